@@ -1,0 +1,162 @@
+//! What a controller's binary is made of.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use k8s_openapi::{
+    api::core::v1::Namespace, apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+};
+use kube::Client;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::{
+    Cache, Key, Object, Presence, Reconciler, Settings, Sweeps, Waker,
+    lifecycle::{Job, Runner},
+    watch::Selection,
+};
+
+/// One of Hawser's binaries. Pass it to [`main`](crate::main).
+pub trait Controller {
+    const NAME: &str;
+    const VERSION: &str;
+    const ABOUT: &str;
+
+    /// Its flags beyond the common ones.
+    type Flags: clap::Args;
+
+    fn crds() -> Vec<CustomResourceDefinition>;
+
+    /// Refuses flags that contradict each other, before anything is contacted.
+    fn validate(flags: &Self::Flags) -> anyhow::Result<()>;
+
+    /// Says what is watched and what reconciles it. `run` and `plan` share the result.
+    fn wire(flags: Self::Flags, app: &mut App) -> impl Future<Output = anyhow::Result<()>>;
+}
+
+/// What all parts of a running controller share.
+pub(crate) struct Process {
+    pub name: &'static str,
+    /// Tells this replica from the others, and from an earlier process in the same pod.
+    pub instance: String,
+    pub client: Client,
+    pub settings: Settings,
+    /// When the right to write runs out, if it rests on a Lease.
+    pub term_end: Mutex<Option<Instant>>,
+}
+
+impl Process {
+    pub fn new(name: &'static str, client: Client, settings: Settings) -> Arc<Self> {
+        let host: String = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned()).chars().take(63).collect();
+        let instance = format!("{host}_{:08x}", fastrand::u32(..));
+        Arc::new(Self { name, instance, client, settings, term_end: Mutex::default() })
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.term_end.lock().is_none_or(|end| Instant::now() < end)
+    }
+
+    /// A process whose calls to Kubernetes never return.
+    #[cfg(test)]
+    pub fn offline(flags: &[&str]) -> Arc<Self> {
+        type Reply = Result<http::Response<kube::client::Body>, tower::BoxError>;
+        let client = Client::new(tower::service_fn(|_| std::future::pending::<Reply>()), "default");
+        Self::new("test", client, crate::settings::from_flags(flags))
+    }
+}
+
+/// The watches and reconcilers of one controller.
+pub struct App {
+    pub(crate) process: Arc<Process>,
+    pub(crate) sources: Vec<Arc<dyn Source>>,
+    pub(crate) jobs: Vec<Arc<dyn Job>>,
+    /// For their annotations, which hold defaults for the objects in them.
+    namespaces: Cache<Namespace>,
+}
+
+impl App {
+    pub(crate) fn new(process: Arc<Process>) -> Self {
+        let selections = watched_namespaces(&process.settings).map(|name| Selection { name, ..Selection::default() });
+        let namespaces = Cache::new(Arc::clone(&process), Presence::Required, selections.collect());
+        Self { process, sources: vec![Arc::new(namespaces.clone())], jobs: Vec::new(), namespaces }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.process.settings
+    }
+
+    /// Watches a namespaced kind, within `--watch-namespace` and `--watch-selectors`.
+    pub fn watch<K: Object>(&mut self, presence: Presence) -> Cache<K> {
+        let labels = self.settings().selector().map(str::to_owned);
+        let selections = watched_namespaces(self.settings()).map(|namespace| Selection {
+            namespace,
+            name: None,
+            labels: labels.clone(),
+        });
+        let cache = Cache::new(Arc::clone(&self.process), presence, selections.collect());
+        self.sources.push(Arc::new(cache.clone()));
+        cache
+    }
+
+    /// Runs `reconciler` over the `objects` that it handles.
+    pub fn reconcile<R: Reconciler>(
+        &mut self,
+        reconciler: R,
+        objects: &Cache<R::Object>,
+        sweeps: &Arc<Sweeps<R::Lister>>,
+    ) -> Waker {
+        let process = Arc::clone(&self.process);
+        let runner = Runner::new(process, reconciler, objects.clone(), self.namespaces.clone(), Arc::clone(sweeps));
+        let waker = runner.waker();
+        self.jobs.push(runner);
+        waker
+    }
+}
+
+/// Each watched namespace, or one `None` for all of them.
+fn watched_namespaces(settings: &Settings) -> impl Iterator<Item = Option<String>> {
+    let all = settings.watch_namespace.is_empty().then_some(None);
+    settings.watch_namespace.iter().cloned().map(Some).chain(all)
+}
+
+/// A [`Cache`] of any kind, as the commands see it.
+pub(crate) trait Source: Send + Sync {
+    fn kind(&self) -> String;
+    fn api_version(&self) -> String;
+    fn is_listed(&self) -> bool;
+    fn listed(&self) -> BoxFuture<'_, ()>;
+    fn follow(&self) -> BoxFuture<'_, ()>;
+    fn load(&self) -> BoxFuture<'_, anyhow::Result<()>>;
+    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>>;
+}
+
+impl<K: Object> Source for Cache<K> {
+    fn kind(&self) -> String {
+        K::kind(&()).into_owned()
+    }
+
+    fn api_version(&self) -> String {
+        K::api_version(&()).into_owned()
+    }
+
+    fn is_listed(&self) -> bool {
+        Cache::is_listed(self)
+    }
+
+    fn listed(&self) -> BoxFuture<'_, ()> {
+        Box::pin(Cache::listed(self))
+    }
+
+    fn follow(&self) -> BoxFuture<'_, ()> {
+        Box::pin(Cache::follow(self))
+    }
+
+    fn load(&self) -> BoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(Cache::load(self))
+    }
+
+    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>> {
+        Box::pin(Cache::overlay(self, manifest))
+    }
+}

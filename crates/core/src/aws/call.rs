@@ -1,0 +1,172 @@
+//! One call to AWS: its deadline, its metric, and its failure in words.
+
+use std::{collections::HashSet, time::Duration};
+
+use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+
+use crate::{Problem, backoff::Ramp, metrics::METRICS, text};
+
+/// A listing takes many calls, and would rarely finish under throttling if one failure ended it.
+const READ_RETRIES: u32 = 3;
+const READ_BACKOFF: Ramp = Ramp { min: Duration::from_millis(100), max: Duration::from_secs(1) };
+
+const TIMEOUT: &str = "Timeout";
+const NO_REPLY: &str = "NoReply";
+const NO_CREDENTIALS: &str = "NoCredentials";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Service {
+    pub(super) name: &'static str,
+    pub(super) deadline: Duration,
+}
+
+/// Anything that an SDK call fails with.
+pub trait SdkFault: std::error::Error + ProvideErrorMetadata + 'static {}
+
+impl<E: std::error::Error + ProvideErrorMetadata + 'static> SdkFault for E {}
+
+impl Service {
+    /// Sends `call` exactly once.
+    pub fn write<T, E: SdkFault>(
+        self,
+        operation: &'static str,
+        call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
+    ) -> impl Future<Output = Result<T, CallError>> {
+        // The SDK's futures are tens of kilobytes each, and would otherwise be part of every caller's.
+        self.send(operation, Box::pin(call))
+    }
+
+    async fn send<T, E: SdkFault>(
+        self,
+        operation: &'static str,
+        call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
+    ) -> Result<T, CallError> {
+        let result = match tokio::time::timeout(self.deadline, call).await {
+            Ok(result) => result.map_err(|error| describe(&error)),
+            Err(_) => Err((
+                None,
+                TIMEOUT.to_owned(),
+                format!("no answer within {}", humantime::format_duration(self.deadline)),
+            )),
+        };
+        let label = result.as_ref().map_or_else(|(_, code, _)| code.as_str(), |_| "success");
+        METRICS.cloud_calls.with([self.name, operation, label]).inc();
+        result.map_err(|(status, code, message)| CallError { service: self.name, operation, status, code, message })
+    }
+
+    /// Sends `call`, and a few times more if it is throttled or fails in passing.
+    pub async fn read<T, E: SdkFault, F: Future<Output = Result<T, SdkError<E, HttpResponse>>>>(
+        self,
+        operation: &'static str,
+        call: impl Fn() -> F,
+    ) -> Result<T, CallError> {
+        for retries in 0..READ_RETRIES {
+            match self.write(operation, call()).await {
+                Err(error) if error.is_throttled() || (error.may_have_happened() && error.code != TIMEOUT) => {}
+                result => return result,
+            }
+            tokio::time::sleep(READ_BACKOFF.pause(retries)).await;
+        }
+        self.write(operation, call()).await
+    }
+
+    /// Reads every page. An empty page is not the end; only a missing token is.
+    pub async fn list<T, Page, E: SdkFault, F: Future<Output = Result<Page, SdkError<E, HttpResponse>>>>(
+        self,
+        operation: &'static str,
+        call: impl Fn(Option<String>) -> F,
+        open: impl Fn(Page) -> (Option<Vec<T>>, Option<String>),
+    ) -> Result<Vec<T>, CallError> {
+        let (mut items, mut token, mut tokens) = (Vec::new(), None, HashSet::new());
+        loop {
+            let (page, next) = open(self.read(operation, || call(token.clone())).await?);
+            items.extend(page.unwrap_or_default());
+            let Some(next) = next.filter(|next| !next.is_empty()) else { return Ok(items) };
+            if !tokens.insert(next.clone()) {
+                let (code, message) = ("EndlessListing".to_owned(), "the same page token came twice".to_owned());
+                return Err(CallError { service: self.name, operation, status: None, code, message });
+            }
+            token = Some(next);
+        }
+    }
+}
+
+/// The status, code and message. `SdkError` itself prints as just "service error".
+fn describe<E: SdkFault>(error: &SdkError<E, HttpResponse>) -> (Option<u16>, String, String) {
+    let status = error.raw_response().map(|response| response.status().as_u16());
+    if let Some(code) = error.code() {
+        return (status, code.to_owned(), error.message().unwrap_or("no message").to_owned());
+    }
+    let causes = text::causes(error);
+    match status {
+        Some(status) => {
+            (Some(status), "UnreadableReply".to_owned(), format!("HTTP {status}, with a body that can't be read"))
+        }
+        None if causes.contains("credential") || causes.contains("identity") => {
+            let fix = "give the controller a role through IRSA or Pod Identity, or set AWS_PROFILE";
+            (None, NO_CREDENTIALS.to_owned(), format!("{causes}; {fix}"))
+        }
+        None => (None, NO_REPLY.to_owned(), causes),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct CallError {
+    service: &'static str,
+    operation: &'static str,
+    status: Option<u16>,
+    /// AWS's error code, or one of ours where there was no reply.
+    pub code: String,
+    pub message: String,
+}
+
+impl CallError {
+    /// Whether the code is one of `codes`, which are given without the suffix `Exception`.
+    pub fn is(&self, codes: &[&str]) -> bool {
+        codes.contains(&self.code.trim_end_matches("Exception"))
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.is(&["AccessDenied", "UnauthorizedOperation"])
+    }
+
+    pub fn is_throttled(&self) -> bool {
+        self.status == Some(429) || self.is(&["Throttling", "TooManyRequests", "RequestLimitExceeded"])
+    }
+
+    /// False only if the request was never sent or AWS plainly refused it.
+    pub fn may_have_happened(&self) -> bool {
+        self.code != NO_CREDENTIALS && !self.status.is_some_and(|status| (400..500).contains(&status))
+    }
+
+    /// For a request that AWS will never take as it is.
+    pub fn into_terminal(self, fix: &str) -> Problem {
+        Problem::terminal("Rejected", format!("{self}; {fix}")).during(self.operation)
+    }
+}
+
+impl std::fmt::Display for CallError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { service, operation, code, message, .. } = self;
+        write!(f, "{service}:{operation} failed with {code}: {}", message.trim_end_matches('.'))
+    }
+}
+
+impl From<CallError> for Problem {
+    fn from(error: CallError) -> Self {
+        let CallError { service, operation, .. } = error;
+        let (reason, fix) = if error.is_denied() {
+            ("AccessDenied", format!("; allow {service}:{operation} for the controller's IAM role"))
+        } else if error.is_throttled() {
+            ("Throttled", String::new())
+        } else if error.code == NO_CREDENTIALS {
+            (NO_CREDENTIALS, String::new())
+        } else if error.status.is_none() {
+            ("CloudUnreachable", String::new())
+        } else {
+            ("CloudError", String::new())
+        };
+        Self::retry(reason, format!("{error}{fix}")).during(operation)
+    }
+}

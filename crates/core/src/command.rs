@@ -1,0 +1,122 @@
+//! The command line, the same for every controller.
+
+mod manifests;
+mod plan;
+mod run;
+
+use std::{
+    io::{ErrorKind, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use clap::{Arg, Args, FromArgMatches, Subcommand};
+
+use crate::{App, Controller, Settings, app::Process, kubernetes, logging, settings::Format, text};
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run the controller (the default)
+    Run,
+    /// Print the cloud writes that are due, and make none
+    ///
+    /// Exits with 0 if there are none, 2 if there are some, and 1 on an error.
+    Plan {
+        /// Plan the objects in FILE as if it were applied; - is standard input
+        #[arg(short, long = "filename", value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Form of the plan
+        #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+        output: Format,
+    },
+    /// Print the CRDs as YAML
+    Crds,
+}
+
+/// The whole of a controller's `main`.
+pub fn main<C: Controller>() -> ExitCode {
+    let matches = match parser::<C>().try_get_matches() {
+        Ok(matches) => matches,
+        Err(help) if !help.use_stderr() => return help.print().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+        // Not clap's own exit: its 2 would read as "there are changes".
+        Err(error) => return fail::<C>(&usage_error(&error)),
+    };
+    execute::<C>(&matches).unwrap_or_else(|error| fail::<C>(&text::causes(error.as_ref())))
+}
+
+fn parser<C: Controller>() -> clap::Command {
+    let flags = C::Flags::augment_args(Settings::augment_args(clap::Command::new(C::NAME))).mut_args(with_variable);
+    Command::augment_subcommands(flags).version(C::VERSION).about(C::ABOUT).long_about(None)
+}
+
+/// Lets a flag stand on either side of the command, or in a variable: `--dry-run` is `HAWSER_DRY_RUN`.
+fn with_variable(flag: Arg) -> Arg {
+    let variable = format!("HAWSER_{}", flag.get_long().unwrap_or_default().replace('-', "_").to_uppercase());
+    // Charts set a variable to the empty string when its value is not given.
+    let is_blank = std::env::var(&variable).is_ok_and(|value| text::trim(&value).is_empty());
+    let flag = flag.global(true).ignore_case(true).hide_env_values(true);
+    if is_blank { flag } else { flag.env(variable) }
+}
+
+fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode> {
+    let command = matches.subcommand().map_or(Ok(Command::Run), |_| Command::from_arg_matches(matches))?;
+    let (settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
+    settings.validate()?;
+    C::validate(&flags)?;
+
+    match command {
+        Command::Crds => {
+            for crd in C::crds() {
+                print(&format!("---\n{}", serde_saphyr::to_string(&crd)?))?;
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Plan { files, output } => {
+            let manifests = (!files.is_empty()).then(|| manifests::read(&files)).transpose()?;
+            block_on(async { plan::plan(&start::<C>(settings, flags).await?, manifests, output).await })
+        }
+        Command::Run => {
+            logging::start(C::NAME, &settings);
+            block_on(run::run(start::<C>(settings, flags), C::VERSION))
+        }
+    }
+}
+
+async fn start<C: Controller>(settings: Settings, flags: C::Flags) -> anyhow::Result<App> {
+    let client = kubernetes::connect(&settings).await?;
+    let mut app = App::new(Process::new(C::NAME, client, settings));
+    C::wire(flags, &mut app).await?;
+    Ok(app)
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    // With two providers linked in, rustls panics unless one was chosen. An error says that one was.
+    drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+    // One thread is enough for work that is all waiting, and it keeps the process small.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    result
+}
+
+/// Writes to standard output. A reader such as `head` may leave early.
+fn print(text: &str) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
+        _ => Ok(()),
+    }
+}
+
+/// clap's message and its tip, without the usage that follows them.
+fn usage_error(error: &clap::Error) -> String {
+    let rendered = error.to_string();
+    let paragraphs = rendered.trim_start_matches("error: ").split("\n\n").map(str::trim);
+    let said = paragraphs.take_while(|part| !part.starts_with("Usage:") && !part.starts_with("For more"));
+    text::join(said.chain(["see --help"]), "; ")
+}
+
+fn fail<C: Controller>(message: &str) -> ExitCode {
+    eprintln!("{}: {}", C::NAME, text::message(message));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,202 @@
+//! Leader election on a Lease.
+//!
+//! Every update carries the `resourceVersion` that was read, so two replicas can't both win.
+//! Expiry is timed on our own monotonic clock from when the Lease was last seen to change, so
+//! clocks need not agree.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+    jiff::Timestamp,
+};
+use kube::api::{Api, ObjectMeta, PostParams};
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::{
+    app::Process,
+    kubernetes::{self, CONFLICT, CallError},
+    metrics::METRICS,
+};
+
+const LEASE_SECONDS: i32 = 15;
+/// A leader stops this long after its last renewal began, well before anyone else may start.
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RETRY_PERIOD: Duration = Duration::from_secs(2);
+const CALL_DEADLINE: Duration = Duration::from_secs(4);
+
+pub(crate) struct Candidate {
+    process: Arc<Process>,
+    api: Api<Lease>,
+    name: String,
+    /// The Lease as last read or written, and when it was first seen so.
+    seen: Option<(Lease, Instant)>,
+}
+
+impl Candidate {
+    pub fn new(process: Arc<Process>) -> Self {
+        let Process { client, settings, name, .. } = &*process;
+        let api = Api::namespaced(client.clone(), settings.lease_namespace().unwrap_or(client.default_namespace()));
+        let name = settings.lease_name().map_or_else(|| format!("hawser-{name}"), str::to_owned);
+        METRICS.leader.with([&name]).set(0);
+        Self { process, api, name, seen: None }
+    }
+
+    /// Returns once this process leads.
+    pub async fn acquire(&mut self) {
+        let mut last_said = String::new();
+        loop {
+            match self.claim().await {
+                Ok(None) => break,
+                Ok(Some(holder)) if holder != last_said => {
+                    tracing::info!(lease = self.name, holder, "standing by");
+                    last_said = holder;
+                }
+                Err(cause) if !cause.is(CONFLICT) && cause.message != last_said => {
+                    tracing::error!(lease = self.name, operation = "acquire the Lease", %cause, "cannot lead");
+                    last_said = cause.message;
+                }
+                _ => {}
+            }
+            sleep(RETRY_PERIOD).await;
+        }
+        METRICS.leader.with([&self.name]).set(1);
+        tracing::info!(lease = self.name, "leading");
+    }
+
+    /// Renews for as long as it can, and returns why it could not.
+    pub async fn hold(&mut self) -> anyhow::Error {
+        let mut cause = "it was not renewed in time".to_owned();
+        loop {
+            let deadline = self.process.term_end.lock().unwrap_or_else(Instant::now);
+            let renewal = async {
+                sleep(RETRY_PERIOD).await;
+                self.renew().await
+            };
+            match timeout_at(deadline, renewal).await {
+                Ok(Ok(None)) => continue,
+                Ok(Ok(Some(holder))) => cause = format!("{holder} holds it"),
+                Ok(Err(error)) => {
+                    cause = format!("it was not renewed in time: {error}");
+                    continue;
+                }
+                Err(_) => {}
+            }
+            return anyhow!("lost the Lease {}: {cause}", self.name);
+        }
+    }
+
+    /// Lets a standby take over at once.
+    pub async fn release(mut self) {
+        let released = async {
+            let Some(mut lease) = kubernetes::within(CALL_DEADLINE, self.api.get_opt(&self.name)).await? else {
+                return Ok(());
+            };
+            if holder(&lease) != Some(&self.process.instance) {
+                return Ok(());
+            }
+            lease.spec.get_or_insert_default().holder_identity = None;
+            self.write(lease).await
+        };
+        if let Err(cause) = released.await {
+            tracing::warn!(lease = self.name, operation = "release the Lease", %cause, "the Lease must expire instead");
+        }
+    }
+
+    /// One call when nobody interferes.
+    async fn renew(&mut self) -> Result<Option<String>, CallError> {
+        let Some((lease, _)) = self.seen.clone() else { return self.claim().await };
+        match self.take(lease).await {
+            Ok(()) => Ok(None),
+            Err(_) => self.claim().await,
+        }
+    }
+
+    /// Takes the Lease if it may be taken. Otherwise returns who holds it.
+    async fn claim(&mut self) -> Result<Option<String>, CallError> {
+        let live = kubernetes::within(CALL_DEADLINE, self.api.get_opt(&self.name)).await?;
+        let unchanged_since = match (&self.seen, &live) {
+            (Some((seen, since)), Some(live)) if seen.spec == live.spec => *since,
+            (Some((_, since)), None) => *since,
+            _ => Instant::now(),
+        };
+        if let Some(live) = &live {
+            self.seen = Some((live.clone(), unchanged_since));
+        }
+        // A Lease that was deleted still binds: its holder may not have noticed yet.
+        if let Some((lease, _)) = &self.seen
+            && let Some(rival) = rival(lease, &self.process.instance, unchanged_since.elapsed())
+        {
+            return Ok(Some(rival.to_owned()));
+        }
+        let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+        self.take(live.unwrap_or(Lease { metadata, spec: None })).await.map(|()| None)
+    }
+
+    async fn take(&mut self, mut lease: Lease) -> Result<(), CallError> {
+        let began = Instant::now();
+        lease.spec = Some(claimed(lease.spec.take(), &self.process.instance, Timestamp::now()));
+        self.write(lease).await?;
+        *self.process.term_end.lock() = Some(began + RENEW_DEADLINE);
+        Ok(())
+    }
+
+    async fn write(&mut self, lease: Lease) -> Result<(), CallError> {
+        let params = PostParams::default();
+        let written = if lease.metadata.resource_version.is_some() {
+            kubernetes::within(CALL_DEADLINE, self.api.replace(&self.name, &params, &lease)).await?
+        } else {
+            kubernetes::within(CALL_DEADLINE, self.api.create(&params, &lease)).await?
+        };
+        self.seen = Some((written, Instant::now()));
+        Ok(())
+    }
+}
+
+fn holder(lease: &Lease) -> Option<&str> {
+    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
+}
+
+/// Whoever else holds the Lease, unless it has run out.
+fn rival<'a>(lease: &'a Lease, us: &str, unchanged_for: Duration) -> Option<&'a str> {
+    let seconds = lease.spec.as_ref()?.lease_duration_seconds.unwrap_or(LEASE_SECONDS);
+    let duration = Duration::from_secs(seconds.unsigned_abs().into());
+    holder(lease).filter(|holder| *holder != us && unchanged_for < duration)
+}
+
+fn claimed(before: Option<LeaseSpec>, us: &str, now: Timestamp) -> LeaseSpec {
+    let mut spec = before.unwrap_or_default();
+    if spec.holder_identity.as_deref() != Some(us) {
+        spec.holder_identity = Some(us.to_owned());
+        spec.acquire_time = Some(MicroTime(now));
+        spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+    }
+    spec.lease_duration_seconds = Some(LEASE_SECONDS);
+    spec.renew_time = Some(MicroTime(now));
+    spec
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_runs_out_by_our_clock_whatever_its_own_times_say() {
+        let held_by = |holder| Lease { spec: Some(claimed(None, holder, Timestamp::UNIX_EPOCH)), ..Lease::default() };
+        let seconds = Duration::from_secs;
+        assert_eq!(rival(&held_by("other"), "us", seconds(14)), Some("other"));
+        assert_eq!(rival(&held_by("other"), "us", seconds(15)), None);
+        assert_eq!(rival(&held_by("us"), "us", seconds(0)), None);
+        assert_eq!(rival(&held_by(""), "us", seconds(0)), None);
+    }
+
+    #[test]
+    fn only_a_new_holder_counts_as_a_transition() {
+        let first = claimed(None, "a", Timestamp::UNIX_EPOCH);
+        let renewed = claimed(Some(first.clone()), "a", Timestamp::MAX);
+        assert_eq!((&renewed.acquire_time, renewed.lease_transitions), (&first.acquire_time, Some(0)));
+        assert_eq!(claimed(Some(renewed), "b", Timestamp::MAX).lease_transitions, Some(1));
+    }
+}

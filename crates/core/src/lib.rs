@@ -1,0 +1,46 @@
+//! What Hawser's controllers share: all that is not about one cloud API.
+//!
+//! A controller implements [`Controller`] to say what it watches, and one [`Reconciler`] for each
+//! thing it manages. The core supplies the rest, from the command line to the status write:
+//!
+//! ```text
+//! watch ─┐            object ─ desired ──┐
+//! sweep ─┼─ queue ─>                     ├─ plan ─ steps ─ apply ─ exit
+//! timer ─┘            cloud ─ observed ──┘
+//! ```
+
+mod app;
+#[cfg(feature = "aws")]
+pub mod aws;
+pub mod backoff;
+mod command;
+pub mod conditions;
+pub mod controls;
+pub mod crd;
+mod digest;
+mod endpoints;
+mod events;
+pub mod identity;
+mod kubernetes;
+mod lease;
+mod lifecycle;
+mod logging;
+mod merge_patch;
+mod metrics;
+mod problem;
+mod queue;
+mod settings;
+mod sweep;
+pub mod tags;
+pub mod text;
+mod watch;
+
+pub use app::{App, Controller};
+pub use command::main;
+pub use digest::digest;
+pub use events::Notice;
+pub use lifecycle::{Effects, Plan, Reconciler, Step, Subject, Waker};
+pub use problem::{Findings, Next, Outcome, Problem, Ready};
+pub use settings::{Settings, parse_duration};
+pub use sweep::{Lister, Sweeps};
+pub use watch::{Cache, Key, Object, Presence, Stored};

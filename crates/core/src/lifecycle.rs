@@ -1,0 +1,172 @@
+//! The one lifecycle, and the seam that a controller plugs into it.
+//!
+//! - `runner` says when an object gets a pass, and `memory` is what it knows between passes.
+//! - `inputs` and `decision` are the pure front of a pass; `pass` is its I/O; `exit` is its end.
+//! - `writer` and `status` are its writes to Kubernetes.
+//! - `preview` is the front of a pass alone, for `plan`.
+
+mod decision;
+mod exit;
+mod inputs;
+mod memory;
+mod pass;
+mod preview;
+mod runner;
+mod status;
+mod writer;
+
+use std::fmt::Display;
+
+use k8s_openapi::jiff::Timestamp;
+pub(crate) use preview::Preview;
+pub use runner::Waker;
+pub(crate) use runner::{Job, Runner};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Lister, Notice, Object, Outcome, Problem, Stored,
+    conditions::Condition,
+    controls::{Annotations, PeerPolicy},
+    identity::Identity,
+};
+
+type Scope<R> = <<R as Reconciler>::Lister as Lister>::Scope;
+type Listing<R> = <<R as Reconciler>::Lister as Lister>::Listing;
+
+/// All that a controller says about one thing that it manages. Only [`observe`](Self::observe)
+/// and [`apply`](Self::apply) may do I/O.
+pub trait Reconciler: Send + Sync + Sized + 'static {
+    type Object: Object;
+    type Lister: Lister;
+    /// What must survive a crash or a restore. It is stored in an annotation.
+    type Record: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + Sync;
+    /// The validated inputs. Its digest tells an edit from drift and is stored, so a field added
+    /// later should not be serialised while it is unused.
+    type Desired: Serialize + Send + Sync;
+    type Observed: Send + Sync;
+    type Step: Step;
+    /// The kind's own status fields. Conditions and the observed generation are the core's.
+    type Status: Serialize;
+
+    const FINALIZER: &str;
+    /// The types that [`peer_conditions`](Self::peer_conditions) may return, beside the standard ones.
+    const PEER_CONDITIONS: &[&str];
+    /// Whether a step that no edit called for means that somebody changed our resource.
+    const CAN_DRIFT: bool;
+
+    /// Whether this object is this reconciler's, where a kind is shared.
+    fn handles(object: &Stored<Self::Object>) -> bool;
+
+    /// The deletion policy in the peer's annotations.
+    fn peer_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy;
+
+    /// Where the resource lives. Deletion needs this too, so it must not need a valid spec.
+    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Scope<Self>, Problem>;
+
+    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Self::Desired, Problem>;
+
+    /// Reads the cloud. There is no `desired` while the object is being deleted.
+    fn observe(
+        &self,
+        subject: &Subject<'_, Self>,
+        scope: &Scope<Self>,
+        desired: Option<&Self::Desired>,
+    ) -> impl Future<Output = Result<Self::Observed, Problem>> + Send;
+
+    /// What [`observe`](Self::observe) would find, if the sweep's listing can tell.
+    fn recall(
+        &self,
+        subject: &Subject<'_, Self>,
+        desired: &Self::Desired,
+        listing: &Listing<Self>,
+    ) -> Option<Self::Observed>;
+
+    fn plan(
+        &self,
+        subject: &Subject<'_, Self>,
+        desired: &Self::Desired,
+        observed: &Self::Observed,
+    ) -> Plan<Self::Step, Self::Record>;
+
+    /// The finalizer goes once the steps have succeeded, if the plan's outcome is ready.
+    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Self::Observed) -> Plan<Self::Step, Self::Record>;
+
+    /// Notes in `record` what must be stored before `step` is sent.
+    fn intend(step: &Self::Step, record: &mut Self::Record, now: Timestamp);
+
+    /// Carries out one step. Its effects count even when it fails.
+    fn apply(
+        &self,
+        subject: &Subject<'_, Self>,
+        scope: &Scope<Self>,
+        step: &Self::Step,
+        effects: &mut Effects<Self::Record>,
+    ) -> impl Future<Output = Result<(), Problem>> + Send;
+
+    fn status(
+        &self,
+        subject: &Subject<'_, Self>,
+        desired: Option<&Self::Desired>,
+        observed: &Self::Observed,
+    ) -> Self::Status;
+
+    /// The peer's conditions. One of a standard type replaces the core's.
+    fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition>;
+}
+
+/// One cloud write, as data. It prints as one line that a person can read.
+pub trait Step: Display + Send + Sync {
+    /// The cloud's name for the call.
+    fn operation(&self) -> &'static str;
+}
+
+/// The object of a pass, as it was when the pass began.
+pub struct Subject<'a, R: Reconciler> {
+    pub object: &'a R::Object,
+    /// The annotations of the object's namespace.
+    pub namespace: &'a Annotations,
+    pub identity: Identity,
+    pub record: R::Record,
+    pub now: Timestamp,
+    /// Whether the cloud has matched these very inputs before. False until they are known.
+    pub was_settled: bool,
+}
+
+/// What a planner concludes.
+#[derive(Debug)]
+pub struct Plan<Step, Record> {
+    /// In order. The first that fails holds back the rest.
+    pub steps: Vec<Step>,
+    /// How things stand once the steps have been sent.
+    pub outcome: Outcome,
+    /// The record, with what this observation adds to it.
+    pub record: Record,
+    pub notices: Vec<Notice>,
+    /// Worth showing in status, though it does not make the object unready.
+    pub advisory: Option<Notice>,
+    /// The resource carries the pause tag.
+    pub is_paused: bool,
+    /// The object waits for something to appear, so the sweep should look often.
+    pub expects_news: bool,
+}
+
+impl<Step, Record> Plan<Step, Record> {
+    pub fn new(record: Record, outcome: Outcome) -> Self {
+        Self {
+            steps: Vec::new(),
+            outcome,
+            record,
+            notices: Vec::new(),
+            advisory: None,
+            is_paused: false,
+            expects_news: false,
+        }
+    }
+}
+
+/// What a step leaves behind, beside its change in the cloud.
+pub struct Effects<Record> {
+    /// Stored as soon as the step returns.
+    pub record: Record,
+    pub notices: Vec<Notice>,
+}

@@ -1,0 +1,135 @@
+//! Lays the controls over a planner's plan: which steps may go, and what to report. Pure.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::{Reconciler, Step, inputs::Inputs};
+use crate::{
+    Next, Notice, Outcome, Problem,
+    controls::{self, Drift},
+    digest,
+    identity::Ledger,
+    tags, text,
+};
+
+/// A refusal may rest on something that we can't see, such as a tag policy, so it is put to the
+/// test again now and then.
+const REFUSAL_STANDS_FOR: SignedDuration = SignedDuration::from_hours(10);
+
+pub(super) const DRIFTED: &str = "Drifted";
+
+pub(super) struct Decision<R: Reconciler> {
+    pub steps: Vec<R::Step>,
+    /// The steps are not to be sent; the report's outcome says why.
+    pub is_held: bool,
+    pub ledger: Ledger<R::Record>,
+    pub report: Report,
+}
+
+/// What the exit tells the world.
+#[derive(Clone, Debug)]
+pub(super) struct Report {
+    pub outcome: Outcome,
+    /// The kind's own status fields. Without an observation, the stored ones stand.
+    pub fields: Option<Value>,
+    pub advisory: Option<Notice>,
+    /// Why the object is paused, if it is.
+    pub pause: Option<String>,
+    pub notices: Vec<Notice>,
+    pub expects_news: bool,
+}
+
+impl Report {
+    pub fn new(outcome: Outcome) -> Self {
+        Self { outcome, fields: None, advisory: None, pause: None, notices: Vec::new(), expects_news: false }
+    }
+
+    /// An object that waits for something to appear may be stalled, but nothing has gone wrong.
+    pub fn is_error(&self) -> bool {
+        self.outcome.as_ref().is_err_and(|problem| match problem.next {
+            Next::Retry => true,
+            Next::Terminal => !self.expects_news,
+            Next::Waiting | Next::Blocked => false,
+        })
+    }
+}
+
+/// A step that the cloud called invalid. It is not sent again while the plan starts with it.
+#[derive(Clone, Debug)]
+pub(super) struct Refusal {
+    step: String,
+    problem: Problem,
+    at: Timestamp,
+}
+
+impl Refusal {
+    pub fn new(step: &impl Step, problem: Problem, at: Timestamp) -> Self {
+        Self { step: digest(&step.to_string()), problem, at }
+    }
+
+    fn forbids(&self, step: &impl Step, now: Timestamp) -> bool {
+        now.duration_since(self.at) < REFUSAL_STANDS_FOR && self.step == digest(&step.to_string())
+    }
+}
+
+pub(super) fn decide<R: Reconciler>(
+    reconciler: &R,
+    inputs: &Inputs<'_, R>,
+    observed: &R::Observed,
+    refusal: Option<&Refusal>,
+) -> Decision<R> {
+    let Inputs { subject, controls, .. } = inputs;
+    let mut plan = match &inputs.desired {
+        Some(desired) => reconciler.plan(subject, desired, observed),
+        None => reconciler.plan_deletion(subject, observed),
+    };
+    let pause = pause(controls.paused, plan.is_paused);
+    let has_drifted = subject.was_settled && !plan.steps.is_empty();
+    let steps = || text::some_of(&plan.steps, "; ");
+
+    let hold = plan.steps.first().and_then(|first| {
+        if let Some(pause) = &pause {
+            Some(Problem::blocked("Paused", format!("{pause}. Held back: {}", steps())))
+        } else if has_drifted && controls.drift == Drift::Report {
+            let message =
+                format!("the cloud was changed from outside; annotate {}=repair to {}", controls::DRIFT, steps());
+            Some(Problem::blocked(DRIFTED, message))
+        } else {
+            refusal.filter(|refusal| refusal.forbids(first, subject.now)).map(|refusal| refusal.problem.clone())
+        }
+    });
+    if has_drifted {
+        plan.notices.push(Notice::warning(
+            DRIFTED,
+            format!("the cloud was changed from outside; the repair is to {}", steps()),
+        ));
+    }
+
+    let mut ledger = inputs.ledger.clone();
+    ledger.record = plan.record;
+    if R::CAN_DRIFT && inputs.desired.is_some() && !subject.was_settled {
+        // Cleared while an edit is under way, or undoing the edit would be mistaken for drift.
+        ledger.settled = inputs.digest.clone().filter(|_| plan.steps.is_empty() && plan.outcome.is_ok());
+    }
+
+    let is_held = hold.is_some();
+    let report = Report {
+        outcome: hold.map_or(plan.outcome, Err),
+        fields: Some(json!(reconciler.status(subject, inputs.desired.as_ref(), observed))),
+        advisory: plan.advisory,
+        pause,
+        notices: plan.notices,
+        expects_news: plan.expects_news,
+    };
+    Decision { steps: plan.steps, is_held, ledger, report }
+}
+
+pub(super) fn pause(by_annotation: bool, by_tag: bool) -> Option<String> {
+    let cause = match (by_annotation, by_tag) {
+        (false, false) => return None,
+        (true, false) => format!("the annotation {}", controls::PAUSED),
+        (false, true) => format!("the cloud tag {}", tags::PAUSED),
+        (true, true) => format!("the annotation {} and the cloud tag {}", controls::PAUSED, tags::PAUSED),
+    };
+    Some(format!("no cloud writes are made, deletion included, until you remove {cause}"))
+}

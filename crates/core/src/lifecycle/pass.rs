@@ -1,0 +1,193 @@
+//! One pass over one object: observe, decide, apply.
+
+use std::{sync::Arc, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+use kube::{Resource, ResourceExt};
+use tokio::time::Instant;
+
+use super::{
+    Effects, Reconciler, Runner, Step,
+    decision::{self, Decision, Refusal, Report, decide},
+    inputs::{Inputs, Task},
+    memory::Memory,
+    writer::{WriteError, Writer},
+};
+use crate::{
+    Key, Next, Notice, Problem, Ready, Stored, controls,
+    identity::{self, Identity, Ledger},
+    metrics::METRICS,
+};
+
+/// A backstop behind the deadline on each call. Cutting a pass short is as safe as a crash.
+const PASS_DEADLINE: Duration = Duration::from_mins(10);
+
+pub(super) struct Pass<'a, R: Reconciler> {
+    pub runner: &'a Runner<R>,
+    pub writer: Writer<'a, R>,
+    pub memory: &'a mut Memory,
+    pub key: Key,
+    pub report: Report,
+    /// The steps that the cloud accepted.
+    pub applied: Vec<String>,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Reported,
+    /// The finalizer is gone, so there is no status to write.
+    Released,
+    /// The object changed under the pass.
+    Stale,
+}
+
+impl<'a, R: Reconciler> Pass<'a, R> {
+    pub fn new(runner: &'a Runner<R>, object: Arc<Stored<R::Object>>, memory: &'a mut Memory) -> Self {
+        let (key, report) = (Key::of(&*object), Report::new(Ok(retained())));
+        Self {
+            runner,
+            writer: Writer::new(runner, object),
+            memory,
+            key,
+            report,
+            applied: Vec::new(),
+            ending: Ending::Reported,
+        }
+    }
+
+    /// Returns the object as the pass left it.
+    pub async fn run(
+        mut self,
+        task: Result<Task<'_, R>, Problem>,
+        expectation: Option<Arc<()>>,
+    ) -> Arc<Stored<R::Object>> {
+        let (began, label) = (Instant::now(), &self.runner.label);
+        METRICS.active_workers.with([label]).inc();
+        self.memory.checked_at = Some(began);
+
+        let result = tokio::time::timeout(PASS_DEADLINE, self.act(task)).await;
+        if let Err(problem) =
+            result.unwrap_or_else(|_| Err(Problem::retry("Timeout", "the pass took over ten minutes")))
+        {
+            self.report.outcome = Err(problem);
+        }
+        self.report.notices.extend(controls::misspelt(self.writer.object.annotations()));
+        self.memory.expectation = expectation.filter(|_| self.report.expects_news);
+        self.exit().await;
+
+        METRICS.active_workers.with([label]).dec();
+        METRICS.pass_seconds.with([label]).observe(began.elapsed().as_secs_f64());
+        self.writer.object
+    }
+
+    async fn act(&mut self, task: Result<Task<'_, R>, Problem>) -> Result<(), Problem> {
+        let is_dry_run = self.runner.process.settings.dry_run;
+        let inputs = match task? {
+            Task::Reconcile(inputs) => inputs,
+            Task::Retain if is_dry_run => return Ok(()),
+            Task::Retain => return self.release().await,
+        };
+        self.report.pause = decision::pause(inputs.controls.paused, false);
+
+        let reconciler = &self.runner.reconciler;
+        let observed = reconciler.observe(&inputs.subject, &inputs.scope, inputs.desired.as_ref()).await?;
+        let Decision { steps, is_held, mut ledger, report } =
+            decide(reconciler, &inputs, &observed, self.memory.attempt.refusal.as_ref());
+        self.report = report;
+        let steps = if is_held { &[] } else { steps.as_slice() };
+        if is_dry_run {
+            self.rehearse(steps);
+            return Ok(());
+        }
+
+        for step in steps {
+            self.apply(&inputs, step, &mut ledger).await?;
+        }
+        if inputs.desired.is_none() && self.report.outcome.is_ok() {
+            self.release().await
+        } else {
+            self.store(&inputs.subject.identity, &ledger).await
+        }
+    }
+
+    async fn apply(
+        &mut self,
+        inputs: &Inputs<'_, R>,
+        step: &R::Step,
+        ledger: &mut Ledger<R::Record>,
+    ) -> Result<(), Problem> {
+        let Inputs { subject, scope, .. } = inputs;
+        R::intend(step, &mut ledger.record, Timestamp::now());
+        self.store(&subject.identity, ledger).await?;
+        self.writer.confirm().await.map_err(|error| self.explain(error, "read the object"))?;
+        if !self.runner.process.may_write() {
+            return Err(Problem::retry("NotLeading", "the Lease has run out"));
+        }
+
+        let mut effects = Effects { record: ledger.record.clone(), notices: Vec::new() };
+        let result = self.runner.reconciler.apply(subject, scope, step, &mut effects).await;
+        self.memory.last_cloud_write = Some(Instant::now());
+        self.count(step, if result.is_ok() { "applied" } else { "failed" });
+        match &result {
+            Ok(()) if effects.notices.is_empty() => self.applied.push(step.to_string()),
+            Err(problem) if problem.next == Next::Terminal => {
+                self.memory.attempt.refusal = Some(Refusal::new(step, problem.clone(), Timestamp::now()));
+            }
+            _ => {}
+        }
+        self.report.notices.append(&mut effects.notices);
+
+        ledger.record = effects.record;
+        let stored = self.writer.claim_despite_edits(&identity::annotations(&subject.identity, ledger)).await;
+        result.and(stored.map_err(|error| self.explain(error, "store the record")))
+    }
+
+    fn rehearse(&mut self, steps: &[R::Step]) {
+        for step in steps {
+            self.count(step, "dry_run");
+            self.report.notices.push(rehearsal(step));
+        }
+    }
+
+    fn count(&self, step: &R::Step, result: &str) {
+        METRICS.steps.with([&self.runner.label, step.operation(), result]).inc();
+    }
+
+    async fn store(&mut self, identity: &Identity, ledger: &Ledger<R::Record>) -> Result<(), Problem> {
+        self.memory.attempt.rejected_metadata.clone().map_or(Ok(()), Err)?;
+        let stored = self.writer.claim(&identity::annotations(identity, ledger)).await;
+        stored.map_err(|error| self.explain(error, "store the finalizer and the record"))
+    }
+
+    async fn release(&mut self) -> Result<(), Problem> {
+        self.memory.attempt.rejected_metadata.clone().map_or(Ok(()), Err)?;
+        self.writer.release().await.map_err(|error| self.explain(error, "remove the finalizer"))?;
+        self.ending = Ending::Released;
+        Ok(())
+    }
+
+    fn explain(&mut self, error: WriteError, operation: &'static str) -> Problem {
+        match error {
+            WriteError::Stale => {
+                self.ending = Ending::Stale;
+                Problem::waiting("Stale", format!("the {} changed during the pass", R::Object::kind(&())))
+            }
+            WriteError::Failed(error) => error.into_problem(operation),
+            WriteError::Rejected(cause) => {
+                METRICS.rejected_writes.with([&self.runner.label]).inc();
+                let fix = format!("once that is mended, annotate {} to try again", controls::RECONCILE_AT);
+                let problem = Problem::terminal("WriteRejected", format!("cannot {operation}: {cause}; {fix}"));
+                self.memory.attempt.rejected_metadata.insert(problem.during(operation)).clone()
+            }
+        }
+    }
+}
+
+pub(super) fn retained() -> Ready {
+    Ready::new("Retained", "the cloud is left as it is, by the deletion policy")
+}
+
+pub(super) fn rehearsal(step: &impl Step) -> Notice {
+    Notice::normal("DryRun", format!("would {step}"))
+}

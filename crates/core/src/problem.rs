@@ -1,0 +1,109 @@
+//! How a pass ends, and what happens next.
+
+use std::{fmt::Display, time::Duration};
+
+use serde::Serialize;
+
+use crate::text;
+
+/// The result of a pass over one object.
+pub type Outcome = Result<Ready, Problem>;
+
+/// The cloud is as the object asks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ready {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Ready {
+    pub fn new(reason: &'static str, message: impl AsRef<str>) -> Self {
+        Self { reason, message: text::message(message.as_ref()) }
+    }
+}
+
+/// What brings about the next pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Next {
+    /// The cloud is working. Poll on the ramp.
+    Waiting,
+    /// Somebody else has to act. The sweep or a watch will notice.
+    Blocked,
+    /// A call failed. Try again after the object's backoff.
+    Retry,
+    /// Nothing will help until an input changes, in the cluster or the cloud.
+    Terminal,
+}
+
+/// Why an object is not ready.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub next: Next,
+    /// Stable and in `PascalCase`: it becomes the reason of conditions and Events.
+    pub reason: &'static str,
+    /// The cause and the fix. The same fault must give the same text, or status would churn.
+    pub message: String,
+    /// The call that failed, if one did.
+    pub operation: Option<&'static str>,
+    /// The longest pause between polls, where the top of the ramp would be too slow.
+    pub poll_limit: Option<Duration>,
+}
+
+impl Problem {
+    pub fn new(next: Next, reason: &'static str, message: impl AsRef<str>) -> Self {
+        let message = text::message(message.as_ref());
+        Self { next, reason, message, operation: None, poll_limit: None }
+    }
+
+    pub fn waiting(reason: &'static str, message: impl AsRef<str>) -> Self {
+        Self::new(Next::Waiting, reason, message)
+    }
+
+    pub fn blocked(reason: &'static str, message: impl AsRef<str>) -> Self {
+        Self::new(Next::Blocked, reason, message)
+    }
+
+    pub fn retry(reason: &'static str, message: impl AsRef<str>) -> Self {
+        Self::new(Next::Retry, reason, message)
+    }
+
+    pub fn terminal(reason: &'static str, message: impl AsRef<str>) -> Self {
+        Self::new(Next::Terminal, reason, message)
+    }
+
+    /// A fault in what the user wrote at `path`.
+    pub fn invalid(path: impl Display, fault: impl Display) -> Self {
+        Self::terminal("InvalidSpec", format!("{path}: {fault}"))
+    }
+
+    pub fn during(self, operation: &'static str) -> Self {
+        Self { operation: Some(operation), ..self }
+    }
+
+    pub fn poll_within(self, limit: Duration) -> Self {
+        Self { poll_limit: Some(limit), ..self }
+    }
+}
+
+/// Collects the faults in an object by field path, so that one message can name them all.
+#[derive(Debug, Default)]
+pub struct Findings(Vec<String>);
+
+impl Findings {
+    pub fn add(&mut self, path: impl Display, fault: impl Display) {
+        self.0.push(format!("{path}: {fault}"));
+    }
+
+    /// The value, or nothing once its fault is noted.
+    pub fn check<T>(&mut self, path: impl Display, result: Result<T, String>) -> Option<T> {
+        result.map_err(|fault| self.add(path, fault)).ok()
+    }
+
+    pub fn into_result(self) -> Result<(), Problem> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        Err(Problem::terminal("InvalidSpec", text::some_of(self.0, "; ")))
+    }
+}

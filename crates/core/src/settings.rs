@@ -1,0 +1,231 @@
+//! The flags that every controller has.
+
+use std::{collections::BTreeSet, io::IsTerminal, path::PathBuf, time::Duration};
+
+use anyhow::ensure;
+use clap::{ArgAction, Args, ValueEnum};
+
+use crate::{
+    backoff::Ramp,
+    controls::{Controls, DeletionPolicy, Drift},
+    endpoints::Address,
+    text,
+};
+
+const LONGEST_DURATION: Duration = Duration::from_hours(24 * 365);
+
+#[derive(Clone, Debug, Args)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Path of a kubeconfig [default: the usual lookup, then the pod's service account]
+    #[arg(long, value_name = "FILE", help_heading = "Cluster")]
+    pub(crate) kubeconfig: Option<PathBuf>,
+    /// Name of this cluster; it is tagged on what the controller creates
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    cluster_name: Option<String>,
+    /// Namespaces to watch [default: all]
+    #[arg(long, value_name = "NAME,…", default_value = "", hide_default_value = true, value_parser = parse_namespaces, help_heading = "Cluster")]
+    pub(crate) watch_namespace: BTreeSet<String>,
+    /// Label selector for the objects to watch [default: all]
+    #[arg(long, value_name = "SELECTOR", help_heading = "Cluster")]
+    watch_selectors: Option<String>,
+
+    /// Report the steps in logs, events and metrics, and write nothing else
+    #[arg(long, value_name = "BOOL", default_value = "false", hide_default_value = true, default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch, help_heading = "Behaviour")]
+    pub(crate) dry_run: bool,
+    /// What to do when the cloud changed and the object did not
+    #[arg(long, default_value = "repair", help_heading = "Behaviour")]
+    drift: Drift,
+    /// What becomes of a cloud resource when its object is deleted
+    #[arg(long, value_name = "POLICY", default_value = "delete", help_heading = "Behaviour")]
+    deletion_policy: DeletionPolicy,
+
+    /// How many objects of one kind are worked on at once
+    #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Pace")]
+    pub(crate) concurrency: u16,
+    /// How often the cloud is listed to find drift
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration, help_heading = "Pace")]
+    pub sweep_interval: Duration,
+    /// First pause after a failure
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = parse_duration, help_heading = "Pace")]
+    backoff_min: Duration,
+    /// Longest pause after repeated failures
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration, help_heading = "Pace")]
+    backoff_max: Duration,
+    /// First pause while the cloud is working
+    #[arg(long, value_name = "DURATION", default_value = "2s", value_parser = parse_duration, help_heading = "Pace")]
+    poll_min: Duration,
+    /// Longest pause while the cloud is working
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration, help_heading = "Pace")]
+    poll_max: Duration,
+    /// How often each watch starts again from a full list
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration, help_heading = "Pace")]
+    pub(crate) relist_interval: Duration,
+    /// Deadline of one call, to the cloud or to Kubernetes
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = parse_duration, help_heading = "Pace")]
+    pub call_timeout: Duration,
+    /// How long something just created may be missing from the cloud's listings
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration, help_heading = "Pace")]
+    pub visibility_window: Duration,
+
+    /// Act only while holding a Lease
+    #[arg(long, value_name = "BOOL", default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch, help_heading = "Leader election")]
+    pub(crate) leader_elect: bool,
+    /// Namespace of the Lease [default: the pod's, else the kubeconfig's]
+    #[arg(long, value_name = "NAME", help_heading = "Leader election")]
+    leader_election_namespace: Option<String>,
+    /// Name of the Lease [default: hawser-<controller>]
+    #[arg(long, value_name = "NAME", help_heading = "Leader election")]
+    leader_election_id: Option<String>,
+
+    /// Where /metrics is served; 0 is off
+    #[arg(long, value_name = "[IP]:PORT", default_value = ":8080", help_heading = "Observability")]
+    pub(crate) metrics_addr: Address,
+    /// Where /healthz and /readyz are served; 0 is off
+    #[arg(long, value_name = "[IP]:PORT", default_value = ":8081", help_heading = "Observability")]
+    pub(crate) healthz_addr: Address,
+    /// The least severe messages to log
+    #[arg(long, value_name = "LEVEL", default_value = "info", help_heading = "Observability")]
+    pub(crate) log_level: LogLevel,
+    /// Form of the log [default: text on a terminal, else json]
+    #[arg(long, value_name = "FORMAT", help_heading = "Observability")]
+    log_format: Option<Format>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum LogLevel {
+    Debug,
+    Info,
+    #[value(alias = "warning")]
+    Warn,
+    Error,
+}
+
+impl Settings {
+    pub(crate) fn validate(&self) -> anyhow::Result<()> {
+        ensure!(self.backoff_min <= self.backoff_max, "--backoff-min is longer than --backoff-max; lower it");
+        ensure!(self.poll_min <= self.poll_max, "--poll-min is longer than --poll-max; lower it");
+        for (flag, name) in [("id", &self.leader_election_id), ("namespace", &self.leader_election_namespace)] {
+            if let Some(name) = given(name.as_deref()) {
+                check_name(name).map_err(|fault| anyhow::anyhow!("--leader-election-{flag}: {fault}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn cluster_name(&self) -> Option<&str> {
+        given(self.cluster_name.as_deref())
+    }
+
+    pub(crate) fn selector(&self) -> Option<&str> {
+        given(self.watch_selectors.as_deref())
+    }
+
+    pub(crate) fn lease_namespace(&self) -> Option<&str> {
+        given(self.leader_election_namespace.as_deref())
+    }
+
+    pub(crate) fn lease_name(&self) -> Option<&str> {
+        given(self.leader_election_id.as_deref())
+    }
+
+    pub(crate) fn backoff(&self) -> Ramp {
+        Ramp { min: self.backoff_min, max: self.backoff_max }
+    }
+
+    pub(crate) fn poll(&self) -> Ramp {
+        Ramp { min: self.poll_min, max: self.poll_max }
+    }
+
+    pub(crate) fn controls(&self) -> Controls {
+        Controls { paused: false, drift: self.drift, deletion: self.deletion_policy }
+    }
+
+    pub(crate) fn log_format(&self) -> Format {
+        let by_default = if std::io::stderr().is_terminal() { Format::Text } else { Format::Json };
+        self.log_format.unwrap_or(by_default)
+    }
+}
+
+/// Charts pass an empty string for a value that is not set.
+fn given(value: Option<&str>) -> Option<&str> {
+    value.map(text::trim).filter(|value| !value.is_empty())
+}
+
+/// Reads a duration as people write it: `500ms`, `90s`, `1h30m`.
+pub fn parse_duration(value: &str) -> Result<Duration, String> {
+    // Lowered first, because humantime reads `5M` as five months.
+    match humantime::parse_duration(&text::trim(value).to_ascii_lowercase()) {
+        Ok(duration) if duration.is_zero() || duration > LONGEST_DURATION => {
+            Err("it must be more than zero and at most a year".to_owned())
+        }
+        Ok(duration) => Ok(duration),
+        Err(_) => Err("write a number and a unit, such as 500ms, 30s or 1h30m".to_owned()),
+    }
+}
+
+fn parse_switch(value: &str) -> Result<bool, String> {
+    match text::trim(value).to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err("use true or false".to_owned()),
+    }
+}
+
+fn parse_namespaces(list: &str) -> Result<BTreeSet<String>, String> {
+    text::comma_list(list).map(|name| check_name(name).map(|()| name.to_owned())).collect()
+}
+
+/// Names go into URLs, so only what Kubernetes allows in a name may pass.
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_valid = name.len() <= 253
+        && name.starts_with(is_alphanumeric)
+        && name.ends_with(is_alphanumeric)
+        && name.chars().all(|c| is_alphanumeric(c) || c == '-' || c == '.');
+    if is_valid {
+        return Ok(());
+    }
+    Err(format!("{} is not a Kubernetes name; use lower-case letters, digits, '-' and '.'", text::quote(name)))
+}
+
+#[cfg(test)]
+pub(crate) fn from_flags(flags: &[&str]) -> Settings {
+    use clap::FromArgMatches;
+    let command = Settings::augment_args(clap::Command::new("test").no_binary_name(true));
+    Settings::from_arg_matches(&command.try_get_matches_from(flags).unwrap()).unwrap()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_read_as_people_write_them() {
+        for (text, seconds) in [("90s", 90), ("1h30m", 5400), ("1h 30m\n", 5400), ("5M", 300), ("1.5m", 90)] {
+            assert_eq!(parse_duration(text), Ok(Duration::from_secs(seconds)), "{text:?}");
+        }
+        for text in ["", "5", "0s", "-1s", "soon", "999years"] {
+            assert!(parse_duration(text).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn an_empty_value_is_an_unset_one() {
+        let settings = from_flags(&["--cluster-name=", "--watch-selectors= ", "--watch-namespace="]);
+        assert_eq!((settings.cluster_name(), settings.selector()), (None, None));
+        assert!(settings.watch_namespace.is_empty());
+    }
+
+    #[test]
+    fn a_namespace_cannot_carry_a_path() {
+        assert_eq!(parse_namespaces("a, b").unwrap().len(), 2);
+        assert!(parse_namespaces("a/../secrets").is_err());
+    }
+}

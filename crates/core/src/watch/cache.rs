@@ -1,0 +1,171 @@
+//! The local copy of one kind's objects.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use kube::{Api, Resource};
+use kube_runtime::watcher;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::watch;
+
+use super::{Key, Object, Stored};
+use crate::{
+    app::Process,
+    kubernetes::{self, CallError},
+};
+
+/// Whether the controller can work without the kind's CRD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Required,
+    /// A missing CRD counts as no objects, and is looked for again.
+    Optional,
+}
+
+/// The part of a kind that one watch covers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Selection {
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub labels: Option<String>,
+}
+
+impl Selection {
+    pub fn config(&self) -> watcher::Config {
+        watcher::Config {
+            label_selector: self.labels.clone(),
+            field_selector: self.name.as_ref().map(|name| format!("metadata.name={name}")),
+            // Also how long a silent, dead connection can go unnoticed.
+            timeout: Some(60),
+            ..watcher::Config::default()
+        }
+    }
+
+    fn covers(&self, key: &Key) -> bool {
+        self.namespace.as_deref().is_none_or(|namespace| key.namespace.as_deref() == Some(namespace))
+            && self.name.as_deref().is_none_or(|name| *key.name == *name)
+    }
+}
+
+type Listener<K> = Box<dyn Fn(&Stored<K>) + Send + Sync>;
+
+/// Watched objects. Unlike a reflector's store, it takes in the replies to our own writes, so a
+/// pass never starts from an object older than the one that the last pass left.
+pub struct Cache<K>(pub(super) Arc<Shared<K>>);
+
+pub(super) struct Shared<K> {
+    pub process: Arc<Process>,
+    pub presence: Presence,
+    pub selections: Vec<Selection>,
+    /// How many selections have yet to finish their first list.
+    pub unlisted: watch::Sender<usize>,
+    objects: RwLock<BTreeMap<Key, Arc<Stored<K>>>>,
+    listeners: Mutex<Vec<Listener<K>>>,
+}
+
+impl<K> Clone for Cache<K> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<K: Object> Cache<K> {
+    pub(crate) fn new(process: Arc<Process>, presence: Presence, selections: Vec<Selection>) -> Self {
+        let unlisted = watch::Sender::new(selections.len());
+        let (objects, listeners) = Default::default();
+        Self(Arc::new(Shared { process, presence, selections, unlisted, objects, listeners }))
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<Stored<K>>> {
+        self.0.objects.read().get(key).cloned()
+    }
+
+    /// What `pick` makes of the objects, in the order of their keys.
+    pub fn select<T>(&self, mut pick: impl FnMut(&Key, &Stored<K>) -> Option<T>) -> Vec<T> {
+        self.0.objects.read().iter().filter_map(|(key, object)| pick(key, object)).collect()
+    }
+
+    pub(crate) fn keys_in(&self, namespace: &str) -> Vec<Key> {
+        let objects = self.0.objects.read();
+        let from_namespace = objects.range(Key::new(Some(namespace), "")..).map(|(key, _)| key);
+        from_namespace.take_while(|key| key.namespace.as_deref() == Some(namespace)).cloned().collect()
+    }
+
+    /// Calls `listener` with each object that the watch adds, changes or removes.
+    pub(crate) fn on_change(&self, listener: impl Fn(&Stored<K>) + Send + Sync + 'static) {
+        self.0.listeners.lock().push(Box::new(listener));
+    }
+
+    pub(crate) fn api(&self, namespace: Option<&str>) -> Api<Stored<K>> {
+        let client = self.0.process.client.clone();
+        match namespace {
+            Some(namespace) => Api::namespaced_with(client, namespace, &()),
+            None => Api::all_with(client, &()),
+        }
+    }
+
+    /// Reads the object from the API server, and brings the cache up to date with the answer.
+    pub(crate) async fn read_live(&self, key: &Key) -> Result<Option<Arc<Stored<K>>>, CallError> {
+        let api = self.api(key.namespace.as_deref());
+        let live = kubernetes::within(self.0.process.settings.call_timeout, api.get_opt(&key.name)).await?;
+        if live.is_none() {
+            self.remove(key);
+        }
+        Ok(live.map(|object| self.absorb(object)))
+    }
+
+    /// Takes in a reply. Only the watch adds objects, since only it knows what is selected.
+    pub(crate) fn absorb(&self, object: Stored<K>) -> Arc<Stored<K>> {
+        let object = Arc::new(object);
+        let mut objects = self.0.objects.write();
+        if let Some(cached) = objects.get_mut(&Key::of(&*object)).filter(|cached| is_newer(&object, cached)) {
+            *cached = Arc::clone(&object);
+        }
+        object
+    }
+
+    /// Takes in a watch event, unless a reply has overtaken it.
+    pub(super) fn update(&self, object: Stored<K>) {
+        let cached = self.get(&Key::of(&object));
+        if cached.is_none_or(|cached| !is_newer(&cached, &object)) {
+            self.replace(object);
+        }
+    }
+
+    /// Takes in a listed object whatever its version: after an etcd restore, versions go back.
+    pub(crate) fn replace(&self, object: Stored<K>) {
+        let object = Arc::new(object);
+        self.0.objects.write().insert(Key::of(&*object), Arc::clone(&object));
+        self.announce(&object);
+    }
+
+    pub(super) fn remove(&self, key: &Key) {
+        let removed = self.0.objects.write().remove(key);
+        if let Some(object) = removed {
+            self.announce(&object);
+        }
+    }
+
+    /// Removes what a full list of `selection` did not hold: those deletions sent no event.
+    pub(super) fn keep_only(&self, selection: &Selection, listed: &HashSet<Key>) {
+        for key in self.select(|key, _| (selection.covers(key) && !listed.contains(key)).then(|| key.clone())) {
+            self.remove(&key);
+        }
+    }
+
+    fn announce(&self, object: &Stored<K>) {
+        for listener in self.0.listeners.lock().iter() {
+            listener(object);
+        }
+    }
+}
+
+fn is_newer<K: Object>(one: &Stored<K>, other: &Stored<K>) -> bool {
+    let version = |object: &Stored<K>| object.meta().resource_version.as_deref()?.parse::<u128>().ok();
+    match (version(one), version(other)) {
+        (Some(one), Some(other)) => one > other,
+        _ => false,
+    }
+}
