@@ -1,0 +1,45 @@
+//! A stateful simulator of the cloud APIs that Hawser calls, on their real wire protocols.
+//!
+//! It shares no types or logic with the controllers, so that one mistake can't hide in both.
+//! `docs/testing.md` describes the `/_sim/` interface.
+
+mod control;
+mod faults;
+mod organizations;
+mod ram;
+mod settings;
+mod sts;
+mod wire;
+mod world;
+
+use std::net::SocketAddr;
+
+use anyhow::Context;
+use clap::Parser;
+use tokio::net::TcpListener;
+
+#[derive(Parser)]
+#[command(version, about = env!("CARGO_PKG_DESCRIPTION"))]
+struct Flags {
+    /// Where to serve. Port 0 picks a free one; the first line of output has the address
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:4566")]
+    listen: SocketAddr,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> std::process::ExitCode {
+    match serve(Flags::parse().listen).await {
+        Ok(()) => std::process::ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cloudsim: {error:#}");
+            std::process::ExitCode::FAILURE
+        }
+    }
+}
+
+async fn serve(address: SocketAddr) -> anyhow::Result<()> {
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    println!("listening on http://{}", listener.local_addr()?);
+    let routes = control::routes().fallback(wire::serve).with_state(world::Shared::default());
+    Ok(axum::serve(listener, routes).await?)
+}

@@ -1,0 +1,175 @@
+//! Resource Access Manager, on REST-JSON.
+
+mod associations;
+mod catalogue;
+mod invitations;
+mod names;
+mod paging;
+mod permissions;
+mod request;
+mod shares;
+mod state;
+mod tags;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use axum::{
+    Json,
+    http::{Method, Uri},
+    response::{IntoResponse, Response},
+};
+use request::Request;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use state::State;
+
+use crate::{
+    wire::{self, Caller, Error, Invocation},
+    world::{Millis, SECOND, World},
+};
+
+type Reply = Result<Value, Error>;
+
+#[derive(Clone, Copy)]
+enum Handler {
+    Read(fn(&State, &Request<'_>) -> Reply),
+    /// Checks everything first, so that an error leaves no trace.
+    Write(fn(&mut State, &Request<'_>) -> Reply),
+}
+
+const HANDLERS: &[(&str, Handler)] = &[
+    ("CreateResourceShare", Handler::Write(shares::create)),
+    ("UpdateResourceShare", Handler::Write(shares::update)),
+    ("DeleteResourceShare", Handler::Write(shares::delete)),
+    ("GetResourceShares", Handler::Read(shares::get)),
+    ("ListResources", Handler::Read(shares::list_resources)),
+    ("AssociateResourceShare", Handler::Write(associations::associate)),
+    ("DisassociateResourceShare", Handler::Write(associations::disassociate)),
+    ("GetResourceShareAssociations", Handler::Read(associations::get)),
+    ("ListSourceAssociations", Handler::Read(associations::list_sources)),
+    ("GetResourceShareInvitations", Handler::Read(invitations::get)),
+    ("AcceptResourceShareInvitation", Handler::Write(invitations::accept)),
+    ("RejectResourceShareInvitation", Handler::Write(invitations::reject)),
+    ("ListPendingInvitationResources", Handler::Read(invitations::list_resources)),
+    ("ListResourceSharePermissions", Handler::Read(permissions::list_attached)),
+    ("ListPermissionAssociations", Handler::Read(permissions::list_associations)),
+    ("AssociateResourceSharePermission", Handler::Write(permissions::attach)),
+    ("DisassociateResourceSharePermission", Handler::Write(permissions::detach)),
+    ("CreatePermission", Handler::Write(catalogue::create)),
+    ("CreatePermissionVersion", Handler::Write(catalogue::create_version)),
+    ("GetPermission", Handler::Read(catalogue::get)),
+    ("ListPermissions", Handler::Read(catalogue::list)),
+    ("ListPermissionVersions", Handler::Read(catalogue::list_versions)),
+    ("DeletePermission", Handler::Write(catalogue::delete)),
+    ("DeletePermissionVersion", Handler::Write(catalogue::delete_version)),
+    ("TagResource", Handler::Write(tags::tag)),
+    ("UntagResource", Handler::Write(tags::untag)),
+];
+
+#[derive(Default)]
+pub struct Ram {
+    state: State,
+    /// While reads lag: the state before each recent write, with the time of that write.
+    history: VecDeque<(Millis, State)>,
+    /// By account, region, operation and token.
+    replays: HashMap<[String; 4], Replay>,
+    /// By entity.
+    pub forced: BTreeMap<String, ForcedState>,
+}
+
+struct Replay {
+    at: Millis,
+    input: Value,
+    output: Value,
+}
+
+/// The state that an entity's associations settle in, in place of ASSOCIATED.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ForcedState {
+    pub entity: String,
+    /// None lifts it.
+    pub status: Option<String>,
+    pub message: Option<String>,
+}
+
+pub fn operations() -> impl Iterator<Item = &'static str> {
+    HANDLERS.iter().map(|(name, _)| *name)
+}
+
+pub fn recognise(method: &Method, uri: &Uri, body: &[u8]) -> Option<Invocation> {
+    let (operation, handler) = *HANDLERS.iter().find(|(name, _)| uri.path() == format!("/{}", name.to_lowercase()))?;
+    let input = match (operation.starts_with("Delete"), method) {
+        (true, &Method::DELETE) => Value::Object(wire::form(uri.query().unwrap_or_default())),
+        (false, &Method::POST) if body.is_empty() => json!({}),
+        (false, &Method::POST) => serde_json::from_slice(body).unwrap_or_default(),
+        _ => return None,
+    };
+    Some(Invocation {
+        service: "ram",
+        operation,
+        is_write: matches!(handler, Handler::Write(_)),
+        input,
+        execute,
+        render,
+    })
+}
+
+fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
+    let now = world.now();
+    let World { settings, organizations, ram: Ram { state, history, replays, forced }, .. } = world;
+    let request = Request { input: &call.input, caller, now, settings, organizations, forced };
+    if !call.input.is_object() {
+        return Err(Error::new("Serialization", "the body is not a JSON object"));
+    }
+    let lag = Millis::from(settings.read_lag_ms);
+    history.retain(|(written, _)| written + lag > now);
+
+    let write = match HANDLERS.iter().find(|(name, _)| *name == call.operation).map(|(_, handler)| *handler) {
+        Some(Handler::Write(write)) => write,
+        Some(Handler::Read(read)) => return read(history.front().map_or(state, |(_, past)| past), &request),
+        None => return Err(Error::new("UnknownOperation", call.operation)),
+    };
+    let token = request.text("clientToken");
+    let key = token.map(|token| [&caller.account, &caller.region, call.operation, token].map(str::to_owned));
+    let lifetime = Millis::from(settings.token_lifetime_seconds) * SECOND;
+    if let Some(replay) = key.as_ref().and_then(|key| replays.get(key)).filter(|replay| now < replay.at + lifetime) {
+        let mismatch =
+            || Error::new("IdempotentParameterMismatch", "The client token was used before with other parameters");
+        return if replay.input == call.input { Ok(replay.output.clone()) } else { Err(mismatch()) };
+    }
+
+    if lag > 0 {
+        history.push_back((now, state.clone()));
+    }
+    let mut output = write(state, &request)?;
+    if let (Some(key), Some(fields)) = (key, output.as_object_mut()) {
+        fields.insert("clientToken".to_owned(), json!(token));
+        replays.insert(key, Replay { at: now, input: call.input.clone(), output: output.clone() });
+    }
+    Ok(output)
+}
+
+fn render(_: &Invocation, reply: Reply) -> Response {
+    match reply {
+        Ok(output) => {
+            ([("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())], Json(without_nulls(output))).into_response()
+        }
+        Err(error) => render_error(&error),
+    }
+}
+
+pub fn render_error(error: &Error) -> Response {
+    let headers = [("x-amzn-ErrorType", error.code.clone()), ("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())];
+    (error.status_code(), headers, Json(json!({ "message": error.message }))).into_response()
+}
+
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            fields.into_iter().filter(|(_, v)| !v.is_null()).map(|(k, v)| (k, without_nulls(v))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        other => other,
+    }
+}

@@ -1,0 +1,134 @@
+//! From an HTTP request to a simulated call and back, with faults and the call log between.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, Bytes},
+    extract::{Query, State},
+    http::{HeaderMap, Method, StatusCode, Uri},
+    response::{IntoResponse, Response},
+};
+use serde_json::{Map, Value};
+
+use crate::{
+    faults::{self, When},
+    ram, sts,
+    world::{Call, Shared, World},
+};
+
+const DEFAULT_ACCOUNT: &str = "111111111111";
+
+/// Who signed the request. The signature itself is not checked.
+#[derive(Clone)]
+pub struct Caller {
+    pub account: String,
+    pub region: String,
+    /// The ARN of the role, if the credentials came from `AssumeRole`.
+    pub role: Option<String>,
+    pub agent: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub status: u16,
+    pub code: String,
+    pub message: String,
+}
+
+impl Error {
+    /// `kind` is the code without its suffix.
+    pub fn new(kind: &str, message: impl Into<String>) -> Self {
+        let code = format!("{kind}Exception");
+        Self { status: faults::status_of(&code), code, message: message.into() }
+    }
+
+    pub fn status_code(&self) -> StatusCode {
+        StatusCode::from_u16(self.status).unwrap_or(StatusCode::BAD_REQUEST)
+    }
+}
+
+/// A request that one of the services has recognised.
+pub struct Invocation {
+    pub service: &'static str,
+    pub operation: &'static str,
+    pub is_write: bool,
+    pub input: Value,
+    pub execute: fn(&mut World, &Caller, &Invocation) -> Result<Value, Error>,
+    pub render: fn(&Invocation, Result<Value, Error>) -> Response,
+}
+
+pub fn is_operation(name: &str) -> bool {
+    ram::operations().chain(sts::OPERATIONS).any(|operation| operation == name)
+}
+
+/// The fields of a query string or a form.
+pub fn form(encoded: &str) -> Map<String, Value> {
+    let uri = format!("/?{encoded}").parse::<Uri>().unwrap_or_default();
+    let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(&uri).unwrap_or_default();
+    pairs.into_iter().map(|(name, value)| (name, Value::String(value))).collect()
+}
+
+pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let Some(invocation) = ram::recognise(&method, &uri, &body).or_else(|| sts::recognise(&uri, &body)) else {
+        let error = Error {
+            status: 404,
+            ..Error::new("UnknownOperation", format!("{method} {} is not simulated", uri.path()))
+        };
+        return ram::render_error(&error);
+    };
+    // On a task of its own, so that a delayed write still happens after its caller has given up.
+    let call = tokio::spawn(call(world, caller(&headers), invocation));
+    call.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+}
+
+async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response {
+    let fault = world.lock().faults.take(invocation.operation, &caller.account);
+    let injected = fault.as_ref().and_then(faults::Fault::error);
+    let is_after = fault.as_ref().is_some_and(|fault| fault.when == When::After);
+    let delay = async || {
+        if let Some(fault) = &fault {
+            tokio::time::sleep(Duration::from_millis(fault.delay_ms.into())).await;
+        }
+    };
+
+    if !is_after {
+        delay().await;
+    }
+    let result = {
+        let mut world = world.lock();
+        let result = match injected.clone() {
+            Some(error) if !is_after => Err(error),
+            _ => (invocation.execute)(&mut world, &caller, &invocation),
+        };
+        let Invocation { service, operation, is_write: write, .. } = invocation;
+        let (status, input) = (result.as_ref().map_or_else(|error| error.status, |_| 200), invocation.input.clone());
+        let Caller { account, region, agent, .. } = caller;
+        world.calls.push(Call { service, operation, account, write, status, region, agent, input });
+        result
+    };
+    if !is_after {
+        return (invocation.render)(&invocation, result);
+    }
+    delay().await;
+    injected.map_or_else(dropped, |error| (invocation.render)(&invocation, Err(error)))
+}
+
+/// A body that fails at once makes the server close the connection.
+fn dropped() -> Response {
+    let failure = futures::stream::iter([Err::<Bytes, _>(std::io::Error::other("the reply is dropped"))]);
+    Body::from_stream(failure).into_response()
+}
+
+fn caller(headers: &HeaderMap) -> Caller {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let credential = header("authorization").and_then(|value| value.split_once("Credential=")).unwrap_or_default().1;
+    let mut scope = credential.split('/');
+    let account = scope.next().filter(|key| is_account(key)).unwrap_or(DEFAULT_ACCOUNT).to_owned();
+    let region = scope.nth(1).unwrap_or("us-east-1").to_owned();
+    let role = header("x-amz-security-token").filter(|token| token.starts_with("arn:")).map(str::to_owned);
+    Caller { account, region, role, agent: header("user-agent").unwrap_or_default().to_owned() }
+}
+
+pub fn is_account(text: &str) -> bool {
+    text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
+}

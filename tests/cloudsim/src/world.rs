@@ -1,0 +1,51 @@
+//! Everything that the simulator knows, and its clock.
+
+use std::{
+    sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use crate::{faults::Faults, organizations::Organizations, ram::Ram, settings::Settings};
+
+/// Milliseconds, as a length of time or since the epoch.
+pub type Millis = u64;
+
+pub const SECOND: Millis = 1000;
+pub const HOUR: Millis = 3600 * SECOND;
+
+pub type Shared = Arc<Mutex<World>>;
+
+#[derive(Default)]
+pub struct World {
+    pub settings: Settings,
+    pub organizations: Organizations,
+    pub faults: Faults,
+    pub calls: Vec<Call>,
+    /// How far the clock has been put forward.
+    pub advanced: Millis,
+    pub ram: Ram,
+}
+
+impl World {
+    /// No state changes by a timer. Each is worked out from this when it is read.
+    pub fn now(&self) -> Millis {
+        let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+        Millis::try_from(real).unwrap_or(Millis::MAX).saturating_add(self.advanced)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Call {
+    pub service: &'static str,
+    pub operation: &'static str,
+    pub account: String,
+    pub write: bool,
+    pub status: u16,
+    pub region: String,
+    /// The `User-Agent`, which tells a controller's calls from a test's own.
+    pub agent: String,
+    pub input: serde_json::Value,
+}
