@@ -1,0 +1,150 @@
+//! What the receiver sees, remembers and does.
+
+use std::{collections::BTreeMap, fmt};
+
+use hawser_core::aws::AccountId;
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::arn::ShareArn;
+
+pub const PENDING: &str = "PENDING";
+pub const ACCEPTED: &str = "ACCEPTED";
+pub const REJECTED: &str = "REJECTED";
+pub const EXPIRED: &str = "EXPIRED";
+
+#[derive(Clone, Debug)]
+pub struct Observed {
+    pub arn: ShareArn,
+    /// The account that the controller acts as.
+    pub account: AccountId,
+    pub offer: Offer,
+}
+
+/// All that RAM shows the receiver of one share.
+#[derive(Clone, Debug, Default)]
+pub struct Offer {
+    pub share: Option<Share>,
+    /// Newest first.
+    pub invitations: Vec<Invitation>,
+    pub resources: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Share {
+    pub name: Option<String>,
+    pub state: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invitation {
+    pub arn: String,
+    pub state: String,
+    pub sent: Option<Timestamp>,
+    pub share_name: Option<String>,
+    /// The role or user that it is for, unless it is for the account.
+    pub addressee: Option<String>,
+}
+
+impl Offer {
+    pub fn is_visible(&self) -> bool {
+        self.share.as_ref().is_some_and(|share| share.state == "ACTIVE")
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.share.as_ref().is_some_and(|share| share.state == "DELETED" || share.state == "DELETING")
+    }
+
+    /// The invitations in the light of our own answers, which a lagging read may not show yet.
+    /// Those that we were not allowed to accept are left out.
+    pub fn invitations_after(&self, record: &Record) -> Vec<Invitation> {
+        let answered = |invitation: &Invitation| match record.answers.get(&invitation.arn) {
+            Some(Answer::Refused) => None,
+            Some(Answer::Accepted) => Some(Invitation { state: ACCEPTED.to_owned(), ..invitation.clone() }),
+            None => Some(invitation.clone()),
+        };
+        self.invitations.iter().filter_map(answered).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    /// The account that joined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<AccountId>,
+    /// Stored before accepting, so that a crash can't hide that it was this object that joined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accept_requested_at: Option<Timestamp>,
+    /// When somebody else's acceptance was first seen, while the share was not yet visible.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acceptance_seen_at: Option<Timestamp>,
+    /// When the share was first visible since the last acceptance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_visible_at: Option<Timestamp>,
+    /// The object took over the duty to leave, by adoption or from another object.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub adopted: bool,
+    /// By invitation ARN, for as long as RAM lists the invitation as pending.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<String, Answer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Answer {
+    Accepted,
+    /// It is for a role that we are not.
+    Refused,
+}
+
+impl Record {
+    /// Whether deleting the object should take the account out of the share.
+    pub fn must_leave(&self) -> bool {
+        self.accept_requested_at.is_some() || self.adopted
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    Accept {
+        invitation: Invitation,
+        account: AccountId,
+        /// The account has another way in, so this one may be given up on.
+        is_spare: bool,
+    },
+    Reject {
+        invitation: String,
+    },
+    Leave {
+        share: ShareArn,
+        account: AccountId,
+    },
+}
+
+impl hawser_core::Step for Step {
+    fn operation(&self) -> &'static str {
+        match self {
+            Self::Accept { .. } => "AcceptResourceShareInvitation",
+            Self::Reject { .. } => "RejectResourceShareInvitation",
+            Self::Leave { .. } => "DisassociateResourceShare",
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Accept { invitation, account, .. } => {
+                write!(
+                    f,
+                    "accept invitation {} for {}",
+                    invitation.arn,
+                    invitation.addressee.as_deref().unwrap_or(account.as_str())
+                )
+            }
+            Self::Reject { invitation } => write!(f, "reject invitation {invitation}"),
+            Self::Leave { share, account } => write!(f, "take account {account} out of share {share}"),
+        }
+    }
+}

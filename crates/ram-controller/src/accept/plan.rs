@@ -1,0 +1,191 @@
+//! The receiver's state table and deletion table. In both, the first row that matches wins.
+
+use std::time::Duration;
+
+use hawser_core::{Notice, Outcome, Problem, Ready};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
+use super::{
+    claims::Claim,
+    desired::Desired,
+    model::{ACCEPTED, EXPIRED, Invitation, Observed, PENDING, REJECTED, Record, Step},
+};
+
+type Plan = hawser_core::Plan<Step, Record>;
+
+/// How long after acceptance a share may stay invisible before that counts as a revocation.
+const PROPAGATION_WINDOW: SignedDuration = SignedDuration::from_mins(5);
+const PROPAGATION_POLL: Duration = Duration::from_secs(5);
+
+/// Everything that both tables look at.
+pub struct Situation<'a> {
+    observed: &'a Observed,
+    invitations: Vec<Invitation>,
+    /// With this observation taken in.
+    record: Record,
+    /// The status tells of an accepted invitation, which AWS may have purged since.
+    reported_accepted: bool,
+    now: Timestamp,
+}
+
+impl<'a> Situation<'a> {
+    pub fn new(observed: &'a Observed, record: &Record, reported_accepted: bool, now: Timestamp) -> Self {
+        let offer = &observed.offer;
+        let mut record = record.clone();
+        record
+            .answers
+            .retain(|arn, _| offer.invitations.iter().any(|listed| listed.arn == *arn && listed.state == PENDING));
+        let invitations = offer.invitations_after(&record);
+
+        if offer.is_visible() {
+            record.first_visible_at.get_or_insert(now);
+        } else if record.first_visible_at.or(record.accept_requested_at).is_none()
+            && invitations.first().is_some_and(|newest| newest.state == ACCEPTED)
+        {
+            record.acceptance_seen_at.get_or_insert(now);
+        }
+        Self { observed, invitations, record, reported_accepted, now }
+    }
+
+    pub fn plan(mut self, desired: &Desired) -> Plan {
+        let Observed { arn, account, offer } = self.observed;
+        if arn.owner == *account {
+            let fix = "run it under a controller that has the receiving account's credentials";
+            let message =
+                format!("the controller acts as account {account}, which owns this share and cannot accept it; {fix}");
+            return Plan::new(self.record, Err(Problem::terminal("OwnShare", message)));
+        }
+        if desired.adopts && offer.is_visible() && !self.record.must_leave() {
+            (self.record.adopted, self.record.account) = (true, Some(account.clone()));
+        }
+
+        let has_other_way_in = offer.is_visible() || self.pending().any(|invitation| invitation.addressee.is_none());
+        let accept = |invitation: &Invitation| Step::Accept {
+            invitation: invitation.clone(),
+            account: account.clone(),
+            is_spare: has_other_way_in && invitation.addressee.is_some(),
+        };
+        let steps: Vec<Step> = self.pending().map(accept).collect();
+        let (steps, outcome) = match (steps.is_empty(), desired.is_read_only) {
+            (true, _) => (steps, self.without_pending_invitation()),
+            (false, true) => {
+                let message = "an invitation is pending, but the object is read-only; accept it by hand, or remove the annotation";
+                (Vec::new(), Err(Problem::blocked("InvitationPending", message)))
+            }
+            (false, false) => {
+                (steps, Err(Problem::waiting("Accepting", format!("accepting the invitation from {}", arn.owner))))
+            }
+        };
+        Plan { steps, expects_news: outcome.is_err(), ..Plan::new(self.record, outcome) }
+    }
+
+    fn without_pending_invitation(&self) -> Outcome {
+        let Observed { arn, account, offer } = self.observed;
+        let owner = &arn.owner;
+        let was_accepted = self.has(ACCEPTED) || self.reported_accepted || self.record.accept_requested_at.is_some();
+        if offer.is_visible() {
+            return Ok(if was_accepted {
+                Ready::new("Accepted", format!("account {account} has joined the share from {owner}"))
+            } else {
+                Ready::new("AlreadyShared", format!("account {account} already has access to the share from {owner}"))
+            });
+        }
+        self.propagated()?;
+
+        let ask = format!("ask account {owner} to invite {account} again");
+        let was_in = self.has(ACCEPTED) || self.reported_accepted || self.record.first_visible_at.is_some();
+        Err(match self.invitations.first().map(|newest| newest.state.as_str()) {
+            Some(REJECTED) => Problem::blocked("InvitationRejected", format!("the invitation was rejected; {ask}")),
+            Some(EXPIRED) => Problem::blocked("InvitationExpired", format!("the invitation has expired; {ask}")),
+            _ if was_in && offer.is_deleted() => Problem::blocked(
+                "AccessRevoked",
+                format!("account {owner} has deleted the share; delete this object too"),
+            ),
+            _ if was_in => {
+                Problem::blocked("AccessRevoked", format!("the share is no longer visible to this account; {ask}"))
+            }
+            _ if !self.record.answers.is_empty() => Problem::blocked(
+                "InvitationPending",
+                format!(
+                    "the only invitations are for other roles or users; ask account {owner} to invite {account} itself"
+                ),
+            ),
+            _ => Problem::terminal(
+                "NoInvitation",
+                format!(
+                    "account {account} has no invitation to this share in {}, and no access to it; \
+                     ask account {owner} to add {account} as a principal, and the invitation will be accepted when it arrives",
+                    arn.region
+                ),
+            ),
+        })
+    }
+
+    /// The deletion policy and read-only objects never get here: the core retains them.
+    pub fn plan_deletion(self, others: &[Claim]) -> Plan {
+        let Observed { arn, account, offer } = self.observed;
+        let must_leave = self.record.must_leave();
+        let done = |message: &str| Ok(Ready::new("Released", message));
+
+        let live: Vec<&Claim> = others.iter().filter(|claim| claim.is_live).collect();
+        if let Some(heir) = live.first() {
+            let has_duty_to_pass_on = must_leave && (offer.is_visible() || self.propagated().is_err());
+            let outcome = if has_duty_to_pass_on && !live.iter().any(|claim| claim.must_leave) {
+                Err(Problem::waiting(
+                    "HandingOver",
+                    format!("waiting for {} to take over the share; see its status", heir.object),
+                ))
+            } else {
+                done(&format!("the account stays in the share for {}", heir.object))
+            };
+            return Plan::new(self.record, outcome);
+        }
+
+        let reject = |invitation: &Invitation| Step::Reject { invitation: invitation.arn.clone() };
+        let mut steps: Vec<Step> = self.pending().map(reject).collect();
+        let mut notices = Vec::new();
+        if offer.is_visible() && must_leave {
+            steps.push(Step::Leave { share: arn.clone(), account: account.clone() });
+        } else if offer.is_visible() {
+            let message =
+                format!("account {account} stays in the share, because this object neither accepted nor adopted it");
+            notices.push(Notice::normal("AccessKept", message));
+        }
+        let outcome = self.propagated().and(done("this object gives the account no more access to the share"));
+        Plan { steps, notices, ..Plan::new(self.record, outcome) }
+    }
+
+    /// An error while an accepted share has yet to show.
+    fn propagated(&self) -> Result<(), Problem> {
+        let accepted_at = self.record.accept_requested_at.or(self.record.acceptance_seen_at);
+        let is_recent = accepted_at.is_some_and(|at| self.now.duration_since(at) < PROPAGATION_WINDOW);
+        if self.has(ACCEPTED)
+            && is_recent
+            && self.record.first_visible_at.is_none()
+            && !self.observed.offer.is_deleted()
+        {
+            let message = "the invitation is accepted; waiting for the share to become visible";
+            return Err(Problem::waiting("Propagating", message).poll_within(PROPAGATION_POLL));
+        }
+        Ok(())
+    }
+
+    fn pending(&self) -> impl Iterator<Item = &Invitation> {
+        self.invitations.iter().filter(|invitation| invitation.state == PENDING)
+    }
+
+    fn has(&self, state: &str) -> bool {
+        self.invitations.iter().any(|invitation| invitation.state == state)
+    }
+}
+
+/// What must be on the object before `step` is sent.
+pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
+    if let Step::Accept { account, .. } = step {
+        record.account = Some(account.clone());
+        (record.accept_requested_at, record.acceptance_seen_at, record.first_visible_at) = (Some(now), None, None);
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,44 @@
+//! The receiver's status fields.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use super::model::{ACCEPTED, Observed, PENDING, Record};
+use crate::api::{CommonStatus, InvitationStatus, ResourceShareAccepterStatus};
+
+pub fn status(
+    observed: &Observed,
+    record: &Record,
+    reported: Option<&InvitationStatus>,
+) -> ResourceShareAccepterStatus {
+    let Observed { arn, account, offer } = observed;
+    let invitations = offer.invitations_after(record);
+    let first_in = |state| invitations.iter().find(|invitation| invitation.state == state);
+    // Where the share is visible, a rejected or expired invitation is not how the account got in.
+    let current =
+        first_in(PENDING).or_else(|| if offer.is_visible() { first_in(ACCEPTED) } else { invitations.first() });
+
+    let mut invitation = match current {
+        Some(current) => InvitationStatus {
+            invitation_arn: Some(current.arn.clone()),
+            state: Some(current.state.clone()),
+            invitation_time: current.sent.map(Time),
+            share_name: current.share_name.clone(),
+            ..InvitationStatus::default()
+        },
+        None => reported.filter(|reported| is_accepted(reported)).cloned().unwrap_or_default(),
+    };
+    if offer.share.is_some() || invitation.invitation_arn.is_some() {
+        invitation.sender_account_id = Some(arn.owner.to_string());
+        invitation.receiver_account_id = Some(account.to_string());
+    }
+    invitation.share_name = offer.share.as_ref().and_then(|share| share.name.clone()).or(invitation.share_name);
+    invitation.share_status = offer.share.as_ref().map(|share| share.state.clone());
+    invitation.resources.clone_from(&offer.resources);
+
+    let common = CommonStatus { ack_resource_metadata: Some(arn.metadata(account)), ..CommonStatus::default() };
+    ResourceShareAccepterStatus { common, invitation }
+}
+
+pub fn is_accepted(reported: &InvitationStatus) -> bool {
+    reported.state.as_deref() == Some(ACCEPTED)
+}

@@ -1,0 +1,131 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CommonStatus, InvitationStatus};
+
+/// Either a share to create, given a name, or one to join, given acceptInvitation.
+#[derive(Clone, Debug, Default, CustomResource, KubeSchema, Serialize, Deserialize)]
+#[kube(
+    group = "ram.services.k8s.aws",
+    version = "v1alpha1",
+    kind = "ResourceShare",
+    namespaced,
+    doc = "A share in AWS Resource Access Manager.",
+    status = "ResourceShareStatus",
+    validation = Rule::new("(has(self.spec) && has(self.spec.acceptInvitation)) == (has(oldSelf.spec) && has(oldSelf.spec.acceptInvitation))")
+        .message("a ResourceShare cannot switch between name and acceptInvitation; delete this object and create another"),
+    printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
+    printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='ACK.ResourceSynced')].reason"}"#,
+    printcolumn = r#"{"name":"ARN","type":"string","jsonPath":".status.ackResourceMetadata.arn"}"#,
+    printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type=='Ready')].message"}"#,
+    printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
+)]
+#[x_kube(
+    validation = Rule::new("has(self.name) != has(self.acceptInvitation)")
+        .message("set exactly one of name, to create a share, and acceptInvitation, to join one"),
+    validation = Rule::new("!has(self.acceptInvitation) || !(has(self.allowExternalPrincipals) || has(self.principals) || has(self.resourceARNs) || has(self.sources) || has(self.permissionARNs) || has(self.permissionRefs) || has(self.tags))")
+        .message("with acceptInvitation, remove allowExternalPrincipals, principals, resourceARNs, sources, permissionARNs, permissionRefs and tags: only the share's owner sets them")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceShareSpec {
+    /// The name of the share to create. Changing it renames the share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Whether principals outside the owner's Organization may be added. If omitted, a new share
+    /// allows them and an existing one keeps its setting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow_external_principals: Option<bool>,
+    /// Who gets access: account ids; ARNs of organizations, units, roles or users; or service principals.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub principals: Vec<String>,
+    /// The ARNs of the resources to share.
+    #[serde(rename = "resourceARNs", default, skip_serializing_if = "Vec::is_empty")]
+    pub resource_arns: Vec<String>,
+    /// The accounts, ARNs, organization ids or organization paths that service principals may act for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
+    /// At most one permission for each resource type. A type without one gets its default.
+    #[serde(rename = "permissionARNs", default, skip_serializing_if = "Vec::is_empty")]
+    pub permission_arns: Vec<String>,
+    /// ACK's references to Permission objects. Not supported: a share that has any is stalled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub permission_refs: Vec<Reference>,
+    /// The share's tags.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<Tag>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accept_invitation: Option<AcceptInvitation>,
+}
+
+/// Joins another account's share, as a ResourceShareAccepter does.
+#[derive(Clone, Debug, KubeSchema, Serialize, Deserialize)]
+pub struct AcceptInvitation {
+    /// The ARN of the share, from its owner. It cannot be changed.
+    #[serde(rename = "shareARN")]
+    #[x_kube(validation = Rule::new("self == oldSelf").message("shareARN cannot be changed; delete this object and create another"))]
+    pub share_arn: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Reference {
+    pub from: Option<ReferenceTarget>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ReferenceTarget {
+    pub name: Option<String>,
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Tag {
+    pub key: Option<String>,
+    pub value: Option<String>,
+}
+
+/// What the controller last saw.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceShareStatus {
+    #[serde(flatten)]
+    pub common: CommonStatus,
+    /// PENDING, ACTIVE, FAILED, DELETING or DELETED.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    /// What AWS says about the status.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_message: Option<String>,
+    /// The account that owns the share.
+    #[serde(rename = "owningAccountID", skip_serializing_if = "Option::is_none")]
+    pub owning_account_id: Option<String>,
+    /// How the share was made, such as STANDARD.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feature_set: Option<String>,
+    /// When the share was created.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub creation_time: Option<Time>,
+    /// When the share was last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_updated_time: Option<Time>,
+    /// The state of each principal, resource and source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub associations: Vec<AssociationStatus>,
+    #[serde(flatten)]
+    pub invitation: InvitationStatus,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AssociationStatus {
+    /// PRINCIPAL, RESOURCE or SOURCE.
+    #[serde(rename = "type")]
+    pub type_: String,
+    /// The principal, resource or source.
+    pub entity: String,
+    /// AWS's word for the state, such as ASSOCIATING, ASSOCIATED or FAILED.
+    pub status: String,
+    /// What AWS says about the state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}

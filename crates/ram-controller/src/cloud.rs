@@ -1,0 +1,125 @@
+//! The RAM clients, and what both sides of a share have in common when they call.
+
+use std::collections::HashMap;
+
+use aws_sdk_ram::{
+    Client,
+    primitives::DateTime,
+    types::{self, ResourceOwner},
+};
+use hawser_core::{
+    Problem,
+    aws::{AccountId, Aws, CallError, Region, Service},
+};
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+
+/// The largest page that RAM serves.
+pub const PAGE_SIZE: i32 = 500;
+
+/// Reads every page of `$request`, an SDK builder whose reply has the list `$field`.
+macro_rules! list_all {
+    ($session:expr, $operation:literal, $request:expr, $field:ident) => {{
+        let request = $request.max_results($crate::cloud::PAGE_SIZE);
+        let call = |token| request.clone().set_next_token(token).send();
+        $session.calls.list($operation, call, |page| (page.$field, page.next_token)).await
+    }};
+}
+pub(crate) use list_all;
+
+pub struct Ram {
+    aws: Aws,
+    clients: Mutex<HashMap<Region, Client>>,
+}
+
+/// RAM in one region, as one account.
+pub struct Session {
+    pub client: Client,
+    pub calls: Service,
+    pub account: AccountId,
+    pub region: Region,
+}
+
+impl Ram {
+    pub fn new(aws: Aws) -> Self {
+        Self { aws, clients: Mutex::default() }
+    }
+
+    pub fn default_region(&self) -> Option<&Region> {
+        self.aws.default_region()
+    }
+
+    pub async fn session(&self, region: &Region) -> Result<Session, Problem> {
+        let account = self.aws.account(region).await?;
+        let connect = || Client::new(&self.aws.config(region));
+        let client = self.clients.lock().entry(region.clone()).or_insert_with(connect).clone();
+        Ok(Session { client, calls: self.aws.service("ram"), account, region: region.clone() })
+    }
+}
+
+impl Session {
+    /// All of the shares, or the one with this ARN if it is known to RAM.
+    pub async fn shares(
+        &self,
+        owner: ResourceOwner,
+        arn: Option<&str>,
+    ) -> Result<Vec<types::ResourceShare>, CallError> {
+        let request = self.client.get_resource_shares().resource_owner(owner).set_resource_share_arns(only(arn));
+        let shares = list_all!(self, "GetResourceShares", request, resource_shares);
+        if arn.is_some() { unknown_as_empty(shares) } else { shares }
+    }
+
+    /// In another account our share would be unknown, and that must not be taken for its absence.
+    pub fn check_account(&self, recorded: Option<&AccountId>) -> Result<(), Problem> {
+        match recorded {
+            Some(recorded) if *recorded != self.account => Err(Problem::terminal(
+                "AccountMismatch",
+                format!(
+                    "this object belongs to account {recorded}, but the controller acts as {}; \
+                     give it credentials for {recorded}, or delete the object with the deletion policy retain",
+                    self.account
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A filter for one ARN, or none.
+pub fn only(arn: Option<&str>) -> Option<Vec<String>> {
+    arn.map(|arn| vec![arn.to_owned()])
+}
+
+/// RAM answers a filter on an ARN that it does not know with an error, not an empty list.
+pub fn unknown_as_empty<T>(listed: Result<Vec<T>, CallError>) -> Result<Vec<T>, CallError> {
+    listed.or_else(|error| if error.is(&["UnknownResource"]) { Ok(Vec::new()) } else { Err(error) })
+}
+
+pub fn timestamp(time: Option<DateTime>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(time?.to_millis().ok()?).ok()
+}
+
+/// For writes other than a create. Reusing a token would turn "add it again" into a replay.
+pub fn fresh_token() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+/// Sorts a failure into those that a retry may cure and those that only an edit will.
+pub fn classify(error: CallError) -> Problem {
+    const NEVER_VALID: &[&str] = &[
+        "InvalidParameter",
+        "InvalidPolicy",
+        "InvalidResourceType",
+        "MalformedArn",
+        "MalformedPolicyTemplate",
+        "MissingRequiredParameter",
+        "TagPolicyViolation",
+    ];
+    // RAM has no code of its own for "sharing with the Organization is off", which can pass.
+    let awaits_organization = error.is(&["InvalidParameter"]) && error.message.to_lowercase().contains("organization");
+    if error.is(NEVER_VALID) && !awaits_organization {
+        error.into_terminal("correct the spec, since this call is not repeated until something changes")
+    } else {
+        error.into()
+    }
+}

@@ -1,0 +1,14 @@
+//! The owner's side: a `ResourceShare` with a name.
+
+mod cloud;
+mod desired;
+mod model;
+mod plan;
+mod principal;
+mod reconcile;
+mod status;
+mod step;
+
+pub use reconcile::wire;
+
+pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/ResourceShare";

@@ -1,0 +1,120 @@
+//! Carries out one step.
+
+use aws_sdk_ram::types::Tag;
+use hawser_core::{Problem, Step as _, identity::Identity, tags::Tags};
+use k8s_openapi::jiff::Timestamp;
+
+use super::read::share_arn;
+use crate::{
+    cloud::{Session, classify, fresh_token},
+    share::{
+        model::Record,
+        step::{Members, NewShare, Step},
+    },
+};
+
+pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: &mut Record) -> Result<(), Problem> {
+    let client = &session.client;
+    let arn = record.arn.as_ref().map(ToString::to_string);
+    macro_rules! send {
+        ($request:expr) => {
+            session.calls.write(step.operation(), $request.set_resource_share_arn(arn).send()).await.map(drop)
+        };
+    }
+    macro_rules! with_members {
+        ($request:expr, $members:expr) => {{
+            let Members { principals, resources, sources } = $members;
+            $request.set_principals(some(principals)).set_resource_arns(some(resources)).set_sources(some(sources))
+        }};
+    }
+
+    let token = fresh_token();
+    let sent = match step {
+        Step::Create(share) => return create(session, share, identity, record).await,
+        Step::Rename(name) => send!(client.update_resource_share().name(name).client_token(token)),
+        Step::AllowExternal(allows) => {
+            send!(client.update_resource_share().allow_external_principals(*allows).client_token(token))
+        }
+        Step::Associate { members, .. } => {
+            send!(with_members!(client.associate_resource_share(), members).client_token(token))
+        }
+        Step::Disassociate(members) => {
+            send!(with_members!(client.disassociate_resource_share(), members).client_token(token))
+        }
+        Step::Attach { permission, .. } => {
+            send!(
+                client
+                    .associate_resource_share_permission()
+                    .permission_arn(permission)
+                    .replace(true)
+                    .client_token(token)
+            )
+        }
+        Step::Detach(permission) => {
+            send!(client.disassociate_resource_share_permission().permission_arn(permission).client_token(token))
+        }
+        Step::Tag(tags) => send!(client.tag_resource().set_tags(Some(sdk_tags(tags)))),
+        Step::Untag(keys) => send!(client.untag_resource().set_tag_keys(Some(keys.clone()))),
+        Step::Delete(_) => send!(client.delete_resource_share().client_token(token)),
+    };
+
+    match (sent, step) {
+        (Ok(()), Step::Associate { again, .. }) => {
+            if let Some(retries) = &mut record.retries {
+                retries.at.extend(again.iter().map(|entity| (entity.clone(), Timestamp::now())));
+            }
+            Ok(())
+        }
+        // Probably deleted already, behind a read that lagged. Only a read may prove it.
+        (Err(error), Step::Delete(_)) if error.is(&["InvalidStateTransition", "UnknownResource"]) => {
+            Err(Problem::waiting("Deleting", format!("{error}; reading the share again")))
+        }
+        (sent, _) => sent.map_err(classify),
+    }
+}
+
+async fn create(session: &Session, share: &NewShare, identity: &Identity, record: &mut Record) -> Result<(), Problem> {
+    const OPERATION: &str = "CreateResourceShare";
+    let Members { principals, resources, sources } = &share.members;
+    let request = (session.client.create_resource_share())
+        .name(&share.name)
+        .set_allow_external_principals(share.allows_external)
+        .set_principals(some(principals))
+        .set_resource_arns(some(resources))
+        .set_sources(some(sources))
+        .set_permission_arns(some(&share.permissions))
+        .set_tags(Some(sdk_tags(&share.tags)))
+        .client_token(identity.token(record.attempt));
+
+    match session.calls.write(OPERATION, request.send()).await {
+        Ok(reply) => {
+            record.arn =
+                Some(share_arn(reply.resource_share().and_then(|share| share.resource_share_arn()), OPERATION)?);
+            Ok(())
+        }
+        Err(error) if error.is(&["IdempotentParameterMismatch"]) => {
+            if let Some(create) = &mut record.create {
+                create.is_confirmed = true;
+            }
+            Err(Problem::waiting("Creating", "an earlier create went through; waiting for RAM to list its share"))
+        }
+        Err(error) => {
+            if !error.may_have_happened() {
+                record.create = None;
+                // These two say nothing about the token, which may still guard an earlier create.
+                let was_turned_away = error.is_throttled() || error.is_denied();
+                record.attempt = record.attempt.wrapping_add((!was_turned_away).into());
+            }
+            Err(classify(error))
+        }
+    }
+}
+
+/// An empty list is left out of the request.
+fn some(items: &[String]) -> Option<Vec<String>> {
+    (!items.is_empty()).then(|| items.to_vec())
+}
+
+fn sdk_tags(tags: &Tags) -> Vec<Tag> {
+    tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect()
+}
