@@ -1,0 +1,68 @@
+//! The API server's REST interface, as the administrator.
+
+use reqwest::{Certificate, Method, blocking::Client, header::CONTENT_TYPE};
+use serde_json::Value;
+
+/// The API server answered, and said no.
+#[derive(Debug)]
+pub struct Refusal {
+    pub code: u16,
+    pub message: String,
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({})", self.message, self.code)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+pub struct Api {
+    client: Client,
+    pub(crate) url: String,
+    token: String,
+}
+
+impl Api {
+    pub(crate) fn new(url: String, authority_pem: &str, token: String) -> anyhow::Result<Self> {
+        let client =
+            Client::builder().no_proxy().tls_certs_only([Certificate::from_pem(authority_pem.as_bytes())?]).build()?;
+        Ok(Self { client, url, token })
+    }
+
+    /// None if there is no such object.
+    pub fn get(&self, path: &str) -> anyhow::Result<Option<Value>> {
+        match self.send(Method::GET, path, None) {
+            Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.code == 404) => Ok(None),
+            reply => reply.map(Some),
+        }
+    }
+
+    pub fn create(&self, collection: &str, object: &Value) -> anyhow::Result<Value> {
+        self.send(Method::POST, collection, Some(("application/json", object)))
+    }
+
+    pub fn patch(&self, path: &str, merge_patch: &Value) -> anyhow::Result<Value> {
+        self.send(Method::PATCH, path, Some(("application/merge-patch+json", merge_patch)))
+    }
+
+    pub fn delete(&self, path: &str) -> anyhow::Result<Value> {
+        self.send(Method::DELETE, path, None)
+    }
+
+    fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> anyhow::Result<Value> {
+        let mut request = self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+        if let Some((content_type, body)) = body {
+            request = request.header(CONTENT_TYPE, content_type).body(body.to_string());
+        }
+        let reply = request.send()?;
+        let (status, text) = (reply.status(), reply.text()?);
+        let body: Value = serde_json::from_str(&text).unwrap_or_default();
+        if status.is_success() {
+            return Ok(body);
+        }
+        let message = body.get("message").and_then(Value::as_str).unwrap_or(&text).to_owned();
+        Err(Refusal { code: status.as_u16(), message }.into())
+    }
+}

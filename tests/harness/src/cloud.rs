@@ -1,0 +1,98 @@
+//! A running cloudsim.
+
+use anyhow::{Context, ensure};
+use reqwest::{Method, blocking::Client};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    paths,
+    process::{Process, Scratch, sealed},
+    wait,
+};
+
+pub const REGION: &str = "eu-west-1";
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Call {
+    pub operation: String,
+    pub account: String,
+    pub region: String,
+    pub write: bool,
+    pub status: u16,
+    pub input: Value,
+    agent: String,
+}
+
+pub struct Cloud {
+    pub url: String,
+    client: Client,
+    _process: Process,
+    _scratch: Scratch,
+}
+
+impl Cloud {
+    pub fn start() -> anyhow::Result<Self> {
+        let scratch = Scratch::new()?;
+        let mut command = sealed(paths::binary("cloudsim")?, scratch.path());
+        let mut process = Process::spawn(command.args(["--listen", "127.0.0.1:0"]), &scratch, "cloudsim")?;
+        let url = wait::until("cloudsim", || {
+            process.check_running()?;
+            Ok(process.log().strip_prefix("listening on ").and_then(|rest| Some(rest.split_once('\n')?.0.to_owned())))
+        })?;
+        Ok(Self { url, client: plain_client()?, _process: process, _scratch: scratch })
+    }
+
+    /// What makes an AWS SDK act as `account` in the simulator.
+    pub fn environment(&self, account: &str) -> [(&'static str, String); 5] {
+        [
+            ("AWS_ENDPOINT_URL", self.url.as_str()),
+            ("AWS_REGION", REGION),
+            ("AWS_ACCESS_KEY_ID", account),
+            ("AWS_SECRET_ACCESS_KEY", "simulated-secret"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+        ]
+        .map(|(name, value)| (name, value.to_owned()))
+    }
+
+    /// Posts to `/_sim/<path>`.
+    pub fn steer(&self, path: &str, body: &Value) -> anyhow::Result<()> {
+        let reply = self.client.post(format!("{}/_sim/{path}", self.url)).json(body).send()?;
+        ensure!(reply.status().is_success(), "/_sim/{path}: {}", reply.text()?);
+        Ok(())
+    }
+
+    /// Empties `/_sim/<path>`.
+    pub fn clear(&self, path: &str) -> anyhow::Result<()> {
+        self.client.delete(format!("{}/_sim/{path}", self.url)).send()?.error_for_status()?;
+        Ok(())
+    }
+
+    /// The calls that controllers made, oldest first.
+    pub fn calls(&self) -> anyhow::Result<Vec<Call>> {
+        let calls: Vec<Call> = self.client.get(format!("{}/_sim/calls", self.url)).send()?.json()?;
+        Ok(calls.into_iter().filter(|call| call.agent.contains("aws-sdk-rust")).collect())
+    }
+
+    /// Calls RAM as somebody in `account`'s console would. The inner error is AWS's code.
+    pub fn ram(&self, account: &str, operation: &str, input: &Value) -> anyhow::Result<Result<Value, String>> {
+        let url = format!("{}/{}", self.url, operation.to_lowercase());
+        let request = if operation.starts_with("Delete") {
+            self.client.request(Method::DELETE, url).query(input)
+        } else {
+            self.client.post(url).json(input)
+        };
+        let signature = format!("AWS4-HMAC-SHA256 Credential={account}/20000101/{REGION}/ram/aws4_request");
+        let reply = request.header("authorization", signature).send()?;
+        if reply.status().is_success() {
+            return Ok(Ok(reply.json()?));
+        }
+        let code = reply.headers().get("x-amzn-errortype").context("an error without a code")?;
+        Ok(Err(code.to_str()?.to_owned()))
+    }
+}
+
+/// For plain HTTP on loopback. It skips loading the system's certificates, which is slow.
+pub(crate) fn plain_client() -> reqwest::Result<Client> {
+    Client::builder().no_proxy().tls_certs_only([]).build()
+}

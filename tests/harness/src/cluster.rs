@@ -1,0 +1,213 @@
+//! A real etcd and kube-apiserver. There is no kubelet, scheduler or garbage collector.
+
+use std::{
+    fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::Context;
+use rcgen::{CertifiedKey, KeyPair};
+use serde_json::{Value, json};
+
+use crate::{
+    Api, output_of, paths,
+    process::{Process, Scratch, sealed},
+    wait,
+};
+
+#[derive(Clone, Copy)]
+pub enum User {
+    Admin,
+    /// Has only the roles in `deploy/rbac`, and its writes are audited.
+    Controller,
+}
+
+impl User {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Admin => "admin",
+            Self::Controller => "controller",
+        }
+    }
+}
+
+pub struct Cluster {
+    pub api: Api,
+    kubectl: PathBuf,
+    // Dropped in this order.
+    _servers: [Process; 2],
+    scratch: Scratch,
+}
+
+impl Cluster {
+    /// `tool` finds `etcd`, `kube-apiserver` and `kubectl`.
+    pub fn start(tool: impl Fn(&str) -> anyhow::Result<PathBuf>) -> anyhow::Result<Self> {
+        let scratch = Scratch::new()?;
+        let [etcd_port, peer_port, port] = free_ports()?;
+        let mut etcd = start_etcd(&tool("etcd")?, &scratch, etcd_port, peer_port)?;
+
+        let CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
+        let [admin_token, controller_token] = [(); 2].map(|()| uuid::Uuid::new_v4().to_string());
+        let api = Api::new(format!("https://127.0.0.1:{port}"), &cert.pem(), admin_token.clone())?;
+        let certificate = scratch.write("server.crt", cert.pem())?;
+        scratch.write("server.key", signing_key.serialize_pem())?;
+        scratch
+            .write("tokens.csv", format!("{admin_token},admin,1,system:masters\n{controller_token},controller,2\n"))?;
+        for (user, token) in [(User::Admin, admin_token), (User::Controller, controller_token)] {
+            scratch.write(
+                &format!("{}.kubeconfig", user.name()),
+                kubeconfig(&api.url, &certificate, &token).to_string(),
+            )?;
+        }
+
+        let mut server = start_api_server(&tool("kube-apiserver")?, &scratch, etcd_port, port)?;
+        wait::until("the API server", || {
+            etcd.check_running()?;
+            server.check_running()?;
+            Ok(api.get("/readyz").ok().flatten().and_then(|_| api.get("/api/v1/namespaces/default").ok()?))
+        })?;
+        Ok(Self { api, kubectl: tool("kubectl")?, _servers: [server, etcd], scratch })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    pub fn kubeconfig(&self, user: User) -> PathBuf {
+        self.folder().join(format!("{}.kubeconfig", user.name()))
+    }
+
+    pub fn kubectl(&self, arguments: &[&str]) -> Command {
+        let mut command = sealed(&self.kubectl, self.folder());
+        command.env("KUBECONFIG", self.kubeconfig(User::Admin)).args(arguments);
+        command
+    }
+
+    /// Installs the CRDs that a controller's binary prints, and grants its role.
+    pub fn install(&self, controller: &str) -> anyhow::Result<()> {
+        self.install_crds(&output_of(sealed(paths::binary(controller)?, self.folder()).arg("crds"))?)?;
+        self.grant(controller)
+    }
+
+    /// Returns once the kinds are served.
+    pub fn install_crds(&self, yaml: &str) -> anyhow::Result<()> {
+        for crd in serde_saphyr::from_multiple::<Value>(yaml)? {
+            self.api.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &crd)?;
+            let field = |path| crd.pointer(path).and_then(Value::as_str).context("the CRD is incomplete");
+            let collection = format!(
+                "/apis/{}/{}/{}",
+                field("/spec/group")?,
+                field("/spec/versions/0/name")?,
+                field("/spec/names/plural")?
+            );
+            wait::until(&collection, || Ok(self.api.get(&collection).ok().flatten()))?;
+        }
+        Ok(())
+    }
+
+    /// Gives [`User::Controller`] the role that the controller ships with, and no more.
+    pub fn grant(&self, controller: &str) -> anyhow::Result<()> {
+        const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+        let role = fs::read_to_string(paths::repository(&format!("deploy/rbac/{controller}.yaml")))?;
+        self.api.create(&format!("{RBAC}/clusterroles"), &serde_saphyr::from_str(&role)?)?;
+        let binding = json!({
+            "metadata": { "name": controller },
+            "roleRef": { "kind": "ClusterRole", "name": controller },
+            "subjects": [{ "kind": "User", "name": User::Controller.name() }],
+        });
+        self.api.create(&format!("{RBAC}/clusterrolebindings"), &binding).map(drop)
+    }
+
+    /// Every write that a controller has sent to `namespace`, even one that changed nothing, by the
+    /// API server's audit log. Leases are left out. Each is like `patch resourceshares/status 200`.
+    pub fn controller_writes(&self, namespace: &str) -> anyhow::Result<Vec<String>> {
+        let log = fs::read_to_string(self.folder().join("audit.log"))?;
+        let needle = format!(r#""namespace":"{namespace}""#);
+        let entries = log
+            .lines()
+            .filter(|line| line.contains(&needle))
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let describe = |entry: Value| {
+            let field = |path| entry.pointer(path).and_then(Value::as_str);
+            let part = field("/objectRef/subresource").map(|part| format!("/{part}")).unwrap_or_default();
+            let write = format!(
+                "{} {}{part} {}",
+                field("/verb")?,
+                field("/objectRef/resource")?,
+                entry.pointer("/responseStatus/code")?
+            );
+            (!field("/requestURI")?.contains("dryRun=All")).then_some(write)
+        };
+        Ok(entries.filter_map(describe).collect())
+    }
+}
+
+fn start_etcd(binary: &Path, scratch: &Scratch, client_port: u16, peer_port: u16) -> anyhow::Result<Process> {
+    let [client, peer] = [client_port, peer_port].map(|port| format!("http://127.0.0.1:{port}"));
+    let mut command = sealed(binary, scratch.path());
+    command.current_dir(scratch.path()).args(["--data-dir=etcd", "--unsafe-no-fsync"]).args([
+        format!("--listen-client-urls={client}"),
+        format!("--advertise-client-urls={client}"),
+        format!("--listen-peer-urls={peer}"),
+        format!("--initial-advertise-peer-urls={peer}"),
+        format!("--initial-cluster=default={peer}"),
+    ]);
+    Process::spawn(&mut command, scratch, "etcd")
+}
+
+fn start_api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16) -> anyhow::Result<Process> {
+    let accounts_key = KeyPair::generate()?;
+    scratch.write("accounts.key", accounts_key.serialize_pem())?;
+    scratch.write("accounts.pub", accounts_key.public_key_pem())?;
+    let rules = json!([
+        { "level": "None", "resources": [{ "group": "coordination.k8s.io" }] },
+        { "level": "Metadata", "users": [User::Controller.name()], "verbs": ["create", "update", "patch", "delete"] },
+    ]);
+    let policy =
+        json!({ "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules });
+    scratch.write("audit.json", policy.to_string())?;
+
+    let mut command = sealed(binary, scratch.path());
+    command
+        .current_dir(scratch.path())
+        .args([format!("--etcd-servers=http://127.0.0.1:{etcd_port}"), format!("--secure-port={port}")]);
+    command.args([
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--tls-cert-file=server.crt",
+        "--tls-private-key-file=server.key",
+        "--token-auth-file=tokens.csv",
+        "--authorization-mode=RBAC",
+        "--service-account-issuer=https://127.0.0.1",
+        "--service-account-key-file=accounts.pub",
+        "--service-account-signing-key-file=accounts.key",
+        "--service-cluster-ip-range=10.0.0.0/16",
+        "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        "--audit-policy-file=audit.json",
+        "--audit-log-path=audit.log",
+    ]);
+    Process::spawn(&mut command, scratch, "kube-apiserver")
+}
+
+fn kubeconfig(server: &str, authority: &Path, token: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "local",
+        "clusters": [{ "name": "local", "cluster": { "server": server, "certificate-authority": authority } }],
+        "users": [{ "name": "local", "user": { "token": token } }],
+        "contexts": [{ "name": "local", "context": { "cluster": "local", "user": "local" } }],
+    })
+}
+
+/// Below the range that the kernel hands to outgoing connections, which could otherwise take one
+/// before its server has started.
+fn free_ports<const N: usize>() -> anyhow::Result<[u16; N]> {
+    let candidates = std::iter::repeat_with(|| fastrand::u16(10_000..32_000)).take(1000);
+    let held: Vec<(u16, TcpListener)> =
+        candidates.filter_map(|port| Some((port, TcpListener::bind(("127.0.0.1", port)).ok()?))).take(N).collect();
+    held.iter().map(|(port, _)| *port).collect::<Vec<_>>().try_into().ok().context("no port is free on 127.0.0.1")
+}

@@ -1,0 +1,17 @@
+//! Starts etcd, kube-apiserver, cloudsim and controllers on loopback, for the tests and for xtask.
+//!
+//! It knows the controllers only as binaries, and speaks plain HTTP and JSON to the rest.
+
+mod api;
+mod cloud;
+mod cluster;
+mod controller;
+pub mod paths;
+mod process;
+pub mod wait;
+
+pub use api::{Api, Refusal};
+pub use cloud::{Call, Cloud, REGION};
+pub use cluster::{Cluster, User};
+pub use controller::{Controller, Launch};
+pub use process::{output_of, sealed};

@@ -1,0 +1,40 @@
+//! Where the repository, the built binaries and the Kubernetes tools are.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+
+/// The controllers that exist, by the name of their binary.
+pub const CONTROLLERS: &[&str] = &["ram-controller"];
+
+/// A folder with `etcd`, `kube-apiserver` and `kubectl`, as `setup-envtest` makes one.
+pub const ASSETS_VARIABLE: &str = "KUBEBUILDER_ASSETS";
+
+/// A path within the repository. Cargo says at run time where that is, so a build that is reused
+/// for another checkout finds the right one.
+pub fn repository(path: &str) -> PathBuf {
+    let package = env::var_os("CARGO_MANIFEST_DIR").map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    let root = package.ancestors().find(|folder| folder.join("Cargo.lock").exists());
+    root.unwrap_or(Path::new(".")).join(path)
+}
+
+pub fn crds(controller: &str) -> PathBuf {
+    repository(&format!("deploy/crds/{controller}.yaml"))
+}
+
+/// One of the workspace's binaries, which cargo puts beside or just above the running one.
+pub fn binary(name: &str) -> anyhow::Result<PathBuf> {
+    let running = env::current_exe()?;
+    let mut candidates = running.ancestors().skip(1).take(2).map(|folder| folder.join(name));
+    candidates.find(|path| path.is_file()).with_context(|| format!("{name} is not built; run `cargo xtask test`"))
+}
+
+pub fn tool(name: &str) -> anyhow::Result<PathBuf> {
+    let folder = env::var_os(ASSETS_VARIABLE).filter(|folder| !folder.is_empty());
+    let path = Path::new(&folder.context("the Kubernetes tools are missing; run `cargo xtask test`")?).join(name);
+    anyhow::ensure!(path.is_file(), "{ASSETS_VARIABLE} has no {name}; point it at setup-envtest's folder, or unset it");
+    Ok(path)
+}

@@ -1,0 +1,43 @@
+//! Builds and tests. Every command selects the same packages, so that they share one build.
+
+use std::{env, path::Path, process::Command};
+
+use anyhow::{Context, ensure};
+use harness::paths;
+
+/// xtask is left out because its dependencies would change the features of everyone else's.
+const PACKAGES: [&str; 3] = ["--workspace", "--exclude", "xtask"];
+
+/// End-to-end tests spend their time waiting, so more of them run at once than there are cores.
+const TEST_THREADS: &str = "6";
+
+pub fn build() -> anyhow::Result<()> {
+    // There are no examples. Asking for them turns on the dev-dependencies' features, as `test`
+    // does, so the AWS SDK is not compiled twice.
+    run(cargo("build").args(["--bins", "--examples"]))
+}
+
+pub fn test(tools: &Path, arguments: &[String]) -> anyhow::Result<()> {
+    build()?;
+    let mut test = cargo("test");
+    test.args(["--no-fail-fast", "--"]).args(arguments).env(paths::ASSETS_VARIABLE, tools);
+    run(test.env("RUST_TEST_THREADS", env::var_os("RUST_TEST_THREADS").unwrap_or(TEST_THREADS.into())))
+}
+
+fn cargo(subcommand: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(paths::repository("")).arg(subcommand).args(PACKAGES);
+    // `cargo run` set these for xtask. Build scripts that watch them would run again and again.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+fn run(command: &mut Command) -> anyhow::Result<()> {
+    let status = command.status().context("cannot run cargo")?;
+    ensure!(status.success(), "cargo {} failed", command.get_args().next().unwrap_or_default().display());
+    Ok(())
+}

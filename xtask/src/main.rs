@@ -1,0 +1,72 @@
+//! Developer commands. This crate depends on no controller and no cloud SDK, so it builds quickly.
+
+mod cargo;
+mod crds;
+mod demo;
+mod stack;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use harness::{paths, wait};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run a controller against a local API server and a simulated cloud, and tell what happens
+    Demo {
+        /// Which one, such as ram [default: all]
+        #[arg(value_parser = controller)]
+        controller: Option<&'static str>,
+    },
+    /// Start the local API server and the simulated cloud, and keep them running until Ctrl-C
+    Up,
+    /// Run all tests
+    Test {
+        /// Passed to the test binaries, such as part of a test's name
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Write the controllers' CRDs to deploy/crds
+    GenCrds {
+        /// Write nothing, and fail if a file is stale
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) if wait::is_interrupted() => {
+            eprintln!("\nInterrupted. Nothing is left running.");
+            ExitCode::from(INTERRUPTED)
+        }
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> anyhow::Result<()> {
+    ctrlc::set_handler(wait::interrupt)?;
+    match task {
+        Task::Demo { controller } => demo::run(controller),
+        Task::Up => stack::up(),
+        Task::Test { arguments } => cargo::test(&tools::install()?, &arguments),
+        Task::GenCrds { check } => crds::generate(check),
+    }
+}
+
+fn controller(name: &str) -> Result<&'static str, String> {
+    let short = |name: &str| name.trim().to_lowercase().trim_end_matches("-controller").to_owned();
+    let known = paths::CONTROLLERS.iter().copied();
+    known
+        .clone()
+        .find(|known| short(known) == short(name))
+        .ok_or_else(|| format!("choose from: {}", known.map(short).collect::<Vec<_>>().join(", ")))
+}

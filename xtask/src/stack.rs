@@ -1,0 +1,50 @@
+//! The local stack, and `up`, which leaves it running.
+
+use std::path::PathBuf;
+
+use harness::{Cloud, Cluster, User, paths, wait};
+
+pub struct Stack {
+    pub cluster: Cluster,
+    pub cloud: Cloud,
+    tools: PathBuf,
+}
+
+impl Stack {
+    /// With every controller's CRDs and role installed.
+    pub fn start() -> anyhow::Result<Self> {
+        let tools = crate::tools::install()?;
+        crate::cargo::build()?;
+        eprintln!("Starting etcd, kube-apiserver and the cloud simulator on 127.0.0.1");
+        let cluster = Cluster::start(|name| Ok(tools.join(name)))?;
+        paths::CONTROLLERS.iter().try_for_each(|controller| cluster.install(controller))?;
+        Ok(Self { cluster, cloud: Cloud::start()?, tools })
+    }
+}
+
+pub fn up() -> anyhow::Result<()> {
+    let Stack { cluster, cloud, tools } = Stack::start()?;
+    println!("\nThe stack is up, with the CRDs installed. In another shell:\n");
+    println!("  export PATH={}:\"$PATH\"", quoted(&tools.display()));
+    println!("  export KUBECONFIG={}", quoted(&cluster.kubeconfig(User::Admin).display()));
+    for (name, value) in cloud.environment("111111111111") {
+        println!("  export {name}={value}");
+    }
+    println!("  unset AWS_PROFILE AWS_SESSION_TOKEN\n");
+    for controller in paths::CONTROLLERS {
+        println!("  {} &", quoted(&paths::binary(controller)?.display()));
+    }
+    println!("  kubectl apply -f {}", quoted(&paths::repository("deploy/examples/ram/share.yaml").display()));
+    println!("  kubectl get resourceshares\n");
+    println!("The access key id is the account that you act as. {}/_sim/calls lists the cloud calls.", cloud.url);
+    println!("Ctrl-C stops the stack and removes its files.");
+    wait::until_interrupted();
+    Ok(())
+}
+
+/// As one word of a shell command.
+fn quoted(path: &impl ToString) -> String {
+    let path = path.to_string();
+    let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+}

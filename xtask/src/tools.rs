@@ -1,0 +1,97 @@
+//! Installs etcd, kube-apiserver and kubectl from pinned, checksummed conda-forge packages.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{Read, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use harness::{paths, wait};
+use indicatif::{ProgressBar, ProgressStyle};
+use rattler_conda_types::{Channel, ChannelConfig, Subdir};
+use sha2::{Digest, Sha256};
+
+/// Names the cache folder. Change it with any pin.
+const EDITION: &str = "kubernetes-1.34.3-etcd-3.4.16";
+
+struct Pin {
+    program: &'static str,
+    archive: &'static str,
+    sha256: &'static str,
+}
+
+const LINUX_X86_64: [Pin; 3] = [
+    Pin {
+        program: "etcd",
+        archive: "etcd-3.4.16-ha8f183a_0.tar.bz2",
+        sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
+    },
+    Pin {
+        program: "kube-apiserver",
+        archive: "kubernetes-server-1.34.3-h6950dcc_0.conda",
+        sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+    },
+    Pin {
+        program: "kubectl",
+        archive: "kubernetes-client-1.34.3-h6950dcc_0.conda",
+        sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+    },
+];
+
+/// Returns the folder that has the three programs.
+pub fn install() -> anyhow::Result<PathBuf> {
+    if let Some(folder) = env::var_os(paths::ASSETS_VARIABLE).filter(|folder| !folder.is_empty()) {
+        LINUX_X86_64.iter().try_for_each(|pin| paths::tool(pin.program).map(drop))?;
+        return Ok(fs::canonicalize(folder)?);
+    }
+    ensure!(
+        (env::consts::OS, env::consts::ARCH) == ("linux", "x86_64"),
+        "no Kubernetes tools are pinned for this platform; install setup-envtest, then run \
+         `export {}=$(setup-envtest use 1.34.x -p path)`",
+        paths::ASSETS_VARIABLE
+    );
+    let folder =
+        dirs::cache_dir().context("there is no cache folder; set XDG_CACHE_HOME")?.join("hawser").join(EDITION);
+    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}; set XDG_CACHE_HOME", folder.display()))?;
+    for pin in LINUX_X86_64.iter().filter(|pin| !folder.join(pin.program).exists()) {
+        pin.install(&folder).with_context(|| format!("cannot install {}", pin.archive))?;
+    }
+    Ok(folder)
+}
+
+impl Pin {
+    /// The program appears by a rename, so a run that is cut short leaves nothing half made.
+    fn install(&self, folder: &Path) -> anyhow::Result<()> {
+        eprintln!("Installing {} into {}", self.program, folder.display());
+        let staging = tempfile::tempdir_in(folder)?;
+        let (archive, unpacked) = (staging.path().join(self.archive), staging.path().join("unpacked"));
+        let sha256 = self.download(&archive)?;
+        ensure!(sha256 == self.sha256, "its SHA-256 is {sha256}, not {}", self.sha256);
+        rattler_package_streaming::fs::extract(&archive, &unpacked)?;
+        Ok(fs::rename(unpacked.join("bin").join(self.program), folder.join(self.program))?)
+    }
+
+    /// Returns the SHA-256 of what it wrote.
+    fn download(&self, destination: &Path) -> anyhow::Result<String> {
+        let channel = Channel::from_name("conda-forge", &ChannelConfig::default_with_root_dir(PathBuf::new()));
+        let url = channel.platform_url(Subdir::Linux64).join(self.archive)?;
+        let client = reqwest::blocking::Client::builder().timeout(Duration::from_mins(2)).build()?;
+        let reply = client.get(url).send()?.error_for_status()?;
+        let style = ProgressStyle::with_template("  {bar:30} {bytes} of {total_bytes}")?;
+        let progress = ProgressBar::new(reply.content_length().unwrap_or_default()).with_style(style);
+
+        let (mut reply, mut file) = (progress.wrap_read(reply), File::create(destination)?);
+        let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+        while let length @ 1.. = reply.read(&mut buffer)? {
+            ensure!(!wait::is_interrupted(), "interrupted");
+            let chunk = buffer.get(..length).unwrap_or_default();
+            hasher.update(chunk);
+            file.write_all(chunk)?;
+        }
+        progress.finish_and_clear();
+        Ok(hex::encode(hasher.finalize()))
+    }
+}
