@@ -68,9 +68,14 @@ impl Cloud {
         Ok(())
     }
 
+    /// Reads `/_sim/<path>`.
+    pub fn inspect(&self, path: &str) -> anyhow::Result<Value> {
+        Ok(self.client.get(format!("{}/_sim/{path}", self.url)).send()?.error_for_status()?.json()?)
+    }
+
     /// The calls that controllers made, oldest first.
     pub fn calls(&self) -> anyhow::Result<Vec<Call>> {
-        let calls: Vec<Call> = self.client.get(format!("{}/_sim/calls", self.url)).send()?.json()?;
+        let calls: Vec<Call> = serde_json::from_value(self.inspect("calls")?)?;
         Ok(calls.into_iter().filter(|call| call.agent.contains("aws-sdk-rust")).collect())
     }
 

@@ -157,11 +157,10 @@ impl<R: Reconciler> Runner<R> {
         }
         let is_working =
             report.outcome.as_ref().is_err_and(|problem| matches!(problem.next, Next::Waiting | Next::Retry));
-        memory.attempt.rejected_metadata.is_some()
-            || (steps.is_empty()
-                && !is_working
-                && is_claimed::<R>(object, &identity::annotations(&inputs.subject.identity, ledger))
-                && self.status_due(object, &object.status(), report, memory).is_none())
+        steps.is_empty()
+            && !is_working
+            && is_claimed::<R>(object, &identity::annotations(&inputs.subject.identity, ledger))
+            && self.status_due(object, &object.status(), report, memory).is_none()
     }
 
     /// The status to write, unless it is stored already or was rejected before.

@@ -231,6 +231,9 @@ impl<R: Reconciler> Runner<R> {
         sweep: &Sweep<R::Lister>,
         memory: &mut Memory,
     ) -> bool {
+        if memory.attempt.rejected_metadata.is_some() {
+            return false;
+        }
         let is_unchecked = memory.checked_at.is_none();
         // Only what an earlier process finished can wait for the first listing.
         if is_unchecked && !(inputs.desired.is_some() && has_finalizer::<R>(object) && status::is_current(object)) {

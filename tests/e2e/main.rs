@@ -1,0 +1,8 @@
+//! Black-box tests: the real binaries, a real API server, and cloudsim.
+
+#![cfg(test)]
+
+mod lifecycle;
+mod ram;
+mod simulator;
+mod support;

@@ -1,0 +1,37 @@
+//! ram-controller.
+
+mod accepting;
+mod associations;
+mod console;
+mod leaving;
+mod permissions;
+mod scenario;
+mod schema;
+mod sharing;
+
+pub use scenario::{Scenario, scenario, scenario_in};
+
+pub const OWNER: &str = "111111111111";
+pub const RECEIVER: &str = "222222222222";
+pub const THIRD: &str = "333333333333";
+
+pub const LIST: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0a1";
+pub const OTHER_LIST: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0b2";
+pub const UNKNOWN_SHARE: &str =
+    "arn:aws:ram:eu-west-1:111111111111:resource-share/00000000-0000-4000-8000-000000000001";
+
+pub const SHARE: &str = "ResourceShare";
+pub const ACCEPTER: &str = "ResourceShareAccepter";
+
+/// Runs each named function as two tests, one for each kind that can accept a share.
+macro_rules! for_both_kinds {
+    ($($test:ident),+ $(,)?) => {
+        mod as_accepter {
+            $(#[test] fn $test() { $crate::ram::scenario(|s| super::$test(s, $crate::ram::ACCEPTER)); })+
+        }
+        mod as_share {
+            $(#[test] fn $test() { $crate::ram::scenario(|s| super::$test(s, $crate::ram::SHARE)); })+
+        }
+    };
+}
+pub(crate) use for_both_kinds;

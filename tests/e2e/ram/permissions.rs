@@ -1,0 +1,76 @@
+//! The permissions of a share.
+
+use serde_json::{Value, json};
+
+use super::{LIST, OWNER, RECEIVER, scenario};
+use crate::support::{assert_mentions, until};
+
+const DEFAULT: &str = "arn:aws:ram::aws:permission/AWSRAMDefaultPermissionPrefixList";
+
+/// aws-controllers-k8s/community#2991.
+#[test]
+fn the_default_permission_is_left_alone() {
+    scenario(|s| {
+        let (share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        s.sweep();
+        share.edit(&json!({ "principals": [RECEIVER] }));
+        assert_eq!(share.reaches("Synced")["spec"]["permissionARNs"], Value::Null);
+        assert_eq!(s.writes(), ["AssociateResourceShare"]);
+        assert_eq!(s.permissions(&arn), [DEFAULT]);
+    });
+}
+
+/// aws-controllers-k8s/community#3025.
+#[test]
+fn two_permissions_for_one_type_are_terminal_on_create_and_on_update() {
+    scenario(|s| {
+        let [read, write] = ["subnet-read", "subnet-write"].map(|name| s.make_permission(name, "ec2:Subnet"));
+        s.run(OWNER, &[]);
+        let share = s.share("subnets", json!({ "permissionARNs": [read, write] }));
+        for writes in [0, 1] {
+            share.edit(&json!({ "permissionARNs": [read, write] }));
+            assert_mentions(&share.says("InvalidSpec"), &["spec.permissionARNs", "ec2:Subnet", &read, &write]);
+            assert_eq!(s.writes().len(), writes);
+            share.edit(&json!({ "permissionARNs": [read] }));
+            share.reaches("Synced");
+        }
+    });
+}
+
+#[test]
+fn a_permission_is_replaced_in_place_and_by_the_default_when_removed() {
+    scenario(|s| {
+        let [one, other] = ["one", "other"].map(|name| s.make_permission(name, "ec2:PrefixList"));
+        let (share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        for (declared, attached) in [(json!([one]), one.as_str()), (json!([other]), &other), (Value::Null, DEFAULT)] {
+            share.edit(&json!({ "permissionARNs": declared }));
+            share.reaches("Synced");
+            assert_eq!(s.permissions(&arn), [attached]);
+        }
+        assert_eq!(s.writes(), ["AssociateResourceSharePermission"; 3]);
+    });
+}
+
+#[test]
+fn a_permission_that_does_not_exist_yet_is_waited_for() {
+    scenario(|s| {
+        s.run(OWNER, &[]);
+        let late = "arn:aws:ram:eu-west-1:111111111111:permission/late";
+        let share = s.share("ranges", json!({ "permissionARNs": [late] }));
+        assert_mentions(&share.says("PermissionNotFound"), &["spec.permissionARNs", late]);
+        s.make_permission("late", "ec2:PrefixList");
+        share.reaches("Synced");
+    });
+}
+
+#[test]
+fn drift_is_found_share_by_share_where_permissions_cannot_be_listed_in_bulk() {
+    scenario(|s| {
+        s.steer("settings", &json!({ "listsAllPermissionAssociations": false }));
+        let stray = s.make_permission("stray", "ec2:PrefixList");
+        let (_share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        let swap = json!({ "resourceShareArn": arn, "permissionArn": stray, "replace": true });
+        s.console(OWNER, "AssociateResourceSharePermission", &swap);
+        until("the repair", || s.permissions(&arn) == [DEFAULT]);
+    });
+}
