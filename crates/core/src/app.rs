@@ -26,10 +26,15 @@ pub trait Controller {
     /// Its flags beyond the common ones.
     type Flags: clap::Args;
 
+    /// Gives the common flags a peer's names and defaults.
+    fn adapt(command: clap::Command) -> clap::Command {
+        command
+    }
+
     fn crds() -> Vec<CustomResourceDefinition>;
 
     /// Refuses flags that contradict each other, before anything is contacted.
-    fn validate(flags: &Self::Flags) -> anyhow::Result<()>;
+    fn validate(flags: &Self::Flags, settings: &Settings) -> anyhow::Result<()>;
 
     /// Says what is watched and what reconciles it. `run` and `plan` share the result.
     fn wire(flags: Self::Flags, app: &mut App) -> impl Future<Output = anyhow::Result<()>>;
@@ -71,30 +76,34 @@ pub struct App {
     pub(crate) process: Arc<Process>,
     pub(crate) sources: Vec<Arc<dyn Source>>,
     pub(crate) jobs: Vec<Arc<dyn Job>>,
-    /// For their annotations, which hold defaults for the objects in them.
-    namespaces: Cache<Namespace>,
+    /// For their annotations, which hold defaults. Watched only once a namespaced kind is reconciled.
+    namespaces: Option<Cache<Namespace>>,
 }
 
 impl App {
     pub(crate) fn new(process: Arc<Process>) -> Self {
-        let selections = watched_namespaces(&process.settings).map(|name| Selection { name, ..Selection::default() });
-        let namespaces = Cache::new(Arc::clone(&process), Presence::Required, selections.collect());
-        Self { process, sources: vec![Arc::new(namespaces.clone())], jobs: Vec::new(), namespaces }
+        Self { process, sources: Vec::new(), jobs: Vec::new(), namespaces: None }
     }
 
     pub fn settings(&self) -> &Settings {
         &self.process.settings
     }
 
-    /// Watches a namespaced kind, within `--watch-namespace` and `--watch-selectors`.
+    /// Watches a kind to reconcile, within `--watch-namespace` and `--watch-selectors`.
     pub fn watch<K: Object>(&mut self, presence: Presence) -> Cache<K> {
-        let labels = self.settings().selector().map(str::to_owned);
-        let selections = watched_namespaces(self.settings()).map(|namespace| Selection {
-            namespace,
-            name: None,
-            labels: labels.clone(),
-        });
-        let cache = Cache::new(Arc::clone(&self.process), presence, selections.collect());
+        let selected = Selection { labels: self.settings().selector().map(str::to_owned), ..Selection::default() };
+        let selections =
+            watched_namespaces(self.settings()).map(|namespace| Selection { namespace, ..selected.clone() });
+        self.add_source(presence, if K::is_namespaced() { selections.collect() } else { vec![selected.clone()] })
+    }
+
+    /// Watches a kind that is only read, in the whole cluster. `fields` is a field selector.
+    pub fn watch_related<K: Object>(&mut self, presence: Presence, fields: Option<&'static str>) -> Cache<K> {
+        self.add_source(presence, vec![Selection { fields, ..Selection::default() }])
+    }
+
+    fn add_source<K: Object>(&mut self, presence: Presence, selections: Vec<Selection>) -> Cache<K> {
+        let cache = Cache::new(Arc::clone(&self.process), presence, selections);
         self.sources.push(Arc::new(cache.clone()));
         cache
     }
@@ -106,6 +115,10 @@ impl App {
         objects: &Cache<R::Object>,
         sweeps: &Arc<Sweeps<R::Lister>>,
     ) -> Waker {
+        if R::Object::is_namespaced() && self.namespaces.is_none() {
+            let selections = watched_namespaces(self.settings()).map(|name| Selection { name, ..Selection::default() });
+            self.namespaces = Some(self.add_source(Presence::Required, selections.collect()));
+        }
         let process = Arc::clone(&self.process);
         let runner = Runner::new(process, reconciler, objects.clone(), self.namespaces.clone(), Arc::clone(sweeps));
         let waker = runner.waker();
@@ -115,9 +128,9 @@ impl App {
 }
 
 /// Each watched namespace, or one `None` for all of them.
-fn watched_namespaces(settings: &Settings) -> impl Iterator<Item = Option<String>> {
+fn watched_namespaces(settings: &Settings) -> impl Iterator<Item = Option<String>> + use<> {
     let all = settings.watch_namespace.is_empty().then_some(None);
-    settings.watch_namespace.iter().cloned().map(Some).chain(all)
+    settings.watch_namespace.clone().into_iter().map(Some).chain(all)
 }
 
 /// A [`Cache`] of any kind, as the commands see it.

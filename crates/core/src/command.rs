@@ -46,7 +46,8 @@ pub fn main<C: Controller>() -> ExitCode {
 }
 
 fn parser<C: Controller>() -> clap::Command {
-    let flags = C::Flags::augment_args(Settings::augment_args(clap::Command::new(C::NAME))).mut_args(with_variable);
+    let flags =
+        C::adapt(C::Flags::augment_args(Settings::augment_args(clap::Command::new(C::NAME)))).mut_args(with_variable);
     Command::augment_subcommands(flags).version(C::VERSION).about(C::ABOUT).long_about(None)
 }
 
@@ -63,7 +64,7 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
     let command = matches.subcommand().map_or(Ok(Command::Run), |_| Command::from_arg_matches(matches))?;
     let (settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
     settings.validate()?;
-    C::validate(&flags)?;
+    C::validate(&flags, &settings)?;
 
     match command {
         Command::Crds => {

@@ -30,8 +30,16 @@ impl Notice {
     }
 }
 
+/// Who an Event is from, and what they were doing.
+#[derive(Clone, Copy, Debug)]
+pub struct Byline {
+    /// In place of the binary's name, where people filter by a peer's.
+    pub reporter: Option<&'static str>,
+    pub action: &'static str,
+}
+
 /// Sends the Event once. One that is lost fails nothing, since the log has the same words.
-pub(crate) async fn publish(process: &Process, regarding: ObjectReference, notice: &Notice) {
+pub(crate) async fn publish(process: &Process, regarding: ObjectReference, notice: &Notice, byline: Byline) {
     let name = regarding.name.clone().unwrap_or_default();
     let events = Api::<Event>::namespaced(process.client.clone(), regarding.namespace.as_deref().unwrap_or("default"));
     let prefix: String = name.chars().take(50).collect();
@@ -43,10 +51,10 @@ pub(crate) async fn publish(process: &Process, regarding: ObjectReference, notic
         type_: Some(if notice.is_warning { "Warning" } else { "Normal" }.to_owned()),
         reason: Some(notice.reason.to_owned()),
         note: Some(notice.message.clone()),
-        action: Some("Reconcile".to_owned()),
+        action: Some(byline.action.to_owned()),
         regarding: Some(regarding),
         event_time: Some(MicroTime(Timestamp::now())),
-        reporting_controller: Some(process.name.to_owned()),
+        reporting_controller: Some(byline.reporter.unwrap_or(process.name).to_owned()),
         reporting_instance: Some(process.instance.clone()),
         ..Event::default()
     };

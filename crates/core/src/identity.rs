@@ -66,6 +66,12 @@ pub fn record_of<R: Default + DeserializeOwned, K: Resource<DynamicType = ()>>(o
     read(&K::kind(&()), object.meta()).ok().map(|(_, ledger)| ledger.record)
 }
 
+/// The id of another object, if it has a sound one.
+pub fn id_of<K: Resource<DynamicType = ()>>(object: &K) -> Option<String> {
+    let read = read::<serde_json::Map<String, serde_json::Value>>(&K::kind(&()), object.meta());
+    read.ok().map(|(identity, _)| identity.id)
+}
+
 fn parse_id(id: &str) -> Result<String, Problem> {
     uuid::Uuid::parse_str(id).map(|id| id.to_string()).map_err(|_| {
         let fault =

@@ -2,10 +2,12 @@
 //!
 //! - `runner` says when an object gets a pass, and `memory` is what it knows between passes.
 //! - `inputs` and `decision` are the pure front of a pass; `pass` is its I/O; `exit` is its end.
-//! - `writer` and `status` are its writes to Kubernetes.
+//! - `writer`, `status`, `dependents` and `announce` are its writes to Kubernetes.
 //! - `preview` is the front of a pass alone, for `plan`.
 
+mod announce;
 mod decision;
+mod dependents;
 mod exit;
 mod inputs;
 mod memory;
@@ -13,28 +15,31 @@ mod pass;
 mod preview;
 mod runner;
 mod status;
+mod waker;
 mod writer;
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
+pub use dependents::Dependent;
 use k8s_openapi::jiff::Timestamp;
 pub(crate) use preview::Preview;
-pub use runner::Waker;
 pub(crate) use runner::{Job, Runner};
 use serde::{Serialize, de::DeserializeOwned};
+pub use waker::Waker;
 
 use crate::{
-    Lister, Notice, Object, Outcome, Problem, Stored,
+    Byline, Lister, Notice, Object, Outcome, Problem, Stored,
     conditions::Condition,
     controls::{Annotations, PeerPolicy},
     identity::Identity,
+    metrics::Reading,
+    text,
 };
 
 type Scope<R> = <<R as Reconciler>::Lister as Lister>::Scope;
 type Listing<R> = <<R as Reconciler>::Lister as Lister>::Listing;
 
-/// All that a controller says about one thing that it manages. Only [`observe`](Self::observe)
-/// and [`apply`](Self::apply) may do I/O.
+/// All that a controller says about one thing that it manages. Only its async methods may do I/O.
 pub trait Reconciler: Send + Sync + Sized + 'static {
     type Object: Object;
     type Lister: Lister;
@@ -50,15 +55,33 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
 
     const FINALIZER: &str;
     /// The types that [`peer_conditions`](Self::peer_conditions) may return, beside the standard ones.
-    const PEER_CONDITIONS: &[&str];
+    const PEER_CONDITIONS: &[&str] = &[];
     /// Whether a step that no edit called for means that somebody changed our resource.
     const CAN_DRIFT: bool;
+    /// False for a kind that has no status. Events then tell how each pass ends.
+    const HAS_STATUS: bool = true;
+
+    /// How long changes are gathered before a pass. More changes do not make it longer.
+    fn debounce(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn byline(_reason: &str) -> Byline {
+        Byline { reporter: None, action: "Reconcile" }
+    }
 
     /// Whether this object is this reconciler's, where a kind is shared.
     fn handles(object: &Stored<Self::Object>) -> bool;
 
     /// The deletion policy in the peer's annotations.
-    fn peer_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy;
+    fn peer_policy(_object: &Annotations, _namespace: &Annotations) -> PeerPolicy {
+        PeerPolicy::default()
+    }
+
+    /// Reads from the cluster what [`desired`](Self::desired) needs and no watch brings.
+    fn prepare(&self, _object: &Self::Object) -> impl Future<Output = Result<(), Problem>> + Send {
+        std::future::ready(Ok(()))
+    }
 
     /// Where the resource lives. Deletion needs this too, so it must not need a valid spec.
     fn scope(&self, subject: &Subject<'_, Self>) -> Result<Scope<Self>, Problem>;
@@ -111,13 +134,28 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
     ) -> Self::Status;
 
     /// The peer's conditions. One of a standard type replaces the core's.
-    fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition>;
+    fn peer_conditions(_outcome: &Outcome, _advisory: Option<&Notice>) -> Vec<Condition> {
+        Vec::new()
+    }
 }
 
 /// One cloud write, as data. It prints as one line that a person can read.
 pub trait Step: Display + Send + Sync {
     /// The cloud's name for the call.
     fn operation(&self) -> &'static str;
+
+    /// One line for each change, where a single call makes many.
+    fn details(&self) -> &[String] {
+        &[]
+    }
+
+    /// The line, with the first of the details.
+    fn summary(&self) -> String {
+        match self.details() {
+            [] => self.to_string(),
+            details => format!("{self}: {}", text::some_of(details, "; ")),
+        }
+    }
 }
 
 /// The object of a pass, as it was when the pass began.
@@ -148,6 +186,9 @@ pub struct Plan<Step, Record> {
     pub is_paused: bool,
     /// The object waits for something to appear, so the sweep should look often.
     pub expects_news: bool,
+    /// The objects that it serves, where there is something to tell them.
+    pub dependents: Vec<Dependent>,
+    pub readings: Vec<Reading>,
 }
 
 impl<Step, Record> Plan<Step, Record> {
@@ -160,6 +201,8 @@ impl<Step, Record> Plan<Step, Record> {
             advisory: None,
             is_paused: false,
             expects_news: false,
+            dependents: Vec::new(),
+            readings: Vec::new(),
         }
     }
 }
@@ -168,5 +211,6 @@ impl<Step, Record> Plan<Step, Record> {
 pub struct Effects<Record> {
     /// Stored as soon as the step returns.
     pub record: Record,
+    /// Why a step did not work, where that should not hold back the next.
     pub notices: Vec<Notice>,
 }

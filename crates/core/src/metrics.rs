@@ -1,7 +1,8 @@
 //! Prometheus metrics. Where controller-runtime has a name for one, dashboards expect that name.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
+use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -18,7 +19,7 @@ pub(crate) static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 type Labels = Vec<(&'static str, String)>;
 
 /// One metric with `N` labels.
-pub(crate) struct Labelled<M, const N: usize> {
+pub struct Labelled<M, const N: usize> {
     names: [&'static str; N],
     family: Family<Labels, M>,
 }
@@ -28,14 +29,51 @@ impl<M: Clone, const N: usize> Labelled<M, N> {
         self.family.get_or_create_owned(&self.labels(values))
     }
 
-    pub fn remove(&self, values: [&str; N]) {
+    pub(crate) fn remove(&self, values: [&str; N]) {
         self.family.remove(&self.labels(values));
     }
 
     fn labels(&self, values: [&str; N]) -> Labels {
-        // Some values come from the cloud's replies, and must not be able to end a label or a line.
-        let plain = |value: &str| value.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_");
         self.names.into_iter().zip(values.map(plain)).collect()
+    }
+}
+
+/// Some values come from users or the cloud, and must not be able to end a label or a line.
+fn plain(value: &str) -> String {
+    value.replace(|c: char| c.is_control() || c == '"' || c == '\\', "_")
+}
+
+/// Registers a counter of a controller's own. `_total` is added to the name.
+pub fn counter<const N: usize>(name: &str, labels: [&'static str; N], help: &str) -> Labelled<Counter, N> {
+    add(&mut METRICS.registry.lock(), Counter::default, name, labels, help)
+}
+
+/// Registers a histogram of durations.
+pub fn histogram<const N: usize>(name: &str, labels: [&'static str; N], help: &str) -> Labelled<Histogram, N> {
+    add(&mut METRICS.registry.lock(), seconds, name, labels, help)
+}
+
+fn seconds() -> Histogram {
+    Histogram::new(exponential_buckets(0.005, 2.0, 15))
+}
+
+/// `result` is `success`, or the error's code.
+pub fn count_cloud_call(service: &str, operation: &str, result: &str) {
+    METRICS.cloud_calls.with([service, operation, result]).inc();
+}
+
+/// One value of a gauge, as a plan finds it. It stands until the object's next plan, or its end.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    name: &'static str,
+    help: &'static str,
+    labels: Labels,
+    pub value: i64,
+}
+
+impl Reading {
+    pub fn new(name: &'static str, help: &'static str, labels: &[(&'static str, &str)], value: i64) -> Self {
+        Self { name, help, labels: labels.iter().map(|(label, value)| (*label, plain(value))).collect(), value }
     }
 }
 
@@ -48,8 +86,7 @@ pub(crate) struct Metrics {
     pub max_workers: Labelled<Gauge, 1>,
     pub leader: Labelled<Gauge, 1>,
     pub kubernetes_calls: Labelled<Counter, 3>,
-    #[cfg(feature = "aws")]
-    pub cloud_calls: Labelled<Counter, 3>,
+    cloud_calls: Labelled<Counter, 3>,
     pub objects: Labelled<Gauge, 2>,
     pub steps: Labelled<Counter, 3>,
     pub drifts: Labelled<Counter, 1>,
@@ -57,7 +94,8 @@ pub(crate) struct Metrics {
     pub watch_errors: Labelled<Counter, 2>,
     pub sweeps: Labelled<Counter, 2>,
     pub last_sweep: Labelled<Gauge, 1>,
-    registry: Registry,
+    gauges: Mutex<HashMap<&'static str, Family<Labels, Gauge>>>,
+    registry: Mutex<Registry>,
 }
 
 impl Metrics {
@@ -66,7 +104,6 @@ impl Metrics {
         let mut registry = Registry::default();
         let r = &mut registry;
         let (counter, gauge) = (Counter::default, Gauge::default);
-        let seconds = || Histogram::new(exponential_buckets(0.005, 2.0, 15));
         Self {
             passes: add(r, counter, "controller_runtime_reconcile", ["controller", "result"], "Passes"),
             errors: add(r, counter, "controller_runtime_reconcile_errors", ["controller"], "Passes that failed"),
@@ -76,7 +113,6 @@ impl Metrics {
             max_workers: add(r, gauge, "controller_runtime_max_concurrent_reconciles", ["controller"], "Most passes at once"),
             leader: add(r, gauge, "leader_election_master_status", ["name"], "1 while this process holds the Lease"),
             kubernetes_calls: add(r, counter, "rest_client_requests", ["code", "method", "host"], "Calls to Kubernetes"),
-            #[cfg(feature = "aws")]
             cloud_calls: add(r, counter, "hawser_cloud_calls", ["service", "operation", "result"], "Calls to the cloud"),
             objects: add(r, gauge, "hawser_objects", ["controller", "state"], "Objects by state"),
             steps: add(r, counter, "hawser_steps", ["controller", "operation", "result"], "Steps applied, failed or reported by a dry run"),
@@ -85,14 +121,27 @@ impl Metrics {
             watch_errors: add(r, counter, "hawser_watch_errors", ["kind", "error"], "Failed lists and watches"),
             sweeps: add(r, counter, "hawser_sweeps", ["scope", "result"], "Sweeps"),
             last_sweep: add(r, gauge, "hawser_sweep_last_success_timestamp_seconds", ["scope"], "When a sweep last succeeded"),
-            registry,
+            gauges: Mutex::default(),
+            registry: Mutex::new(registry),
+        }
+    }
+
+    /// Shows `new` in place of `standing`.
+    pub fn replace_readings(&self, standing: &mut Vec<Reading>, new: Vec<Reading>) {
+        let mut gauges = self.gauges.lock();
+        for Reading { name, labels, .. } in std::mem::replace(standing, new) {
+            gauges.get(name).map(|family| family.remove(&labels));
+        }
+        for Reading { name, help, labels, value } in standing.iter() {
+            let register = || add(&mut self.registry.lock(), Gauge::default, name, [], help).family;
+            gauges.entry(name).or_insert_with(register).get_or_create(labels).set(*value);
         }
     }
 
     pub fn render(&self) -> String {
         let mut text = String::new();
         // Writing to a string does not fail.
-        let _ = encode(&mut text, &self.registry);
+        let _ = encode(&mut text, &self.registry.lock());
         text
     }
 }

@@ -48,12 +48,15 @@ pub struct Problem {
     pub operation: Option<&'static str>,
     /// The longest pause between polls, where the top of the ramp would be too slow.
     pub poll_limit: Option<Duration>,
+    /// The cloud's id for the failed call. It differs each time, so it is kept out of the message.
+    #[serde(skip)]
+    pub trace: Option<Box<str>>,
 }
 
 impl Problem {
     pub fn new(next: Next, reason: &'static str, message: impl AsRef<str>) -> Self {
         let message = text::message(message.as_ref());
-        Self { next, reason, message, operation: None, poll_limit: None }
+        Self { next, reason, message, operation: None, poll_limit: None, trace: None }
     }
 
     pub fn waiting(reason: &'static str, message: impl AsRef<str>) -> Self {
@@ -79,6 +82,14 @@ impl Problem {
 
     pub fn during(self, operation: &'static str) -> Self {
         Self { operation: Some(operation), ..self }
+    }
+
+    /// The message, with what the cloud's support will ask for.
+    pub fn traced(&self) -> String {
+        match &self.trace {
+            Some(trace) => text::message(&format!("{} (trace id {trace})", self.message)),
+            None => self.message.clone(),
+        }
     }
 
     pub fn poll_within(self, limit: Duration) -> Self {

@@ -25,7 +25,7 @@ pub struct Settings {
     cluster_name: Option<String>,
     /// Namespaces to watch [default: all]
     #[arg(long, value_name = "NAME,…", default_value = "", hide_default_value = true, value_parser = parse_namespaces, help_heading = "Cluster")]
-    pub(crate) watch_namespace: BTreeSet<String>,
+    pub watch_namespace: BTreeSet<String>,
     /// Label selector for the objects to watch [default: all]
     #[arg(long, value_name = "SELECTOR", help_heading = "Cluster")]
     watch_selectors: Option<String>,
@@ -94,16 +94,20 @@ pub struct Settings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
+    #[value(alias = "console")]
     Text,
     Json,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum LogLevel {
+    // The numbers are zap's, which the peers' manifests pass.
+    #[value(aliases = ["1", "2", "3", "4", "5"])]
     Debug,
     Info,
     #[value(alias = "warning")]
     Warn,
+    #[value(alias = "panic")]
     Error,
 }
 
@@ -170,7 +174,8 @@ pub fn parse_duration(value: &str) -> Result<Duration, String> {
     }
 }
 
-fn parse_switch(value: &str) -> Result<bool, String> {
+/// Reads a flag that is on or off.
+pub fn parse_switch(value: &str) -> Result<bool, String> {
     match text::trim(value).to_ascii_lowercase().as_str() {
         "true" | "1" | "yes" | "on" => Ok(true),
         "false" | "0" | "no" | "off" => Ok(false),

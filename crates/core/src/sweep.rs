@@ -128,17 +128,17 @@ impl<L: Lister> Sweeps<L> {
                 self.rest(&subscription).await;
                 continue;
             };
-            if last_problem.as_ref() != Some(&problem) {
+            if last_problem.as_ref() != Some(&problem.message) {
                 tracing::error!(
                     scope = label,
                     operation = problem.operation,
-                    cause = problem.message,
+                    cause = problem.traced(),
                     "the sweep failed"
                 );
             }
             let pause = self.backoff.pause(failures);
             sleep(if is_expectant { pause.min(NEWS_INTERVAL) } else { pause }).await;
-            (failures, last_problem) = (failures.saturating_add(1), Some(problem));
+            (failures, last_problem) = (failures.saturating_add(1), Some(problem.message));
         }
         // Left standing, the last success would age into a false alarm.
         METRICS.last_sweep.remove([&label]);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    App, Controller, Presence,
+    App, Controller, Presence, Settings,
     aws::{Aws, AwsFlags},
     crd,
     tags::TagPolicy,
@@ -38,7 +38,7 @@ impl Controller for RamController {
         vec![crd::definition::<ResourceShare>(), crd::definition::<ResourceShareAccepter>()]
     }
 
-    fn validate(flags: &Flags) -> anyhow::Result<()> {
+    fn validate(flags: &Flags, _: &Settings) -> anyhow::Result<()> {
         flags.aws.region()?;
         flags.tags.validate()
     }

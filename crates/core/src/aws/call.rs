@@ -5,7 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use crate::{Problem, backoff::Ramp, metrics::METRICS, text};
+use crate::{Problem, backoff::Ramp, metrics, text};
 
 /// A listing takes many calls, and would rarely finish under throttling if one failure ended it.
 const READ_RETRIES: u32 = 3;
@@ -51,7 +51,7 @@ impl Service {
             )),
         };
         let label = result.as_ref().map_or_else(|(_, code, _)| code.as_str(), |_| "success");
-        METRICS.cloud_calls.with([self.name, operation, label]).inc();
+        metrics::count_cloud_call(self.name, operation, label);
         result.map_err(|(status, code, message)| CallError { service: self.name, operation, status, code, message })
     }
 

@@ -51,9 +51,10 @@ pub(super) async fn plan(app: &App, manifests: Option<Vec<Value>>, output: Forma
     })
 }
 
-/// Lays the manifests over the live objects, and returns the kind and key of each.
+/// Lays the manifests over the live objects, and returns the kind and key of each, and of those that they affect.
 async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(String, Key)>> {
     let mut chosen = HashSet::new();
+    app.jobs.iter().for_each(|job| drop(job.take_woken()));
     for manifest in manifests {
         let field = |key| manifest.get(key).and_then(Value::as_str).unwrap_or_default();
         let (kind, api_version) = (field("kind"), field("apiVersion"));
@@ -73,6 +74,7 @@ async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(St
             ),
         }
     }
+    chosen.extend(app.jobs.iter().flat_map(|job| job.take_woken().into_iter().map(|key| (job.kind(), key))));
     Ok(chosen)
 }
 
@@ -88,6 +90,7 @@ impl Report {
             writeln!(text, "{} {}", object.kind, Key::new(object.namespace.as_deref(), &object.name))?;
             for step in &object.steps {
                 writeln!(text, "  - {}", step.description)?;
+                step.details.iter().try_for_each(|detail| writeln!(text, "      {detail}"))?;
             }
             let label = match object {
                 Preview { error: true, .. } => Some("error"),

@@ -3,12 +3,13 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Reconciler, Step, inputs::Inputs};
+use super::{Dependent, Reconciler, Step, inputs::Inputs};
 use crate::{
     Next, Notice, Outcome, Problem,
     controls::{self, Drift},
     digest,
     identity::Ledger,
+    metrics::Reading,
     tags, text,
 };
 
@@ -37,11 +38,14 @@ pub(super) struct Report {
     pub pause: Option<String>,
     pub notices: Vec<Notice>,
     pub expects_news: bool,
+    pub dependents: Vec<Dependent>,
+    pub readings: Vec<Reading>,
 }
 
 impl Report {
     pub fn new(outcome: Outcome) -> Self {
-        Self { outcome, fields: None, advisory: None, pause: None, notices: Vec::new(), expects_news: false }
+        let (fields, advisory, pause, notices, expects_news, dependents, readings) = Default::default();
+        Self { outcome, fields, advisory, pause, notices, expects_news, dependents, readings }
     }
 
     /// An object that waits for something to appear may be stalled, but nothing has gone wrong.
@@ -64,12 +68,16 @@ pub(super) struct Refusal {
 
 impl Refusal {
     pub fn new(step: &impl Step, problem: Problem, at: Timestamp) -> Self {
-        Self { step: digest(&step.to_string()), problem, at }
+        Self { step: step_digest(step), problem, at }
     }
 
     fn forbids(&self, step: &impl Step, now: Timestamp) -> bool {
-        now.duration_since(self.at) < REFUSAL_STANDS_FOR && self.step == digest(&step.to_string())
+        now.duration_since(self.at) < REFUSAL_STANDS_FOR && self.step == step_digest(step)
     }
+}
+
+fn step_digest(step: &impl Step) -> String {
+    digest(&(step.to_string(), step.details()))
 }
 
 pub(super) fn decide<R: Reconciler>(
@@ -85,7 +93,7 @@ pub(super) fn decide<R: Reconciler>(
     };
     let pause = pause(controls.paused, plan.is_paused);
     let has_drifted = subject.was_settled && !plan.steps.is_empty();
-    let steps = || text::some_of(&plan.steps, "; ");
+    let steps = || text::some_of(plan.steps.iter().map(Step::summary), "; ");
 
     let hold = plan.steps.first().and_then(|first| {
         if let Some(pause) = &pause {
@@ -113,6 +121,10 @@ pub(super) fn decide<R: Reconciler>(
     }
 
     let is_held = hold.is_some();
+    if is_held && inputs.desired.is_none() {
+        // What they were told still holds for as long as the deletion is held back.
+        plan.dependents.clear();
+    }
     let report = Report {
         outcome: hold.map_or(plan.outcome, Err),
         fields: Some(json!(reconciler.status(subject, inputs.desired.as_ref(), observed))),
@@ -120,6 +132,8 @@ pub(super) fn decide<R: Reconciler>(
         pause,
         notices: plan.notices,
         expects_news: plan.expects_news,
+        dependents: plan.dependents,
+        readings: plan.readings,
     };
     Decision { steps: plan.steps, is_held, ledger, report }
 }

@@ -6,20 +6,30 @@ use tokio::time::Instant;
 
 use super::{
     Reconciler, Runner,
-    decision::{DRIFTED, Decision, Report},
+    announce::{notice_digest, verdict},
+    decision::{Decision, Report},
     inputs::Inputs,
     memory::Memory,
     pass::{Ending, Pass, rehearsal},
     status::{self, Status},
     writer::{WriteError, is_claimed},
 };
-use crate::{Next, Notice, Outcome, Problem, Stored, digest, events, identity, merge_patch, metrics::METRICS, text};
+use crate::{Next, Notice, Outcome, Stored, digest, identity, merge_patch, metrics::METRICS};
 
 impl<R: Reconciler> Pass<'_, R> {
     pub async fn exit(&mut self) {
         let stored = self.writer.object.status();
         if self.ending == Ending::Reported && !self.runner.process.settings.dry_run {
+            // Even after a step has failed: what the others are told does not rest on it.
+            if let Err(problem) = self.write_dependents().await
+                && !self.report.is_error()
+            {
+                self.report.outcome = Err(problem);
+            }
             self.write_status(&stored).await;
+        }
+        if self.report.fields.is_some() {
+            METRICS.replace_readings(&mut self.memory.readings, std::mem::take(&mut self.report.readings));
         }
         self.announce(&stored).await;
         self.schedule();
@@ -41,76 +51,10 @@ impl<R: Reconciler> Pass<'_, R> {
             Err(WriteError::Failed(error)) => self.report.outcome = Err(error.into_problem("write the status")),
             Err(WriteError::Rejected(cause)) => {
                 METRICS.rejected_writes.with([&self.runner.label]).inc();
-                self.memory.attempt.rejected_status = Some(report_digest(&self.report));
+                self.memory.attempt.rejected_statuses.insert(report_digest(&self.report));
                 self.report.notices.push(Notice::warning("WriteRejected", format!("cannot write the status: {cause}")));
             }
         }
-    }
-
-    /// Says what this pass found that the last one did not.
-    async fn announce(&mut self, stored: &Status) {
-        let said_before = std::mem::take(&mut self.memory.said);
-        for notice in std::mem::take(&mut self.report.notices) {
-            self.memory.said.push(notice_digest(&notice));
-            if !said_before.contains(&notice_digest(&notice)) {
-                if notice.reason == DRIFTED {
-                    METRICS.drifts.with([&self.runner.label]).inc();
-                }
-                self.log(&notice);
-                self.publish(&notice).await;
-            }
-        }
-        for step in &self.applied {
-            self.log(&Notice::normal("Applied", step));
-        }
-        if !self.applied.is_empty() {
-            self.publish(&Notice::normal("Applied", text::some_of(&self.applied, "; "))).await;
-        }
-
-        let verdict = verdict(&self.report.outcome);
-        if self.ending == Ending::Stale {
-            self.memory.said.extend(said_before);
-            return;
-        }
-        self.memory.said.push(notice_digest(&verdict));
-        let is_in_status =
-            status::conditions_of(stored).iter().any(|old| old.message.as_ref() == Some(&verdict.message));
-        if said_before.contains(&notice_digest(&verdict))
-            || (said_before.is_empty() && is_in_status && !verdict.is_warning)
-        {
-            return;
-        }
-        self.log_outcome();
-        // Drift has had its Event already.
-        if verdict.is_warning && !is_in_status && verdict.reason != DRIFTED {
-            self.publish(&verdict).await;
-        }
-    }
-
-    fn log(&self, Notice { is_warning, reason, message }: &Notice) {
-        let (kind, object) = (R::Object::kind(&()), &self.key);
-        if *is_warning {
-            tracing::warn!(%kind, %object, reason, "{message}");
-        } else {
-            tracing::info!(%kind, %object, reason, "{message}");
-        }
-    }
-
-    fn log_outcome(&self) {
-        let (kind, object) = (R::Object::kind(&()), &self.key);
-        match &self.report.outcome {
-            Err(Problem { next: Next::Waiting, reason, message, .. }) => {
-                tracing::debug!(%kind, %object, reason, "{message}");
-            }
-            Err(Problem { reason, message, operation, .. }) if self.report.is_error() => {
-                tracing::error!(%kind, %object, reason, operation = operation.unwrap_or("plan"), cause = message, "the pass failed");
-            }
-            outcome => self.log(&verdict(outcome)),
-        }
-    }
-
-    async fn publish(&self, notice: &Notice) {
-        events::publish(&self.runner.process, self.writer.object.object_ref(&()), notice).await;
     }
 
     fn schedule(&mut self) {
@@ -152,8 +96,9 @@ impl<R: Reconciler> Runner<R> {
         let Decision { steps, is_held, ledger, report } = decision;
         let steps = if *is_held { &[] } else { steps.as_slice() };
         if self.process.settings.dry_run {
-            let said = |notice: Notice| memory.said.contains(&notice_digest(&notice));
-            return steps.iter().map(rehearsal).all(said) && said(verdict(&report.outcome));
+            let mut report = report.clone();
+            report.notices.extend(steps.iter().map(rehearsal));
+            return memory.has_said(&report);
         }
         let is_working =
             report.outcome.as_ref().is_err_and(|problem| matches!(problem.next, Next::Waiting | Next::Retry));
@@ -161,6 +106,8 @@ impl<R: Reconciler> Runner<R> {
             && !is_working
             && is_claimed::<R>(object, &identity::annotations(&inputs.subject.identity, ledger))
             && self.status_due(object, &object.status(), report, memory).is_none()
+            && report.dependents.iter().all(|dependent| dependent.status_due(memory).is_none())
+            && (R::HAS_STATUS || memory.has_said(report))
     }
 
     /// The status to write, unless it is stored already or was rejected before.
@@ -172,9 +119,8 @@ impl<R: Reconciler> Runner<R> {
         memory: &Memory,
     ) -> Option<Status> {
         let wanted = status::build::<R>(stored, object.meta().generation, report, Timestamp::now());
-        let was_rejected =
-            memory.attempt.rejected_status.as_ref().is_some_and(|digest| *digest == report_digest(report));
-        (self.pruned.differs(stored, &wanted) && !was_rejected).then_some(wanted)
+        let was_rejected = || memory.attempt.rejected_statuses.contains(&report_digest(report));
+        (R::HAS_STATUS && self.pruned.differs(stored, &wanted) && !was_rejected()).then_some(wanted)
     }
 
     /// Moves the object to the count for its state, or out of the counts.
@@ -192,18 +138,6 @@ impl<R: Reconciler> Runner<R> {
             }
         }
     }
-}
-
-fn verdict(outcome: &Outcome) -> Notice {
-    match outcome {
-        Ok(ready) => Notice::normal(ready.reason, &ready.message),
-        Err(problem) if problem.next == Next::Waiting => Notice::normal(problem.reason, &problem.message),
-        Err(problem) => Notice::warning(problem.reason, &problem.message),
-    }
-}
-
-fn notice_digest(notice: &Notice) -> String {
-    digest(&(notice.reason, &notice.message))
 }
 
 fn report_digest(report: &Report) -> String {

@@ -1,11 +1,11 @@
 //! What the runner knows of an object between passes. Losing it costs a pass, and nothing else.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
 use super::decision::Refusal;
-use crate::{Next, Outcome, Problem, Settings};
+use crate::{Next, Outcome, Problem, Settings, metrics::Reading};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Memory {
@@ -20,8 +20,21 @@ pub(super) struct Memory {
     /// The label under which the object is counted.
     pub state: Option<&'static str>,
     /// Digests of what the last pass said, so that the next says only what is new.
-    pub said: Vec<String>,
+    pub said: HashSet<String>,
+    /// The digest of how the last pass ended.
+    pub verdict: Option<String>,
+    pub readings: Vec<Reading>,
     pub attempt: Attempt,
+    gathering_until: Option<Instant>,
+}
+
+impl Memory {
+    /// Until when a wake is put off, if it is. So two passes are always `debounce` apart.
+    pub fn gather(&mut self, debounce: Duration, now: Instant) -> Option<Instant> {
+        let until = self.gathering_until.unwrap_or(now + debounce);
+        self.gathering_until = (now < until).then_some(until);
+        self.gathering_until
+    }
 }
 
 /// The part that a change of inputs wipes.
@@ -32,8 +45,8 @@ pub(super) struct Attempt {
     pub refusal: Option<Refusal>,
     /// Why Kubernetes rejected the finalizer or the annotations.
     pub rejected_metadata: Option<Problem>,
-    /// The digest of the status that Kubernetes rejected.
-    pub rejected_status: Option<String>,
+    /// The digests of the statuses that Kubernetes rejected.
+    pub rejected_statuses: HashSet<String>,
 }
 
 impl Attempt {
@@ -58,6 +71,14 @@ impl Attempt {
 mod tests {
     use super::*;
     use crate::{Ready, settings};
+
+    #[test]
+    fn a_burst_gets_one_pass_per_debounce_and_is_never_starved() {
+        let (mut memory, start, second) = (Memory::default(), Instant::now(), Duration::from_secs(1));
+        let passes = (0..50).filter(|tenth| memory.gather(second, start + second * *tenth / 10).is_none());
+        assert_eq!(passes.collect::<Vec<_>>(), [10, 21, 32, 43]);
+        assert_eq!(Memory::default().gather(Duration::ZERO, start), None);
+    }
 
     #[test]
     fn failures_and_polls_climb_their_own_ramps_until_the_object_rests() {

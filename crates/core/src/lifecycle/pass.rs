@@ -101,6 +101,10 @@ impl<'a, R: Reconciler> Pass<'a, R> {
             return Ok(());
         }
 
+        if inputs.desired.is_none() {
+            // They must stop pointing at the resource before it goes.
+            self.write_dependents().await?;
+        }
         for step in steps {
             self.apply(&inputs, step, &mut ledger).await?;
         }
@@ -128,9 +132,10 @@ impl<'a, R: Reconciler> Pass<'a, R> {
         let mut effects = Effects { record: ledger.record.clone(), notices: Vec::new() };
         let result = self.runner.reconciler.apply(subject, scope, step, &mut effects).await;
         self.memory.last_cloud_write = Some(Instant::now());
-        self.count(step, if result.is_ok() { "applied" } else { "failed" });
+        let has_worked = result.is_ok() && effects.notices.is_empty();
+        self.count(step, if has_worked { "applied" } else { "failed" });
         match &result {
-            Ok(()) if effects.notices.is_empty() => self.applied.push(step.to_string()),
+            Ok(()) if has_worked => self.applied.push(step.summary()),
             Err(problem) if problem.next == Next::Terminal => {
                 self.memory.attempt.refusal = Some(Refusal::new(step, problem.clone(), Timestamp::now()));
             }
@@ -189,5 +194,5 @@ pub(super) fn retained() -> Ready {
 }
 
 pub(super) fn rehearsal(step: &impl Step) -> Notice {
-    Notice::normal("DryRun", format!("would {step}"))
+    Notice::normal("DryRun", format!("would {}", step.summary()))
 }

@@ -33,6 +33,7 @@ pub(crate) struct Preview {
 pub(crate) struct PreviewedStep {
     pub operation: &'static str,
     pub description: String,
+    pub details: Vec<String>,
 }
 
 impl<R: Reconciler> Runner<R> {
@@ -49,9 +50,13 @@ impl<R: Reconciler> Runner<R> {
         report.notices.extend(controls::misspelt(object.annotations()));
         let (reason, message) = match &report.outcome {
             Ok(ready) => (ready.reason, ready.message.clone()),
-            Err(problem) => (problem.reason, problem.message.clone()),
+            Err(problem) => (problem.reason, problem.traced()),
         };
-        let previewed = |step: &R::Step| PreviewedStep { operation: step.operation(), description: step.to_string() };
+        let previewed = |step: &R::Step| PreviewedStep {
+            operation: step.operation(),
+            description: step.to_string(),
+            details: step.details().to_vec(),
+        };
         Some(Preview {
             kind: R::Object::kind(&()).into_owned(),
             namespace: object.namespace(),
@@ -72,7 +77,7 @@ impl<R: Reconciler> Runner<R> {
     }
 
     async fn foresee(&self, object: &Stored<R::Object>) -> Result<(Vec<R::Step>, bool, Report), Problem> {
-        let namespace = self.namespace_of(object).await?;
+        let namespace = self.gather_inputs(object).await?;
         let Task::Reconcile(inputs) = self.read_task(object, &namespace)? else {
             return Ok((Vec::new(), false, Report::new(Ok(retained()))));
         };

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Preview, Reconciler, Scope,
+    Preview, Reconciler, Scope, Waker,
     decision::decide,
     inputs::{Inputs, Task, object_digest, task_digest},
     memory::{Attempt, Memory},
@@ -25,7 +25,7 @@ use super::{
     writer::has_finalizer,
 };
 use crate::{
-    Cache, Key, Object, Problem, Stored, Sweeps,
+    Cache, Key, Problem, Stored, Sweeps,
     app::Process,
     controls::Annotations,
     metrics::METRICS,
@@ -37,29 +37,11 @@ use crate::{
 pub(crate) trait Job: Send + Sync {
     fn kind(&self) -> String;
     fn keys(&self) -> Vec<Key>;
+    /// The objects that a [`Waker`] has woken since the last call. Only for when the job is not running.
+    fn take_woken(&self) -> Vec<Key>;
     /// Returns once `stop` has fired and the passes under way have ended.
     fn run(self: Arc<Self>, stop: CancellationToken) -> BoxFuture<'static, ()>;
     fn preview(&self, keys: Vec<Key>) -> BoxFuture<'_, Vec<Preview>>;
-}
-
-/// Has objects' inputs read again. An object gets a pass only if its inputs changed.
-#[derive(Clone)]
-pub struct Waker(Arc<Queue>);
-
-impl Waker {
-    /// Whenever an object in `related` changes, wakes the objects that it `affects`.
-    pub fn follow<K: Object>(
-        &self,
-        related: &Cache<K>,
-        affects: impl Fn(&Stored<K>) -> Vec<Key> + Send + Sync + 'static,
-    ) {
-        let queue = Arc::clone(&self.0);
-        related.on_change(move |changed| {
-            for key in affects(changed) {
-                queue.push(key, Lane::Urgent);
-            }
-        });
-    }
 }
 
 pub(crate) struct Runner<R: Reconciler> {
@@ -69,7 +51,8 @@ pub(crate) struct Runner<R: Reconciler> {
     pub(super) pruned: Pruned,
     /// The `controller` label of its metrics.
     pub(super) label: String,
-    namespaces: Cache<Namespace>,
+    /// None for a cluster-scoped kind.
+    namespaces: Option<Cache<Namespace>>,
     sweeps: Arc<Sweeps<R::Lister>>,
     queue: Arc<Queue>,
     memories: Mutex<HashMap<Key, Memory>>,
@@ -83,6 +66,10 @@ impl<R: Reconciler> Job for Runner<R> {
 
     fn keys(&self) -> Vec<Key> {
         self.objects.select(|key, object| Self::is_due_attention(object).then(|| key.clone()))
+    }
+
+    fn take_woken(&self) -> Vec<Key> {
+        self.queue.drain()
     }
 
     fn run(self: Arc<Self>, stop: CancellationToken) -> BoxFuture<'static, ()> {
@@ -108,7 +95,7 @@ impl<R: Reconciler> Runner<R> {
         process: Arc<Process>,
         reconciler: R,
         objects: Cache<R::Object>,
-        namespaces: Cache<Namespace>,
+        namespaces: Option<Cache<Namespace>>,
         sweeps: Arc<Sweeps<R::Lister>>,
     ) -> Arc<Self> {
         let label = R::Object::kind(&()).to_lowercase();
@@ -128,7 +115,10 @@ impl<R: Reconciler> Runner<R> {
     }
 
     pub fn waker(&self) -> Waker {
-        Waker(Arc::clone(&self.queue))
+        let objects = self.objects.clone();
+        Waker::new(Arc::clone(&self.queue), move || {
+            objects.select(|key, object| R::handles(object).then(|| key.clone()))
+        })
     }
 
     fn is_due_attention(object: &Stored<R::Object>) -> bool {
@@ -138,7 +128,9 @@ impl<R: Reconciler> Runner<R> {
     fn listen(self: &Arc<Self>) {
         let (waker, objects) = (self.waker(), self.objects.clone());
         waker.follow(&self.objects, |object| vec![Key::of(object)]);
-        waker.follow(&self.namespaces, move |namespace| objects.keys_in(&namespace.name_any()));
+        if let Some(namespaces) = &self.namespaces {
+            waker.follow(namespaces, move |namespace| objects.keys_in(&namespace.name_any()));
+        }
 
         let runner: Weak<Self> = Arc::downgrade(self);
         self.sweeps.on_sweep(move |scope, succeeded| {
@@ -180,13 +172,17 @@ impl<R: Reconciler> Runner<R> {
         while let Some(key) = stop.run_until_cancelled(self.queue.take()).await {
             let mut memory = self.memories.lock().remove(&key).unwrap_or_default();
             let due = if let Some(object) = self.objects.get(&key).filter(|object| Self::is_due_attention(object)) {
-                self.attend(&key, object, &mut memory).await;
-                let due = memory.due;
+                let put_off = memory.gather(self.reconciler.debounce(), Instant::now());
+                if put_off.is_none() {
+                    self.attend(&key, object, &mut memory).await;
+                }
+                let due = put_off.or(memory.due);
                 self.memories.lock().insert(key.clone(), memory);
                 due
             } else {
                 self.subscriptions.lock().remove(&key);
                 self.count(&mut memory, None);
+                METRICS.replace_readings(&mut memory.readings, Vec::new());
                 None
             };
             self.queue.finish(key, due);
@@ -196,7 +192,7 @@ impl<R: Reconciler> Runner<R> {
     }
 
     async fn attend(&self, key: &Key, object: Arc<Stored<R::Object>>, memory: &mut Memory) {
-        let (namespace, lookup) = match self.namespace_of(&object).await {
+        let (namespace, lookup) = match self.gather_inputs(&object).await {
             Ok(annotations) => (annotations, Ok(())),
             Err(problem) => (Annotations::new(), Err(problem)),
         };
@@ -273,14 +269,25 @@ impl<R: Reconciler> Runner<R> {
         Task::read(&self.reconciler, object, namespace, self.process.settings.controls())
     }
 
+    /// Makes the reads that a task needs, and returns the annotations of the object's namespace.
+    pub(super) async fn gather_inputs(&self, object: &Stored<R::Object>) -> Result<Annotations, Problem> {
+        let namespace = self.namespace_of(object).await?;
+        if let Some(object) = object.decoded().filter(|object| object.meta().deletion_timestamp.is_none()) {
+            self.reconciler.prepare(object).await?;
+        }
+        Ok(namespace)
+    }
+
     /// The annotations of the object's namespace. A deletion reads them live, since a policy set
     /// a moment before may still be on its way here on another watch.
-    pub(super) async fn namespace_of(&self, object: &Stored<R::Object>) -> Result<Annotations, Problem> {
-        let Some(name) = object.meta().namespace.as_deref() else { return Ok(Annotations::new()) };
+    async fn namespace_of(&self, object: &Stored<R::Object>) -> Result<Annotations, Problem> {
+        let (Some(namespaces), Some(name)) = (&self.namespaces, object.meta().namespace.as_deref()) else {
+            return Ok(Annotations::new());
+        };
         let key = Key::new(None, name);
-        let namespace = match self.namespaces.get(&key).filter(|_| object.meta().deletion_timestamp.is_none()) {
+        let namespace = match namespaces.get(&key).filter(|_| object.meta().deletion_timestamp.is_none()) {
             Some(cached) => Some(cached),
-            None => self.namespaces.read_live(&key).await.map_err(|error| error.into_problem("get the namespace"))?,
+            None => namespaces.read_live(&key).await.map_err(|error| error.into_problem("get the namespace"))?,
         };
         Ok(namespace.map(|namespace| namespace.annotations().clone()).unwrap_or_default())
     }

@@ -5,13 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use kube::{Api, Resource};
+use kube::{Api, Resource, api::GetParams, core::Request};
 use kube_runtime::watcher;
 use parking_lot::{Mutex, RwLock};
+use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 use super::{Key, Object, Stored};
 use crate::{
+    Problem,
     app::Process,
     kubernetes::{self, CallError},
 };
@@ -30,13 +32,18 @@ pub(crate) struct Selection {
     pub namespace: Option<String>,
     pub name: Option<String>,
     pub labels: Option<String>,
+    pub fields: Option<&'static str>,
 }
 
 impl Selection {
     pub fn config(&self) -> watcher::Config {
         watcher::Config {
             label_selector: self.labels.clone(),
-            field_selector: self.name.as_ref().map(|name| format!("metadata.name={name}")),
+            field_selector: self
+                .name
+                .as_ref()
+                .map(|name| format!("metadata.name={name}"))
+                .or(self.fields.map(str::to_owned)),
             // Also how long a silent, dead connection can go unnoticed.
             timeout: Some(60),
             ..watcher::Config::default()
@@ -49,7 +56,7 @@ impl Selection {
     }
 }
 
-type Listener<K> = Box<dyn Fn(&Stored<K>) + Send + Sync>;
+type Listener<K> = Box<dyn Fn(&Stored<K>, Option<&Stored<K>>) + Send + Sync>;
 
 /// Watched objects. Unlike a reflector's store, it takes in the replies to our own writes, so a
 /// pass never starts from an object older than the one that the last pass left.
@@ -87,14 +94,19 @@ impl<K: Object> Cache<K> {
         self.0.objects.read().iter().filter_map(|(key, object)| pick(key, object)).collect()
     }
 
+    /// The objects that `admit` takes, in the order of their keys.
+    pub fn all(&self, admit: impl Fn(&K) -> bool) -> Vec<Arc<Stored<K>>> {
+        self.0.objects.read().values().filter(|object| object.decoded().is_some_and(&admit)).cloned().collect()
+    }
+
     pub(crate) fn keys_in(&self, namespace: &str) -> Vec<Key> {
         let objects = self.0.objects.read();
         let from_namespace = objects.range(Key::new(Some(namespace), "")..).map(|(key, _)| key);
         from_namespace.take_while(|key| key.namespace.as_deref() == Some(namespace)).cloned().collect()
     }
 
-    /// Calls `listener` with each object that the watch adds, changes or removes.
-    pub(crate) fn on_change(&self, listener: impl Fn(&Stored<K>) + Send + Sync + 'static) {
+    /// Calls `listener` with each object that the watch adds, changes or removes, and what it replaced.
+    pub(crate) fn on_change(&self, listener: impl Fn(&Stored<K>, Option<&Stored<K>>) + Send + Sync + 'static) {
         self.0.listeners.lock().push(Box::new(listener));
     }
 
@@ -116,11 +128,34 @@ impl<K: Object> Cache<K> {
         Ok(live.map(|object| self.absorb(object)))
     }
 
+    /// Reads the whole of an object, where the watch brings only its metadata, and keeps nothing.
+    pub async fn fetch<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, Problem> {
+        let Process { client, settings, .. } = &*self.0.process;
+        let url = self.api(key.namespace.as_deref()).resource_url().to_owned();
+        let call = async {
+            let request = Request::new(url).get(&key.name, &GetParams::default()).map_err(kube::Error::BuildRequest)?;
+            client.request(request).await
+        };
+        match kubernetes::within(settings.call_timeout, call).await {
+            Err(error) if error.is(kubernetes::NOT_FOUND) => Ok(None),
+            read => read.map(Some).map_err(|error| error.into_problem("get an object that it refers to")),
+        }
+    }
+
+    /// Reads the whole of an object, and keeps what `K` makes of that until the object changes.
+    pub async fn complete(&self, key: &Key) -> Result<(), Problem> {
+        match self.fetch(key).await? {
+            Some(whole) => drop(self.absorb(whole)),
+            None => self.remove(key),
+        }
+        Ok(())
+    }
+
     /// Takes in a reply. Only the watch adds objects, since only it knows what is selected.
     pub(crate) fn absorb(&self, object: Stored<K>) -> Arc<Stored<K>> {
         let object = Arc::new(object);
         let mut objects = self.0.objects.write();
-        if let Some(cached) = objects.get_mut(&Key::of(&*object)).filter(|cached| is_newer(&object, cached)) {
+        if let Some(cached) = objects.get_mut(&Key::of(&*object)).filter(|cached| !is_newer(cached, &object)) {
             *cached = Arc::clone(&object);
         }
         object
@@ -137,14 +172,14 @@ impl<K: Object> Cache<K> {
     /// Takes in a listed object whatever its version: after an etcd restore, versions go back.
     pub(crate) fn replace(&self, object: Stored<K>) {
         let object = Arc::new(object);
-        self.0.objects.write().insert(Key::of(&*object), Arc::clone(&object));
-        self.announce(&object);
+        let before = self.0.objects.write().insert(Key::of(&*object), Arc::clone(&object));
+        self.announce(&object, before.as_deref());
     }
 
     pub(super) fn remove(&self, key: &Key) {
         let removed = self.0.objects.write().remove(key);
         if let Some(object) = removed {
-            self.announce(&object);
+            self.announce(&object, None);
         }
     }
 
@@ -155,9 +190,9 @@ impl<K: Object> Cache<K> {
         }
     }
 
-    fn announce(&self, object: &Stored<K>) {
+    fn announce(&self, object: &Stored<K>, before: Option<&Stored<K>>) {
         for listener in self.0.listeners.lock().iter() {
-            listener(object);
+            listener(object, before);
         }
     }
 }

@@ -25,7 +25,10 @@ impl<K: Object> Cache<K> {
                 rehearsed => Ok(rehearsed?),
             }
         };
-        self.replace(merged.await.with_context(|| format!("{} {key}", K::kind(&())))?);
+        let merged = merged.await.with_context(|| format!("{} {key}", K::kind(&())))?;
+        // As a new object, so that those it affects are woken even if nothing in it changed.
+        self.remove(&key);
+        self.replace(merged);
         Ok(key)
     }
 
@@ -37,7 +40,7 @@ impl<K: Object> Cache<K> {
         for (path, value) in [("name", name), ("namespace", namespace)] {
             check_name(value).map_err(|fault| anyhow::anyhow!("{kind}: metadata.{path}: {fault}"))?;
         }
-        Ok(Key::new(Some(namespace).filter(|_| kind != "Namespace"), name))
+        Ok(Key::new(Some(namespace).filter(|_| K::is_namespaced()), name))
     }
 
     /// The live object with the parts that a cache drops, or else a new one's bare metadata.
@@ -107,7 +110,9 @@ fn decode_strictly<K: Object>(merged: &Map<String, Value>) -> anyhow::Result<Sto
         bail!("{}", object.fault);
     }
     let known = json!(stored.decoded());
-    if let (Some(given), Some(known)) = (merged.get("spec"), known.get("spec")) {
+    // Of a built-in kind we keep only an excerpt, which can't tell a typo from a field of no interest.
+    let is_built_in = K::group(&()).is_empty() || K::group(&()).ends_with(".k8s.io");
+    if let (Some(given), Some(known), false) = (merged.get("spec"), known.get("spec"), is_built_in) {
         unknown_fields("spec", given, known, &mut unknown);
     }
     match unknown.first() {

@@ -1,8 +1,12 @@
 //! Objects as a cache holds them.
 
-use std::{borrow::Cow, fmt, sync::Arc};
+use std::{any::TypeId, borrow::Cow, fmt, sync::Arc};
 
-use kube::{Resource, api::ObjectMeta, core::DynamicResourceScope};
+use kube::{
+    Resource,
+    api::ObjectMeta,
+    core::{ClusterResourceScope, DynamicResourceScope},
+};
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
@@ -10,12 +14,22 @@ pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-config
 
 /// A kind that can be watched.
 pub trait Object:
-    Resource<DynamicType = ()> + Clone + fmt::Debug + Serialize + DeserializeOwned + Send + Sync + 'static
+    Resource<DynamicType = (), Scope: 'static> + Clone + fmt::Debug + Serialize + DeserializeOwned + Send + Sync + 'static
 {
+    fn is_namespaced() -> bool {
+        TypeId::of::<Self::Scope>() != TypeId::of::<ClusterResourceScope>()
+    }
 }
 
 impl<K> Object for K where
-    K: Resource<DynamicType = ()> + Clone + fmt::Debug + Serialize + DeserializeOwned + Send + Sync + 'static
+    K: Resource<DynamicType = (), Scope: 'static>
+        + Clone
+        + fmt::Debug
+        + Serialize
+        + DeserializeOwned
+        + Send
+        + Sync
+        + 'static
 {
 }
 
@@ -34,6 +48,12 @@ impl Key {
     pub fn of(object: &impl Resource) -> Self {
         let meta = object.meta();
         Self::new(meta.namespace.as_deref(), meta.name.as_deref().unwrap_or_default())
+    }
+}
+
+impl Serialize for Key {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
@@ -86,9 +106,10 @@ impl<K: Object> Stored<K> {
 impl<'de, K: Object> Deserialize<'de> for Stored<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut fields = Map::deserialize(deserializer)?;
-        // These two are often larger than the rest of the object, and no controller reads them.
+        // These two are often larger than the rest of the object. A type may note who the managers are.
         if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
-            metadata.remove("managedFields");
+            let managers = metadata.get_mut("managedFields").and_then(Value::as_array_mut).into_iter().flatten();
+            managers.filter_map(Value::as_object_mut).for_each(|manager| drop(manager.remove("fieldsV1")));
             if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
                 annotations.remove(LAST_APPLIED);
             }
@@ -96,15 +117,17 @@ impl<'de, K: Object> Deserialize<'de> for Stored<K> {
         // The peers' CRDs let an object have no spec, where kube's derive demands one.
         fields.entry("spec").or_insert_with(|| json!({}));
 
-        match serde_path_to_error::deserialize(&fields) {
-            Ok(object) => Ok(Self::Decoded(object)),
+        let mut stored = match serde_path_to_error::deserialize(&fields) {
+            Ok(object) => Self::Decoded(object),
             Err(fault) => {
                 let metadata = fields.remove("metadata").unwrap_or_default();
                 let metadata = ObjectMeta::deserialize(metadata).map_err(serde::de::Error::custom)?;
                 let status = fields.remove("status");
-                Ok(Self::Undecodable(Box::new(Undecodable { metadata, status, fault: fault.to_string() })))
+                Self::Undecodable(Box::new(Undecodable { metadata, status, fault: fault.to_string() }))
             }
-        }
+        };
+        stored.meta_mut().managed_fields = None;
+        Ok(stored)
     }
 }
 
@@ -126,6 +149,10 @@ impl<K: Object> Resource for Stored<K> {
 
     fn plural(kind: &()) -> Cow<'_, str> {
         K::plural(kind)
+    }
+
+    fn metadata_api() -> bool {
+        K::metadata_api()
     }
 
     fn meta(&self) -> &ObjectMeta {

@@ -49,7 +49,7 @@ async fn follow(cache: &Cache<Service>, minutes: u64, scripts: Vec<Script>) {
 async fn the_timed_relist_finds_a_deletion_that_sent_no_event() {
     let (cache, heard) = (cache(Presence::Required), Arc::new(Mutex::new(Vec::new())));
     let log = Arc::clone(&heard);
-    cache.on_change(move |object| log.lock().push(object.name_any()));
+    cache.on_change(move |object, _| log.lock().push(object.name_any()));
 
     follow(&cache, 15, vec![then_silence(listing(&["a", "b"])), then_silence(listing(&["b"]))]).await;
 
