@@ -6,6 +6,7 @@
 mod control;
 mod faults;
 mod organizations;
+mod paging;
 mod ram;
 mod settings;
 mod sts;
