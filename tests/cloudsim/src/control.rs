@@ -11,15 +11,23 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use crate::{
+    backends,
     faults::Fault,
     organizations::Organization,
     ram::ForcedState,
+    stackit,
     world::{Millis, SECOND, Shared, World},
 };
 
 pub fn routes() -> Router<Shared> {
     let calls = async |State(world): State<Shared>| Json(json!(world.lock().calls));
     let settings = async |State(world): State<Shared>| Json(json!(world.lock().settings));
+    let clock = async |State(world): State<Shared>, body: Bytes| {
+        let reply = apply(&world, &body, advance_clock);
+        stackit::rollout::catch_up(&world).await;
+        reply
+    };
+    let remove_backend = async |State(world): State<Shared>, body: Bytes| apply(&world, &body, backends::remove);
     Router::new()
         .route(
             "/_sim/calls",
@@ -29,10 +37,12 @@ pub fn routes() -> Router<Shared> {
             "/_sim/faults",
             accept(add_fault).delete(async |State(world): State<Shared>| done(|| world.lock().faults.0.clear())),
         )
-        .route("/_sim/clock", accept(advance_clock))
+        .route("/_sim/clock", post(clock))
         .route("/_sim/settings", accept(change_settings).get(settings))
         .route("/_sim/aws/organizations", accept(put_organization))
         .route("/_sim/aws/ram/association-states", accept(force_state))
+        .route("/_sim/backends", accept(backends::put).delete(remove_backend))
+        .merge(stackit::control::routes())
 }
 
 fn done(action: impl FnOnce()) -> Json<Value> {
@@ -40,15 +50,19 @@ fn done(action: impl FnOnce()) -> Json<Value> {
     Json(json!({}))
 }
 
-/// A POST of JSON, whatever its content type says: `curl -d` should do.
-fn accept<T: DeserializeOwned + 'static>(change: fn(&mut World, T) -> Result<(), String>) -> MethodRouter<Shared> {
-    post(move |State(world): State<Shared>, body: Bytes| {
-        let request = serde_json::from_slice(&body).map_err(|error| error.to_string());
-        std::future::ready(match request.and_then(|request| change(&mut world.lock(), request)) {
-            Ok(()) => (StatusCode::OK, Json(json!({}))),
-            Err(message) => (StatusCode::BAD_REQUEST, Json(json!({ "message": message }))),
-        })
-    })
+type Change<T> = fn(&mut World, T) -> Result<(), String>;
+
+fn accept<T: DeserializeOwned + 'static>(change: Change<T>) -> MethodRouter<Shared> {
+    post(move |State(world): State<Shared>, body: Bytes| std::future::ready(apply(&world, &body, change)))
+}
+
+/// The body is JSON, whatever its content type says: `curl -d` should do.
+fn apply<T: DeserializeOwned>(world: &Shared, body: &[u8], change: Change<T>) -> (StatusCode, Json<Value>) {
+    let request = serde_json::from_slice(body).map_err(|error| error.to_string());
+    match request.and_then(|request| change(&mut world.lock(), request)) {
+        Ok(()) => (StatusCode::OK, Json(json!({}))),
+        Err(message) => (StatusCode::BAD_REQUEST, Json(json!({ "message": message }))),
+    }
 }
 
 fn add_fault(world: &mut World, fault: Fault) -> Result<(), String> {
@@ -79,8 +93,12 @@ fn advance_clock(world: &mut World, advance: Advance) -> Result<(), String> {
 
 fn change_settings(world: &mut World, changes: Map<String, Value>) -> Result<(), String> {
     let mut settings = json!(world.settings).as_object().cloned().unwrap_or_default();
+    if let Some(unknown) = changes.keys().find(|key| !settings.contains_key(*key)) {
+        return Err(format!("unknown field `{unknown}`; GET /_sim/settings lists them all"));
+    }
     settings.extend(changes);
     world.settings = serde_json::from_value(Value::Object(settings)).map_err(|error| error.to_string())?;
+    world.stackit.live_settings.send_replace(world.settings.stackit.clone());
     Ok(())
 }
 

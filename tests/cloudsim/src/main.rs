@@ -3,21 +3,29 @@
 //! It shares no types or logic with the controllers, so that one mistake can't hide in both.
 //! `docs/testing.md` describes the `/_sim/` interface.
 
+mod backends;
 mod control;
 mod faults;
 mod organizations;
 mod paging;
 mod ram;
+mod server;
 mod settings;
+mod stackit;
 mod sts;
+mod tls;
 mod wire;
 mod world;
 
 use std::net::SocketAddr;
 
 use anyhow::Context;
+use axum::extract::DefaultBodyLimit;
 use clap::Parser;
 use tokio::net::TcpListener;
+
+/// A load balancer at its limits is larger than the usual 2 MB.
+const MAX_BODY_BYTES: usize = 64 << 20;
 
 #[derive(Parser)]
 #[command(version, about = env!("CARGO_PKG_DESCRIPTION"))]
@@ -41,6 +49,8 @@ async fn main() -> std::process::ExitCode {
 async fn serve(address: SocketAddr) -> anyhow::Result<()> {
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     println!("listening on http://{}", listener.local_addr()?);
-    let routes = control::routes().fallback(wire::serve).with_state(world::Shared::default());
+    let world = world::Shared::default();
+    tokio::spawn(stackit::rollout::run(world.clone()));
+    let routes = control::routes().fallback(wire::serve).layer(DefaultBodyLimit::max(MAX_BODY_BYTES)).with_state(world);
     Ok(axum::serve(listener, routes).await?)
 }

@@ -110,6 +110,7 @@ pub fn recognise(method: &Method, uri: &Uri, body: &[u8]) -> Option<Invocation> 
         operation,
         is_write: matches!(handler, Handler::Write(_)),
         input,
+        rest: None,
         execute,
         render,
     })
@@ -122,7 +123,7 @@ fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
     if !call.input.is_object() {
         return Err(Error::new("Serialization", "the body is not a JSON object"));
     }
-    let lag = Millis::from(settings.read_lag_ms);
+    let lag = Millis::from(settings.aws.read_lag_ms);
     history.retain(|(written, _)| written + lag > now);
 
     let write = match HANDLERS.iter().find(|(name, _)| *name == call.operation).map(|(_, handler)| *handler) {
@@ -132,7 +133,7 @@ fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
     };
     let token = request.text("clientToken");
     let key = token.map(|token| [&caller.account, &caller.region, call.operation, token].map(str::to_owned));
-    let lifetime = Millis::from(settings.token_lifetime_seconds) * SECOND;
+    let lifetime = Millis::from(settings.aws.token_lifetime_seconds) * SECOND;
     if let Some(replay) = key.as_ref().and_then(|key| replays.get(key)).filter(|replay| now < replay.at + lifetime) {
         let mismatch =
             || Error::new("IdempotentParameterMismatch", "The client token was used before with other parameters");
@@ -152,9 +153,8 @@ fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
 
 fn render(_: &Invocation, reply: Reply) -> Response {
     match reply {
-        Ok(output) => {
-            ([("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())], Json(without_nulls(output))).into_response()
-        }
+        Ok(output) => ([("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())], Json(wire::without_nulls(output)))
+            .into_response(),
         Err(error) => render_error(&error),
     }
 }
@@ -162,14 +162,4 @@ fn render(_: &Invocation, reply: Reply) -> Response {
 pub fn render_error(error: &Error) -> Response {
     let headers = [("x-amzn-ErrorType", error.code.clone()), ("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())];
     (error.status_code(), headers, Json(json!({ "message": error.message }))).into_response()
-}
-
-fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => {
-            fields.into_iter().filter(|(_, v)| !v.is_null()).map(|(k, v)| (k, without_nulls(v))).collect()
-        }
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        other => other,
-    }
 }

@@ -19,7 +19,15 @@ pub fn recognise(uri: &Uri, body: &[u8]) -> Option<Invocation> {
     let mut input = wire::form(uri.query().unwrap_or_default());
     input.extend(wire::form(str::from_utf8(body).ok()?));
     let operation = OPERATIONS.into_iter().find(|name| input.get("Action").is_some_and(|action| action == name))?;
-    Some(Invocation { service: "sts", operation, is_write: false, input: Value::Object(input), execute, render })
+    Some(Invocation {
+        service: "sts",
+        operation,
+        is_write: false,
+        input: Value::Object(input),
+        rest: None,
+        execute,
+        render,
+    })
 }
 
 fn execute(_: &mut World, caller: &Caller, call: &Invocation) -> Result<Value, Error> {

@@ -12,13 +12,13 @@ use serde_json::{Map, Value};
 
 use crate::{
     faults::{self, When},
-    ram, sts,
-    world::{Call, Shared, World},
+    ram, stackit, sts,
+    world::{Call, Exchange, Shared, World},
 };
 
 const DEFAULT_ACCOUNT: &str = "111111111111";
 
-/// Who signed the request. The signature itself is not checked.
+/// Who signed the request; the signature itself is not checked. For STACKIT, the project and region of the path.
 #[derive(Clone)]
 pub struct Caller {
     pub account: String,
@@ -53,12 +53,14 @@ pub struct Invocation {
     pub operation: &'static str,
     pub is_write: bool,
     pub input: Value,
+    /// Only for STACKIT.
+    pub rest: Option<stackit::Rest>,
     pub execute: fn(&mut World, &Caller, &Invocation) -> Result<Value, Error>,
     pub render: fn(&Invocation, Result<Value, Error>) -> Response,
 }
 
 pub fn is_operation(name: &str) -> bool {
-    ram::operations().chain(sts::OPERATIONS).any(|operation| operation == name)
+    ram::operations().chain(sts::OPERATIONS).chain(stackit::operations()).any(|operation| operation == name)
 }
 
 /// The fields of a query string or a form.
@@ -68,16 +70,32 @@ pub fn form(encoded: &str) -> Map<String, Value> {
     pairs.into_iter().map(|(name, value)| (name, Value::String(value))).collect()
 }
 
+pub fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            fields.into_iter().filter(|(_, v)| !v.is_null()).map(|(k, v)| (k, without_nulls(v))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        other => other,
+    }
+}
+
 pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
-    let Some(invocation) = ram::recognise(&method, &uri, &body).or_else(|| sts::recognise(&uri, &body)) else {
+    let recognised = if stackit::owns(&uri) {
+        stackit::recognise(&world.lock().settings.stackit, &method, &uri, &headers, &body)
+    } else {
+        let invocation = ram::recognise(&method, &uri, &body).or_else(|| sts::recognise(&uri, &body));
+        invocation.map(|invocation| (caller(&headers), invocation))
+    };
+    let Some((caller, invocation)) = recognised else {
         let error = Error {
             status: 404,
             ..Error::new("UnknownOperation", format!("{method} {} is not simulated", uri.path()))
         };
-        return ram::render_error(&error);
+        return if stackit::owns(&uri) { stackit::render_error(&error) } else { ram::render_error(&error) };
     };
     // On a task of its own, so that a delayed write still happens after its caller has given up.
-    let call = tokio::spawn(call(world, caller(&headers), invocation));
+    let call = tokio::spawn(call(world, caller, invocation));
     call.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 
@@ -101,9 +119,15 @@ async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response
             _ => (invocation.execute)(&mut world, &caller, &invocation),
         };
         let Invocation { service, operation, is_write: write, .. } = invocation;
-        let (status, input) = (result.as_ref().map_or_else(|error| error.status, |_| 200), invocation.input.clone());
+        let status = result.as_ref().map_or_else(|error| error.status, |_| 200);
+        let input = invocation.rest.as_ref().map_or(&invocation.input, |rest| &rest.logged_input).clone();
+        let exchange = invocation.rest.as_ref().map(|rest| Exchange {
+            method: rest.method.to_string(),
+            path: rest.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
+            output: rest.body_of(&result),
+        });
         let Caller { account, region, agent, .. } = caller;
-        world.calls.push(Call { service, operation, account, write, status, region, agent, input });
+        world.calls.push(Call { service, operation, account, write, status, region, agent, input, exchange });
         result
     };
     if !is_after {

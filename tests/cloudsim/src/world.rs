@@ -8,7 +8,9 @@ use std::{
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::{faults::Faults, organizations::Organizations, ram::Ram, settings::Settings};
+use crate::{
+    backends::Backends, faults::Faults, organizations::Organizations, ram::Ram, settings::Settings, stackit::Stackit,
+};
 
 /// Milliseconds, as a length of time or since the epoch.
 pub type Millis = u64;
@@ -27,10 +29,12 @@ pub struct World {
     /// How far the clock has been put forward.
     pub advanced: Millis,
     pub ram: Ram,
+    pub stackit: Stackit,
+    pub backends: Backends,
 }
 
 impl World {
-    /// No state changes by a timer. Each is worked out from this when it is read.
+    /// States are worked out from this when they are read. Only a rollout to a data plane runs by a timer.
     pub fn now(&self) -> Millis {
         let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         Millis::try_from(real).unwrap_or(Millis::MAX).saturating_add(self.advanced)
@@ -48,4 +52,15 @@ pub struct Call {
     /// The `User-Agent`, which tells a controller's calls from a test's own.
     pub agent: String,
     pub input: serde_json::Value,
+    #[serde(flatten)]
+    pub exchange: Option<Exchange>,
+}
+
+/// What it takes to check a STACKIT call against the API's description.
+#[derive(Serialize)]
+pub struct Exchange {
+    pub method: String,
+    /// With the query.
+    pub path: String,
+    pub output: serde_json::Value,
 }

@@ -54,7 +54,7 @@ fn named<'a>(request: &Request<'a>) -> Result<Vec<(Kind, &'a str)>, Error> {
     let mut entities = Vec::new();
     for kind in KINDS {
         let (field, _) = kind.names();
-        let limit = if kind == Kind::Resource { 100 } else { request.settings.max_principals_per_call };
+        let limit = if kind == Kind::Resource { 100 } else { request.settings.aws.max_principals_per_call };
         if request.items(field).len() > limit {
             return Err(Error::new("InvalidParameter", format!("One call takes at most {limit} {field}.")));
         }
@@ -78,7 +78,7 @@ pub fn add(share: &mut Share, state: &mut State, request: &Request<'_>) -> Resul
     for (kind, entity) in named(request)? {
         match status(share, kind, entity, request) {
             None | Some("DISASSOCIATED" | "FAILED") => {}
-            Some(status) if status == "DISASSOCIATING" || request.settings.reassociating_is_error => {
+            Some(status) if status == "DISASSOCIATING" || request.settings.aws.reassociating_is_error => {
                 return Err(Error::new("InvalidStateTransition", format!("{entity} is {status}.")));
             }
             Some(_) => continue,
@@ -128,7 +128,7 @@ fn remove(share: &mut Share, request: &Request<'_>) -> Result<(), Error> {
         let status = status(share, kind, entity, request);
         let has_ended = matches!(status, Some("DISASSOCIATING" | "DISASSOCIATED"));
         let Some(association) = kind.of_mut(share).get_mut(entity).filter(|_| !has_ended) else { continue };
-        let is_refused = match request.settings.refuse_disassociating {
+        let is_refused = match request.settings.aws.refuse_disassociating {
             RefuseDisassociating::Never => false,
             RefuseDisassociating::WhileSettling => association.invitation.is_none(),
             RefuseDisassociating::UntilAnswered => true,
@@ -195,7 +195,7 @@ fn list(
         let status = share.association_status(entity, association, request);
         request.admits(filter, entity)
             && request.admits("associationStatus", status)
-            && (request.settings.lists_disassociated || status != "DISASSOCIATED")
+            && (request.settings.aws.lists_disassociated || status != "DISASSOCIATED")
     });
     page(request, field, listed.map(|entry| ((&entry.0.arn, entry.1), entry)), |(share, entity, association)| {
         render(share, entity, association)

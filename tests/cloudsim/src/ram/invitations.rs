@@ -83,7 +83,7 @@ fn answer(state: &mut State, request: &Request<'_>, answer: &'static str) -> Rep
     let (share, invitation) = pending(state, request)?;
     if invitation.addressee.is_some()
         && invitation.addressee != request.caller.role
-        && !request.settings.any_role_may_answer
+        && !request.settings.aws.any_role_may_answer
     {
         return Err(Error::new("OperationNotPermitted", "The invitation is for another principal."));
     }

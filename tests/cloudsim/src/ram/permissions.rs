@@ -72,7 +72,7 @@ pub fn list_attached(state: &State, request: &Request<'_>) -> Reply {
 }
 
 pub fn list_associations(state: &State, request: &Request<'_>) -> Reply {
-    if request.text("permissionArn").is_none() && !request.settings.lists_all_permission_associations {
+    if request.text("permissionArn").is_none() && !request.settings.aws.lists_all_permission_associations {
         return Err(Error::new("InvalidParameter", "permissionArn is required."));
     }
     let shares =

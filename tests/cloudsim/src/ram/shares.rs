@@ -73,7 +73,8 @@ pub fn get(state: &State, request: &Request<'_>) -> Reply {
     };
     let mut shares = state.select(request, side(request)?)?;
     shares.retain(|share| request.admits("name", &share.name));
-    if let Some(name) = request.text("name").filter(|_| shares.is_empty() && request.settings.unknown_name_is_error) {
+    if let Some(name) = request.text("name").filter(|_| shares.is_empty() && request.settings.aws.unknown_name_is_error)
+    {
         return Err(Error::new("UnknownResource", format!("ResourceShare {name} could not be found.")));
     }
     shares.retain(|share| {

@@ -80,11 +80,11 @@ impl Invitation {
     }
 
     pub fn is_listed(&self, request: &Request<'_>) -> bool {
-        let has_arrived = request.has_passed(self.sent, request.settings.invitation_delay_ms);
+        let has_arrived = request.has_passed(self.sent, request.settings.aws.invitation_delay_ms);
         let is_kept = match self.answer {
             Some(("ACCEPTED", at)) => {
                 request.now < at + ACCEPTED_INVITATION_LISTED_FOR
-                    && (self.withdrawn.is_none() || request.settings.invitation_outlives_access)
+                    && (self.withdrawn.is_none() || request.settings.aws.invitation_outlives_access)
             }
             Some(_) => true,
             None => self.withdrawn.is_none_or(|withdrawn| withdrawn >= self.expires),
@@ -146,7 +146,7 @@ impl Share {
         };
         let has_propagated = |association: &Association| {
             let answer = association.invitation.and_then(|index| self.invitations.get(index)?.answer);
-            answer.is_none_or(|(_, at)| request.has_passed(at, request.settings.share_visibility_delay_ms))
+            answer.is_none_or(|(_, at)| request.has_passed(at, request.settings.aws.share_visibility_delay_ms))
         };
         let principals = self.principals.iter().map(|(principal, association)| (principal.as_str(), association));
         principals
@@ -160,7 +160,7 @@ impl Share {
     }
 
     pub fn is_listed(&self, request: &Request<'_>) -> bool {
-        let listed_for = Millis::from(request.settings.deleted_share_listed_seconds) * SECOND;
+        let listed_for = Millis::from(request.settings.aws.deleted_share_listed_seconds) * SECOND;
         self.region == request.caller.region && self.deleted.is_none_or(|deleted| request.now < deleted + listed_for)
     }
 
@@ -199,7 +199,7 @@ impl State {
         let mut share = self.share(request.required("resourceShareArn")?, request, Share::is_owned)?.clone();
         if share.deleted.is_some() {
             let message = format!("ResourceShare {} is {} and cannot be changed.", share.arn, share.status(request));
-            return Err(Error { status: 400, code: request.settings.deleted_share_error.clone(), message });
+            return Err(Error { status: 400, code: request.settings.aws.deleted_share_error.clone(), message });
         }
         let output = change(&mut share, self)?;
         self.shares.insert(share.arn.clone(), share);

@@ -37,10 +37,10 @@ pub fn add(tags: &mut Tags, request: &Request<'_>) -> Result<(), Error> {
         check(key, value)?;
         merged.insert(key.to_owned(), value.to_owned());
     }
-    if merged.len() > request.settings.max_tags {
+    if merged.len() > request.settings.aws.max_tags {
         return Err(Error::new(
             "TagLimitExceeded",
-            format!("A resource can have at most {} tags.", request.settings.max_tags),
+            format!("A resource can have at most {} tags.", request.settings.aws.max_tags),
         ));
     }
     *tags = merged;
