@@ -5,17 +5,18 @@ use axum::{
     body::Bytes,
     extract::State,
     http::StatusCode,
-    routing::{MethodRouter, get, post},
+    routing::{MethodRouter, delete, get, post},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    backends,
+    aga, backends, elb,
     faults::Fault,
+    inventory,
     organizations::Organization,
     ram::ForcedState,
-    stackit,
+    services, stackit,
     world::{Millis, SECOND, Shared, World},
 };
 
@@ -27,7 +28,6 @@ pub fn routes() -> Router<Shared> {
         stackit::rollout::catch_up(&world).await;
         reply
     };
-    let remove_backend = async |State(world): State<Shared>, body: Bytes| apply(&world, &body, backends::remove);
     Router::new()
         .route(
             "/_sim/calls",
@@ -41,7 +41,12 @@ pub fn routes() -> Router<Shared> {
         .route("/_sim/settings", accept(change_settings).get(settings))
         .route("/_sim/aws/organizations", accept(put_organization))
         .route("/_sim/aws/ram/association-states", accept(force_state))
-        .route("/_sim/backends", accept(backends::put).delete(remove_backend))
+        .route("/_sim/aws/load-balancers", accept(elb::registry::register).merge(on_delete(inventory::delete)))
+        .route("/_sim/aws/endpoints", accept(inventory::register_host).merge(on_delete(inventory::delete)))
+        .route("/_sim/aws/endpoint-health", accept(inventory::force_health))
+        .route("/_sim/aws/accelerators", on_delete(aga::control::delete))
+        .route("/_sim/aws/accelerator-tags", accept(aga::control::tag))
+        .route("/_sim/backends", accept(backends::put).merge(on_delete(backends::remove)))
         .merge(stackit::control::routes())
 }
 
@@ -50,24 +55,42 @@ fn done(action: impl FnOnce()) -> Json<Value> {
     Json(json!({}))
 }
 
-type Change<T> = fn(&mut World, T) -> Result<(), String>;
+type Change<T, R> = fn(&mut World, T) -> Result<R, String>;
 
-fn accept<T: DeserializeOwned + 'static>(change: Change<T>) -> MethodRouter<Shared> {
+fn accept<T: DeserializeOwned + 'static, R: Serialize + 'static>(change: Change<T, R>) -> MethodRouter<Shared> {
     post(move |State(world): State<Shared>, body: Bytes| std::future::ready(apply(&world, &body, change)))
 }
 
+fn on_delete<T: DeserializeOwned + 'static>(change: Change<T, ()>) -> MethodRouter<Shared> {
+    delete(move |State(world): State<Shared>, body: Bytes| std::future::ready(apply(&world, &body, change)))
+}
+
 /// The body is JSON, whatever its content type says: `curl -d` should do.
-fn apply<T: DeserializeOwned>(world: &Shared, body: &[u8], change: Change<T>) -> (StatusCode, Json<Value>) {
+fn apply<T: DeserializeOwned, R: Serialize>(
+    world: &Shared,
+    body: &[u8],
+    change: Change<T, R>,
+) -> (StatusCode, Json<Value>) {
     let request = serde_json::from_slice(body).map_err(|error| error.to_string());
-    match request.and_then(|request| change(&mut world.lock(), request)) {
-        Ok(()) => (StatusCode::OK, Json(json!({}))),
+    match request.and_then(|request| change(&mut world.lock(), request)).map(|reply| json!(reply)) {
+        Ok(Value::Null) => (StatusCode::OK, Json(json!({}))),
+        Ok(reply) => (StatusCode::OK, Json(reply)),
         Err(message) => (StatusCode::BAD_REQUEST, Json(json!({ "message": message }))),
     }
 }
 
 fn add_fault(world: &mut World, fault: Fault) -> Result<(), String> {
-    if fault.operation != "*" && !crate::wire::is_operation(&fault.operation) {
-        return Err(format!("operation: {:?} is not simulated; use its name in the API model, or *", fault.operation));
+    if let Some(named) =
+        fault.service.as_deref().filter(|named| services::operations().all(|(service, _)| service != *named))
+    {
+        return Err(format!("service: {named:?} is not simulated; use its name in the call log"));
+    }
+    if !services::operations().any(|(service, operation)| fault.covers(service, operation)) {
+        let place = fault.service.map(|service| format!(" in {service}")).unwrap_or_default();
+        return Err(format!(
+            "operation: {:?} is not simulated{place}; use its name in the API model, or *",
+            fault.operation
+        ));
     }
     if fault.status.is_some_and(|status| !(200..600).contains(&status)) {
         return Err("status: use an HTTP status from 200 to 599".to_owned());

@@ -2,13 +2,19 @@
 
 use serde::Deserialize;
 
-use crate::wire::Error;
+use crate::{
+    codes::Codes,
+    settings::Settings,
+    wire::{Error, Invocation},
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Fault {
     /// An operation's name, or `*`.
     pub operation: String,
+    /// Only this service's calls, by its name in the call log.
+    pub service: Option<String>,
     /// Only this account's calls.
     pub account: Option<String>,
     pub status: Option<u16>,
@@ -31,27 +37,19 @@ pub enum When {
     After,
 }
 
-const STATUS_OF_CODE: [(&str, u16); 5] = [
-    ("AccessDeniedException", 403),
-    ("PermissionAlreadyExistsException", 409),
-    ("ThrottlingException", 429),
-    ("ServerInternalException", 500),
-    ("ServiceUnavailableException", 503),
-];
-
-pub fn status_of(code: &str) -> u16 {
-    STATUS_OF_CODE.iter().find(|(known, _)| known.starts_with(code)).map_or(400, |(_, status)| *status)
-}
-
 impl Fault {
+    pub fn covers(&self, service: &str, operation: &str) -> bool {
+        (self.operation == operation || self.operation == "*")
+            && self.service.as_deref().is_none_or(|only| only == service)
+    }
+
     /// Either of the status and the code implies the other. A bare fault is a server error.
-    pub fn error(&self) -> Option<Error> {
+    pub fn error(&self, codes: &Codes, settings: &Settings) -> Option<Error> {
         let is_bare = self.delay_ms == 0 && self.when == When::Before;
-        let status = self.status.or(self.code.as_deref().map(status_of)).or(is_bare.then_some(500))?;
-        let usual = if status >= 500 { "ServerInternalException" } else { "InvalidParameterException" };
-        let implied = STATUS_OF_CODE.iter().find(|(_, known)| *known == status).map_or(usual, |(code, _)| code);
+        let implied = self.code.as_deref().map(|code| codes.status_on_wire(code, settings));
+        let status = self.status.or(implied).or(is_bare.then_some(500))?;
         let message = self.message.clone().unwrap_or_else(|| "a fault injected into the simulator".to_owned());
-        Some(Error { status, code: self.code.as_deref().unwrap_or(implied).to_owned(), message })
+        Some(Error { status, ..codes.error(self.code.as_deref().unwrap_or(codes.code_of(status)), message) })
     }
 }
 
@@ -60,9 +58,9 @@ pub struct Faults(pub Vec<Fault>);
 
 impl Faults {
     /// The oldest fault that applies to this call, which uses up one of its count.
-    pub fn take(&mut self, operation: &str, account: &str) -> Option<Fault> {
+    pub fn take(&mut self, call: &Invocation, account: &str) -> Option<Fault> {
         let fault = self.0.iter_mut().find(|fault| {
-            (fault.operation == operation || fault.operation == "*")
+            fault.covers(call.service, call.operation)
                 && fault.account.as_deref().is_none_or(|only| only == account)
                 && fault.count != Some(0)
         })?;

@@ -3,16 +3,30 @@
 //! It shares no types or logic with the controllers, so that one mistake can't hide in both.
 //! `docs/testing.md` describes the `/_sim/` interface.
 
+mod aga;
+mod arn;
 mod backends;
+mod codes;
 mod control;
+mod elb;
 mod faults;
+mod ids;
+mod input;
+mod inventory;
+mod lag;
 mod organizations;
 mod paging;
+mod protocol;
 mod ram;
+mod regions;
+mod replays;
 mod server;
+mod services;
 mod settings;
 mod stackit;
 mod sts;
+mod tagging;
+mod tags;
 mod tls;
 mod wire;
 mod world;

@@ -14,11 +14,13 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub fn start(settings: &Settings, now: Millis) -> Self {
-        Self { seed: fastrand::u64(..), after: 0, empty_pages: settings.empty_pages.into(), began: now }
+    /// The place that `token` names, or the start of a new listing without one. None if the token is not ours.
+    pub fn at(token: Option<&str>, settings: &Settings, now: Millis) -> Option<Self> {
+        let start = Self { seed: fastrand::u64(..), after: 0, empty_pages: settings.empty_pages.into(), began: now };
+        token.map_or(Some(start), Self::parse)
     }
 
-    pub fn parse(token: &str) -> Option<Self> {
+    fn parse(token: &str) -> Option<Self> {
         let parts: Option<Vec<u64>> = token.split('-').map(|part| u64::from_str_radix(part, 16).ok()).collect();
         let [seed, after, empty_pages, began] = parts?.try_into().ok()?;
         Some(Self { seed, after, empty_pages, began })
@@ -35,17 +37,26 @@ impl Cursor {
         asked: Option<usize>,
         items: impl IntoIterator<Item = (K, T)>,
     ) -> (Vec<T>, Option<String>) {
-        if self.empty_pages > 0 {
-            return (Vec::new(), Some(Self { empty_pages: self.empty_pages - 1, ..self }.token()));
-        }
-        let size = asked.unwrap_or(settings.default_page_size).min(settings.max_page_size).max(1);
         let place = |key: &K| {
             let mut hasher = DefaultHasher::new();
             (self.seed, key).hash(&mut hasher);
             hasher.finish()
         };
-        let mut rest: Vec<(u64, T)> =
-            items.into_iter().map(|(key, item)| (place(&key), item)).filter(|(place, _)| *place > self.after).collect();
+        self.page_in_order(settings, asked, items.into_iter().map(|(key, item)| (place(&key), item)))
+    }
+
+    /// The same, where each item comes with its place, which is above zero.
+    pub fn page_in_order<T>(
+        self,
+        settings: &Settings,
+        asked: Option<usize>,
+        items: impl Iterator<Item = (u64, T)>,
+    ) -> (Vec<T>, Option<String>) {
+        if self.empty_pages > 0 {
+            return (Vec::new(), Some(Self { empty_pages: self.empty_pages - 1, ..self }.token()));
+        }
+        let size = asked.unwrap_or(settings.default_page_size).min(settings.max_page_size).max(1);
+        let mut rest: Vec<(u64, T)> = items.filter(|(place, _)| *place > self.after).collect();
         rest.sort_unstable_by_key(|(place, _)| *place);
         let next = rest.get(size).and(rest.get(size - 1)).map(|(last, _)| Self { after: *last, ..self }.token());
         (rest.into_iter().take(size).map(|(_, item)| item).collect(), next)

@@ -11,22 +11,24 @@ mod shares;
 mod state;
 mod tags;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::BTreeMap;
 
-use axum::{
-    Json,
-    http::{Method, Uri},
-    response::{IntoResponse, Response},
-};
+use axum::http::{Method, Uri};
 use request::Request;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use state::State;
 
 use crate::{
+    codes, input,
+    lag::Lagging,
+    protocol::rest_json,
+    replays::{Replay, Replays, Token},
     wire::{self, Caller, Error, Invocation},
-    world::{Millis, SECOND, World},
+    world::World,
 };
+
+const SERVICE: &str = "ram";
 
 type Reply = Result<Value, Error>;
 
@@ -68,19 +70,10 @@ const HANDLERS: &[(&str, Handler)] = &[
 
 #[derive(Default)]
 pub struct Ram {
-    state: State,
-    /// While reads lag: the state before each recent write, with the time of that write.
-    history: VecDeque<(Millis, State)>,
-    /// By account, region, operation and token.
-    replays: HashMap<[String; 4], Replay>,
+    state: Lagging<State>,
+    replays: Replays,
     /// By entity.
     pub forced: BTreeMap<String, ForcedState>,
-}
-
-struct Replay {
-    at: Millis,
-    input: Value,
-    output: Value,
 }
 
 /// The state that an entity's associations settle in, in place of ASSOCIATED.
@@ -93,73 +86,54 @@ pub struct ForcedState {
     pub message: Option<String>,
 }
 
-pub fn operations() -> impl Iterator<Item = &'static str> {
-    HANDLERS.iter().map(|(name, _)| *name)
+pub fn operations() -> impl Iterator<Item = (&'static str, &'static str)> {
+    HANDLERS.iter().map(|(name, _)| (SERVICE, *name))
 }
 
 pub fn recognise(method: &Method, uri: &Uri, body: &[u8]) -> Option<Invocation> {
     let (operation, handler) = *HANDLERS.iter().find(|(name, _)| uri.path() == format!("/{}", name.to_lowercase()))?;
     let input = match (operation.starts_with("Delete"), method) {
         (true, &Method::DELETE) => Value::Object(wire::form(uri.query().unwrap_or_default())),
-        (false, &Method::POST) if body.is_empty() => json!({}),
-        (false, &Method::POST) => serde_json::from_slice(body).unwrap_or_default(),
+        (false, &Method::POST) => input::from_body(body),
         _ => return None,
     };
     Some(Invocation {
-        service: "ram",
+        service: SERVICE,
         operation,
         is_write: matches!(handler, Handler::Write(_)),
         input,
         rest: None,
+        codes: &codes::RAM,
         execute,
-        render,
+        render: rest_json::render,
     })
 }
 
 fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
     let now = world.now();
-    let World { settings, organizations, ram: Ram { state, history, replays, forced }, .. } = world;
+    let World { settings, organizations, ram: Ram { state, replays, forced }, .. } = world;
     let request = Request { input: &call.input, caller, now, settings, organizations, forced };
     if !call.input.is_object() {
         return Err(Error::new("Serialization", "the body is not a JSON object"));
     }
-    let lag = Millis::from(settings.aws.read_lag_ms);
-    history.retain(|(written, _)| written + lag > now);
 
     let write = match HANDLERS.iter().find(|(name, _)| *name == call.operation).map(|(_, handler)| *handler) {
         Some(Handler::Write(write)) => write,
-        Some(Handler::Read(read)) => return read(history.front().map_or(state, |(_, past)| past), &request),
+        Some(Handler::Read(read)) => return read(state.read(settings, now), &request),
         None => return Err(Error::new("UnknownOperation", call.operation)),
     };
     let token = request.text("clientToken");
-    let key = token.map(|token| [&caller.account, &caller.region, call.operation, token].map(str::to_owned));
-    let lifetime = Millis::from(settings.aws.token_lifetime_seconds) * SECOND;
-    if let Some(replay) = key.as_ref().and_then(|key| replays.get(key)).filter(|replay| now < replay.at + lifetime) {
+    let key = token.map(|token| Token::new(caller, call.operation, token));
+    if let Some(replay) = key.as_ref().and_then(|key| replays.find(key, settings, now)) {
         let mismatch =
             || Error::new("IdempotentParameterMismatch", "The client token was used before with other parameters");
         return if replay.input == call.input { Ok(replay.output.clone()) } else { Err(mismatch()) };
     }
 
-    if lag > 0 {
-        history.push_back((now, state.clone()));
-    }
-    let mut output = write(state, &request)?;
+    let mut output = write(state.write(settings, now), &request)?;
     if let (Some(key), Some(fields)) = (key, output.as_object_mut()) {
         fields.insert("clientToken".to_owned(), json!(token));
-        replays.insert(key, Replay { at: now, input: call.input.clone(), output: output.clone() });
+        replays.keep(key, Replay { at: now, input: call.input.clone(), output: output.clone() });
     }
     Ok(output)
-}
-
-fn render(_: &Invocation, reply: Reply) -> Response {
-    match reply {
-        Ok(output) => ([("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())], Json(wire::without_nulls(output)))
-            .into_response(),
-        Err(error) => render_error(&error),
-    }
-}
-
-pub fn render_error(error: &Error) -> Response {
-    let headers = [("x-amzn-ErrorType", error.code.clone()), ("x-amzn-RequestId", uuid::Uuid::new_v4().to_string())];
-    (error.status_code(), headers, Json(json!({ "message": error.message }))).into_response()
 }

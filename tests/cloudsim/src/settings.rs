@@ -1,8 +1,10 @@
 //! The harder modes. On the wire, these and each provider's own are one flat object.
 
+mod aga;
 mod aws;
 mod stackit;
 
+pub use aga::{AgaSettings, DualStackConversion};
 pub use aws::{AwsSettings, RefuseDisassociating};
 use serde::{Deserialize, Serialize};
 pub use stackit::StackitSettings;
@@ -20,6 +22,8 @@ pub struct Settings {
     #[serde(flatten)]
     pub aws: AwsSettings,
     #[serde(flatten)]
+    pub aga: AgaSettings,
+    #[serde(flatten)]
     pub stackit: StackitSettings,
 }
 
@@ -31,6 +35,7 @@ impl Default for Settings {
             max_page_size: 500,
             empty_pages: 0,
             aws: AwsSettings::default(),
+            aga: AgaSettings::default(),
             stackit: StackitSettings::default(),
         }
     }

@@ -27,6 +27,7 @@ use state::Project;
 pub use state::Stackit;
 
 use crate::{
+    codes,
     settings::StackitSettings,
     wire::{self, Caller, Error, Invocation},
     world::World,
@@ -37,6 +38,7 @@ type Reply = Result<Value, Error>;
 /// Checks everything first, so that an error leaves no trace.
 type Handler = fn(&mut Project, &Request<'_>) -> Reply;
 
+const TOKEN_SERVICE: &str = "stackit-token";
 const CREATE_TOKEN: &str = "CreateToken";
 
 /// The service, the operation, and its method and path under `/v2/projects/*/regions/*/`.
@@ -79,8 +81,8 @@ impl Rest {
     }
 }
 
-pub fn operations() -> impl Iterator<Item = &'static str> {
-    ROUTES.iter().map(|(_, operation, ..)| *operation).chain([CREATE_TOKEN])
+pub fn operations() -> impl Iterator<Item = (&'static str, &'static str)> {
+    ROUTES.iter().map(|(service, operation, ..)| (*service, *operation)).chain([(TOKEN_SERVICE, CREATE_TOKEN)])
 }
 
 pub fn owns(uri: &Uri) -> bool {
@@ -108,10 +110,10 @@ pub fn recognise(
     if method == Method::POST && tokens::PATHS.contains(&uri.path()) {
         let input = Value::Object(wire::form(&String::from_utf8_lossy(body)));
         let rest = rest(json!({ "grant_type": input.get("grant_type") }));
-        let (service, operation, execute) = ("stackit-token", CREATE_TOKEN, tokens::exchange);
+        let (service, operation, execute) = (TOKEN_SERVICE, CREATE_TOKEN, tokens::exchange);
         return Some((
             caller("", ""),
-            Invocation { service, operation, is_write: false, input, rest, execute, render },
+            Invocation { service, operation, is_write: false, input, rest, codes: &codes::RAM, execute, render },
         ));
     }
 
@@ -122,7 +124,10 @@ pub fn recognise(
         *key = json!("REDACTED");
     }
     let (is_write, rest) = (method != Method::GET, rest(logged_input));
-    Some((caller(project, region), Invocation { service, operation, is_write, input, rest, execute, render }))
+    Some((
+        caller(project, region),
+        Invocation { service, operation, is_write, input, rest, codes: &codes::RAM, execute, render },
+    ))
 }
 
 struct Route<'a> {

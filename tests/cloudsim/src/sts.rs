@@ -2,31 +2,34 @@
 
 use std::time::{Duration, SystemTime};
 
-use axum::{
-    http::{Uri, header},
-    response::{IntoResponse, Response},
-};
 use serde_json::{Value, json};
 
 use crate::{
+    codes,
+    protocol::query,
     wire::{self, Caller, Error, Invocation},
     world::World,
 };
 
-pub const OPERATIONS: [&str; 3] = ["GetCallerIdentity", "AssumeRole", "AssumeRoleWithWebIdentity"];
+const SERVICE: &str = "sts";
+const NAMESPACE: &str = "https://sts.amazonaws.com/doc/2011-06-15/";
+const OPERATIONS: [&str; 3] = ["GetCallerIdentity", "AssumeRole", "AssumeRoleWithWebIdentity"];
 
-pub fn recognise(uri: &Uri, body: &[u8]) -> Option<Invocation> {
-    let mut input = wire::form(uri.query().unwrap_or_default());
-    input.extend(wire::form(str::from_utf8(body).ok()?));
-    let operation = OPERATIONS.into_iter().find(|name| input.get("Action").is_some_and(|action| action == name))?;
+pub fn operations() -> impl Iterator<Item = (&'static str, &'static str)> {
+    OPERATIONS.into_iter().map(|name| (SERVICE, name))
+}
+
+pub fn recognise(input: &Value) -> Option<Invocation> {
+    let operation = OPERATIONS.into_iter().find(|name| query::text(input, "Action") == Some(name))?;
     Some(Invocation {
-        service: "sts",
+        service: SERVICE,
         operation,
         is_write: false,
-        input: Value::Object(input),
+        input: input.clone(),
         rest: None,
+        codes: &codes::RAM,
         execute,
-        render,
+        render: |call, reply| query::render(NAMESPACE, call.operation, reply),
     })
 }
 
@@ -39,9 +42,8 @@ fn execute(_: &mut World, caller: &Caller, call: &Invocation) -> Result<Value, E
             .map_or_else(|| format!("arn:aws:iam::{account}:user/cloudsim"), |role| session_arn(role, "session"));
         return Ok(json!({ "Account": account, "Arn": arn, "UserId": "AIDACLOUDSIM" }));
     }
-    let field = |name| call.input.get(name).and_then(Value::as_str);
-    let invalid =
-        |message: &str| Error { status: 400, code: "ValidationError".to_owned(), message: message.to_owned() };
+    let field = |name| query::text(&call.input, name);
+    let invalid = |message: &str| Error::bad_request("ValidationError", message);
     let role = field("RoleArn").unwrap_or_default();
     let account = role.split(':').nth(4).filter(|account| wire::is_account(account) && role.contains(":role/"));
     let account = account.ok_or_else(|| invalid("RoleArn is not the ARN of a role"))?;
@@ -60,31 +62,4 @@ fn execute(_: &mut World, caller: &Caller, call: &Invocation) -> Result<Value, E
 
 fn session_arn(role: &str, session: &str) -> String {
     format!("{}/{session}", role.replacen(":iam:", ":sts:", 1).replacen(":role/", ":assumed-role/", 1))
-}
-
-fn render(call: &Invocation, result: Result<Value, Error>) -> Response {
-    let request_id = uuid::Uuid::new_v4().to_string();
-    let (status, root, content) = match result {
-        Ok(output) => {
-            let content =
-                json!({ format!("{}Result", call.operation): output, "ResponseMetadata": { "RequestId": request_id } });
-            (axum::http::StatusCode::OK, format!("{}Response", call.operation), content)
-        }
-        Err(error) => {
-            let content = json!({ "Error": { "Type": "Sender", "Code": error.code, "Message": error.message }, "RequestId": request_id });
-            (error.status_code(), "ErrorResponse".to_owned(), content)
-        }
-    };
-    let document = format!(r#"<{root} xmlns="https://sts.amazonaws.com/doc/2011-06-15/">{}</{root}>"#, xml(&content));
-    (status, [(header::CONTENT_TYPE, "text/xml")], document).into_response()
-}
-
-fn xml(value: &Value) -> String {
-    match value {
-        Value::Object(fields) => {
-            fields.iter().map(|(name, value)| format!("<{name}>{}</{name}>", xml(value))).collect::<Vec<_>>().concat()
-        }
-        Value::String(text) => text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
-        other => other.to_string(),
-    }
 }

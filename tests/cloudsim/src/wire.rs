@@ -11,12 +11,13 @@ use axum::{
 use serde_json::{Map, Value};
 
 use crate::{
-    faults::{self, When},
-    ram, stackit, sts,
+    codes::{self, Codes},
+    faults::When,
+    services, stackit,
     world::{Call, Exchange, Shared, World},
 };
 
-const DEFAULT_ACCOUNT: &str = "111111111111";
+pub const DEFAULT_ACCOUNT: &str = "111111111111";
 
 /// Who signed the request; the signature itself is not checked. For STACKIT, the project and region of the path.
 #[derive(Clone)]
@@ -36,10 +37,13 @@ pub struct Error {
 }
 
 impl Error {
-    /// `kind` is the code without its suffix.
+    /// One of RAM's. `kind` is the code without its suffix.
     pub fn new(kind: &str, message: impl Into<String>) -> Self {
-        let code = format!("{kind}Exception");
-        Self { status: faults::status_of(&code), code, message: message.into() }
+        codes::RAM.error(&format!("{kind}Exception"), message)
+    }
+
+    pub fn bad_request(code: &str, message: impl Into<String>) -> Self {
+        Self { status: 400, code: code.to_owned(), message: message.into() }
     }
 
     pub fn status_code(&self) -> StatusCode {
@@ -55,12 +59,10 @@ pub struct Invocation {
     pub input: Value,
     /// Only for STACKIT.
     pub rest: Option<stackit::Rest>,
+    /// What an injected fault answers with.
+    pub codes: &'static Codes,
     pub execute: fn(&mut World, &Caller, &Invocation) -> Result<Value, Error>,
     pub render: fn(&Invocation, Result<Value, Error>) -> Response,
-}
-
-pub fn is_operation(name: &str) -> bool {
-    ram::operations().chain(sts::OPERATIONS).chain(stackit::operations()).any(|operation| operation == name)
 }
 
 /// The fields of a query string or a form.
@@ -84,15 +86,10 @@ pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, header
     let recognised = if stackit::owns(&uri) {
         stackit::recognise(&world.lock().settings.stackit, &method, &uri, &headers, &body)
     } else {
-        let invocation = ram::recognise(&method, &uri, &body).or_else(|| sts::recognise(&uri, &body));
-        invocation.map(|invocation| (caller(&headers), invocation))
+        services::recognise_aws(&method, &uri, &headers, &body).map(|invocation| (caller(&headers), invocation))
     };
     let Some((caller, invocation)) = recognised else {
-        let error = Error {
-            status: 404,
-            ..Error::new("UnknownOperation", format!("{method} {} is not simulated", uri.path()))
-        };
-        return if stackit::owns(&uri) { stackit::render_error(&error) } else { ram::render_error(&error) };
+        return services::refuse(&method, &uri, &headers, &body);
     };
     // On a task of its own, so that a delayed write still happens after its caller has given up.
     let call = tokio::spawn(call(world, caller, invocation));
@@ -100,8 +97,8 @@ pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, header
 }
 
 async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response {
-    let fault = world.lock().faults.take(invocation.operation, &caller.account);
-    let injected = fault.as_ref().and_then(faults::Fault::error);
+    let fault = world.lock().faults.take(&invocation, &caller.account);
+    let injected = fault.as_ref().and_then(|fault| fault.error(invocation.codes, &world.lock().settings));
     let is_after = fault.as_ref().is_some_and(|fault| fault.when == When::After);
     let delay = async || {
         if let Some(fault) = &fault {

@@ -2,14 +2,15 @@
 
 use std::{
     sync::Arc,
-    time::{SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::{
-    backends::Backends, faults::Faults, organizations::Organizations, ram::Ram, settings::Settings, stackit::Stackit,
+    aga::Aga, backends::Backends, faults::Faults, inventory::Inventory, organizations::Organizations, ram::Ram,
+    settings::Settings, stackit::Stackit,
 };
 
 /// Milliseconds, as a length of time or since the epoch.
@@ -17,6 +18,11 @@ pub type Millis = u64;
 
 pub const SECOND: Millis = 1000;
 pub const HOUR: Millis = 3600 * SECOND;
+
+/// Fractional seconds since the epoch, as AWS's JSON protocols write a time.
+pub fn epoch_seconds(moment: Millis) -> f64 {
+    Duration::from_millis(moment).as_secs_f64()
+}
 
 pub type Shared = Arc<Mutex<World>>;
 
@@ -29,6 +35,8 @@ pub struct World {
     /// How far the clock has been put forward.
     pub advanced: Millis,
     pub ram: Ram,
+    pub aga: Aga,
+    pub inventory: Inventory,
     pub stackit: Stackit,
     pub backends: Backends,
 }

@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 use super::{
     Reply, Request, invitations, names,
     paging::page,
-    request::time,
     state::{Association, Associations, Share, State},
 };
-use crate::{settings::RefuseDisassociating, wire::Error};
+use crate::{settings::RefuseDisassociating, wire::Error, world::epoch_seconds};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -173,8 +172,8 @@ pub fn list_sources(state: &State, request: &Request<'_>) -> Reply {
             "sourceId": source,
             "status": share.association_status(source, association, request),
             "statusMessage": message(source, association, request),
-            "creationTime": time(association.began),
-            "lastUpdatedTime": time(association.ended.unwrap_or(association.began)),
+            "creationTime": epoch_seconds(association.began),
+            "lastUpdatedTime": epoch_seconds(association.ended.unwrap_or(association.began)),
         })
     })
 }
@@ -211,8 +210,8 @@ fn describe(share: &Share, kind: Kind, entity: &str, association: &Association, 
         "status": share.association_status(entity, association, request),
         "statusMessage": message(entity, association, request),
         "external": association.is_external,
-        "creationTime": time(association.began),
-        "lastUpdatedTime": time(association.ended.unwrap_or(association.began)),
+        "creationTime": epoch_seconds(association.began),
+        "lastUpdatedTime": epoch_seconds(association.ended.unwrap_or(association.began)),
     })
 }
 

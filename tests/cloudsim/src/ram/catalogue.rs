@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{
-    Reply, Request, names,
-    paging::page,
-    request::time,
-    state::{State, Tags},
-    tags,
+use super::{Reply, Request, names, paging::page, state::State, tags};
+use crate::{
+    tags::Tags,
+    wire::Error,
+    world::{Millis, epoch_seconds},
 };
-use crate::{wire::Error, world::Millis};
 
 const MAX_VERSIONS: usize = 5;
 const MAX_PER_TYPE: usize = 10;
@@ -103,7 +101,7 @@ impl Permission {
     }
 
     pub fn describe(&self, version: u64) -> Value {
-        let made = self.versions.get(&version).map(|(_, made)| time(*made));
+        let made = self.versions.get(&version).map(|(_, made)| epoch_seconds(*made));
         json!({
             "arn": self.arn,
             "name": self.name,

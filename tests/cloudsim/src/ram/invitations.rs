@@ -5,11 +5,13 @@ use serde_json::{Value, json};
 use super::{
     Reply, Request, names,
     paging::page,
-    request::time,
     shares,
     state::{Invitation, Share, State, unknown_share},
 };
-use crate::{wire::Error, world::HOUR};
+use crate::{
+    wire::Error,
+    world::{HOUR, epoch_seconds},
+};
 
 /// Returns the invitation's place in the share's list.
 pub fn send(share: &mut Share, receiver: &str, principal: &str, request: &Request<'_>) -> usize {
@@ -113,7 +115,7 @@ fn describe(share: &Share, invitation: &Invitation, request: &Request<'_>) -> Va
         "senderAccountId": share.owner,
         "receiverAccountId": invitation.receiver,
         "receiverArn": invitation.addressee,
-        "invitationTimestamp": time(invitation.sent),
+        "invitationTimestamp": epoch_seconds(invitation.sent),
         "status": invitation.status(request),
     })
 }

@@ -1,23 +1,12 @@
 //! ARNs, principals and resource types.
 
-use crate::wire::{Error, is_account};
-
-pub struct Arn<'a> {
-    pub service: &'a str,
-    pub region: &'a str,
-    pub account: &'a str,
-    pub resource: &'a str,
-}
+use crate::{
+    arn::Arn,
+    wire::{Error, is_account},
+};
 
 pub fn arn(text: &str) -> Result<Arn<'_>, Error> {
-    match text.splitn(6, ':').collect::<Vec<_>>()[..] {
-        ["arn", "aws", service, region, account, resource]
-            if !service.is_empty() && !resource.is_empty() && !text.contains(' ') =>
-        {
-            Ok(Arn { service, region, account, resource })
-        }
-        _ => Err(malformed(text)),
-    }
+    Arn::parse(text).ok_or_else(|| malformed(text))
 }
 
 /// Checks that `text` names one of RAM's own resources, of this kind.
@@ -92,8 +81,8 @@ pub const RESOURCE_TYPES: &[ResourceType] = &[
 
 /// The type of a resource. One that is not listed above is named after its ARN.
 pub fn type_of(resource: &str) -> String {
-    let Ok(Arn { service, resource, .. }) = arn(resource) else { return String::new() };
-    let kind = resource.split(['/', ':']).next().unwrap_or_default();
+    let Ok(arn) = arn(resource) else { return String::new() };
+    let (service, kind) = (arn.service, arn.kind());
     let capitalised =
         |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
     match RESOURCE_TYPES.iter().find(|known| known.in_arn.split_once(':') == Some((service, kind))) {

@@ -20,11 +20,8 @@ pub fn page<K: Hash, T>(
             Some(size @ Some(1..=500)) => size,
             Some(_) => return Err(Error::new("InvalidMaxResults", "maxResults must be from 1 to 500")),
         };
-    let cursor = match request.text("nextToken") {
-        None => Cursor::start(request.settings, request.now),
-        Some(token) => Cursor::parse(token)
-            .ok_or_else(|| Error::new("InvalidNextToken", "The specified value for nextToken is not valid"))?,
-    };
+    let cursor = Cursor::at(request.text("nextToken"), request.settings, request.now)
+        .ok_or_else(|| Error::new("InvalidNextToken", "The specified value for nextToken is not valid"))?;
     let (page, next) = cursor.page(request.settings, asked, items);
     Ok(json!({ field: page.into_iter().map(render).collect::<Value>(), "nextToken": next }))
 }

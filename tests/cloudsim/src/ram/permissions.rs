@@ -7,10 +7,9 @@ use super::{
     catalogue::Permission,
     names,
     paging::page,
-    request::time,
     state::{Share, State},
 };
-use crate::wire::Error;
+use crate::{wire::Error, world::epoch_seconds};
 
 /// Attaches the permission's default version.
 pub fn put(share: &mut Share, permission: &Permission, may_replace: bool) -> Result<(), Error> {
@@ -97,7 +96,7 @@ pub fn list_associations(state: &State, request: &Request<'_>) -> Reply {
                 "resourceType": permission.resource_type,
                 "status": permission.status(version),
                 "featureSet": "STANDARD",
-                "lastUpdatedTime": time(share.updated),
+                "lastUpdatedTime": epoch_seconds(share.updated),
                 "resourceShareArn": share.arn,
             })
         },

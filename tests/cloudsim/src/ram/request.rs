@@ -76,8 +76,3 @@ impl<'a> Request<'a> {
         format!("arn:aws:ram:{}:{}:{resource}", self.caller.region, self.caller.account)
     }
 }
-
-/// Fractional seconds since the epoch.
-pub fn time(moment: Millis) -> f64 {
-    std::time::Duration::from_millis(moment).as_secs_f64()
-}

@@ -6,11 +6,10 @@ use super::{
     Reply, Request, associations, names,
     paging::page,
     permissions,
-    request::time,
     state::{Share, Side, State},
     tags,
 };
-use crate::wire::Error;
+use crate::{wire::Error, world::epoch_seconds};
 
 const MAX_SHARES: usize = 25_000;
 
@@ -110,8 +109,8 @@ pub fn resources_of(shares: &[&Share], request: &Request<'_>) -> Reply {
             "resourceShareArn": share.arn,
             "status": "AVAILABLE",
             "resourceRegionScope": "REGIONAL",
-            "creationTime": time(association.began),
-            "lastUpdatedTime": time(association.began),
+            "creationTime": epoch_seconds(association.began),
+            "lastUpdatedTime": epoch_seconds(association.began),
         })
     })
 }
@@ -132,8 +131,8 @@ fn describe(share: &Share, request: &Request<'_>) -> Value {
         "allowExternalPrincipals": share.allows_external,
         "status": share.status(request),
         "tags": (share.owner == request.caller.account).then(|| tags::describe(&share.tags)),
-        "creationTime": time(share.created),
-        "lastUpdatedTime": time(share.updated),
+        "creationTime": epoch_seconds(share.created),
+        "lastUpdatedTime": epoch_seconds(share.updated),
         "featureSet": "STANDARD",
     })
 }

@@ -8,13 +8,12 @@ use super::{
     names::{self, Principal},
 };
 use crate::{
+    tags::Tags,
     wire::Error,
     world::{HOUR, Millis, SECOND},
 };
 
 const ACCEPTED_INVITATION_LISTED_FOR: Millis = 7 * 24 * HOUR;
-
-pub type Tags = BTreeMap<String, String>;
 
 #[derive(Clone, Default)]
 pub struct State {

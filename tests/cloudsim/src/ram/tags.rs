@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Reply, Request,
-    state::{State, Tags},
+use super::{Reply, Request, state::State};
+use crate::{
+    tags::{Tags, is_valid},
+    wire::Error,
 };
-use crate::wire::Error;
 
 pub fn tag(state: &mut State, request: &Request<'_>) -> Reply {
     change(state, request, |tags| add(tags, request))
@@ -48,12 +48,11 @@ pub fn add(tags: &mut Tags, request: &Request<'_>) -> Result<(), Error> {
 }
 
 fn check(key: &str, value: &str) -> Result<(), Error> {
-    let is_allowed = |c: char| c.is_alphanumeric() || " _.:/=+-@".contains(c);
-    let is_valid = (1..=128).contains(&key.chars().count())
-        && value.chars().count() <= 256
-        && key.chars().chain(value.chars()).all(is_allowed)
-        && !key.to_lowercase().starts_with("aws:");
-    if is_valid { Ok(()) } else { Err(Error::new("InvalidParameter", format!("The tag {key} is not valid."))) }
+    if is_valid(key, value) {
+        Ok(())
+    } else {
+        Err(Error::new("InvalidParameter", format!("The tag {key} is not valid.")))
+    }
 }
 
 pub fn describe(tags: &Tags) -> Vec<Value> {

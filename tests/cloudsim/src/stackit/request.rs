@@ -47,10 +47,8 @@ impl Request<'_> {
     }
 
     pub fn cursor(&self) -> Result<Cursor, Error> {
-        match self.parameter("pageId") {
-            None => Ok(Cursor::start(self.settings, self.now)),
-            Some(token) => Cursor::parse(&token).ok_or_else(|| invalid("pageId: not a page of this listing")),
-        }
+        Cursor::at(self.parameter("pageId").as_deref(), self.settings, self.now)
+            .ok_or_else(|| invalid("pageId: not a page of this listing"))
     }
 
     pub fn page<K: Hash, T>(&self, items: impl IntoIterator<Item = (K, T)>) -> Result<(Vec<T>, Option<String>), Error> {

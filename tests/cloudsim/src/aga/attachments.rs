@@ -1,0 +1,119 @@
+//! Cross-account attachments: an owner's leave for other accounts to use its resources as endpoints.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    Reply, Request,
+    errors::{error, invalid},
+    names::{self, Kind, Name},
+    state::{Accelerator, State},
+    targets::Target,
+};
+use crate::{
+    input::Text,
+    wire::{Error, is_account},
+    world::{Millis, epoch_seconds},
+};
+
+/// By ARN.
+pub type Attachments = BTreeMap<String, Attachment>;
+
+#[derive(Clone)]
+pub struct Attachment {
+    owner: String,
+    created: Millis,
+    grant: Grant,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Grant {
+    name: Text<64>,
+    /// Accounts, and ARNs of accelerators.
+    #[serde(default)]
+    principals: Vec<String>,
+    #[serde(default)]
+    resources: Vec<Resource>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Resource {
+    endpoint_id: String,
+    region: Option<String>,
+}
+
+pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
+    let grant: Grant = request.parse()?;
+    let owner = &request.caller.account;
+    for principal in grant.principals.iter().filter(|principal| !is_account(principal)) {
+        Name::of_kind(principal, Kind::Accelerator)?;
+    }
+    for Resource { endpoint_id, .. } in &grant.resources {
+        if !endpoint_id.starts_with("arn:") || Target::find(endpoint_id, request)?.owner != owner {
+            return Err(invalid(format!("{endpoint_id} is not the ARN of a resource in your account.")));
+        }
+    }
+    let arn = names::new_arn(owner, "attachment");
+    let attachment = Attachment { owner: owner.clone(), created: request.now, grant };
+    let output = describe(&arn, &attachment);
+    state.attachments.insert(arn, attachment);
+    Ok(output)
+}
+
+pub fn get(state: &State, request: &Request<'_>) -> Reply {
+    let name = request.name(Kind::Attachment)?;
+    Ok(describe(name.arn, owned(state, name, request)?))
+}
+
+/// The endpoints that relied on it go with it.
+pub fn delete(state: &mut State, request: &Request<'_>) -> Reply {
+    let name = request.name(Kind::Attachment)?;
+    owned(state, name, request)?;
+    state.attachments.remove(name.arn);
+    state.drop_endpoints(|endpoint| endpoint.attachment.as_deref() == Some(name.arn));
+    Ok(json!({}))
+}
+
+pub fn authorise(
+    target: &Target<'_>,
+    attachment: Option<&str>,
+    accelerator: &Accelerator,
+    state: &State,
+    request: &Request<'_>,
+) -> Result<(), Error> {
+    let Some(arn) = attachment else {
+        return if target.owner == accelerator.account { Ok(()) } else { Err(request.denied(target.id)) };
+    };
+    Name::of_kind(arn, Kind::Attachment)?;
+    let allows = |Attachment { grant, .. }: &Attachment| {
+        grant.resources.iter().any(|resource| resource.endpoint_id == target.id)
+            && (grant.principals.contains(&accelerator.account) || grant.principals.contains(&accelerator.arn))
+    };
+    if state.attachments.get(arn).is_some_and(allows) {
+        Ok(())
+    } else {
+        Err(error("AccessDenied", format!("The attachment {arn} does not let this accelerator use {}.", target.id)))
+    }
+}
+
+fn owned<'a>(state: &'a State, name: Name<'_>, request: &Request<'_>) -> Result<&'a Attachment, Error> {
+    let attachment = state.attachments.get(name.arn).ok_or_else(|| name.not_found())?;
+    if attachment.owner == request.caller.account { Ok(attachment) } else { Err(request.denied(name.arn)) }
+}
+
+fn describe(arn: &str, Attachment { created, grant, .. }: &Attachment) -> Value {
+    json!({
+        "CrossAccountAttachment": {
+            "AttachmentArn": arn,
+            "Name": grant.name,
+            "Principals": grant.principals,
+            "Resources": grant.resources,
+            "CreatedTime": epoch_seconds(*created),
+            "LastModifiedTime": epoch_seconds(*created),
+        }
+    })
+}
