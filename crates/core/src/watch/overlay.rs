@@ -138,9 +138,15 @@ fn unknown_fields(path: &str, given: &Value, known: &Value, found: &mut Vec<Stri
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::api::core::v1::Service;
+    use k8s_openapi::api::core::v1::{Service, ServicePort};
 
     use super::*;
+
+    #[derive(Clone, Debug, kube::CustomResource, serde::Serialize, serde::Deserialize)]
+    #[kube(group = "example.test", version = "v1", kind = "Custom", schema = "disabled")]
+    struct CustomSpec {
+        ports: Vec<ServicePort>,
+    }
 
     #[test]
     fn applying_replaces_the_spec_and_drops_only_annotations_that_were_applied_before() {
@@ -160,7 +166,8 @@ mod tests {
     #[test]
     fn a_misspelt_field_is_caught_without_the_api_server() {
         let manifest = json!({ "metadata": {}, "spec": { "ports": [{ "port": 80, "protocoll": "TCP" }] } });
-        let error = decode_strictly::<Service>(&into_fields(manifest)).unwrap_err();
+        assert!(decode_strictly::<Service>(&into_fields(manifest.clone())).is_ok());
+        let error = decode_strictly::<Custom>(&into_fields(manifest)).unwrap_err();
         assert_eq!(error.to_string(), r#"unknown field "spec.ports[0].protocoll"; check its spelling"#);
     }
 }
