@@ -94,6 +94,7 @@ pub fn recognise(target: (&str, &str), body: &[u8]) -> Option<Invocation> {
         service: SERVICE,
         operation,
         is_write: !matches!(handler, Read(_)),
+        success_status: 200,
         input: input::from_body(body),
         rest: None,
         codes: &codes::GLOBAL_ACCELERATOR,

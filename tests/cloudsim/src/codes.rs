@@ -46,6 +46,25 @@ pub const TAGGING: Codes = Codes {
     on_wire: on_json_wire,
 };
 
+pub const ZONAL_SHIFT: Codes = Codes {
+    by_status: &[
+        (403, "AccessDeniedException"),
+        (404, "ResourceNotFoundException"),
+        (409, "ConflictException"),
+        (429, "ThrottlingException"),
+    ],
+    invalid: "ValidationException",
+    internal: "InternalServerException",
+    on_wire: |status, _| status,
+};
+
+pub const EC2: Codes = Codes {
+    by_status: &[(403, "UnauthorizedOperation"), (429, "RequestLimitExceeded"), (503, "Unavailable")],
+    invalid: "InvalidParameterValue",
+    internal: "InternalError",
+    on_wire: |status, _| if status == 429 { 503 } else { status },
+};
+
 fn on_json_wire(status: u16, settings: &Settings) -> u16 {
     match status {
         429 if settings.aga.throttles_with_429 => status,

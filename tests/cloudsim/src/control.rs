@@ -18,6 +18,7 @@ use crate::{
     ram::ForcedState,
     services, stackit,
     world::{Millis, SECOND, Shared, World},
+    zonal_shift::control as shifts,
 };
 
 pub fn routes() -> Router<Shared> {
@@ -39,6 +40,13 @@ pub fn routes() -> Router<Shared> {
         )
         .route("/_sim/clock", post(clock))
         .route("/_sim/settings", accept(change_settings).get(settings))
+        .route("/_sim/backends", accept(backends::put).merge(on_delete(backends::remove)))
+        .merge(aws_routes())
+        .merge(stackit::control::routes())
+}
+
+fn aws_routes() -> Router<Shared> {
+    Router::new()
         .route("/_sim/aws/organizations", accept(put_organization))
         .route("/_sim/aws/ram/association-states", accept(force_state))
         .route("/_sim/aws/load-balancers", accept(elb::registry::register).merge(on_delete(inventory::delete)))
@@ -46,8 +54,11 @@ pub fn routes() -> Router<Shared> {
         .route("/_sim/aws/endpoint-health", accept(inventory::force_health))
         .route("/_sim/aws/accelerators", on_delete(aga::control::delete))
         .route("/_sim/aws/accelerator-tags", accept(aga::control::tag))
-        .route("/_sim/backends", accept(backends::put).merge(on_delete(backends::remove)))
-        .merge(stackit::control::routes())
+        .route("/_sim/aws/managed-resources", accept(shifts::register).merge(on_delete(shifts::deregister)))
+        .route("/_sim/aws/autoshifts", accept(shifts::start_autoshift).merge(on_delete(shifts::end_autoshift)))
+        .route("/_sim/aws/practice-runs", accept(shifts::start_practice_run).merge(on_delete(shifts::end_practice_run)))
+        .route("/_sim/aws/experiments", accept(shifts::start_experiment).merge(on_delete(shifts::end_experiment)))
+        .route("/_sim/aws/alarms", accept(shifts::set_alarm))
 }
 
 fn done(action: impl FnOnce()) -> Json<Value> {

@@ -20,6 +20,8 @@ pub struct Fault {
     pub status: Option<u16>,
     pub code: Option<String>,
     pub message: Option<String>,
+    /// For ARC, whose codes are too few to tell its refusals apart.
+    pub reason: Option<String>,
     #[serde(default)]
     pub delay_ms: u32,
     /// Without it, the fault stands until it is deleted.
@@ -49,7 +51,8 @@ impl Fault {
         let implied = self.code.as_deref().map(|code| codes.status_on_wire(code, settings));
         let status = self.status.or(implied).or(is_bare.then_some(500))?;
         let message = self.message.clone().unwrap_or_else(|| "a fault injected into the simulator".to_owned());
-        Some(Error { status, ..codes.error(self.code.as_deref().unwrap_or(codes.code_of(status)), message) })
+        let details = self.reason.iter().map(|reason| (Error::REASON, reason.clone())).collect();
+        Some(Error { status, details, ..codes.error(self.code.as_deref().unwrap_or(codes.code_of(status)), message) })
     }
 }
 

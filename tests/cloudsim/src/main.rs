@@ -8,6 +8,7 @@ mod arn;
 mod backends;
 mod codes;
 mod control;
+mod ec2;
 mod elb;
 mod faults;
 mod ids;
@@ -30,6 +31,7 @@ mod tags;
 mod tls;
 mod wire;
 mod world;
+mod zonal_shift;
 
 use std::net::SocketAddr;
 

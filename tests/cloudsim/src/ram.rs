@@ -101,6 +101,7 @@ pub fn recognise(method: &Method, uri: &Uri, body: &[u8]) -> Option<Invocation> 
         service: SERVICE,
         operation,
         is_write: matches!(handler, Handler::Write(_)),
+        success_status: 200,
         input,
         rest: None,
         codes: &codes::RAM,

@@ -1,4 +1,4 @@
-//! The commercial partition's regions.
+//! The commercial partition's regions, and three zones in each.
 
 const AREAS: [&str; 9] = ["af", "ap", "ca", "eu", "il", "me", "mx", "sa", "us"];
 const DIRECTIONS: [(&str, &str); 9] = [
@@ -12,6 +12,19 @@ const DIRECTIONS: [(&str, &str); 9] = [
     ("southwest", "sw"),
     ("west", "w"),
 ];
+
+/// The letters and the numbers do not line up, as they do not in a real account.
+const ZONES: [(char, u8); 3] = [('a', 4), ('b', 6), ('c', 1)];
+
+pub struct Zone {
+    pub name: String,
+    pub id: String,
+}
+
+pub fn zones(region: &str) -> Vec<Zone> {
+    let Some(short) = abbreviation(region) else { return Vec::new() };
+    ZONES.map(|(letter, number)| Zone { name: format!("{region}{letter}"), id: format!("{short}-az{number}") }).into()
+}
 
 pub fn exists(region: &str) -> bool {
     abbreviation(region).is_some()

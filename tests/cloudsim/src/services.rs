@@ -6,10 +6,11 @@ use axum::{
 };
 
 use crate::{
-    aga, elb,
+    aga, ec2, elb,
     protocol::{aws_json, query, rest_json},
     ram, stackit, sts, tagging,
     wire::{Error, Invocation},
+    zonal_shift,
 };
 
 /// Every service's name in the call log, with each of its operations.
@@ -19,6 +20,8 @@ pub fn operations() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain(aga::operations())
         .chain(elb::operations())
         .chain(tagging::operations())
+        .chain(zonal_shift::operations())
+        .chain(ec2::operations())
         .chain(stackit::operations())
 }
 
@@ -26,9 +29,9 @@ pub fn recognise_aws(method: &Method, uri: &Uri, headers: &HeaderMap, body: &[u8
     if let Some(target) = aws_json::target(headers).filter(|_| method == Method::POST) {
         return aga::recognise(target, body).or_else(|| tagging::recognise(target, body));
     }
-    ram::recognise(method, uri, body).or_else(|| {
+    ram::recognise(method, uri, body).or_else(|| zonal_shift::recognise(method, uri, body)).or_else(|| {
         let form = query::input(uri, body)?;
-        sts::recognise(&form).or_else(|| elb::recognise(&form))
+        sts::recognise(&form).or_else(|| elb::recognise(&form)).or_else(|| ec2::recognise(&form))
     })
 }
 

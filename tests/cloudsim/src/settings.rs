@@ -3,11 +3,13 @@
 mod aga;
 mod aws;
 mod stackit;
+mod zonal_shift;
 
 pub use aga::{AgaSettings, DualStackConversion};
 pub use aws::{AwsSettings, RefuseDisassociating};
 use serde::{Deserialize, Serialize};
 pub use stackit::StackitSettings;
+pub use zonal_shift::ZonalShiftSettings;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +26,8 @@ pub struct Settings {
     #[serde(flatten)]
     pub aga: AgaSettings,
     #[serde(flatten)]
+    pub zonal_shift: ZonalShiftSettings,
+    #[serde(flatten)]
     pub stackit: StackitSettings,
 }
 
@@ -36,6 +40,7 @@ impl Default for Settings {
             empty_pages: 0,
             aws: AwsSettings::default(),
             aga: AgaSettings::default(),
+            zonal_shift: ZonalShiftSettings::default(),
             stackit: StackitSettings::default(),
         }
     }

@@ -113,7 +113,17 @@ pub fn recognise(
         let (service, operation, execute) = (TOKEN_SERVICE, CREATE_TOKEN, tokens::exchange);
         return Some((
             caller("", ""),
-            Invocation { service, operation, is_write: false, input, rest, codes: &codes::RAM, execute, render },
+            Invocation {
+                service,
+                operation,
+                is_write: false,
+                success_status: 200,
+                input,
+                rest,
+                codes: &codes::RAM,
+                execute,
+                render,
+            },
         ));
     }
 
@@ -126,7 +136,17 @@ pub fn recognise(
     let (is_write, rest) = (method != Method::GET, rest(logged_input));
     Some((
         caller(project, region),
-        Invocation { service, operation, is_write, input, rest, codes: &codes::RAM, execute, render },
+        Invocation {
+            service,
+            operation,
+            is_write,
+            success_status: 200,
+            input,
+            rest,
+            codes: &codes::RAM,
+            execute,
+            render,
+        },
     ))
 }
 

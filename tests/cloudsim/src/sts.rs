@@ -25,6 +25,7 @@ pub fn recognise(input: &Value) -> Option<Invocation> {
         service: SERVICE,
         operation,
         is_write: false,
+        success_status: 200,
         input: input.clone(),
         rest: None,
         codes: &codes::RAM,

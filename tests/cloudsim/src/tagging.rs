@@ -10,12 +10,12 @@ use crate::{
     protocol::aws_json,
     tags::Tags,
     wire::{Caller, Error, Invocation},
-    world::{Millis, SECOND, World},
+    world::{MINUTE, Millis, SECOND, World},
 };
 
 const SERVICE: &str = "tagging";
 const OPERATION: &str = "GetResources";
-const TOKEN_LIFETIME: Millis = 15 * 60 * SECOND;
+const TOKEN_LIFETIME: Millis = 15 * MINUTE;
 const ACCELERATOR_TYPES: [&str; 2] = ["globalaccelerator", "globalaccelerator:accelerator"];
 
 #[derive(Deserialize)]
@@ -48,6 +48,7 @@ pub fn recognise(target: (&str, &str), body: &[u8]) -> Option<Invocation> {
         service: SERVICE,
         operation: OPERATION,
         is_write: false,
+        success_status: 200,
         input: input::from_body(body),
         rest: None,
         codes: &codes::TAGGING,

@@ -1,6 +1,6 @@
 //! From an HTTP request to a simulated call and back, with faults and the call log between.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use axum::{
     body::{Body, Bytes},
@@ -34,16 +34,25 @@ pub struct Error {
     pub status: u16,
     pub code: String,
     pub message: String,
+    /// Further fields of the body, which only REST-JSON has.
+    pub details: BTreeMap<&'static str, String>,
 }
 
 impl Error {
+    pub const REASON: &str = "reason";
+
     /// One of RAM's. `kind` is the code without its suffix.
     pub fn new(kind: &str, message: impl Into<String>) -> Self {
         codes::RAM.error(&format!("{kind}Exception"), message)
     }
 
     pub fn bad_request(code: &str, message: impl Into<String>) -> Self {
-        Self { status: 400, code: code.to_owned(), message: message.into() }
+        Self { status: 400, code: code.to_owned(), message: message.into(), details: BTreeMap::new() }
+    }
+
+    pub fn with(mut self, detail: &'static str, value: &str) -> Self {
+        self.details.insert(detail, value.to_owned());
+        self
     }
 
     pub fn status_code(&self) -> StatusCode {
@@ -56,6 +65,7 @@ pub struct Invocation {
     pub service: &'static str,
     pub operation: &'static str,
     pub is_write: bool,
+    pub success_status: u16,
     pub input: Value,
     /// Only for STACKIT.
     pub rest: Option<stackit::Rest>,
@@ -116,7 +126,7 @@ async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response
             _ => (invocation.execute)(&mut world, &caller, &invocation),
         };
         let Invocation { service, operation, is_write: write, .. } = invocation;
-        let status = result.as_ref().map_or_else(|error| error.status, |_| 200);
+        let status = result.as_ref().map_or_else(|error| error.status, |_| invocation.success_status);
         let input = invocation.rest.as_ref().map_or(&invocation.input, |rest| &rest.logged_input).clone();
         let exchange = invocation.rest.as_ref().map(|rest| Exchange {
             method: rest.method.to_string(),

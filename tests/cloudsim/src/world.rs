@@ -10,14 +10,15 @@ use serde::Serialize;
 
 use crate::{
     aga::Aga, backends::Backends, faults::Faults, inventory::Inventory, organizations::Organizations, ram::Ram,
-    settings::Settings, stackit::Stackit,
+    settings::Settings, stackit::Stackit, zonal_shift::ZonalShift,
 };
 
 /// Milliseconds, as a length of time or since the epoch.
 pub type Millis = u64;
 
 pub const SECOND: Millis = 1000;
-pub const HOUR: Millis = 3600 * SECOND;
+pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
 
 /// Fractional seconds since the epoch, as AWS's JSON protocols write a time.
 pub fn epoch_seconds(moment: Millis) -> f64 {
@@ -37,6 +38,7 @@ pub struct World {
     pub ram: Ram,
     pub aga: Aga,
     pub inventory: Inventory,
+    pub zonal_shift: ZonalShift,
     pub stackit: Stackit,
     pub backends: Backends,
 }

@@ -198,7 +198,7 @@ impl State {
         let mut share = self.share(request.required("resourceShareArn")?, request, Share::is_owned)?.clone();
         if share.deleted.is_some() {
             let message = format!("ResourceShare {} is {} and cannot be changed.", share.arn, share.status(request));
-            return Err(Error { status: 400, code: request.settings.aws.deleted_share_error.clone(), message });
+            return Err(Error::bad_request(&request.settings.aws.deleted_share_error, message));
         }
         let output = change(&mut share, self)?;
         self.shares.insert(share.arn.clone(), share);

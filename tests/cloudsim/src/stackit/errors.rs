@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::wire::Error;
 
 pub fn with_status(status: u16, message: impl Into<String>) -> Error {
-    Error { status, code: String::new(), message: message.into() }
+    Error { status, ..Error::bad_request("", message) }
 }
 
 pub fn invalid(message: impl Into<String>) -> Error {
