@@ -10,7 +10,7 @@ pub fn generate(check: bool) -> anyhow::Result<()> {
     for controller in paths::CONTROLLERS {
         let (printed, path) =
             (output_of(Command::new(paths::binary(controller)?).env_clear().arg("crds"))?, paths::crds(controller));
-        if fs::read_to_string(&path).is_ok_and(|stored| stored == printed) {
+        if fs::read_to_string(&path).unwrap_or_default() == printed {
             continue;
         }
         ensure!(!check, "{} is stale; run `cargo xtask gen-crds`", path.display());

@@ -1,5 +1,6 @@
 //! `demo`: each controller's main job, told through the commands that a user would type.
 
+mod alb;
 mod ram;
 
 use std::process::Command;
@@ -14,6 +15,7 @@ pub fn run(only: Option<&str>) -> anyhow::Result<()> {
     for controller in paths::CONTROLLERS.iter().filter(|name| only.is_none_or(|only| only == **name)) {
         match *controller {
             "ram-controller" => ram::tell(&stack)?,
+            "alb-ingress-controller" => alb::tell(&stack)?,
             _ => bail!("{controller} has no demo"),
         }
     }

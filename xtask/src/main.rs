@@ -63,7 +63,8 @@ fn run(task: Task) -> anyhow::Result<()> {
 }
 
 fn controller(name: &str) -> Result<&'static str, String> {
-    let short = |name: &str| name.trim().to_lowercase().trim_end_matches("-controller").to_owned();
+    let short =
+        |name: &str| name.trim().to_lowercase().trim_end_matches("-controller").trim_end_matches("-ingress").to_owned();
     let known = paths::CONTROLLERS.iter().copied();
     known
         .clone()

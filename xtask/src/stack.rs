@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use harness::{Cloud, Cluster, User, paths, wait};
+use harness::{Cloud, Cluster, User, paths, stackit::Project, wait};
 
 pub struct Stack {
     pub cluster: Cluster,
@@ -30,7 +30,13 @@ pub fn up() -> anyhow::Result<()> {
     for (name, value) in cloud.environment("111111111111") {
         println!("  export {name}={value}");
     }
-    println!("  unset AWS_PROFILE AWS_SESSION_TOKEN\n");
+    let project = Project::new(&cloud)?;
+    for (name, path) in project.environment() {
+        println!("  export {name}={}", quoted(&path.display()));
+    }
+    println!("  export HAWSER_CLUSTER_NAME=local HAWSER_METRICS_ADDR=0 HAWSER_HEALTHZ_ADDR=0");
+    println!("  unset AWS_PROFILE AWS_SESSION_TOKEN STACKIT_SERVICE_ACCOUNT_EMAIL STACKIT_TOKEN_BASEURL\n");
+    println!("Then run the controllers that you want, and apply their examples. For instance:\n");
     for controller in paths::CONTROLLERS {
         println!("  {} &", quoted(&paths::binary(controller)?.display()));
     }

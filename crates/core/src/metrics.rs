@@ -3,14 +3,10 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use parking_lot::Mutex;
+pub use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
 use prometheus_client::{
     encoding::text::encode,
-    metrics::{
-        counter::Counter,
-        family::Family,
-        gauge::Gauge,
-        histogram::{Histogram, exponential_buckets},
-    },
+    metrics::{family::Family, gauge::Gauge, histogram::exponential_buckets},
     registry::{Metric, Registry},
 };
 

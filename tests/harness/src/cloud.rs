@@ -21,6 +21,9 @@ pub struct Call {
     pub write: bool,
     pub status: u16,
     pub input: Value,
+    /// Only STACKIT's calls have this.
+    #[serde(default)]
+    pub output: Value,
     agent: String,
 }
 
@@ -76,7 +79,10 @@ impl Cloud {
     /// The calls that controllers made, oldest first.
     pub fn calls(&self) -> anyhow::Result<Vec<Call>> {
         let calls: Vec<Call> = serde_json::from_value(self.inspect("calls")?)?;
-        Ok(calls.into_iter().filter(|call| call.agent.contains("aws-sdk-rust")).collect())
+        Ok(calls
+            .into_iter()
+            .filter(|call| ["aws-sdk-rust", "hawser/"].iter().any(|agent| call.agent.contains(agent)))
+            .collect())
     }
 
     /// Calls RAM as somebody in `account`'s console would. The inner error is AWS's code.

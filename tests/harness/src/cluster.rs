@@ -123,11 +123,19 @@ impl Cluster {
     /// Every write that a controller has sent to `namespace`, even one that changed nothing, by the
     /// API server's audit log. Leases are left out. Each is like `patch resourceshares/status 200`.
     pub fn controller_writes(&self, namespace: &str) -> anyhow::Result<Vec<String>> {
+        self.audited(&format!(r#""namespace":"{namespace}""#))
+    }
+
+    /// The same, for the whole cluster.
+    pub fn all_controller_writes(&self) -> anyhow::Result<Vec<String>> {
+        self.audited("")
+    }
+
+    fn audited(&self, needle: &str) -> anyhow::Result<Vec<String>> {
         let log = fs::read_to_string(self.folder().join("audit.log"))?;
-        let needle = format!(r#""namespace":"{namespace}""#);
         let entries = log
             .lines()
-            .filter(|line| line.contains(&needle))
+            .filter(|line| line.contains(needle))
             .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let describe = |entry: Value| {
             let field = |path| entry.pointer(path).and_then(Value::as_str);

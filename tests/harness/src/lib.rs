@@ -7,7 +7,9 @@ mod cloud;
 mod cluster;
 mod controller;
 pub mod paths;
+pub mod pki;
 mod process;
+pub mod stackit;
 pub mod wait;
 
 pub use api::{Api, Refusal};

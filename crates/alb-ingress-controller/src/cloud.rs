@@ -1,0 +1,209 @@
+//! Observes STACKIT, and carries out a step.
+
+mod memo;
+
+use std::{collections::HashMap, sync::Arc};
+
+use hawser_core::{Effects, Key, Lister, Notice, Problem};
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+use reqwest::StatusCode;
+
+use self::memo::Memo;
+use crate::{
+    chain::{Chain, KeyPair},
+    desired::Desired,
+    model::{Certificate, Observed, Record},
+    names::{CLASS_LABEL, Labels},
+    plan::{self, Step, Write},
+    stackit::{
+        CallError, Stackit,
+        wire::{self, LoadBalancer, NewCertificate, State},
+    },
+};
+
+#[derive(Clone)]
+pub struct Cloud {
+    api: Arc<Stackit>,
+    /// By the id of their class.
+    memos: Arc<Mutex<HashMap<String, Memo>>>,
+}
+
+pub struct Listing {
+    load_balancers: Vec<LoadBalancer>,
+    certificates: HashMap<String, Arc<[Certificate]>>,
+}
+
+impl Lister for Cloud {
+    type Scope = String;
+    type Listing = Listing;
+
+    const NAME: &str = "load-balancers";
+
+    async fn list(&self, _: &String) -> Result<Listing, Problem> {
+        let load_balancers = self.api.load_balancers().await?;
+        let mut by_class: HashMap<String, Vec<Certificate>> = HashMap::new();
+        for mut stored in self.api.certificates().await? {
+            if let Some(class) = stored.labels.remove(CLASS_LABEL) {
+                by_class.entry(class).or_default().push(certificate(stored));
+            }
+        }
+        let now = Timestamp::now();
+        self.memos.lock().retain(|_, memo| memo.outlives_sweep(now));
+        Ok(Listing {
+            load_balancers,
+            certificates: by_class.into_iter().map(|(class, all)| (class, all.into())).collect(),
+        })
+    }
+}
+
+impl Cloud {
+    pub fn new(api: Stackit) -> Self {
+        Self { api: Arc::new(api), memos: Arc::default() }
+    }
+
+    pub async fn observe(&self, id: &str, name: &str, desired: Option<&Desired>) -> Result<Observed, Problem> {
+        let candidates = match self.api.load_balancer(name).await? {
+            Some(named) => vec![named],
+            None => {
+                let mut all = self.api.load_balancers().await?;
+                all.retain(|live| is_labelled(&live.labels, id));
+                all.sort_by(|one, other| one.name.cmp(&other.name));
+                all
+            }
+        };
+        let references = desired.map(memo::references);
+        let attached = candidates.iter().flat_map(LoadBalancer::certificate_ids);
+        let remembered = self.with_memo(id, |memo| memo.certificates_for(references.as_ref()?, attached));
+        let certificates = match remembered {
+            Some(certificates) => Ok(certificates),
+            None => {
+                self.certificates(id).await.inspect(|listed| self.with_memo(id, |memo| memo.learn(references, listed)))
+            }
+        };
+        Ok(Observed { candidates, certificates, failures: self.with_memo(id, |memo| memo.failures.clone()) })
+    }
+
+    async fn certificates(&self, id: &str) -> Result<Arc<[Certificate]>, Problem> {
+        let all = self.api.certificates().await?;
+        Ok(all.into_iter().filter(|stored| is_labelled(&stored.labels, id)).map(certificate).collect())
+    }
+
+    pub fn recall(&self, id: &str, name: &str, listing: &Listing) -> Option<Observed> {
+        Some(Observed {
+            candidates: vec![listing.load_balancers.iter().find(|live| live.name == name)?.clone()],
+            certificates: Ok(listing.certificates.get(id).cloned().unwrap_or_default()),
+            failures: self.with_memo(id, |memo| memo.failures.clone()),
+        })
+    }
+
+    /// `key_pair` is asked for only by an upload. A step on one certificate holds back no other step.
+    pub async fn apply<F: Future<Output = Result<Option<KeyPair>, Problem>>>(
+        &self,
+        id: &str,
+        step: &Step,
+        key_pair: impl FnOnce(Key) -> F,
+        effects: &mut Effects<Record>,
+    ) -> Result<(), Problem> {
+        let (subject, result) = match step {
+            Step::Create(write) => return self.create(id, write, &mut effects.record).await,
+            Step::Update(write) => return self.update(id, write).await,
+            Step::Delete { name } => return Ok(self.api.delete_load_balancer(name).await?),
+            Step::Upload { name, labels, secret, chain } => {
+                // If the Secret has changed since, its watch brings another pass.
+                let changed = || Problem::retry("SecretChanged", "the Secret changed during the upload");
+                let pair = key_pair(secret.clone())
+                    .await
+                    .and_then(|pair| pair.filter(|pair| pair.chain == *chain).ok_or_else(changed));
+                (name, async { self.upload(id, name, labels, pair?).await }.await)
+            }
+            Step::DeleteCertificate { id: stored, .. } => {
+                let deleted = self.api.delete_certificate(stored).await.map_err(Problem::from);
+                (stored, deleted.map(|()| self.with_memo(id, |memo| memo.forget(stored))))
+            }
+        };
+        let failure = self.with_memo(id, |memo| memo.conclude(subject, result, Timestamp::now()));
+        effects
+            .notices
+            .extend(failure.map(|cause| Notice::warning("CertificateError", format!("cannot {step}: {cause}"))));
+        Ok(())
+    }
+
+    async fn upload(&self, id: &str, name: &str, labels: &Labels, pair: KeyPair) -> Result<(), Problem> {
+        let body = NewCertificate { name, labels, public_key: &pair.public, private_key: &pair.private };
+        let created = self.api.create_certificate(&body).await.map_err(|error| match error {
+            _ if error.is(StatusCode::BAD_REQUEST) => error.into_terminal("store another certificate"),
+            _ if error.is(StatusCode::TOO_MANY_REQUESTS) => over_quota(error, "certificates"),
+            _ => error.into(),
+        })?;
+        let created = Certificate { id: created.id, name: name.to_owned(), chain: Some(pair.chain), users: Vec::new() };
+        self.with_memo(id, |memo| memo.add(created));
+        Ok(())
+    }
+
+    async fn create(&self, id: &str, write: &Write, record: &mut Record) -> Result<(), Problem> {
+        let body = self.resolve(id, write).inspect_err(|_| record.create_requested_at = None)?;
+        let Err(error) = self.api.create_load_balancer(&body).await else {
+            record.name = Some(body.name);
+            return Ok(());
+        };
+        self.with_memo(id, Memo::doubt);
+        if error.is(StatusCode::CONFLICT) {
+            return Err(plan::not_ready(&body.name));
+        }
+        if !error.may_have_happened() {
+            record.create_requested_at = None;
+        }
+        Err(match error {
+            _ if error.is(StatusCode::BAD_REQUEST) => {
+                error.into_terminal("check the class's annotations and the cloud config")
+            }
+            _ if error.is(StatusCode::TOO_MANY_REQUESTS) => over_quota(error, "load balancers"),
+            _ => error.into(),
+        })
+    }
+
+    async fn update(&self, id: &str, write: &Write) -> Result<(), Problem> {
+        let body = self.resolve(id, write)?;
+        let Err(error) = self.api.update_load_balancer(&body).await else { return Ok(()) };
+        self.with_memo(id, Memo::doubt);
+        Err(match error {
+            // Somebody else wrote first, or it is busy or gone. The next pass starts from what is there.
+            _ if error.is(StatusCode::CONFLICT) || error.is(StatusCode::NOT_FOUND) => plan::not_ready(&body.name),
+            _ if error.is(StatusCode::BAD_REQUEST) && body.state() == State::Ready => {
+                error.into_terminal("the load balancer stays as it is until what is named there is changed")
+            }
+            _ => error.into(),
+        })
+    }
+
+    /// The body, with the ids that this pass's uploads brought. If one failed, the next plan does without it.
+    fn resolve(&self, id: &str, Write { body, awaited, .. }: &Write) -> Result<LoadBalancer, Problem> {
+        let mut body = LoadBalancer::clone(body);
+        for https in body.listeners.iter_mut().filter_map(|listener| listener.https.as_mut()) {
+            let ids = &mut https.certificate_config.certificate_ids;
+            for name in ids.iter_mut().filter(|name| awaited.contains(name)) {
+                *name = self.with_memo(id, |memo| memo.id_of(name)).ok_or_else(|| plan::not_ready(&body.name))?;
+            }
+            ids.sort();
+        }
+        Ok(body)
+    }
+
+    fn with_memo<T>(&self, id: &str, consult: impl FnOnce(&mut Memo) -> T) -> T {
+        consult(self.memos.lock().entry(id.to_owned()).or_default())
+    }
+}
+
+fn over_quota(error: CallError, of: &str) -> Problem {
+    error.into_retry("QuotaExceeded", &format!("have the project's quota of {of} raised, or delete some"))
+}
+
+fn is_labelled(labels: &Labels, id: &str) -> bool {
+    labels.get(CLASS_LABEL).is_some_and(|label| label == id)
+}
+
+fn certificate(wire::Certificate { id, name, public_key, usage, .. }: wire::Certificate) -> Certificate {
+    let users = usage.items.into_iter().map(|user| user.load_balancer_name).collect();
+    Certificate { id, name, chain: Chain::parse(public_key.as_bytes()).ok(), users }
+}

@@ -1,0 +1,91 @@
+//! The binary's flags and watches.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::ensure;
+use clap::ArgAction;
+use hawser_core::{App, Controller, Settings, parse_duration, parse_switch, text};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+
+use crate::{cloud::Cloud, config::Config, desired::Policy, names, reconcile, stackit::Stackit};
+
+/// Upstream's, so that the two never lead at once.
+const LEASE: &str = "application-load-balancer-controller.stackit.cloud";
+
+pub struct AlbController;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Load balancer")]
+pub struct Flags {
+    /// File with the project, region and network [default: cloud.yaml]
+    #[arg(long, value_name = "FILE")]
+    cloud_config: Option<PathBuf>,
+    /// How long changes are gathered into one update
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = parse_duration)]
+    debounce: Duration,
+    /// Serve Ingresses that name their class in the annotation kubernetes.io/ingress.class
+    #[arg(long, value_name = "BOOL", default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    legacy_class_annotation: bool,
+    /// Serve Ingresses that name no class through the default one
+    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    default_class: bool,
+    /// Give each host to the namespace of the oldest Ingress that names it
+    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    exclusive_hosts: bool,
+
+    #[arg(long, hide = true, aliases = ["zap-stacktrace-level", "zap-time-encoding"])]
+    zap_ignored: Vec<String>,
+    #[arg(long, hide = true, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
+    zap_devel: Option<String>,
+}
+
+impl Controller for AlbController {
+    const NAME: &str = env!("CARGO_PKG_NAME");
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
+
+    type Flags = Flags;
+
+    fn adapt(command: clap::Command) -> clap::Command {
+        command.mut_args(|flag| match flag.get_id().as_str() {
+            "healthz_addr" => flag.alias("health-probe-bind-address"),
+            "metrics_addr" => flag.alias("metrics-bind-address"),
+            "log_level" => flag.alias("zap-log-level"),
+            "log_format" => flag.alias("zap-encoder"),
+            "leader_election_id" => flag.default_value(LEASE).help("Name of the Lease"),
+            "watch_namespace" => flag.hide(true),
+            "watch_selectors" => flag.help("Label selector for the IngressClasses to serve [default: all]"),
+            _ => flag,
+        })
+    }
+
+    fn crds() -> Vec<CustomResourceDefinition> {
+        Vec::new()
+    }
+
+    fn validate(_: &Flags, settings: &Settings) -> anyhow::Result<()> {
+        ensure!(
+            settings.watch_namespace.is_empty(),
+            "--watch-namespace would take the other namespaces' routes off the load balancer; \
+             split IngressClasses between releases with --watch-selectors"
+        );
+        let cluster = settings.cluster_name().unwrap_or_default();
+        ensure!(names::is_label_value(cluster), "--cluster-name {}: {}", text::quote(cluster), names::LABEL_FORM);
+        Ok(())
+    }
+
+    async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
+        if flags.zap_devel.is_some() || !flags.zap_ignored.is_empty() {
+            tracing::warn!("--zap-devel, --zap-stacktrace-level and --zap-time-encoding have no effect here");
+        }
+        let config = Config::load(flags.cloud_config.as_deref())?;
+        let cloud = Cloud::new(Stackit::new(&config, app.settings().call_timeout)?);
+        let policy = Policy {
+            legacy_class_annotation: flags.legacy_class_annotation,
+            default_class: flags.default_class,
+            exclusive_hosts: flags.exclusive_hosts,
+        };
+        reconcile::wire(app, cloud, config.site, policy, flags.debounce);
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! A class and its Ingresses in; what the load balancer should be, and each tenant's warnings, out.
+
+mod backend;
+mod class;
+mod cluster;
+mod ingress;
+mod needs;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    net::Ipv4Addr,
+};
+
+pub use class::{Address, Balancer};
+pub use cluster::{Cluster, Policy};
+use hawser_core::{Key, Problem};
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+pub use needs::{Need, Offer};
+use serde::Serialize;
+
+use self::ingress::Tenant;
+use crate::{
+    api::{
+        IngressClass, Node,
+        annotations::{Layer, Place},
+    },
+    model::Site,
+    names,
+    routing::{self, Claim, Limit, Pool, Refusal, Table},
+};
+
+#[derive(Debug, Serialize)]
+pub struct Desired {
+    pub site: Site,
+    pub balancer: Balancer,
+    pub table: Table,
+    /// With their display names.
+    pub targets: BTreeMap<Ipv4Addr, String>,
+    /// In the order of admission, like the members.
+    pub needs: Vec<Need>,
+    pub members: Vec<Member>,
+    /// About the class itself.
+    pub warnings: Vec<String>,
+}
+
+/// An Ingress of the class.
+#[derive(Debug, Serialize)]
+pub struct Member {
+    pub key: Key,
+    /// So that an Ingress which was replaced by its like still counts as a change.
+    pub uid: Option<String>,
+    /// At least one of its routes is in the table.
+    pub is_admitted: bool,
+    pub warnings: Vec<String>,
+}
+
+pub fn desired(class: &IngressClass, cluster: &Cluster<'_>, site: &Site, now: Timestamp) -> Result<Desired, Problem> {
+    let class_layer = Layer { place: Place::Class, meta: &class.metadata };
+    let mut warnings: Vec<String> = class_layer.remarks().collect();
+    let balancer = class::read(class_layer, cluster, &mut warnings)?;
+
+    let mut tenants: Vec<Tenant<'_>> =
+        cluster.members(class).map(|ingress| Tenant::read(ingress, class_layer, cluster)).collect();
+    tenants.sort_by_cached_key(|tenant| (tenant.ingress.creation_timestamp(), Key::of(tenant.ingress)));
+    if cluster.policy.exclusive_hosts {
+        keep_to_own_hosts(&mut tenants);
+    }
+    tenants.sort_by_key(|tenant| Reverse(tenant.priority));
+    let table = admit(&mut tenants);
+
+    let (targets, eligible) = targets(&cluster.nodes);
+    if eligible > Limit::TARGETS.most {
+        warnings.push(format!(
+            "{}, so only the youngest nodes get traffic. \
+             A Service with externalTrafficPolicy Local needs pods on those, or the policy Cluster",
+            Limit::TARGETS
+        ));
+    } else if targets.is_empty() && !table.0.is_empty() {
+        warnings.push("no Node with an IPv4 InternalIP can take traffic; the targets stay as they are".to_owned());
+    }
+
+    let needs = tenants.iter_mut().flat_map(|tenant| needs::of(tenant, cluster, now)).collect();
+    let members = tenants.into_iter().map(Tenant::into_member).collect();
+    Ok(Desired { site: site.clone(), balancer, table, targets, needs, members, warnings })
+}
+
+/// Goes by age alone, since any tenant can give itself a priority.
+fn keep_to_own_hosts(oldest_first: &mut [Tenant<'_>]) {
+    let mut owners = HashMap::new();
+    for Tenant { ingress, routes, warnings, .. } in oldest_first {
+        let namespace = ingress.metadata.namespace.as_deref().unwrap_or_default();
+        routes.retain(|(field, Claim { host, .. })| {
+            let owner = *owners.entry(host.clone()).or_insert(namespace);
+            if owner != namespace {
+                warnings
+                    .push(format!("{field}: not served, since host {host} belongs to namespace {owner}; use another"));
+            }
+            owner == namespace
+        });
+    }
+}
+
+/// Leaves each tenant with only the routes that were admitted.
+fn admit(tenants: &mut [Tenant<'_>]) -> Table {
+    let routes =
+        tenants.iter().flat_map(|tenant| tenant.routes.iter().map(|(_, claim)| (tenant.ingress, claim.clone())));
+    let (claimants, claims): (Vec<_>, Vec<_>) = routes.unzip();
+    let (table, fates) = routing::admit(&claims);
+    let claimant = |index: usize| claimants.get(index).map(|ingress| Key::of(*ingress).to_string()).unwrap_or_default();
+
+    let mut fates = fates.into_iter();
+    for Tenant { routes, warnings, .. } in tenants {
+        routes.retain(|(field, Claim { port, protocol, host, rule, .. })| {
+            let fault = match fates.next() {
+                Some(Ok(())) => return true,
+                Some(Err(Refusal::Unneeded)) | None => return false,
+                Some(Err(Refusal::Taken(by))) => {
+                    format!("not served, since Ingress {} has {host}{} first; change one", claimant(by), rule.path)
+                }
+                Some(Err(Refusal::Protocol(by))) => format!(
+                    "not served over {protocol}, since Ingress {} has port {port} for the other protocol; use another",
+                    claimant(by)
+                ),
+                Some(Err(Refusal::Limit(limit))) if rule.pool == Pool::DEAD => {
+                    format!("cannot answer 503 either, since {limit}; its requests may reach another rule")
+                }
+                Some(Err(Refusal::Limit(limit))) => {
+                    format!("not served, since {limit}; move it to another IngressClass")
+                }
+            };
+            warnings.push(format!("{field}: {fault}"));
+            false
+        });
+    }
+    table
+}
+
+/// The youngest nodes, which are the last to be replaced, and how many could have been chosen.
+fn targets(nodes: &[&Node]) -> (BTreeMap<Ipv4Addr, String>, usize) {
+    let mut nodes = nodes.to_vec();
+    nodes.sort_by_key(|node| (Reverse(&node.metadata.creation_timestamp), &node.metadata.name));
+    let mut eligible = BTreeSet::new();
+    let mut targets: Vec<_> =
+        nodes.iter().filter_map(|node| Some((node.target.filter(|ip| eligible.insert(*ip))?, *node))).collect();
+    targets.truncate(Limit::TARGETS.most);
+    (targets.into_iter().map(|(ip, node)| (ip, names::target(&node.name_any()))).collect(), eligible.len())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,95 @@
+//! What a class says about its load balancer.
+
+use std::{
+    collections::BTreeSet,
+    net::{IpAddr, Ipv4Addr},
+};
+
+use hawser_core::{Problem, text};
+use ipnet::IpNet;
+use serde::Serialize;
+
+use super::{Cluster, backend, ingress::Options};
+use crate::{
+    api::annotations::{self, Layer, read_optional, switch},
+    names,
+};
+
+const DEFAULT_PLAN: &str = "p10";
+const MAX_SOURCE_RANGES: usize = 100;
+
+#[derive(Debug, Serialize)]
+pub struct Balancer {
+    pub address: Address,
+    pub plan: String,
+    /// None lets everybody in.
+    pub source_ranges: BTreeSet<String>,
+    pub firewall: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Address {
+    /// Public, and released with the load balancer.
+    Ephemeral,
+    Static(String),
+    Private,
+}
+
+/// Any fault stops the class, since a guess could expose what was meant to be closed.
+pub(super) fn read(class: Layer<'_>, cluster: &Cluster<'_>, warnings: &mut Vec<String>) -> Result<Balancer, Problem> {
+    let layers = &[class];
+    let mut read = || {
+        read_optional(layers, annotations::NETWORK_MODE, network_mode)?;
+        // What Ingresses inherit is checked here, so that one typo does not take all their routes away.
+        Options::read(layers)?;
+        backend::trust(layers, cluster)?;
+        Ok(Balancer {
+            address: address(class, warnings)?,
+            plan: read_optional(layers, annotations::PLAN, name)?.unwrap_or_else(|| DEFAULT_PLAN.to_owned()),
+            source_ranges: annotations::read(layers, annotations::SOURCE_RANGES, source_ranges)?.unwrap_or_default(),
+            firewall: read_optional(layers, annotations::FIREWALL, name)?,
+        })
+    };
+    read().map_err(|fault: String| {
+        Problem::terminal("InvalidIngressClass", format!("{fault}. Until then the load balancer stays as it is"))
+    })
+}
+
+fn network_mode(mode: &str) -> Result<(), &'static str> {
+    if mode.eq_ignore_ascii_case("NodePort") { Ok(()) } else { Err("only NodePort is supported") }
+}
+
+fn address(class: Layer<'_>, warnings: &mut Vec<String>) -> Result<Address, String> {
+    let parse = |address: &str| address.parse::<Ipv4Addr>().map_err(|_| "write a public IPv4 address of the project");
+    let external = read_optional(&[class], annotations::EXTERNAL_ADDRESS, parse)?;
+    if annotations::read(&[class], annotations::INTERNAL, switch)? != Some(true) {
+        return Ok(external.map_or(Address::Ephemeral, |address| Address::Static(address.to_string())));
+    }
+    let ignored = external.and(class.find(annotations::EXTERNAL_ADDRESS));
+    warnings.extend(
+        ignored.map(|found| found.fault(format!("has no effect beside {}; remove one", annotations::INTERNAL))),
+    );
+    Ok(Address::Private)
+}
+
+fn name(name: &str) -> Result<String, &'static str> {
+    Some(name.to_ascii_lowercase()).filter(|name| names::is_name(name)).ok_or(names::NAME_FORM)
+}
+
+fn source_ranges(list: &str) -> Result<BTreeSet<String>, String> {
+    let mut ranges = BTreeSet::new();
+    for item in text::comma_list(list).flat_map(str::split_whitespace) {
+        let range = item.parse::<IpNet>().or_else(|_| item.parse::<IpAddr>().map(IpNet::from));
+        let range = range.map_err(|_| format!("write {} as a range such as 203.0.113.0/24", text::quote(item)))?;
+        ranges.insert(range.trunc().to_string());
+        if ranges.len() > MAX_SOURCE_RANGES {
+            return Err(format!("STACKIT allows {MAX_SOURCE_RANGES} ranges, so merge some"));
+        }
+    }
+    // An empty list could mean everybody or nobody.
+    if ranges.is_empty() {
+        Err("list a range, or remove the annotation to let everybody in".into())
+    } else {
+        Ok(ranges)
+    }
+}

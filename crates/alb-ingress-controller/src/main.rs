@@ -1,0 +1,24 @@
+//! Turns Ingresses into a STACKIT Application Load Balancer, one for each class.
+//!
+//! `desired` reads the cluster into `routing`'s model, which knows nothing of Ingress. `plan` lays
+//! that over the live load balancer, and `cloud` carries it out through the `stackit` client.
+
+mod api;
+mod chain;
+mod cloud;
+mod config;
+mod controller;
+mod desired;
+#[cfg(test)]
+mod fixtures;
+mod model;
+mod names;
+mod plan;
+mod reconcile;
+mod routing;
+mod stackit;
+mod status;
+
+fn main() -> std::process::ExitCode {
+    hawser_core::main::<controller::AlbController>()
+}

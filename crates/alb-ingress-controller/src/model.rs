@@ -1,0 +1,80 @@
+//! What the planner is told about the cloud, and what it remembers of it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use hawser_core::Problem;
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    chain::Chain,
+    names::{self, Labels},
+    stackit::wire::LoadBalancer,
+};
+
+/// Where load balancers are made.
+#[derive(Clone, Debug, Serialize)]
+pub struct Site {
+    pub project: String,
+    pub region: String,
+    pub network: String,
+    pub labels: Labels,
+}
+
+impl Site {
+    pub fn home(&self) -> String {
+        format!("{}/{}", self.project, self.region)
+    }
+}
+
+/// Stored on the class.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    /// The project and region, so that a changed config is not mistaken for a lost load balancer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+    /// Set while a create may have happened and has not been seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_requested_at: Option<Timestamp>,
+    /// The keys of the extra labels, which tells one that left the config from somebody else's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Observed {
+    /// The one with the class's name, or else those with its label.
+    pub candidates: Vec<LoadBalancer>,
+    /// Those with the class's label. Routes and targets can be kept up to date without them.
+    pub certificates: Result<Arc<[Certificate]>, Problem>,
+    /// By the name of a certificate to upload, or the id of one to delete.
+    pub failures: BTreeMap<String, Failure>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Certificate {
+    pub id: String,
+    pub name: String,
+    pub chain: Option<Chain>,
+    /// The names of the load balancers that use it.
+    pub users: Vec<String>,
+}
+
+impl Certificate {
+    /// The name vouches for our own upload even if STACKIT should return it in another form.
+    pub fn holds(&self, chain: &Chain) -> bool {
+        self.chain.as_ref().is_some_and(|own| own.digest == chain.digest)
+            || self.name.rsplit('-').next() == Some(names::short(&chain.digest))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub problem: Problem,
+    pub at: Timestamp,
+}

@@ -1,0 +1,169 @@
+//! Compares two load balancers by what they do, and not by names or by an order that makes no difference.
+//!
+//! The one comparison decides whether to write and says what the write is for, so a plan cannot hide a change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hawser_core::text;
+use ipnet::IpNet;
+use serde_json::json;
+
+use super::render::{IDLE_LISTENER, address_of, path_of, pool_of};
+use crate::{
+    desired::Address,
+    names,
+    routing::{Pool, Trust},
+    stackit::wire::{Host, Listener, LoadBalancer, Rule},
+};
+
+/// In the order in which they are told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Topic {
+    Setting,
+    Listener,
+    Certificate,
+    Route,
+    Target,
+}
+
+/// What there is, and how it is.
+type Facts = BTreeMap<(Topic, String), String>;
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub lines: Vec<String>,
+    pub touch_routes: bool,
+}
+
+/// `title` names a certificate, given its id.
+pub fn between(live: Option<&LoadBalancer>, wanted: &LoadBalancer, title: impl Fn(&str) -> String) -> Changes {
+    let (before, after) = (live.map(|live| facts(live, &title)).unwrap_or_default(), facts(wanted, &title));
+    let mut changes = Changes::default();
+    for key @ (topic, what) in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let line = match (before.get(key), after.get(key)) {
+            (old, new) if old == new => continue,
+            (Some(old), Some(new)) => format!("change {what}: {new} (was {old})"),
+            (None, Some(new)) if !new.is_empty() => format!("add {what}: {new}"),
+            (None, _) => format!("add {what}"),
+            (Some(_), None) => format!("remove {what}"),
+        };
+        changes.lines.push(text::message(&line));
+        changes.touch_routes |= *topic == Topic::Route;
+    }
+    changes
+}
+
+fn facts(balancer: &LoadBalancer, title: impl Fn(&str) -> String) -> Facts {
+    let mut facts = settings(balancer);
+    let pools: BTreeMap<&str, String> =
+        balancer.target_pools.iter().map(|pool| (pool.name.as_str(), describe(&pool_of(pool)))).collect();
+    for listener in
+        balancer.listeners.iter().filter(|listener| listener.name != IDLE_LISTENER || !listener.hosts().is_empty())
+    {
+        let Listener { port, waf_config_name, .. } = listener;
+        let protocol = listener.protocol.trim_start_matches("PROTOCOL_");
+        let firewall =
+            if waf_config_name.is_empty() { String::new() } else { format!(" behind firewall {waf_config_name}") };
+        add(&mut facts, Topic::Listener, format!("listener on port {port}"), format!("{protocol}{firewall}"));
+        for id in listener.certificate_ids() {
+            add(&mut facts, Topic::Certificate, format!("certificate {} on port {port}", title(id)), String::new());
+        }
+        for host in listener.hosts() {
+            routes(&mut facts, &origin(protocol, &host.host, *port), host, &pools);
+        }
+    }
+    targets(&mut facts, balancer);
+    facts
+}
+
+fn add(facts: &mut Facts, topic: Topic, what: String, how: String) {
+    let mut key = (topic, what);
+    if facts.contains_key(&key) {
+        key.1.insert_str(0, "duplicate ");
+    }
+    facts.insert(key, how);
+}
+
+fn settings(balancer: &LoadBalancer) -> Facts {
+    let address = match address_of(balancer) {
+        Address::Ephemeral => "public and ephemeral".to_owned(),
+        Address::Static(address) => format!("{address}, static"),
+        Address::Private => "private".to_owned(),
+    };
+    let ranges = balancer.options.access_control.allowed_source_ranges.iter();
+    let ranges =
+        ranges.map(|range| range.parse::<IpNet>().map_or_else(|_| range.clone(), |range| range.trunc().to_string()));
+    let labels = balancer.labels.iter().map(|(key, value)| (format!("label {key}"), value.clone()));
+    [("address".to_owned(), address), ("plan".to_owned(), balancer.plan_id.clone())]
+        .into_iter()
+        .chain(ranges.map(|range| (format!("allowed source {range}"), String::new())))
+        .chain(labels)
+        .map(|(what, how)| ((Topic::Setting, what), how))
+        .collect()
+}
+
+fn origin(protocol: &str, host: &str, port: u16) -> String {
+    let scheme = protocol.to_ascii_lowercase();
+    match (scheme.as_str(), port) {
+        ("http", 80) | ("https", 443) => format!("{scheme}://{host}"),
+        _ => format!("{scheme}://{host}:{port}"),
+    }
+}
+
+fn routes(facts: &mut Facts, origin: &str, host: &Host, pools: &BTreeMap<&str, String>) {
+    if host.rules.is_empty() {
+        add(facts, Topic::Route, format!("empty host {origin}"), String::new());
+    }
+    let mut earlier = Vec::new();
+    for rule in &host.rules {
+        let Rule { target_pool, web_socket, cookie_persistence: cookie, headers, query_parameters, .. } = rule;
+        let path = path_of(rule);
+        let mut how =
+            vec![pools.get(target_pool.as_str()).cloned().unwrap_or_else(|| format!("unknown pool {target_pool}"))];
+        how.extend(web_socket.then(|| "WebSocket".to_owned()));
+        let ttl = if cookie.ttl.is_empty() { "0s" } else { &cookie.ttl };
+        how.extend((!cookie.name.is_empty()).then(|| format!("cookie {} for {ttl}", cookie.name)));
+        how.extend(
+            earlier
+                .iter()
+                .find(|earlier| crate::routing::Path::hides(earlier, &path))
+                .map(|hider| format!("hidden by {hider}")),
+        );
+        let mut what = format!("route {origin}{path}");
+        if rule.has_conditions() {
+            what = format!("{what} if {}", json!([headers.as_slice(), query_parameters].concat()));
+        } else {
+            earlier.push(path);
+        }
+        add(facts, Topic::Route, what, how.join(", "));
+    }
+}
+
+fn describe(pool: &Pool) -> String {
+    if *pool == Pool::DEAD {
+        return "503".to_owned();
+    }
+    let tls = match &pool.tls {
+        None => String::new(),
+        Some(Trust::System) => " over TLS".to_owned(),
+        Some(Trust::Custom(authority)) => format!(" over TLS with CA {}", names::short(&authority.digest)),
+        Some(Trust::Anyone) => " over unverified TLS".to_owned(),
+    };
+    let health = pool.health_port.map(|port| format!(", health on port {port}")).unwrap_or_default();
+    format!("node port {}{tls}{health}", pool.port)
+}
+
+/// Only pools that a rule leads to count.
+fn targets(facts: &mut Facts, balancer: &LoadBalancer) {
+    let rules = balancer.listeners.iter().flat_map(Listener::hosts).flat_map(|host| &host.rules);
+    let used: BTreeSet<&str> = rules.map(|rule| rule.target_pool.as_str()).collect();
+    let pools: Vec<_> = used.into_iter().filter_map(|name| balancer.pool(name)).collect();
+    let mut counts = BTreeMap::new();
+    for target in pools.iter().flat_map(|pool| &pool.targets) {
+        *counts.entry(&target.ip).or_insert(0) += 1;
+    }
+    for (ip, count) in counts {
+        let how = if count == pools.len() { "in every pool" } else { "in only some pools" };
+        facts.insert((Topic::Target, format!("target {ip}")), how.to_owned());
+    }
+}

@@ -1,0 +1,96 @@
+//! What is watched, and the view of it that the pure code gets.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use hawser_core::{App, Cache, Key, Object, Presence, Problem, Stored, Waker};
+
+use crate::{
+    api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR, WholeSecret},
+    chain::KeyPair,
+    desired::{Cluster, Policy},
+};
+
+/// A Secret may change while others are read. One that never stops gets a warning and holds up nobody.
+const READ_ROUNDS: usize = 3;
+const READS_AT_ONCE: usize = 8;
+
+#[derive(Clone)]
+pub struct Watches {
+    pub classes: Cache<IngressClass>,
+    ingresses: Cache<Ingress>,
+    services: Cache<Service>,
+    secrets: Cache<Secret>,
+    nodes: Cache<Node>,
+    policy: Policy,
+}
+
+impl Watches {
+    pub fn new(app: &mut App, policy: Policy) -> Self {
+        Self {
+            classes: app.watch(Presence::Required),
+            ingresses: app.watch_related(Presence::Required, None),
+            services: app.watch_related(Presence::Required, None),
+            secrets: app.watch_related(Presence::Required, Some(TLS_SELECTOR)),
+            nodes: app.watch_related(Presence::Required, None),
+            policy,
+        }
+    }
+
+    pub fn wake(&self, waker: &Waker) {
+        waker.follow_with_all(&self.classes, |class, before| class.metadata.annotations == before.metadata.annotations);
+        waker.follow_with_all(&self.ingresses, Ingress::routes_like);
+        waker.follow_with_all(&self.services, Service::routes_like);
+        waker.follow_with_all(&self.secrets, Secret::routes_like);
+        waker.follow_with_all(&self.nodes, Node::routes_like);
+    }
+
+    pub fn with_ingresses<T>(&self, read: impl FnOnce(&[&Ingress]) -> T) -> T {
+        read(&decoded(&self.ingresses.all(|_| true)).collect::<Vec<_>>())
+    }
+
+    pub fn with_cluster<T>(&self, class: &IngressClass, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
+        let (classes, ingresses) = (self.classes.all(|_| true), self.ingresses.all(|_| true));
+        let (services, nodes) = (self.services.all(|_| true), self.nodes.all(|node| node.target.is_some()));
+        let secrets: Vec<_>;
+        let mut cluster = Cluster {
+            policy: self.policy,
+            classes: decoded(&classes).collect(),
+            ingresses: decoded(&ingresses).collect(),
+            nodes: decoded(&nodes).collect(),
+            services: decoded(&services).map(|service| (Key::of(service), service)).collect(),
+            secrets: [].into(),
+        };
+        secrets = cluster.secrets_for(class).iter().filter_map(|key| self.secrets.get(key)).collect();
+        cluster.secrets = decoded(&secrets).map(|secret| (Key::of(secret), secret)).collect();
+        read(&cluster)
+    }
+
+    /// Reads the Secrets that the class refers to, unless they were read since they last changed.
+    pub async fn read_secrets(&self, class: &IngressClass) -> Result<(), Problem> {
+        for _ in 0..READ_ROUNDS {
+            let unread: Vec<Key> = self.with_cluster(class, |cluster| {
+                cluster
+                    .secrets
+                    .iter()
+                    .filter(|(_, secret)| secret.content.is_none())
+                    .map(|(key, _)| key.clone())
+                    .collect()
+            });
+            if unread.is_empty() {
+                break;
+            }
+            let reads = stream::iter(unread).map(|key| async move { self.secrets.complete(&key).await });
+            reads.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn key_pair(&self, secret: Key) -> Result<Option<KeyPair>, Problem> {
+        Ok(self.secrets.fetch::<WholeSecret>(&secret).await?.and_then(|whole| whole.key_pair().ok()))
+    }
+}
+
+fn decoded<K: Object>(objects: &[Arc<Stored<K>>]) -> impl Iterator<Item = &K> {
+    objects.iter().filter_map(|object| object.decoded())
+}

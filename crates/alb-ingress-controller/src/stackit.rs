@@ -1,0 +1,163 @@
+//! A client for STACKIT's load balancer and certificate APIs.
+
+mod call;
+mod credentials;
+mod token;
+pub mod wire;
+
+use std::{collections::HashSet, time::Duration};
+
+use anyhow::Context;
+pub use call::CallError;
+use hawser_core::{backoff::Ramp, text};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use self::{
+    call::{COMPONENT, Operation},
+    credentials::Credentials,
+    token::Tokens,
+    wire::{Certificate, LoadBalancer, NewCertificate, Page},
+};
+use crate::config::Config;
+
+const PAGE_SIZE: &str = "100";
+/// A listing takes many calls, and would rarely finish under throttling if one failure ended it.
+const READ_RETRIES: u32 = 3;
+const READ_BACKOFF: Ramp = Ramp { min: Duration::from_millis(100), max: Duration::from_secs(1) };
+
+/// An environment variable. An empty one is unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| text::trim(&value).to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn endpoint(url: &str) -> anyhow::Result<Url> {
+    let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    parsed.with_context(|| format!("{} is not a URL; start it with https://", text::quote(url)))
+}
+
+pub struct Stackit {
+    http: Client,
+    tokens: Tokens,
+    load_balancers: Url,
+    certificates: Url,
+}
+
+impl Stackit {
+    pub fn new(config: &Config, deadline: Duration) -> anyhow::Result<Self> {
+        let agent = format!("{COMPONENT} hawser/{}", env!("CARGO_PKG_VERSION"));
+        // A redirect would carry a private key to wherever it points.
+        let http = Client::builder().user_agent(agent).timeout(deadline).redirect(redirect::Policy::none());
+        let http = http.build().context("cannot set up TLS")?;
+        let place = ["v2", "projects", &config.site.project, "regions", &config.site.region];
+        Ok(Self {
+            tokens: Tokens::new(http.clone(), Credentials::find(&variable)?.flow()),
+            http,
+            load_balancers: below(&below(&config.load_balancer_api, &place), &["load-balancers"]),
+            certificates: below(&below(&config.certificate_api, &place), &["certificates"]),
+        })
+    }
+
+    pub async fn load_balancer(&self, name: &str) -> Result<Option<LoadBalancer>, CallError> {
+        let operation = Operation::alb("GetLoadBalancer");
+        match self.read::<LoadBalancer>(operation, &below(&self.load_balancers, &[name])).await {
+            Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
+            // Every field is optional, so any JSON object would pass for an empty load balancer.
+            Ok(found) if found.name != name => Err(CallError::unreadable(operation, "it has another name, or none")),
+            found => found.map(Some),
+        }
+    }
+
+    pub async fn load_balancers(&self) -> Result<Vec<LoadBalancer>, CallError> {
+        self.list(Operation::alb("ListLoadBalancers"), &self.load_balancers).await
+    }
+
+    pub async fn create_load_balancer(&self, body: &LoadBalancer) -> Result<(), CallError> {
+        let request = || self.http.post(self.load_balancers.clone()).json(body);
+        self.send::<IgnoredAny>(Operation::alb("CreateLoadBalancer"), request).await.map(drop)
+    }
+
+    /// Fails with 409 unless `body.version` is the live one.
+    pub async fn update_load_balancer(&self, body: &LoadBalancer) -> Result<(), CallError> {
+        let request = || self.http.put(below(&self.load_balancers, &[&body.name])).json(body);
+        self.send::<IgnoredAny>(Operation::alb("UpdateLoadBalancer"), request).await.map(drop)
+    }
+
+    pub async fn delete_load_balancer(&self, name: &str) -> Result<(), CallError> {
+        self.delete(Operation::alb("DeleteLoadBalancer"), &below(&self.load_balancers, &[name])).await
+    }
+
+    pub async fn certificates(&self) -> Result<Vec<Certificate>, CallError> {
+        self.list(Operation::certificates("ListCertificates"), &self.certificates).await
+    }
+
+    pub async fn create_certificate(&self, body: &NewCertificate<'_>) -> Result<Certificate, CallError> {
+        let operation = Operation::certificates("CreateCertificate");
+        let created: Certificate =
+            self.send(operation, || self.http.post(self.certificates.clone()).json(body)).await?;
+        if created.id.is_empty() { Err(CallError::unreadable(operation, "it has no id")) } else { Ok(created) }
+    }
+
+    pub async fn delete_certificate(&self, id: &str) -> Result<(), CallError> {
+        self.delete(Operation::certificates("DeleteCertificate"), &below(&self.certificates, &[id])).await
+    }
+
+    async fn delete(&self, operation: Operation, url: &Url) -> Result<(), CallError> {
+        match self.send::<IgnoredAny>(operation, || self.http.request(Method::DELETE, url.clone())).await {
+            Err(error) if !error.is(StatusCode::NOT_FOUND) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// An empty page is not the end; only a missing token is.
+    async fn list<T: DeserializeOwned>(&self, operation: Operation, url: &Url) -> Result<Vec<T>, CallError> {
+        let (mut items, mut token, mut tokens) = (Vec::new(), None::<String>, HashSet::new());
+        loop {
+            let mut url = url.clone();
+            url.query_pairs_mut().append_pair("pageSize", PAGE_SIZE).extend_pairs(token.map(|token| ("pageId", token)));
+            let page: Page<T> = self.read(operation, &url).await?;
+            items.extend(page.items.unwrap_or_default());
+            token = page.next_page_id.filter(|next| !next.is_empty());
+            match &token {
+                None => return Ok(items),
+                Some(next) if tokens.insert(next.clone()) => {}
+                Some(_) => return Err(CallError::unreadable(operation, "the same page token came twice")),
+            }
+        }
+    }
+
+    async fn read<T: DeserializeOwned>(&self, operation: Operation, url: &Url) -> Result<T, CallError> {
+        let request = || self.http.get(url.clone());
+        for retries in 0..READ_RETRIES {
+            match self.send(operation, request).await {
+                Err(error) if error.is_passing() => tokio::time::sleep(READ_BACKOFF.pause(retries)).await,
+                result => return result,
+            }
+        }
+        self.send(operation, request).await
+    }
+
+    /// Sends the request once, or twice if the token turns out to be dead.
+    async fn send<T: DeserializeOwned>(
+        &self,
+        operation: Operation,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<T, CallError> {
+        let token = self.tokens.current(None).await?;
+        match operation.call(request().bearer_auth(&token)).await {
+            Err(error) if error.is(StatusCode::UNAUTHORIZED) => {
+                operation.call(request().bearer_auth(self.tokens.current(Some(&token)).await?)).await
+            }
+            result => result,
+        }
+    }
+}
+
+/// Each segment is escaped, so none can lead elsewhere.
+fn below(base: &Url, segments: &[&str]) -> Url {
+    let mut url = base.clone();
+    if let Ok(mut path) = url.path_segments_mut() {
+        path.pop_if_empty().extend(segments);
+    }
+    url
+}

@@ -1,0 +1,213 @@
+//! One call to STACKIT: its metrics, and its failure in words.
+
+use std::{fmt, sync::LazyLock, time::Instant};
+
+use hawser_core::{
+    Problem,
+    metrics::{self, Counter, Histogram, Labelled},
+    text,
+};
+use reqwest::{RequestBuilder, Response, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Upstream's name in metrics and the user agent, which dashboards select on.
+pub const COMPONENT: &str = "application-load-balancer-controller";
+const TOKEN_SERVICE: &str = "stackit-token";
+/// Longer than any name or id, and as long as a line of PEM.
+const SECRET_CHARS: usize = 64;
+
+struct Metrics {
+    requests: Labelled<Counter, 5>,
+    errors: Labelled<Counter, 5>,
+    seconds: Labelled<Histogram, 5>,
+}
+
+static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
+    let labels = ["component", "host", "method", "operation", "status_code"];
+    Metrics {
+        requests: metrics::counter("stackit_api_http_requests", labels, "Calls to STACKIT"),
+        errors: metrics::counter("stackit_api_http_errors", labels, "Calls to STACKIT that failed"),
+        seconds: metrics::histogram("stackit_api_http_request_duration_seconds", labels, "Length of a call to STACKIT"),
+    }
+});
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operation {
+    service: &'static str,
+    name: &'static str,
+}
+
+impl Operation {
+    pub const TOKEN: Self = Self { service: TOKEN_SERVICE, name: "CreateToken" };
+
+    pub fn alb(name: &'static str) -> Self {
+        Self { service: "alb", name }
+    }
+
+    pub fn certificates(name: &'static str) -> Self {
+        Self { service: "certificates", name }
+    }
+
+    pub async fn call<T: DeserializeOwned>(self, request: RequestBuilder) -> Result<T, CallError> {
+        let (client, request) = request.build_split();
+        let request = request.map_err(|error| CallError::unanswered(self, error))?;
+        let (method, host) =
+            (request.method().clone(), request.url().authority().rsplit('@').next().map(str::to_owned));
+        let began = Instant::now();
+        let result = match client.execute(request).await {
+            Ok(response) => self.open(response).await,
+            Err(error) => Err(CallError::unanswered(self, error)),
+        };
+
+        let status = result.as_ref().map_or_else(|error| error.status, |_| Some(StatusCode::OK));
+        let code = status.as_ref().map_or("network_error", StatusCode::as_str);
+        let labels = [COMPONENT, host.as_deref().unwrap_or_default(), method.as_str(), self.name, code];
+        METRICS.requests.with(labels).inc();
+        METRICS.seconds.with(labels).observe(began.elapsed().as_secs_f64());
+        if result.is_err() {
+            METRICS.errors.with(labels).inc();
+        }
+        metrics::count_cloud_call(self.service, self.name, if result.is_ok() { "success" } else { code });
+        result
+    }
+
+    async fn open<T: DeserializeOwned>(self, response: Response) -> Result<T, CallError> {
+        let status = response.status();
+        let trace = response.headers().get("x-trace-id").and_then(|trace| trace.to_str().ok()).map(Box::from);
+        let body = response.bytes().await.map_err(|error| CallError::unanswered(self, error))?;
+        if !status.is_success() {
+            return Err(CallError { operation: self, status: Some(status), message: complaint(&body), trace });
+        }
+        // The parser's own words could quote a token.
+        serde_json::from_slice(&body)
+            .map_err(|_| CallError { trace, ..CallError::unreadable(self, "it is not the expected JSON") })
+    }
+}
+
+/// What an error's body says, without any key or token that it repeats.
+fn complaint(body: &[u8]) -> String {
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let said = ["message", "error_description", "error"].into_iter().find_map(|key| json.get(key)?.as_str());
+    let plain = String::from_utf8_lossy(body);
+    let said = said.unwrap_or(&plain);
+    let before_pem = said.split("-----BEGIN").next().unwrap_or_default();
+    let is_secret = |word: &str| {
+        word.contains("eyJ")
+            || word
+                .split(['-', '.'])
+                .any(|part| part.len() >= SECRET_CHARS && !part.chars().all(|c| c.is_ascii_hexdigit()))
+    };
+    let words = before_pem.split_whitespace().map(|word| if is_secret(word) { "…" } else { word });
+    text::join(words.take(60), " ")
+}
+
+#[derive(Clone, Debug)]
+pub struct CallError {
+    operation: Operation,
+    /// None if no reply came.
+    status: Option<StatusCode>,
+    message: String,
+    trace: Option<Box<str>>,
+}
+
+impl CallError {
+    fn unanswered(operation: Operation, error: reqwest::Error) -> Self {
+        let host = error.url().and_then(|url| url.host_str()).unwrap_or("STACKIT").to_owned();
+        let message = if error.is_timeout() {
+            "no answer within --call-timeout".to_owned()
+        } else {
+            text::causes(&error.without_url())
+        };
+        Self { operation, status: None, message: format!("{host}: {message}"), trace: None }
+    }
+
+    pub(super) fn unreadable(operation: Operation, why: &str) -> Self {
+        Self {
+            operation,
+            status: Some(StatusCode::OK),
+            message: format!("the reply cannot be read: {why}"),
+            trace: None,
+        }
+    }
+
+    pub(super) fn no_credentials(error: &anyhow::Error) -> Self {
+        Self { operation: Operation::TOKEN, status: None, message: format!("{error:#}"), trace: None }
+    }
+
+    fn is_about_token(&self) -> bool {
+        self.operation.service == TOKEN_SERVICE
+    }
+
+    /// Whether the API itself said so. The token endpoint's 404 says nothing about a load balancer.
+    pub fn is(&self, status: StatusCode) -> bool {
+        self.status == Some(status) && !self.is_about_token()
+    }
+
+    pub(super) fn is_passing(&self) -> bool {
+        self.is(StatusCode::TOO_MANY_REQUESTS) || self.status.is_some_and(|status| status.is_server_error())
+    }
+
+    /// False only if the request was never sent or STACKIT plainly refused it.
+    pub fn may_have_happened(&self) -> bool {
+        !self.is_about_token() && !self.status.is_some_and(|status| status.is_client_error())
+    }
+
+    /// For a request that STACKIT will never take as it is.
+    pub fn into_terminal(self, fix: &str) -> Problem {
+        self.explain(Problem::terminal, "Rejected", fix)
+    }
+
+    pub fn into_retry(self, reason: &'static str, fix: &str) -> Problem {
+        self.explain(Problem::retry, reason, fix)
+    }
+
+    fn explain(self, problem: fn(&'static str, String) -> Problem, reason: &'static str, fix: &str) -> Problem {
+        let message = if fix.is_empty() { self.to_string() } else { format!("{self}; {fix}") };
+        Problem { trace: self.trace, ..problem(reason, message).during(self.operation.name) }
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = self.status.filter(|status| !status.is_success());
+        let status = status.map(|status| format!(" with {}", status.as_u16())).unwrap_or_default();
+        write!(f, "{} failed{status}: {}", self.operation.name, self.message.trim_end_matches('.'))
+    }
+}
+
+impl From<CallError> for Problem {
+    fn from(error: CallError) -> Self {
+        let (reason, fix) = match (error.operation.service, error.status.map(|status| status.as_u16())) {
+            (TOKEN_SERVICE, Some(400..=404)) | (_, Some(401)) => {
+                ("Unauthenticated", "check the controller's STACKIT credentials")
+            }
+            ("alb", Some(403)) => ("AccessDenied", "give the service account the permissions alb.loadbalancer.*"),
+            (_, Some(403)) => ("AccessDenied", "give the service account alb.certificateservice.certificate.*"),
+            (_, Some(404)) => ("CloudError", "check the project and region, and that load balancing is enabled there"),
+            (_, Some(429)) => ("Throttled", ""),
+            (_, Some(_)) => ("CloudError", ""),
+            (_, None) => ("CloudUnreachable", ""),
+        };
+        error.into_retry(reason, fix)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_keeps_its_words_and_loses_its_secrets() {
+        let line = "Zm9v".repeat(16);
+        for (body, said) in [
+            (r#"{"code":3,"message":"name: too long"}"#.to_owned(), "name: too long"),
+            (r#"{"error":"invalid_grant","error_description":"no such key"}"#.to_owned(), "no such key"),
+            ("upstream connect\r\nerror".to_owned(), "upstream connect error"),
+            (format!("bad key: -----BEGIN PRIVATE KEY-----\n{line}\nYQ=="), "bad key:"),
+            (format!("bad line {line} and assertion=eyJh.eyJi.c"), "bad line … and …"),
+        ] {
+            assert_eq!(complaint(body.as_bytes()), said);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Finds the credentials, where STACKIT's SDKs look and in their order. No type here has `Debug`.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, anyhow, bail};
+use hawser_core::{files, text};
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use k8s_openapi::jiff::Timestamp;
+use reqwest::Url;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::endpoint;
+
+const EMAIL: &str = "STACKIT_SERVICE_ACCOUNT_EMAIL";
+const KEY: &str = "STACKIT_SERVICE_ACCOUNT_KEY";
+const PRIVATE_KEY: &str = "STACKIT_PRIVATE_KEY";
+const TOKEN: &str = "STACKIT_SERVICE_ACCOUNT_TOKEN";
+const ASSERTION_SECONDS: i64 = 3600;
+
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    WorkloadIdentity,
+    Key,
+    StaticToken,
+}
+
+pub enum Credentials {
+    /// A form that the endpoint trades for a token.
+    Grant {
+        flow: Flow,
+        endpoint: Url,
+        form: Vec<(&'static str, String)>,
+    },
+    Token(String),
+}
+
+#[derive(Deserialize)]
+struct KeyFile {
+    credentials: KeyCredentials,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct KeyCredentials {
+    kid: String,
+    iss: String,
+    sub: String,
+    aud: String,
+    private_key: Option<String>,
+    token_endpoint: Option<String>,
+}
+
+impl Credentials {
+    /// Of the first flow that is set up and sound.
+    pub fn find(variables: Variables<'_>) -> anyhow::Result<Self> {
+        let mut faults = Vec::new();
+        for flow in [Flow::WorkloadIdentity, Flow::Key, Flow::StaticToken] {
+            match Self::read(flow, variables) {
+                Ok(Some(credentials)) => {
+                    tracing::info!(?flow, passed_over = faults.join("; "), "found STACKIT credentials");
+                    return Ok(credentials);
+                }
+                Ok(None) => {}
+                Err(fault) => faults.push(format!("{fault:#}")),
+            }
+        }
+        faults.dedup();
+        if faults.is_empty() {
+            bail!(
+                "there are no STACKIT credentials; set {KEY}_PATH to a service account's key file, or {EMAIL} for workload identity"
+            );
+        }
+        bail!(faults.join("; "))
+    }
+
+    /// Reads the files anew, since they are rotated under us. None if the flow is not set up.
+    pub fn read(flow: Flow, variables: Variables<'_>) -> anyhow::Result<Option<Self>> {
+        match flow {
+            Flow::WorkloadIdentity => variables(EMAIL).map(|email| workload_identity(email, variables)).transpose(),
+            Flow::Key => find(KEY, variables)?.map(|(source, json)| key(&json, variables).context(source)).transpose(),
+            Flow::StaticToken => {
+                Ok(find(TOKEN, variables)?.map(|(_, token)| Self::Token(text::trim(&token).to_owned())))
+            }
+        }
+    }
+
+    pub fn flow(&self) -> Flow {
+        match self {
+            Self::Grant { flow, .. } => *flow,
+            Self::Token(_) => Flow::StaticToken,
+        }
+    }
+}
+
+fn workload_identity(email: String, variables: Variables<'_>) -> anyhow::Result<Credentials> {
+    let path = variables("STACKIT_FEDERATED_TOKEN_FILE");
+    let path = path.as_deref().unwrap_or("/var/run/secrets/stackit.cloud/serviceaccount/token");
+    let assertion = files::read(Path::new(path)).and_then(|assertion| {
+        let assertion = text::trim(&assertion);
+        super::token::claims(assertion).map(|_| assertion.to_owned()).context("it is not a JWT")
+    });
+    let url = variables("STACKIT_IDP_TOKEN_ENDPOINT");
+    Ok(Credentials::Grant {
+        flow: Flow::WorkloadIdentity,
+        endpoint: endpoint(url.as_deref().unwrap_or("https://accounts.stackit.cloud/oauth/v2/token"))
+            .context("STACKIT_IDP_TOKEN_ENDPOINT")?,
+        form: vec![
+            ("grant_type", "client_credentials".to_owned()),
+            ("client_assertion_type", "urn:schwarz:params:oauth:client-assertion-type:workload-jwt".to_owned()),
+            ("client_assertion", assertion.with_context(|| format!("the workload identity token {path}"))?),
+            ("client_id", email),
+        ],
+    })
+}
+
+fn key(json: &str, variables: Variables<'_>) -> anyhow::Result<Credentials> {
+    let KeyCredentials { kid, iss, sub, aud, private_key, token_endpoint } =
+        parse::<KeyFile>(json, "a service account's key, with credentials.kid, iss, sub and aud")?.credentials;
+    let pem = find(PRIVATE_KEY, variables)?.map(|(_, pem)| pem).or(private_key);
+    let pem = pem
+        .with_context(|| format!("it holds no private key; set {PRIVATE_KEY}_PATH to the one that it was made with"))?;
+
+    let now = Timestamp::now().as_second();
+    let jti = uuid::Uuid::new_v4().to_string();
+    let claims = json!({ "iss": iss, "sub": sub, "aud": aud, "jti": jti, "iat": now, "exp": now + ASSERTION_SECONDS });
+    let header = Header { kid: Some(kid), ..Header::new(Algorithm::RS512) };
+    let assertion =
+        EncodingKey::from_rsa_pem(pem.as_bytes()).and_then(|key| jsonwebtoken::encode(&header, &claims, &key));
+    let assertion =
+        assertion.map_err(|_| anyhow!("the private key cannot sign; it must be an unencrypted RSA key in PEM"))?;
+
+    let url = variables("STACKIT_TOKEN_BASEURL").or(token_endpoint).filter(|url| !url.is_empty());
+    Ok(Credentials::Grant {
+        flow: Flow::Key,
+        endpoint: endpoint(url.as_deref().unwrap_or("https://service-account.api.stackit.cloud/token"))
+            .context("the token endpoint")?,
+        form: vec![("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer".to_owned()), ("assertion", assertion)],
+    })
+}
+
+/// Where an item was found, and its text: by path or by value, in the environment or in the credentials file.
+fn find(name: &str, variables: Variables<'_>) -> anyhow::Result<Option<(String, String)>> {
+    let look = |lookup: Variables<'_>| match lookup(&format!("{name}_PATH")) {
+        Some(path) => {
+            // The wrong variable is an easy mistake, and its value must not be printed then.
+            let is_content = path.contains(['{', '\n']) || path.contains("-----") || path.starts_with("eyJ");
+            anyhow::ensure!(!is_content, "{name}_PATH holds the secret itself; put that in {name}");
+            let source = format!("{name}_PATH {path}");
+            files::read(Path::new(&path)).context(source.clone()).map(|text| Some((source, text)))
+        }
+        None => Ok(lookup(name).map(|value| (name.to_owned(), value))),
+    };
+    if let Some(found) = look(variables)? {
+        return Ok(Some(found));
+    }
+    let entries = credentials_file(variables)?;
+    look(&|name| entries.get(name)?.as_str().map(text::trim).filter(|value| !value.is_empty()).map(str::to_owned))
+}
+
+fn credentials_file(variables: Variables<'_>) -> anyhow::Result<BTreeMap<String, Value>> {
+    let by_default =
+        || Some(Path::new(&variables("HOME")?).join(".stackit/credentials.json")).filter(|path| path.exists());
+    let Some(path) = variables("STACKIT_CREDENTIALS_PATH").map(PathBuf::from).or_else(by_default) else {
+        return Ok(BTreeMap::new());
+    };
+    let entries = files::read(&path).and_then(|json| parse(&json, "an object with the variables' names as keys"));
+    entries.with_context(|| format!("the credentials file {}", path.display()))
+}
+
+/// The parser's own words could quote the secret.
+fn parse<T: DeserializeOwned>(json: &str, expected: &str) -> anyhow::Result<T> {
+    serde_json::from_str(text::trim(json)).map_err(|error| match error.line() {
+        _ if text::trim(json).is_empty() => anyhow!("it is empty; it must be {expected}"),
+        _ if error.is_data() => anyhow!("it must be {expected}"),
+        line => anyhow!("it is not JSON at line {line}, column {}; copy it again", error.column()),
+    })
+}

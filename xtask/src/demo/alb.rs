@@ -1,0 +1,114 @@
+//! Two Services behind one load balancer, and a certificate that is renewed under traffic.
+
+use std::{fs, process::Command};
+
+use anyhow::{Context, ensure};
+use harness::{
+    Controller, Launch, output_of, paths,
+    pki::{Authority, Issued},
+    stackit::{self, Project, Visit},
+    wait,
+};
+use reqwest::{Method, header::HeaderMap};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{say, show};
+use crate::stack::Stack;
+
+const HOST: &str = "shop.example.test";
+
+struct Shop<'a> {
+    stack: &'a Stack,
+    project: Project,
+    authority: Authority,
+    /// Where the commands run, and the manifests are.
+    folder: TempDir,
+}
+
+pub fn tell(stack: &Stack) -> anyhow::Result<()> {
+    let (project, authority) = (Project::new(&stack.cloud)?, Authority::new("Demo CA")?);
+    let shop = Shop { stack, project, authority, folder: tempfile::tempdir()? };
+    for example in ["class.yaml", "shop.yaml"] {
+        fs::copy(paths::repository("deploy/examples/alb").join(example), shop.folder.path().join(example))?;
+    }
+    let node = stackit::node_address();
+    stack.cluster.api.create("/api/v1/nodes", &stackit::node("worker", node))?;
+    let first = shop.store_certificate()?;
+
+    say("A shop has two Services and a certificate. It is to get a STACKIT load balancer.");
+    show(&mut shop.kubectl(&["apply", "-f", "shop.yaml"]), 0)?;
+    for name in ["storefront", "orders"] {
+        let port = output_of(&mut shop.kubectl(&["get", "service", name, "-o=jsonpath={.spec.ports[0].nodePort}"]))?;
+        stack.cloud.steer("backends", &json!({ "name": name, "address": format!("{node}:{port}") }))?;
+    }
+    show(&mut shop.controller(&["plan", "-f", "class.yaml"])?, 2)?;
+    let _controller = Controller::start(&mut shop.controller(&["--poll-min=500ms"])?)?;
+    show(&mut shop.kubectl(&["apply", "-f", "class.yaml"]), 0)?;
+    show(
+        &mut shop.kubectl(&["wait", "ingress/shop", "--for=jsonpath={.status.loadBalancer.ingress}", "--timeout=60s"]),
+        0,
+    )?;
+    show(&mut shop.kubectl(&["get", "ingress"]), 0)?;
+
+    say("Real requests go through the simulated load balancer to the node ports.");
+    for (url, backend) in [(format!("http://{HOST}/"), "storefront"), (format!("https://{HOST}/api/orders"), "orders")]
+    {
+        let answer = shop.visit(&url)?.answer();
+        println!("GET {url} was answered by {answer}");
+        ensure!(answer == backend, "{backend} should have answered");
+    }
+
+    say("The certificate is renewed, while a client keeps connecting.");
+    let second = shop.store_certificate()?;
+    let (mut before, mut after) = (0, 0);
+    wait::until("the old certificate to go", || {
+        let visit = shop.visit(&format!("https://{HOST}/")).context("a handshake failed")?;
+        ensure!(visit.answer() == "storefront", "a request failed with {}", visit.status);
+        before += u32::from(visit.certificate.as_ref() == Some(&first.der));
+        after += u32::from(visit.certificate.as_ref() == Some(&second.der));
+        Ok((after > 0 && shop.project.certificates()?.len() == 1).then_some(()))
+    })?;
+    println!("{before} handshakes showed the old certificate, {after} the new one, and none failed");
+    show(&mut shop.controller(&["plan"])?, 0)?;
+
+    say("Deleting the class deletes the load balancer and its certificate.");
+    show(&mut shop.kubectl(&["delete", "-f", "class.yaml", "-f", "shop.yaml", "--timeout=60s"]), 0)?;
+    ensure!(
+        shop.project.load_balancers()?.is_empty() && shop.project.certificates()?.is_empty(),
+        "something was left behind"
+    );
+    stack.cluster.api.delete("/api/v1/nodes/worker").map(drop)
+}
+
+impl Shop<'_> {
+    fn controller(&self, arguments: &[&str]) -> anyhow::Result<Command> {
+        let Stack { cluster, cloud, .. } = self.stack;
+        let mut command = Launch { binary: "alb-ingress-controller", cluster, cloud, account: "" }.command()?;
+        command.current_dir(&self.folder).envs(self.project.environment()).args(arguments);
+        Ok(command)
+    }
+
+    fn kubectl(&self, arguments: &[&str]) -> Command {
+        let mut command = self.stack.cluster.kubectl(arguments);
+        command.current_dir(&self.folder);
+        command
+    }
+
+    fn store_certificate(&self) -> anyhow::Result<Issued> {
+        let issued = self.authority.issue(&[HOST])?;
+        let secret = json!({
+            "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "shop-tls" }, "type": "kubernetes.io/tls",
+            "stringData": { "tls.crt": issued.chain, "tls.key": issued.key },
+        });
+        fs::write(self.folder.path().join("secret.json"), secret.to_string())?;
+        output_of(&mut self.kubectl(&["apply", "-f", "secret.json"])).map(|_| issued)
+    }
+
+    fn visit(&self, url: &str) -> anyhow::Result<Visit> {
+        let balancers = self.project.load_balancers()?;
+        let name =
+            balancers.first().and_then(|only| only.get("name")).and_then(Value::as_str).context("no load balancer")?;
+        self.project.visit(name, Method::GET, url, Some(&self.authority.root()), HeaderMap::new())
+    }
+}
