@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod alb;
 mod lifecycle;
 mod ram;
 mod simulator;

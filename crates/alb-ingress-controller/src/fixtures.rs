@@ -1,1 +1,105 @@
+//! A cluster for the tests of the pure code.
 
+use std::{collections::BTreeSet, net::Ipv4Addr};
+
+use harness::{manifests, pki::Issued};
+use hawser_core::{Key, Problem};
+use k8s_openapi::jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::{
+    api::{Ingress, IngressClass, Node, Secret, Service},
+    desired::{Cluster, Desired, Policy, desired},
+    model::Site,
+    routing::{Pool, Table},
+};
+
+pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+#[derive(Clone, Debug)]
+pub struct World {
+    pub policy: Policy,
+    pub class: IngressClass,
+    pub ingresses: Vec<Ingress>,
+    pub services: Vec<Service>,
+    pub secrets: Vec<Secret>,
+    pub nodes: Vec<Node>,
+}
+
+pub fn parse<T: DeserializeOwned>(manifest: Value) -> T {
+    serde_json::from_value(manifest).unwrap()
+}
+
+impl World {
+    pub fn new(class_annotations: &[&str]) -> Self {
+        Self {
+            policy: Policy { legacy_class_annotation: true, default_class: false, exclusive_hosts: false },
+            class: parse(manifests::class(manifests::CLASS, class_annotations)),
+            ingresses: Vec::new(),
+            services: Vec::new(),
+            secrets: Vec::new(),
+            nodes: vec![parse(manifests::node("worker", Ipv4Addr::new(10, 0, 0, 1)))],
+        }
+    }
+
+    /// Younger than those before it. A Service such as `s7` is there, with node port 30007.
+    pub fn with(mut self, key: &str, lines: &[&str]) -> Self {
+        let mut manifest = manifests::ingress(key, lines);
+        manifest["metadata"]["creationTimestamp"] =
+            json!(Timestamp::from_second(self.ingresses.len().try_into().unwrap()).unwrap());
+        self.ingresses.push(parse(manifest));
+        let numbers = lines.iter().filter_map(|line| line.rsplit_once(" s")?.1.parse().ok());
+        for number in numbers.collect::<BTreeSet<u16>>() {
+            let key = format!("{}/s{number}", key.split_once('/').unwrap().0);
+            self.services.insert(0, parse(manifests::service(&key, Some(30000 + number), &[])));
+        }
+        self
+    }
+
+    pub fn with_service(mut self, manifest: Value) -> Self {
+        self.services.push(parse(manifest));
+        self
+    }
+
+    pub fn with_secret(mut self, key: &str, issued: &Issued) -> Self {
+        self.secrets.push(parse(manifests::secret(key, issued)));
+        self
+    }
+
+    pub fn try_desired(&self) -> Result<Desired, Problem> {
+        let cluster = Cluster {
+            policy: self.policy,
+            classes: vec![&self.class],
+            ingresses: self.ingresses.iter().collect(),
+            nodes: self.nodes.iter().collect(),
+            services: self.services.iter().map(|service| (Key::of(service), service)).collect(),
+            secrets: self.secrets.iter().map(|secret| (Key::of(secret), secret)).collect(),
+        };
+        let referred_to = cluster.secrets_for(&self.class);
+        let secrets = cluster.secrets.into_iter().filter(|(key, _)| referred_to.contains(key)).collect();
+        let site = Site { project: "p".into(), region: "r".into(), network: "n".into(), labels: [].into() };
+        desired(&self.class, &Cluster { secrets, ..cluster }, &site, NOW)
+    }
+
+    pub fn desired(&self) -> Desired {
+        self.try_desired().unwrap()
+    }
+}
+
+/// The Service that a request reaches, or the status that it gets.
+pub fn answer(table: &Table, port: u16, host: &str, path: &str) -> String {
+    match table.route(port, host, path) {
+        None => "404".to_owned(),
+        Some(rule) if rule.pool == Pool::DEAD => "503".to_owned(),
+        Some(rule) => format!("s{}", rule.pool.port - 30000),
+    }
+}
+
+pub fn warnings(desired: &Desired) -> String {
+    let members = desired
+        .members
+        .iter()
+        .flat_map(|member| member.warnings.iter().map(|warning| format!("{}: {warning}", member.key)));
+    desired.warnings.iter().cloned().chain(members).collect::<Vec<_>>().join("\n")
+}

@@ -123,20 +123,30 @@ impl Cluster {
     /// Every write that a controller has sent to `namespace`, even one that changed nothing, by the
     /// API server's audit log. Leases are left out. Each is like `patch resourceshares/status 200`.
     pub fn controller_writes(&self, namespace: &str) -> anyhow::Result<Vec<String>> {
-        self.audited(&format!(r#""namespace":"{namespace}""#))
+        self.writes(&format!(r#""namespace":"{namespace}""#))
     }
 
     /// The same, for the whole cluster.
     pub fn all_controller_writes(&self) -> anyhow::Result<Vec<String>> {
-        self.audited("")
+        self.writes("")
     }
 
-    fn audited(&self, needle: &str) -> anyhow::Result<Vec<String>> {
+    /// The URL of each request that a controller has made for Secrets without changing them.
+    pub fn controller_secret_reads(&self) -> anyhow::Result<Vec<String>> {
+        let reads = self.audited(r#""resource":"secrets""#)?.into_iter().filter(|entry| !is_write(entry));
+        Ok(reads.filter_map(|entry| Some(entry.get("requestURI")?.as_str()?.to_owned())).collect())
+    }
+
+    fn audited(&self, needle: &str) -> anyhow::Result<Vec<Value>> {
         let log = fs::read_to_string(self.folder().join("audit.log"))?;
-        let entries = log
+        Ok(log
             .lines()
             .filter(|line| line.contains(needle))
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect())
+    }
+
+    fn writes(&self, needle: &str) -> anyhow::Result<Vec<String>> {
         let describe = |entry: Value| {
             let field = |path| entry.pointer(path).and_then(Value::as_str);
             let part = field("/objectRef/subresource").map(|part| format!("/{part}")).unwrap_or_default();
@@ -148,8 +158,14 @@ impl Cluster {
             );
             (!field("/requestURI")?.contains("dryRun=All")).then_some(write)
         };
-        Ok(entries.filter_map(describe).collect())
+        Ok(self.audited(needle)?.into_iter().filter(is_write).filter_map(describe).collect())
     }
+}
+
+const WRITES: [&str; 4] = ["create", "update", "patch", "delete"];
+
+fn is_write(entry: &Value) -> bool {
+    entry.get("verb").and_then(Value::as_str).is_some_and(|verb| WRITES.contains(&verb))
 }
 
 fn start_etcd(binary: &Path, scratch: &Scratch, client_port: u16, peer_port: u16) -> anyhow::Result<Process> {
@@ -171,7 +187,8 @@ fn start_api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16)
     scratch.write("accounts.pub", accounts_key.public_key_pem())?;
     let rules = json!([
         { "level": "None", "resources": [{ "group": "coordination.k8s.io" }] },
-        { "level": "Metadata", "users": [User::Controller.name()], "verbs": ["create", "update", "patch", "delete"] },
+        { "level": "Metadata", "users": [User::Controller.name()], "verbs": WRITES },
+        { "level": "Metadata", "users": [User::Controller.name()], "resources": [{ "resources": ["secrets"] }] },
     ]);
     let policy =
         json!({ "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules });

@@ -146,7 +146,3 @@ pub fn node_address() -> Ipv4Addr {
     let [a, b, c] = [(); 3].map(|()| fastrand::u8(1..255));
     if cfg!(target_os = "linux") { Ipv4Addr::new(127, a, b, c) } else { Ipv4Addr::LOCALHOST }
 }
-
-pub fn node(name: &str, address: Ipv4Addr) -> Value {
-    json!({ "metadata": { "name": name }, "status": { "addresses": [{ "type": "InternalIP", "address": address }] } })
-}

@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use anyhow::{Context, ensure};
 use harness::{
-    Controller, Launch, output_of, paths,
+    Controller, Launch, manifests, output_of, paths,
     pki::{Authority, Issued},
     stackit::{self, Project, Visit},
     wait,
@@ -33,7 +33,7 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
         fs::copy(paths::repository("deploy/examples/alb").join(example), shop.folder.path().join(example))?;
     }
     let node = stackit::node_address();
-    stack.cluster.api.create("/api/v1/nodes", &stackit::node("worker", node))?;
+    stack.cluster.api.create("/api/v1/nodes", &manifests::node("worker", node))?;
     let first = shop.store_certificate()?;
 
     say("A shop has two Services and a certificate. It is to get a STACKIT load balancer.");
@@ -97,10 +97,7 @@ impl Shop<'_> {
 
     fn store_certificate(&self) -> anyhow::Result<Issued> {
         let issued = self.authority.issue(&[HOST])?;
-        let secret = json!({
-            "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "shop-tls" }, "type": "kubernetes.io/tls",
-            "stringData": { "tls.crt": issued.chain, "tls.key": issued.key },
-        });
+        let secret = manifests::secret("shop-tls", &issued);
         fs::write(self.folder.path().join("secret.json"), secret.to_string())?;
         output_of(&mut self.kubectl(&["apply", "-f", "secret.json"])).map(|_| issued)
     }

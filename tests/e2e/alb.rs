@@ -1,0 +1,18 @@
+//! alb-ingress-controller, with real requests through the simulated load balancer.
+//!
+//! A test named `report_…` replays a public bug report, and one named `fault_…` a fault of STACKIT's own controller.
+
+mod addresses;
+mod authentication;
+mod certificates;
+mod challenges;
+mod conformance;
+mod lifecycle;
+mod nodes;
+mod openapi;
+mod pool;
+mod routing;
+mod scenario;
+mod takeover;
+
+use scenario::{Scenario, scenario, scenario_with, stopped};
