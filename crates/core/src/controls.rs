@@ -86,8 +86,8 @@ pub fn choice<T: ValueEnum>(annotations: &Annotations, place: &str, key: &str) -
 }
 
 /// A warning for annotations under our prefix that mean nothing, such as `hawser.dev/pause`.
-pub(crate) fn misspelt(annotations: &Annotations) -> Option<Notice> {
-    let controls = [PAUSED, DRIFT, DELETION_POLICY, RECONCILE_AT];
+pub(crate) fn misspelt(annotations: &Annotations, own: &[&str]) -> Option<Notice> {
+    let controls = [&[PAUSED, DRIFT, DELETION_POLICY, RECONCILE_AT], own].concat();
     let unknown: Vec<&str> = annotations
         .keys()
         .map(String::as_str)
@@ -155,8 +155,9 @@ mod tests {
 
     #[test]
     fn only_unknown_keys_under_our_prefix_draw_a_warning() {
-        assert!(misspelt(&annotation("hawser.dev/pause", Some("true"))).is_some());
-        assert!(misspelt(&annotation(PAUSED, Some("true"))).is_none());
-        assert!(misspelt(&annotation("example.com/pause", Some("true"))).is_none());
+        assert!(misspelt(&annotation("hawser.dev/pause", Some("true")), &[]).is_some());
+        assert!(misspelt(&annotation("hawser.dev/own", Some("true")), &["hawser.dev/own"]).is_none());
+        assert!(misspelt(&annotation(PAUSED, Some("true")), &[]).is_none());
+        assert!(misspelt(&annotation("example.com/pause", Some("true")), &[]).is_none());
     }
 }

@@ -25,6 +25,7 @@ use k8s_openapi::jiff::Timestamp;
 pub(crate) use preview::Preview;
 pub(crate) use runner::{Job, Runner};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 pub use waker::Waker;
 
 use crate::{
@@ -60,6 +61,10 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
     const CAN_DRIFT: bool;
     /// False for a kind that has no status. Events then tell how each pass ends.
     const HAS_STATUS: bool = true;
+    /// Whether a retained resource is written to. [`plan_deletion`](Self::plan_deletion) then plans that too.
+    const MARKS_RETAINED: bool = false;
+    /// Its own annotations under `hawser.dev/`.
+    const CONTROLS: &[&str] = &[];
 
     /// How long changes are gathered before a pass. More changes do not make it longer.
     fn debounce(&self) -> Duration {
@@ -137,6 +142,11 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
     fn peer_conditions(_outcome: &Outcome, _advisory: Option<&Notice>) -> Vec<Condition> {
         Vec::new()
     }
+
+    /// The reason of the Event that the peer sends for this outcome, where people filter by it.
+    fn peer_event(_outcome: &Outcome, _is_deleting: bool) -> Option<&'static str> {
+        None
+    }
 }
 
 /// One cloud write, as data. It prints as one line that a person can read.
@@ -147,6 +157,11 @@ pub trait Step: Display + Send + Sync {
     /// One line for each change, where a single call makes many.
     fn details(&self) -> &[String] {
         &[]
+    }
+
+    /// Whether `later` must wait if this step fails.
+    fn holds_back(&self, _later: &Self) -> bool {
+        true
     }
 
     /// The line, with the first of the details.
@@ -168,13 +183,19 @@ pub struct Subject<'a, R: Reconciler> {
     pub now: Timestamp,
     /// Whether the cloud has matched these very inputs before. False until they are known.
     pub was_settled: bool,
+    /// The last pass had these very inputs, sent all its steps, and left the cloud working.
+    pub is_polling: bool,
+    /// The object is being deleted, and its resource is to stay.
+    pub is_retained: bool,
 }
 
 /// What a planner concludes.
 #[derive(Debug)]
 pub struct Plan<Step, Record> {
-    /// In order. The first that fails holds back the rest.
+    /// In order. One that fails [holds back](self::Step::holds_back) the rest.
     pub steps: Vec<Step>,
+    /// What a later pass will send, once the cloud has finished working. Only `plan` shows these.
+    pub deferred: Vec<Step>,
     /// How things stand once the steps have been sent.
     pub outcome: Outcome,
     /// The record, with what this observation adds to it.
@@ -195,6 +216,7 @@ impl<Step, Record> Plan<Step, Record> {
     pub fn new(record: Record, outcome: Outcome) -> Self {
         Self {
             steps: Vec::new(),
+            deferred: Vec::new(),
             outcome,
             record,
             notices: Vec::new(),
@@ -213,4 +235,6 @@ pub struct Effects<Record> {
     pub record: Record,
     /// Why a step did not work, where that should not hold back the next.
     pub notices: Vec<Notice>,
+    /// A merge patch of the status, which was made from what was observed before the step.
+    pub status: Option<Value>,
 }

@@ -104,6 +104,11 @@ pub enum Ownership {
 }
 
 impl Owner {
+    /// For a resource that is marked as a peer marks it. Judging those marks is the controller's job.
+    pub fn marked_with(marks: Tags) -> Self {
+        Self(marks)
+    }
+
     pub fn new(identity: &Identity, cluster: Option<&str>) -> Self {
         let Identity { id, namespace, name } = identity;
         let tags = [(ID, id.as_str()), (NAMESPACE, namespace), (NAME, name), (CLUSTER, cluster.unwrap_or_default())];

@@ -137,7 +137,9 @@ impl CallError {
 
     /// False only if the request was never sent or AWS plainly refused it.
     pub fn may_have_happened(&self) -> bool {
-        self.code != NO_CREDENTIALS && !self.status.is_some_and(|status| (400..500).contains(&status))
+        // Global Accelerator may send its own failures with the status 400.
+        self.is(&["InternalServiceError"])
+            || self.code != NO_CREDENTIALS && !self.status.is_some_and(|status| (400..500).contains(&status))
     }
 
     /// For a request that AWS will never take as it is.

@@ -74,10 +74,11 @@ impl<R: Reconciler> Pass<'_, R> {
         self.log_outcome();
         // Where there is no status, Events tell of progress too. That all is well after a restart is no news.
         let is_progress = !R::HAS_STATUS && (before.is_some() || self.report.outcome.is_err());
+        let peer_reason = R::peer_event(&self.report.outcome, self.writer.object.meta().deletion_timestamp.is_some());
         // Drift has had its Event already.
-        if (verdict.is_warning || is_progress) && !is_in_status && verdict.reason != DRIFTED {
-            let trace = self.report.outcome.as_ref().err().map(Problem::traced);
-            self.publish(None, &Notice { message: trace.unwrap_or(verdict.message), ..verdict }).await;
+        if (verdict.is_warning || is_progress || peer_reason.is_some()) && !is_in_status && verdict.reason != DRIFTED {
+            let message = self.report.outcome.as_ref().err().map_or(verdict.message, Problem::traced);
+            self.publish(None, &Notice { reason: peer_reason.unwrap_or(verdict.reason), message, ..verdict }).await;
         }
     }
 

@@ -21,6 +21,7 @@ pub(super) const DRIFTED: &str = "Drifted";
 
 pub(super) struct Decision<R: Reconciler> {
     pub steps: Vec<R::Step>,
+    pub deferred: Vec<R::Step>,
     /// The steps are not to be sent; the report's outcome says why.
     pub is_held: bool,
     pub ledger: Ledger<R::Record>,
@@ -58,7 +59,7 @@ impl Report {
     }
 }
 
-/// A step that the cloud called invalid. It is not sent again while the plan starts with it.
+/// A step that the cloud called invalid. It is not sent again, unless after a step that may cure it.
 #[derive(Clone, Debug)]
 pub(super) struct Refusal {
     step: String,
@@ -71,9 +72,26 @@ impl Refusal {
         Self { step: step_digest(step), problem, at }
     }
 
-    fn forbids(&self, step: &impl Step, now: Timestamp) -> bool {
-        now.duration_since(self.at) < REFUSAL_STANDS_FOR && self.step == step_digest(step)
+    pub fn is_of(&self, step: &impl Step) -> bool {
+        self.step == step_digest(step)
     }
+}
+
+/// The steps without those that were refused or that these hold back, and the first refusal.
+fn without_refused<S: Step>(steps: Vec<S>, refusals: &[Refusal], now: Timestamp) -> (Vec<S>, Option<Problem>) {
+    let (mut due, mut stopped, mut problem) = (Vec::new(), Vec::new(), None);
+    for step in steps {
+        let rests_on = |earlier: &[S]| earlier.iter().any(|earlier| earlier.holds_back(&step));
+        let forbids = |refusal: &&Refusal| now.duration_since(refusal.at) < REFUSAL_STANDS_FOR && refusal.is_of(&step);
+        let refusal = refusals.iter().find(forbids).filter(|_| !rests_on(&due));
+        if refusal.is_some() || rests_on(&stopped) {
+            problem = problem.or(refusal.map(|refusal| refusal.problem.clone()));
+            stopped.push(step);
+        } else {
+            due.push(step);
+        }
+    }
+    (due, problem)
 }
 
 fn step_digest(step: &impl Step) -> String {
@@ -84,7 +102,7 @@ pub(super) fn decide<R: Reconciler>(
     reconciler: &R,
     inputs: &Inputs<'_, R>,
     observed: &R::Observed,
-    refusal: Option<&Refusal>,
+    refusals: &[Refusal],
 ) -> Decision<R> {
     let Inputs { subject, controls, .. } = inputs;
     let mut plan = match &inputs.desired {
@@ -95,7 +113,7 @@ pub(super) fn decide<R: Reconciler>(
     let has_drifted = subject.was_settled && !plan.steps.is_empty();
     let steps = || text::some_of(plan.steps.iter().map(Step::summary), "; ");
 
-    let hold = plan.steps.first().and_then(|first| {
+    let hold = plan.steps.first().and_then(|_| {
         if let Some(pause) = &pause {
             Some(Problem::blocked("Paused", format!("{pause}. Held back: {}", steps())))
         } else if has_drifted && controls.drift == Drift::Report {
@@ -103,7 +121,7 @@ pub(super) fn decide<R: Reconciler>(
                 format!("the cloud was changed from outside; annotate {}=repair to {}", controls::DRIFT, steps());
             Some(Problem::blocked(DRIFTED, message))
         } else {
-            refusal.filter(|refusal| refusal.forbids(first, subject.now)).map(|refusal| refusal.problem.clone())
+            None
         }
     });
     if has_drifted {
@@ -120,13 +138,14 @@ pub(super) fn decide<R: Reconciler>(
         ledger.settled = inputs.digest.clone().filter(|_| plan.steps.is_empty() && plan.outcome.is_ok());
     }
 
-    let is_held = hold.is_some();
+    let (steps, refusal) = without_refused(plan.steps, if hold.is_some() { &[] } else { refusals }, subject.now);
+    let is_held = hold.is_some() || (refusal.is_some() && steps.is_empty());
     if is_held && inputs.desired.is_none() {
         // What they were told still holds for as long as the deletion is held back.
         plan.dependents.clear();
     }
     let report = Report {
-        outcome: hold.map_or(plan.outcome, Err),
+        outcome: hold.or(refusal).map_or(plan.outcome, Err),
         fields: Some(json!(reconciler.status(subject, inputs.desired.as_ref(), observed))),
         advisory: plan.advisory,
         pause,
@@ -135,7 +154,7 @@ pub(super) fn decide<R: Reconciler>(
         dependents: plan.dependents,
         readings: plan.readings,
     };
-    Decision { steps: plan.steps, is_held, ledger, report }
+    Decision { steps, deferred: plan.deferred, is_held, ledger, report }
 }
 
 pub(super) fn pause(by_annotation: bool, by_tag: bool) -> Option<String> {
@@ -146,4 +165,40 @@ pub(super) fn pause(by_annotation: bool, by_tag: bool) -> Option<String> {
         (true, true) => format!("the annotation {} and the cloud tag {}", controls::PAUSED, tags::PAUSED),
     };
     Some(format!("no cloud writes are made, deletion included, until you remove {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Holds back the steps that start with the same letter.
+    struct Named(&'static str);
+
+    impl std::fmt::Display for Named {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str(self.0)
+        }
+    }
+
+    impl Step for Named {
+        fn operation(&self) -> &'static str {
+            self.0
+        }
+
+        fn holds_back(&self, later: &Self) -> bool {
+            self.0.get(..1) == later.0.get(..1)
+        }
+    }
+
+    #[test]
+    fn a_refusal_stops_what_rests_on_it_until_it_may_be_cured() {
+        let refusals = [Refusal::new(&Named("a1"), Problem::terminal("Rejected", "no"), Timestamp::UNIX_EPOCH)];
+        for (planned, hours, due) in
+            [("a1 b1 a2", 0, "b1"), ("b1 a1", 0, "b1"), ("a0 a1", 0, "a0 a1"), ("a1 a2", 10, "a1 a2")]
+        {
+            let now = Timestamp::UNIX_EPOCH + SignedDuration::from_hours(hours);
+            let (steps, problem) = without_refused(planned.split(' ').map(Named).collect(), &refusals, now);
+            assert_eq!((text::join(steps, " ").as_str(), problem.is_some()), (due, due != planned));
+        }
+    }
 }

@@ -93,7 +93,7 @@ impl<R: Reconciler> Runner<R> {
         decision: &Decision<R>,
         memory: &Memory,
     ) -> bool {
-        let Decision { steps, is_held, ledger, report } = decision;
+        let Decision { steps, is_held, ledger, report, .. } = decision;
         let steps = if *is_held { &[] } else { steps.as_slice() };
         if self.process.settings.dry_run {
             let mut report = report.clone();

@@ -39,7 +39,8 @@ impl<'a, R: Reconciler> Task<'a, R> {
         let annotations = stored.annotations();
         let controls = defaults.overridden_by(annotations, namespace, R::peer_policy(annotations, namespace))?;
         let is_deleting = stored.meta().deletion_timestamp.is_some();
-        if is_deleting && controls.deletion == DeletionPolicy::Retain {
+        let is_retained = is_deleting && controls.deletion == DeletionPolicy::Retain;
+        if is_retained && !(R::MARKS_RETAINED && stored.decoded().is_some()) {
             return Ok(Self::Retain);
         }
         let object = match stored {
@@ -51,8 +52,9 @@ impl<'a, R: Reconciler> Task<'a, R> {
             }
         };
         let (identity, ledger) = identity::read::<R::Record>(&R::Object::kind(&()), object.meta())?;
-        let record = ledger.record.clone();
-        let mut subject = Subject { object, namespace, identity, record, now: Timestamp::now(), was_settled: false };
+        let (record, now) = (ledger.record.clone(), Timestamp::now());
+        let mut subject =
+            Subject { object, namespace, identity, record, now, was_settled: false, is_polling: false, is_retained };
 
         let desired = (!is_deleting).then(|| reconciler.desired(&subject)).transpose()?;
         let scope = reconciler.scope(&subject)?;

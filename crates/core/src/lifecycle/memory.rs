@@ -42,7 +42,9 @@ impl Memory {
 pub(super) struct Attempt {
     failures: u32,
     polls: u32,
-    pub refusal: Option<Refusal>,
+    /// The last pass sent all its steps, and left the cloud working.
+    pub is_polling: bool,
+    pub refusals: Vec<Refusal>,
     /// Why Kubernetes rejected the finalizer or the annotations.
     pub rejected_metadata: Option<Problem>,
     /// The digests of the statuses that Kubernetes rejected.

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{
@@ -16,6 +17,7 @@ use super::{
 use crate::{
     Key, Next, Notice, Problem, Ready, Stored, controls,
     identity::{self, Identity, Ledger},
+    merge_patch,
     metrics::METRICS,
 };
 
@@ -59,12 +61,17 @@ impl<'a, R: Reconciler> Pass<'a, R> {
     /// Returns the object as the pass left it.
     pub async fn run(
         mut self,
-        task: Result<Task<'_, R>, Problem>,
+        mut task: Result<Task<'_, R>, Problem>,
         expectation: Option<Arc<()>>,
     ) -> Arc<Stored<R::Object>> {
         let (began, label) = (Instant::now(), &self.runner.label);
         METRICS.active_workers.with([label]).inc();
         self.memory.checked_at = Some(began);
+
+        if let Ok(Task::Reconcile(inputs)) = &mut task {
+            inputs.subject.is_polling = self.memory.attempt.is_polling;
+        }
+        self.memory.attempt.is_polling = false;
 
         let result = tokio::time::timeout(PASS_DEADLINE, self.act(task)).await;
         if let Err(problem) =
@@ -72,7 +79,7 @@ impl<'a, R: Reconciler> Pass<'a, R> {
         {
             self.report.outcome = Err(problem);
         }
-        self.report.notices.extend(controls::misspelt(self.writer.object.annotations()));
+        self.report.notices.extend(controls::misspelt(self.writer.object.annotations(), R::CONTROLS));
         self.memory.expectation = expectation.filter(|_| self.report.expects_news);
         self.exit().await;
 
@@ -92,8 +99,8 @@ impl<'a, R: Reconciler> Pass<'a, R> {
 
         let reconciler = &self.runner.reconciler;
         let observed = reconciler.observe(&inputs.subject, &inputs.scope, inputs.desired.as_ref()).await?;
-        let Decision { steps, is_held, mut ledger, report } =
-            decide(reconciler, &inputs, &observed, self.memory.attempt.refusal.as_ref());
+        let Decision { steps, is_held, mut ledger, report, .. } =
+            decide(reconciler, &inputs, &observed, &self.memory.attempt.refusals);
         self.report = report;
         let steps = if is_held { &[] } else { steps.as_slice() };
         if is_dry_run {
@@ -105,9 +112,10 @@ impl<'a, R: Reconciler> Pass<'a, R> {
             // They must stop pointing at the resource before it goes.
             self.write_dependents().await?;
         }
-        for step in steps {
-            self.apply(&inputs, step, &mut ledger).await?;
-        }
+        self.apply_all(&inputs, steps, &mut ledger).await?;
+        let is_waiting = self.report.outcome.as_ref().is_err_and(|problem| problem.next == Next::Waiting);
+        // A poll may read too little to see a pause tag, and would drop the condition.
+        self.memory.attempt.is_polling = is_waiting && self.report.pause.is_none();
         if inputs.desired.is_none() && self.report.outcome.is_ok() {
             self.release().await
         } else {
@@ -115,12 +123,32 @@ impl<'a, R: Reconciler> Pass<'a, R> {
         }
     }
 
+    async fn apply_all(
+        &mut self,
+        inputs: &Inputs<'_, R>,
+        steps: &[R::Step],
+        ledger: &mut Ledger<R::Record>,
+    ) -> Result<(), Problem> {
+        let (mut stopped, mut failures) = (Vec::<&R::Step>::new(), Vec::new());
+        for step in steps {
+            if stopped.iter().any(|earlier| earlier.holds_back(step)) {
+                stopped.push(step);
+            } else if let Some(failure) = self.apply(inputs, step, ledger).await? {
+                stopped.push(step);
+                failures.push(failure);
+            }
+        }
+        // One that sets a timer comes first, or nothing would bring its step about again.
+        failures.into_iter().min_by_key(|failure| failure.next == Next::Terminal).map_or(Ok(()), Err)
+    }
+
+    /// Returns why the cloud did not take the step, if it did not. An error ends the pass.
     async fn apply(
         &mut self,
         inputs: &Inputs<'_, R>,
         step: &R::Step,
         ledger: &mut Ledger<R::Record>,
-    ) -> Result<(), Problem> {
+    ) -> Result<Option<Problem>, Problem> {
         let Inputs { subject, scope, .. } = inputs;
         R::intend(step, &mut ledger.record, Timestamp::now());
         self.store(&subject.identity, ledger).await?;
@@ -129,23 +157,30 @@ impl<'a, R: Reconciler> Pass<'a, R> {
             return Err(Problem::retry("NotLeading", "the Lease has run out"));
         }
 
-        let mut effects = Effects { record: ledger.record.clone(), notices: Vec::new() };
+        let mut effects = Effects { record: ledger.record.clone(), notices: Vec::new(), status: None };
         let result = self.runner.reconciler.apply(subject, scope, step, &mut effects).await;
         self.memory.last_cloud_write = Some(Instant::now());
         let has_worked = result.is_ok() && effects.notices.is_empty();
         self.count(step, if has_worked { "applied" } else { "failed" });
+        self.memory.attempt.refusals.retain(|refusal| !refusal.is_of(step));
         match &result {
             Ok(()) if has_worked => self.applied.push(step.summary()),
             Err(problem) if problem.next == Next::Terminal => {
-                self.memory.attempt.refusal = Some(Refusal::new(step, problem.clone(), Timestamp::now()));
+                self.memory.attempt.refusals.push(Refusal::new(step, problem.clone(), Timestamp::now()));
             }
             _ => {}
         }
         self.report.notices.append(&mut effects.notices);
+        if let (Some(Value::Object(fields)), Some(Value::Object(patch))) = (&mut self.report.fields, effects.status) {
+            merge_patch::apply(fields, patch);
+        }
 
         ledger.record = effects.record;
         let stored = self.writer.claim_despite_edits(&identity::annotations(&subject.identity, ledger)).await;
-        result.and(stored.map_err(|error| self.explain(error, "store the record")))
+        match stored.map_err(|error| self.explain(error, "store the record")) {
+            Ok(()) => Ok(result.err()),
+            Err(unstored) => Err(result.err().unwrap_or(unstored)),
+        }
     }
 
     fn rehearse(&mut self, steps: &[R::Step]) {

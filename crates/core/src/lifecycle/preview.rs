@@ -47,15 +47,10 @@ impl<R: Reconciler> Runner<R> {
         let object = self.objects.get(&key)?;
         let (steps, held, mut report) =
             self.foresee(&object).await.unwrap_or_else(|problem| (Vec::new(), false, Report::new(Err(problem))));
-        report.notices.extend(controls::misspelt(object.annotations()));
+        report.notices.extend(controls::misspelt(object.annotations(), R::CONTROLS));
         let (reason, message) = match &report.outcome {
             Ok(ready) => (ready.reason, ready.message.clone()),
             Err(problem) => (problem.reason, problem.traced()),
-        };
-        let previewed = |step: &R::Step| PreviewedStep {
-            operation: step.operation(),
-            description: step.to_string(),
-            details: step.details().to_vec(),
         };
         Some(Preview {
             kind: R::Object::kind(&()).into_owned(),
@@ -66,7 +61,7 @@ impl<R: Reconciler> Runner<R> {
             held,
             reason,
             message,
-            steps: steps.iter().map(previewed).collect(),
+            steps,
             warnings: report
                 .notices
                 .into_iter()
@@ -76,13 +71,20 @@ impl<R: Reconciler> Runner<R> {
         })
     }
 
-    async fn foresee(&self, object: &Stored<R::Object>) -> Result<(Vec<R::Step>, bool, Report), Problem> {
+    async fn foresee(&self, object: &Stored<R::Object>) -> Result<(Vec<PreviewedStep>, bool, Report), Problem> {
         let namespace = self.gather_inputs(object).await?;
         let Task::Reconcile(inputs) = self.read_task(object, &namespace)? else {
             return Ok((Vec::new(), false, Report::new(Ok(retained()))));
         };
         let observed = self.reconciler.observe(&inputs.subject, &inputs.scope, inputs.desired.as_ref()).await?;
-        let decision = decide(&self.reconciler, &inputs, &observed, None);
-        Ok((decision.steps, decision.is_held, decision.report))
+        let decision = decide(&self.reconciler, &inputs, &observed, &[]);
+        let previewed = |when: &str, step: &R::Step| PreviewedStep {
+            operation: step.operation(),
+            description: format!("{when}{step}"),
+            details: step.details().to_vec(),
+        };
+        let deferred = decision.deferred.iter().map(|step| previewed("once the cloud has settled, ", step));
+        let steps = decision.steps.iter().map(|step| previewed("", step)).chain(deferred).collect();
+        Ok((steps, decision.is_held, decision.report))
     }
 }

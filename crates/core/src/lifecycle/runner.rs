@@ -242,7 +242,7 @@ impl<R: Reconciler> Runner<R> {
         memory.checked_at = Some(snapshot.ended);
         let recall = |desired| self.reconciler.recall(&inputs.subject, desired, &snapshot.listing);
         let Some(observed) = inputs.desired.as_ref().and_then(recall) else { return true };
-        let decision = decide(&self.reconciler, inputs, &observed, memory.attempt.refusal.as_ref());
+        let decision = decide(&self.reconciler, inputs, &observed, &memory.attempt.refusals);
         let is_at_rest = self.is_at_rest(object, inputs, &decision, memory);
         if is_at_rest {
             memory.expectation = decision.report.expects_news.then(|| Arc::clone(&sweep.expectation));

@@ -183,7 +183,7 @@ fn after_accepting(
     invitation: &Invitation,
     is_spare: bool,
     before: &Record,
-    Effects { record, notices }: &mut Effects<Record>,
+    Effects { record, notices, .. }: &mut Effects<Record>,
 ) -> Result<(), Problem> {
     let error = match sent {
         Err(error) if !error.is(ALREADY_ACCEPTED) => error,
