@@ -46,6 +46,13 @@ pub struct Record {
     pub labels: Vec<String>,
 }
 
+impl Record {
+    /// Or may have.
+    pub fn has_load_balancer(&self) -> bool {
+        self.name.is_some() || self.create_requested_at.is_some()
+    }
+}
+
 #[derive(Debug)]
 pub struct Observed {
     /// The one with the class's name, or else those with its label.

@@ -25,6 +25,7 @@ use crate::{
 };
 
 pub const CLASS_WARNING: &str = "IngressClassWarning";
+pub const NOT_OWNED: &str = "NotOwned";
 pub const DELETING: &str = "WaitingForDeletion";
 /// Ingresses get their address only once the load balancer is seen to be ready.
 const LONGEST_POLL: Duration = Duration::from_secs(10);
@@ -136,6 +137,9 @@ impl Situation<'_> {
     pub fn plan_deletion(&self) -> Plan {
         let live = match self.own() {
             Ok(live) => live,
+            Err(problem) if problem.reason == NOT_OWNED && !self.record.has_load_balancer() => {
+                return Plan::new(self.record.clone(), Ok(Ready::new("Deleted", "the class never had a load balancer")));
+            }
             Err(problem) => return Plan::new(self.record.clone(), Err(problem)),
         };
         let name = self.record.name.clone().unwrap_or_else(|| names::load_balancer(self.id, self.class));
@@ -181,7 +185,7 @@ impl Situation<'_> {
             return Ok(Some(live));
         }
         let fix = format!("give this class the name and the annotation {} that it was made for", identity::ID);
-        Err(Problem::terminal("NotOwned", format!("load balancer {} was made for another class; {fix}", live.name)))
+        Err(Problem::terminal(NOT_OWNED, format!("load balancer {} was made for another class; {fix}", live.name)))
     }
 
     fn begin(&self, live: Option<&LoadBalancer>, outcome: Outcome) -> Plan {

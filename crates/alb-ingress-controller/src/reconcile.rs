@@ -77,7 +77,7 @@ impl Balancing {
         holders.pop().map_or(Ok(()), |holder| {
             let message =
                 format!("IngressClass {holder} has the same id; remove the annotation {} from this one", identity::ID);
-            Err(Problem::terminal("NotOwned", message))
+            Err(Problem::terminal(plan::NOT_OWNED, message))
         })
     }
 }
@@ -125,9 +125,8 @@ impl Reconciler for Balancing {
     fn scope(&self, subject: &Subject<'_, Self>) -> Result<String, Problem> {
         self.check_id(subject)?;
         let home = self.site.home();
-        let has_load_balancer = subject.record.name.is_some() || subject.record.create_requested_at.is_some();
         match &subject.record.home {
-            Some(recorded) if *recorded != home && has_load_balancer => {
+            Some(recorded) if *recorded != home && subject.record.has_load_balancer() => {
                 let fix =
                     format!("restore the cloud config, or remove the annotation {} to start anew", identity::RECORD);
                 Err(Problem::terminal(

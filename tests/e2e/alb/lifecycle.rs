@@ -107,7 +107,7 @@ fn fault_what_we_do_not_manage_survives_an_update() {
             ("/labels", "team", json!("web")),
             ("/targetPools/0", "activeHealthCheck", check),
             ("", "futureSetting", json!({ "a": [1] })),
-            ("/options", "futureSetting", json!(false)),
+            ("/options", "futureSetting", json!(true)),
             ("/listeners/0", "futureSetting", json!("on")),
             ("/targetPools/0", "futureSetting", json!(7)),
         ];

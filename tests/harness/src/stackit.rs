@@ -96,10 +96,14 @@ impl Project {
         let host = url.host_str().context("no host")?.to_owned();
         let address = self.listener(balancer, url.port_or_known_default().context("no port")?)?;
         url.set_port(Some(address.port())).ok().context("no port can be set")?;
+        // An address is not resolved, and the request must not leave loopback.
+        if url.domain().is_none() {
+            url.set_ip_host(address.ip()).ok().context("no address can be set")?;
+        }
 
         let roots = root.map(|pem| Certificate::from_pem(pem.as_bytes())).transpose()?;
         let client = Client::builder().no_proxy().tls_certs_only(roots).tls_danger_accept_invalid_certs(root.is_none());
-        let client = client.tls_info(true).resolve(&host, address).timeout(Duration::from_secs(20)).build()?;
+        let client = client.redirect(reqwest::redirect::Policy::none()).tls_info(true).resolve(&host, address).timeout(Duration::from_secs(20)).build()?;
         let reply = client.request(method, url).header(HOST, host).headers(headers).send()?;
         Ok(Visit {
             status: reply.status().as_u16(),

@@ -220,6 +220,9 @@ fn nothing_is_touched_unless_it_is_proven_ours() {
     ] {
         let mut cloud = Cloud::new();
         cloud.observed.candidates = candidates;
+        let unclaimed = cloud.situation().plan_deletion();
+        assert_eq!(unclaimed.outcome.is_ok() && unclaimed.steps.is_empty(), reason == NOT_OWNED);
+        cloud.record.name = Some(own.clone());
         let (deletion, is_ours) = (cloud.situation().plan_deletion(), reason == DELETING);
         assert_eq!((deletion.outcome.unwrap_err().reason, deletion.steps.len()), (reason, usize::from(is_ours)));
         assert_eq!(cloud.plan(&shop(&[])).steps.len(), usize::from(is_ours));

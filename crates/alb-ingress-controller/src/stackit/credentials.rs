@@ -63,7 +63,10 @@ impl Credentials {
         for flow in [Flow::WorkloadIdentity, Flow::Key, Flow::StaticToken] {
             match Self::read(flow, variables) {
                 Ok(Some(credentials)) => {
-                    tracing::info!(?flow, passed_over = faults.join("; "), "found STACKIT credentials");
+                    for cause in faults {
+                        tracing::warn!(cause, "passed over some STACKIT credentials");
+                    }
+                    tracing::info!(?flow, "found STACKIT credentials");
                     return Ok(credentials);
                 }
                 Ok(None) => {}
