@@ -35,7 +35,7 @@ impl<K: Object> Cache<K> {
     fn place(&self, manifest: &Value) -> anyhow::Result<Key> {
         let kind = K::kind(&());
         let field = |path| manifest.pointer(path).and_then(Value::as_str);
-        let name = field("/metadata/name").with_context(|| format!("a {kind} has no metadata.name; add one"))?;
+        let name = field("/metadata/name").with_context(|| format!("{kind}: metadata.name is missing; add one"))?;
         let namespace = field("/metadata/namespace").unwrap_or(self.0.process.client.default_namespace());
         for (path, value) in [("name", name), ("namespace", namespace)] {
             check_name(value).map_err(|fault| anyhow::anyhow!("{kind}: metadata.{path}: {fault}"))?;
