@@ -11,7 +11,7 @@ mod sharing;
 
 pub use scenario::{Scenario, scenario, scenario_in};
 
-pub const OWNER: &str = "111111111111";
+pub const OWNER: &str = crate::support::ACCOUNT;
 pub const RECEIVER: &str = "222222222222";
 pub const THIRD: &str = "333333333333";
 

@@ -3,6 +3,8 @@
 mod contract;
 mod object;
 mod rest;
+mod scenario;
+mod schema;
 
 use std::{
     path::PathBuf,
@@ -17,6 +19,8 @@ pub use contract::check_status;
 use harness::{Cluster, Controller, paths, wait};
 pub use object::{Object, condition, text};
 pub use rest::{check_rest, sweeps};
+pub use scenario::{ACCOUNT, Scenario, Subject};
+pub use schema::{check_superset, schema_of};
 use serde_json::json;
 
 /// The pace of every controller under test.

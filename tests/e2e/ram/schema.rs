@@ -6,14 +6,10 @@ use harness::{Cluster, output_of, paths, sealed};
 use serde_json::{Value, json};
 
 use super::{ACCEPTER, LIST, OWNER, RECEIVER, SHARE, UNKNOWN_SHARE, scenario, scenario_in};
-use crate::support::{Object, assert_mentions, text, upstream};
+use crate::support::{Object, assert_mentions, check_superset, schema_of, text, upstream};
 
 fn our_crds() -> Vec<Value> {
     serde_saphyr::from_multiple(&fs::read_to_string(paths::crds("ram-controller")).unwrap()).unwrap()
-}
-
-fn schema_of(crd: &Value) -> &Value {
-    &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
 }
 
 /// A cluster whose only CRD is `crd`.
@@ -90,25 +86,6 @@ fn a_foreign_crd_may_prune_status_admit_nonsense_and_lack_a_kind() {
         s.cluster.install_crds(&our_crds()[1].to_string()).unwrap();
         s.accepter(ACCEPTER, UNKNOWN_SHARE).reaches("OwnShare");
     });
-}
-
-/// Every field of `theirs` is in `ours` with the same type, and nothing more is required.
-fn check_superset(path: &str, theirs: &Value, ours: &Value) {
-    assert_eq!(ours["type"], theirs["type"], "the type of {path}");
-    for required in ours["required"].as_array().into_iter().flatten() {
-        assert!(
-            theirs["required"].as_array().is_some_and(|list| list.contains(required)),
-            "{path} requires {required}"
-        );
-    }
-    for (name, field) in theirs["properties"].as_object().into_iter().flatten() {
-        if !path.is_empty() || ["spec", "status"].contains(&name.as_str()) {
-            check_superset(&format!("{path}.{name}"), field, &ours["properties"][name]);
-        }
-    }
-    if theirs["items"].is_object() {
-        check_superset(&format!("{path}[]"), &theirs["items"], &ours["items"]);
-    }
 }
 
 #[test]

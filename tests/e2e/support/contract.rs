@@ -26,7 +26,9 @@ pub fn check_status(object: &Value) {
     let kstatus = (status("Ready"), status("Reconciling"), status("Stalled"));
     let is_coherent = matches!(
         kstatus,
-        (Some("True"), None, None) | (Some("False"), Some("True"), None) | (Some("False"), None, Some("True"))
+        (Some("True"), None, None)
+            | (Some("False" | "Unknown"), Some("True"), None)
+            | (Some("False"), None, Some("True"))
     );
     rule(is_coherent, "exactly one of Ready, Reconciling and Stalled is true, and the last two are never false");
 

@@ -15,6 +15,7 @@ pub const REGION: &str = "eu-west-1";
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Call {
+    pub service: String,
     pub operation: String,
     pub account: String,
     pub region: String,
@@ -60,9 +61,23 @@ impl Cloud {
 
     /// Posts to `/_sim/<path>`.
     pub fn steer(&self, path: &str, body: &Value) -> anyhow::Result<()> {
-        let reply = self.client.post(format!("{}/_sim/{path}", self.url)).json(body).send()?;
+        self.register(path, body).map(drop)
+    }
+
+    /// The same, where the reply says what was made.
+    pub fn register(&self, path: &str, body: &Value) -> anyhow::Result<Value> {
+        self.control(Method::POST, path, body)
+    }
+
+    /// Deletes what `body` names from `/_sim/<path>`.
+    pub fn withdraw(&self, path: &str, body: &Value) -> anyhow::Result<()> {
+        self.control(Method::DELETE, path, body).map(drop)
+    }
+
+    fn control(&self, method: Method, path: &str, body: &Value) -> anyhow::Result<Value> {
+        let reply = self.client.request(method, format!("{}/_sim/{path}", self.url)).json(body).send()?;
         ensure!(reply.status().is_success(), "/_sim/{path}: {}", reply.text()?);
-        Ok(())
+        Ok(reply.json().unwrap_or_default())
     }
 
     /// Empties `/_sim/<path>`.
@@ -100,6 +115,16 @@ impl Cloud {
         }
         let code = reply.headers().get("x-amzn-errortype").context("an error without a code")?;
         Ok(Err(code.to_str()?.to_owned()))
+    }
+
+    /// Calls Global Accelerator as somebody in `account`'s console would.
+    pub fn accelerator(&self, account: &str, operation: &str, input: &Value) -> anyhow::Result<Value> {
+        let signature =
+            format!("AWS4-HMAC-SHA256 Credential={account}/20000101/us-west-2/globalaccelerator/aws4_request");
+        let request = self.client.post(&self.url).header("authorization", signature).json(input);
+        let reply = request.header("x-amz-target", format!("GlobalAccelerator_V20180706.{operation}")).send()?;
+        ensure!(reply.status().is_success(), "{operation}: {}", reply.text()?);
+        Ok(reply.json()?)
     }
 }
 

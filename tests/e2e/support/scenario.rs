@@ -1,0 +1,190 @@
+//! One test's namespace, cloud and controller, and the checks that end every test.
+
+use std::{marker::PhantomData, process::Command, sync::Arc};
+
+use harness::{Call, Cloud, Cluster, Controller, Launch};
+use serde_json::{Value, json};
+
+use super::{BRISK, Object, check_rest, check_status, metric, new_namespace, sweeps, until};
+
+/// The account that a controller acts as, unless the test says otherwise.
+pub const ACCOUNT: &str = "111111111111";
+
+/// An AWS controller of namespaced kinds.
+pub trait Subject: Sized {
+    const BINARY: &str;
+    const API_VERSION: &str;
+    const KINDS: &[&str];
+    const ENVIRONMENT: &[(&str, &str)] = &[];
+
+    /// The text of the IAM policies that `account` is to have.
+    fn policy(account: &str) -> String;
+
+    /// Creates an object, and waits until it is ready.
+    fn add_bystander(scenario: &Scenario<Self>);
+}
+
+pub struct Scenario<S: Subject> {
+    pub cluster: Arc<Cluster>,
+    pub cloud: Arc<Cloud>,
+    pub namespace: String,
+    running: Option<Controller>,
+    /// How the controller was last started.
+    account: &'static str,
+    flags: Vec<String>,
+    subject: PhantomData<S>,
+}
+
+impl<S: Subject> Scenario<S> {
+    pub fn play(cluster: Arc<Cluster>, cloud: Arc<Cloud>, test: impl FnOnce(&mut Self)) {
+        let namespace = new_namespace(&cluster);
+        let mut scenario = Self {
+            cluster,
+            cloud,
+            namespace,
+            running: None,
+            account: ACCOUNT,
+            flags: Vec::new(),
+            subject: PhantomData,
+        };
+        test(&mut scenario);
+        scenario.close();
+    }
+
+    /// Plays another scenario in the same cloud, with a namespace and a controller of its own.
+    pub fn beside(&self, test: impl FnOnce(&mut Self)) {
+        Self::play(Arc::clone(&self.cluster), Arc::clone(&self.cloud), test);
+    }
+
+    pub fn command(&self, account: &str, arguments: &[&str]) -> Command {
+        let launch = Launch { binary: S::BINARY, cluster: &self.cluster, cloud: &self.cloud, account };
+        let mut command = launch.command().unwrap();
+        command
+            .envs(BRISK)
+            .envs(S::ENVIRONMENT.to_vec())
+            .env("HAWSER_WATCH_NAMESPACE", &self.namespace)
+            .args(arguments);
+        command
+    }
+
+    /// Starts the controller, in place of any that runs.
+    pub fn run(&mut self, account: &'static str, flags: &[&str]) {
+        self.kill();
+        self.running = Some(Controller::start(&mut self.command(account, flags)).unwrap());
+        (self.account, self.flags) = (account, flags.iter().map(ToString::to_string).collect());
+    }
+
+    pub fn kill(&mut self) {
+        self.running = None;
+    }
+
+    pub fn controller(&self) -> &Controller {
+        self.running.as_ref().unwrap()
+    }
+
+    pub fn controller_mut(&mut self) -> &mut Controller {
+        self.running.as_mut().unwrap()
+    }
+
+    pub fn collection(&self, kind: &str) -> String {
+        format!("/apis/{}/namespaces/{}/{}s", S::API_VERSION, self.namespace, kind.to_lowercase())
+    }
+
+    pub fn manifest(&self, kind: &str, name: &str, annotations: &Value, spec: &Value) -> Value {
+        let metadata = json!({ "name": name, "namespace": self.namespace, "annotations": annotations });
+        json!({ "apiVersion": S::API_VERSION, "kind": kind, "metadata": metadata, "spec": spec })
+    }
+
+    #[track_caller]
+    pub fn create(&self, kind: &str, name: &str, annotations: &Value, spec: &Value) -> Object {
+        Object::create(&self.cluster, &self.collection(kind), &self.manifest(kind, name, annotations, spec))
+    }
+
+    pub fn annotate_namespace(&self, annotations: &Value) {
+        let path = format!("/api/v1/namespaces/{}", self.namespace);
+        self.cluster.api.patch(&path, &json!({ "metadata": { "annotations": annotations } })).unwrap();
+    }
+
+    #[track_caller]
+    pub fn steer(&self, path: &str, body: &Value) {
+        self.cloud.steer(path, body).unwrap();
+    }
+
+    pub fn fail(&self, operation: &str, code: &str) {
+        self.steer("faults", &json!({ "operation": operation, "code": format!("{code}Exception") }));
+    }
+
+    pub fn heal(&self) {
+        self.cloud.clear("faults").unwrap();
+    }
+
+    pub fn advance(&self, seconds: u32) {
+        self.steer("clock", &json!({ "advanceSeconds": seconds }));
+    }
+
+    /// The controller's calls of one operation.
+    pub fn calls(&self, operation: &str) -> Vec<Call> {
+        self.all_calls().filter(|call| call.operation == operation).collect()
+    }
+
+    /// The operations of the controller's cloud writes, in order, refused ones included.
+    pub fn writes(&self) -> Vec<String> {
+        self.all_calls().filter(|call| call.write).map(|call| call.operation).collect()
+    }
+
+    pub fn all_calls(&self) -> impl Iterator<Item = Call> {
+        self.cloud.calls().unwrap().into_iter().filter(|call| call.account == self.account)
+    }
+
+    pub fn kubernetes_writes(&self) -> Vec<String> {
+        self.cluster.controller_writes(&self.namespace).unwrap()
+    }
+
+    /// Returns once a sweep that began after this call has been acted on.
+    pub fn sweep(&self) {
+        sweeps(self.controller());
+    }
+
+    fn objects(&self) -> Vec<Value> {
+        let list = |kind| self.cluster.api.get(&self.collection(kind)).unwrap().unwrap_or_default();
+        S::KINDS.iter().flat_map(|kind| list(kind)["items"].as_array().cloned().unwrap_or_default()).collect()
+    }
+
+    fn close(&mut self) {
+        self.heal();
+        // Flags of the pace are for the test's own part. The checks need a brisk sweep.
+        let is_of_pace = |flag: &String| flag.starts_with("--sweep-interval") || flag.starts_with("--backoff");
+        if self.running.is_none() || self.flags.iter().any(is_of_pace) {
+            let flags: Vec<String> = self.flags.iter().filter(|flag| !is_of_pace(flag)).cloned().collect();
+            self.run(self.account, &flags.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+        let allowed = S::policy(self.account);
+        for Call { service, operation, .. } in self.all_calls().filter(|call| call.service != "sts") {
+            let prefix = if service == "tagging" { "tag" } else { &service };
+            assert!(allowed.contains(&format!("\"{prefix}:{operation}\"")), "deploy/iam lacks {operation}");
+        }
+
+        // It shows that nothing before it blocks others, and gives the sweep a reason to run.
+        S::add_bystander(self);
+        until("every object to be counted", || {
+            usize::try_from(metric(self.controller(), &["hawser_objects"])) == Ok(self.objects().len())
+        });
+        check_rest(self.controller(), || [self.writes(), self.kubernetes_writes()].concat());
+        self.objects().iter().for_each(check_status);
+        assert!(!self.controller().log().contains("simulated-secret"), "the log holds a credential");
+    }
+}
+
+impl<S: Subject> Drop for Scenario<S> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("{}", self.running.as_ref().map(Controller::log).unwrap_or_default());
+            for kind in S::KINDS {
+                let list = self.cluster.api.get(&self.collection(kind)).ok().flatten().unwrap_or_default();
+                for object in list["items"].as_array().into_iter().flatten() {
+                    println!("{}: {}", object["metadata"]["name"], object["status"]);
+                }
+            }
+        }
+    }
+}
