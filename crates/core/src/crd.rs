@@ -25,6 +25,7 @@ pub fn definition<K: CustomResourceExt>() -> CustomResourceDefinition {
 
 fn drop_nulls(schema: &mut JSONSchemaProps) {
     schema.nullable = None;
+    schema.enum_.iter_mut().for_each(|choices| choices.retain(|choice| !choice.0.is_null()));
     schema.properties.iter_mut().flatten().for_each(|(_, field)| drop_nulls(field));
     if let Some(JSONSchemaPropsOrArray::Schema(item)) = &mut schema.items {
         drop_nulls(item);
