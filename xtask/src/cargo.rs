@@ -1,6 +1,10 @@
 //! Builds and tests. Every command selects the same packages, so that they share one build.
 
-use std::{env, path::Path, process::Command};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, ensure};
 use harness::paths;
@@ -17,16 +21,33 @@ pub fn build() -> anyhow::Result<()> {
     run(cargo("build").args(["--bins", "--examples"]))
 }
 
-pub fn test(tools: &Path, arguments: &[String]) -> anyhow::Result<()> {
+pub fn test(tools: &Path, helm: &Path, arguments: &[String]) -> anyhow::Result<()> {
     build()?;
     let mut test = cargo("test");
-    test.args(["--no-fail-fast", "--"]).args(arguments).env(paths::ASSETS_VARIABLE, tools);
+    test.args(["--no-fail-fast", "--"])
+        .args(arguments)
+        .env(paths::ASSETS_VARIABLE, tools)
+        .env(paths::HELM_VARIABLE, helm);
     run(test.env("RUST_TEST_THREADS", env::var_os("RUST_TEST_THREADS").unwrap_or(TEST_THREADS.into())))
 }
 
+/// Builds one controller alone, so that it gets no feature that only another needs. Returns its static binary.
+pub fn release(controller: &str) -> anyhow::Result<PathBuf> {
+    let selection = ["rustc", "--locked", "--release", "--package", controller, "--bin", controller];
+    run(bare_cargo().args(selection).args(["--", "-C", "target-feature=+crt-static"]))?;
+    let profiles = env::current_exe()?.ancestors().nth(2).map(Path::to_owned);
+    Ok(profiles.context("xtask is not in a target folder")?.join("release").join(controller))
+}
+
 fn cargo(subcommand: &str) -> Command {
+    let mut command = bare_cargo();
+    command.arg(subcommand).args(PACKAGES);
+    command
+}
+
+fn bare_cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(paths::repository("")).arg(subcommand).args(PACKAGES);
+    command.current_dir(paths::repository(""));
     // `cargo run` set these for xtask. Build scripts that watch them would run again and again.
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {

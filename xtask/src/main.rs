@@ -1,8 +1,9 @@
 //! Developer commands. This crate depends on no controller and no cloud SDK, so it builds quickly.
 
 mod cargo;
-mod crds;
 mod demo;
+mod generate;
+mod image;
 mod stack;
 mod tools;
 
@@ -28,11 +29,17 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Write the controllers' CRDs to deploy/crds
+    /// Write the CRDs, the charts, and what is made from them
     GenCrds {
         /// Write nothing, and fail if a file is stale
         #[arg(long)]
         check: bool,
+    },
+    /// Build an image archive in target/images
+    Image {
+        /// Which one, such as ram [default: all]
+        #[arg(value_parser = controller)]
+        controller: Option<&'static str>,
     },
 }
 
@@ -57,9 +64,18 @@ fn run(task: Task) -> anyhow::Result<()> {
     match task {
         Task::Demo { controller } => demo::run(controller),
         Task::Up => stack::up(),
-        Task::Test { arguments } => cargo::test(&tools::install()?, &arguments),
-        Task::GenCrds { check } => crds::generate(check),
+        Task::Test { arguments } => test(&arguments),
+        Task::GenCrds { check } => generate::all(&tools::helm()?, check),
+        Task::Image { controller } => image::build(controller),
     }
+}
+
+fn test(arguments: &[String]) -> anyhow::Result<()> {
+    let helm = tools::helm()?;
+    if arguments.is_empty() {
+        generate::all(&helm, true)?;
+    }
+    cargo::test(&tools::install()?, &helm, arguments)
 }
 
 fn controller(name: &str) -> Result<&'static str, String> {

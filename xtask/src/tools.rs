@@ -1,4 +1,4 @@
-//! Installs etcd, kube-apiserver and kubectl from pinned, checksummed conda-forge packages.
+//! Installs etcd, kube-apiserver, kubectl and Helm from pinned, checksummed conda-forge packages.
 
 use std::{
     env,
@@ -41,22 +41,42 @@ const LINUX_X86_64: [Pin; 3] = [
     },
 ];
 
+const HELM: Pin = Pin {
+    program: "helm",
+    archive: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
+    sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
+};
+
+pub fn helm() -> anyhow::Result<PathBuf> {
+    if let Some(path) = env::var_os(paths::HELM_VARIABLE).filter(|path| !path.is_empty()) {
+        return fs::canonicalize(path).with_context(|| format!("{} must be the path of Helm", paths::HELM_VARIABLE));
+    }
+    let fix = format!("install Helm 4, then run `export {}=$(command -v helm)`", paths::HELM_VARIABLE);
+    Ok(install_pins(&[HELM], &fix)?.join(HELM.program))
+}
+
 /// Returns the folder that has the three programs.
 pub fn install() -> anyhow::Result<PathBuf> {
     if let Some(folder) = env::var_os(paths::ASSETS_VARIABLE).filter(|folder| !folder.is_empty()) {
         LINUX_X86_64.iter().try_for_each(|pin| paths::tool(pin.program).map(drop))?;
         return Ok(fs::canonicalize(folder)?);
     }
+    let fix = format!(
+        "install setup-envtest, then run `export {}=$(setup-envtest use 1.34.x -p path)`",
+        paths::ASSETS_VARIABLE
+    );
+    install_pins(&LINUX_X86_64, &fix)
+}
+
+fn install_pins(pins: &[Pin], elsewhere: &str) -> anyhow::Result<PathBuf> {
     ensure!(
         (env::consts::OS, env::consts::ARCH) == ("linux", "x86_64"),
-        "no Kubernetes tools are pinned for this platform; install setup-envtest, then run \
-         `export {}=$(setup-envtest use 1.34.x -p path)`",
-        paths::ASSETS_VARIABLE
+        "no tools are pinned for this platform; {elsewhere}"
     );
     let folder =
         dirs::cache_dir().context("there is no cache folder; set XDG_CACHE_HOME")?.join("hawser").join(EDITION);
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}; set XDG_CACHE_HOME", folder.display()))?;
-    for pin in LINUX_X86_64.iter().filter(|pin| !folder.join(pin.program).exists()) {
+    for pin in pins.iter().filter(|pin| !folder.join(pin.program).exists()) {
         pin.install(&folder).with_context(|| format!("cannot install {}", pin.archive))?;
     }
     Ok(folder)

@@ -138,7 +138,10 @@ impl Situation<'_> {
         let live = match self.own() {
             Ok(live) => live,
             Err(problem) if problem.reason == NOT_OWNED && !self.record.has_load_balancer() => {
-                return Plan::new(self.record.clone(), Ok(Ready::new("Deleted", "the class never had a load balancer")));
+                return Plan::new(
+                    self.record.clone(),
+                    Ok(Ready::new("Deleted", "the class never had a load balancer")),
+                );
             }
             Err(problem) => return Plan::new(self.record.clone(), Err(problem)),
         };

@@ -17,6 +17,9 @@ use crate::{
     wait,
 };
 
+/// Where the plain manifests and the Zarf packages put a controller.
+pub const NAMESPACE: &str = "hawser";
+
 #[derive(Clone, Copy)]
 pub enum User {
     Admin,

@@ -15,6 +15,6 @@ pub mod wait;
 
 pub use api::{Api, Refusal};
 pub use cloud::{Call, Cloud, REGION};
-pub use cluster::{Cluster, User};
+pub use cluster::{Cluster, NAMESPACE, User};
 pub use controller::{Controller, Launch};
 pub use process::{output_of, sealed};

@@ -12,6 +12,8 @@ pub const CONTROLLERS: &[&str] = &["ram-controller", "alb-ingress-controller"];
 
 /// A folder with `etcd`, `kube-apiserver` and `kubectl`, as `setup-envtest` makes one.
 pub const ASSETS_VARIABLE: &str = "KUBEBUILDER_ASSETS";
+/// The path of Helm 4.
+pub const HELM_VARIABLE: &str = "HAWSER_HELM";
 
 /// A path within the repository. Cargo says at run time where that is, so a build that is reused
 /// for another checkout finds the right one.
@@ -30,6 +32,10 @@ pub fn binary(name: &str) -> anyhow::Result<PathBuf> {
     let running = env::current_exe()?;
     let mut candidates = running.ancestors().skip(1).take(2).map(|folder| folder.join(name));
     candidates.find(|path| path.is_file()).with_context(|| format!("{name} is not built; run `cargo xtask test`"))
+}
+
+pub fn helm() -> anyhow::Result<PathBuf> {
+    env::var_os(HELM_VARIABLE).map(PathBuf::from).context("Helm is missing; run `cargo xtask test`")
 }
 
 pub fn tool(name: &str) -> anyhow::Result<PathBuf> {

@@ -103,7 +103,12 @@ impl Project {
 
         let roots = root.map(|pem| Certificate::from_pem(pem.as_bytes())).transpose()?;
         let client = Client::builder().no_proxy().tls_certs_only(roots).tls_danger_accept_invalid_certs(root.is_none());
-        let client = client.redirect(reqwest::redirect::Policy::none()).tls_info(true).resolve(&host, address).timeout(Duration::from_secs(20)).build()?;
+        let client = client
+            .redirect(reqwest::redirect::Policy::none())
+            .tls_info(true)
+            .resolve(&host, address)
+            .timeout(Duration::from_secs(20))
+            .build()?;
         let reply = client.request(method, url).header(HOST, host).headers(headers).send()?;
         Ok(Visit {
             status: reply.status().as_u16(),

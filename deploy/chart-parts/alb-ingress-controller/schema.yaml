@@ -1,0 +1,34 @@
+definitions:
+  uuid: { type: string, pattern: "^([0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})?$" }
+properties:
+  stackit:
+    type: object
+    additionalProperties: false
+    properties:
+      projectId: { $ref: "#/definitions/uuid" }
+      region: { $ref: "#/definitions/text" }
+      networkId: { $ref: "#/definitions/uuid" }
+      extraLabels: { $ref: "#/definitions/texts" }
+      apiEndpoints:
+        type: object
+        additionalProperties: false
+        properties:
+          applicationLoadBalancerApi: { $ref: "#/definitions/text" }
+          applicationLoadBalancerCertificateApi: { $ref: "#/definitions/text" }
+      existingConfigMap: { $ref: "#/definitions/text" }
+      credentials:
+        type: object
+        additionalProperties: false
+        properties:
+          existingSecret: { $ref: "#/definitions/text" }
+          secretKey: { $ref: "#/definitions/text" }
+      workloadIdentity:
+        type: object
+        additionalProperties: false
+        properties:
+          serviceAccountEmail: { $ref: "#/definitions/text" }
+          audience: { $ref: "#/definitions/text" }
+  watchSelectors: { $ref: "#/definitions/text" }
+  legacyClassAnnotation: { $ref: "#/definitions/switch" }
+  defaultClass: { $ref: "#/definitions/switch" }
+  exclusiveHosts: { $ref: "#/definitions/switch" }

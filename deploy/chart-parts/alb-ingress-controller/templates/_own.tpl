@@ -1,0 +1,72 @@
+{{- define "hawser.cloudConfig" -}}
+{{- with .Values.stackit -}}
+global:
+  projectId: {{ required "stackit.projectId is required" .projectId | quote }}
+  region: {{ required "stackit.region is required, such as eu01" .region | quote }}
+  apiEndpoints: {{ toJson .apiEndpoints }}
+applicationLoadBalancer:
+  networkId: {{ required "stackit.networkId is required: the nodes' network" .networkId | quote }}
+  extraLabels: {{ toJson .extraLabels }}
+{{- end }}
+{{- end }}
+
+{{/* What the templates need to know of the controller. */}}
+{{- define "hawser.controller" -}}
+{{- $job := include "hawser.job" . }}
+{{- $stackit := .Values.stackit }}
+{{- $secret := $stackit.credentials.existingSecret }}
+{{- if eq (empty $secret) (empty $stackit.workloadIdentity.serviceAccountEmail) }}
+{{- fail "set exactly one of stackit.credentials.existingSecret and stackit.workloadIdentity.serviceAccountEmail" }}
+{{- end }}
+examples: deploy/examples/alb
+lease: application-load-balancer-controller.stackit.cloud
+firstNote: Allow TCP 30000-32767 from the nodes' own network in their security group, or every request gets 503.
+{{- if not $stackit.existingConfigMap }}
+podAnnotations:
+  checksum/config: {{ include "hawser.cloudConfig" . | sha256sum | quote }}
+{{- end }}
+env:
+  HAWSER_CLOUD_CONFIG: /etc/stackit/cloud.yaml
+  HAWSER_LEGACY_CLASS_ANNOTATION: {{ quote .Values.legacyClassAnnotation }}
+  HAWSER_DEFAULT_CLASS: {{ quote .Values.defaultClass }}
+  HAWSER_EXCLUSIVE_HOSTS: {{ quote .Values.exclusiveHosts }}
+  {{- if $secret }}
+  STACKIT_SERVICE_ACCOUNT_KEY_PATH: {{ printf "/var/run/secrets/stackit/%s" $stackit.credentials.secretKey | quote }}
+  {{- else }}
+  STACKIT_SERVICE_ACCOUNT_EMAIL: {{ quote $stackit.workloadIdentity.serviceAccountEmail }}
+  STACKIT_FEDERATED_TOKEN_FILE: /var/run/secrets/stackit/token
+  {{- end }}
+volumeMounts:
+  - { name: stackit-config, mountPath: /etc/stackit, readOnly: true }
+  - { name: stackit-credentials, mountPath: /var/run/secrets/stackit, readOnly: true }
+volumes:
+  - name: stackit-config
+    configMap: { name: {{ $stackit.existingConfigMap | default (include "hawser.fullname" .) | quote }} }
+  - name: stackit-credentials
+    {{- if $secret }}
+    secret: { secretName: {{ quote $secret }} }
+    {{- else }}
+    projected:
+      sources:
+        - serviceAccountToken: { path: token, audience: {{ quote $stackit.workloadIdentity.audience }}, expirationSeconds: 600 }
+    {{- end }}
+watchedRules:
+  - { apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list, watch, patch] }
+  - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch] }
+  - { apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch] }
+  # Of Secrets it watches only the metadata of TLS ones, and reads those that are referred to. RBAC cannot say that.
+  - { apiGroups: [""], resources: [nodes, secrets, services], verbs: [get, list, watch] }
+alerts:
+  - alert: HawserCertificateExpiring
+    expr: hawser_alb_certificate_expiry_timestamp_seconds{ {{- $job }}} - time() < 7 * 86400
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: {{`'The certificate for {{ $labels.host }} on IngressClass {{ $labels.ingress_class }} has less than a week left.'`}}
+  - alert: HawserLoadBalancerNearLimit
+    expr: hawser_alb_usage{ {{- $job }}} / hawser_alb_limit{ {{- $job }}} >= 0.9
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: {{`'IngressClass {{ $labels.ingress_class }} uses {{ $value | humanizePercentage }} of its {{ $labels.resource }}.'`}}
+{{- end }}

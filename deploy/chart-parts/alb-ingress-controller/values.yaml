@@ -1,0 +1,31 @@
+stackit:
+  # These three are required, unless there is an existingConfigMap.
+  projectId: ""
+  region: ""
+  # The nodes' network.
+  networkId: ""
+  extraLabels: {}
+  # applicationLoadBalancerApi and applicationLoadBalancerCertificateApi. Default: STACKIT's.
+  apiEndpoints: {}
+  # A ConfigMap with the entry cloud.yaml, in place of all of the above.
+  existingConfigMap: ""
+  # One of these two is required.
+  credentials:
+    # A Secret with a service account's key.
+    existingSecret: ""
+    secretKey: sa_key.json
+  workloadIdentity:
+    serviceAccountEmail: ""
+    audience: sts.accounts.stackit.cloud
+
+# A label selector for the IngressClasses to serve.
+watchSelectors: ""
+
+# Serve Ingresses that name their class in the annotation kubernetes.io/ingress.class.
+legacyClassAnnotation: true
+
+# Serve Ingresses that name no class through the default one.
+defaultClass: false
+
+# Give each host to the namespace of the oldest Ingress that names it.
+exclusiveHosts: false

@@ -1,0 +1,17 @@
+# For Pod Identity, associate the role with the service account and leave roleArn empty.
+aws:
+  # Default: the one that EKS gives the pod with its role.
+  region: ""
+  # For IRSA.
+  roleArn: ""
+  # Outside EKS: a Secret with an AWS credentials file.
+  credentials:
+    secretName: ""
+    secretKey: credentials
+    profile: default
+
+# They are upgraded with the chart, and stay after an uninstall or a prune.
+crds:
+  enabled: true
+  # Names of those that another chart is to keep.
+  skip: []

@@ -1,0 +1,30 @@
+# Namespaces to watch, separated by commas. Default: all.
+watchNamespace: ""
+
+# A label selector for the objects to serve.
+watchSelectors: ""
+
+reconcile:
+  # Kinds to serve. Default: all.
+  resources: []
+
+# Tags for every resource, as KEY=VALUE, with ACK's %VARIABLES%. Default: those of ACK's chart.
+resourceTags: []
+
+# Keys of tags that another tool manages.
+externalManagedTags: []
+
+# Let a namespace's annotation choose a role from the role maps.
+enableCARM: true
+
+# Where the role maps are. Default: the release's namespace.
+roleMapNamespace: ""
+
+# ACK's gates, such as IAMRoleSelector: true.
+featureGates: {}
+
+# Serve FieldExports. This grants the right to change ConfigMaps and Secrets.
+enableFieldExport: false
+
+# Let permissionRefs and FieldExports reach other namespaces.
+enableCrossNamespace: false

@@ -1,0 +1,137 @@
+stackit:
+  # These three are required, unless there is an existingConfigMap.
+  projectId: ""
+  region: ""
+  # The nodes' network.
+  networkId: ""
+  extraLabels: {}
+  # applicationLoadBalancerApi and applicationLoadBalancerCertificateApi. Default: STACKIT's.
+  apiEndpoints: {}
+  # A ConfigMap with the entry cloud.yaml, in place of all of the above.
+  existingConfigMap: ""
+  # One of these two is required.
+  credentials:
+    # A Secret with a service account's key.
+    existingSecret: ""
+    secretKey: sa_key.json
+  workloadIdentity:
+    serviceAccountEmail: ""
+    audience: sts.accounts.stackit.cloud
+
+# A label selector for the IngressClasses to serve.
+watchSelectors: ""
+
+# Serve Ingresses that name their class in the annotation kubernetes.io/ingress.class.
+legacyClassAnnotation: true
+
+# Serve Ingresses that name no class through the default one.
+defaultClass: false
+
+# Give each host to the namespace of the oldest Ingress that names it.
+exclusiveHosts: false
+
+image:
+  # No image is published. Build one with `cargo xtask image`, push it, and name it here.
+  repository: localhost/alb-ingress-controller
+  # Default: the chart's version.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+
+imagePullSecrets: []
+
+nameOverride: ""
+
+fullnameOverride: ""
+
+# Marks what the controller creates.
+clusterName: ""
+
+# Reports what it would do, and writes nothing else.
+dryRun: false
+
+# repair or report
+drift: repair
+
+# delete or retain
+deletionPolicy: delete
+
+# How often the cloud is listed to find drift. Default: 5m.
+sweepInterval: ""
+
+log:
+  level: info
+  format: json
+
+leaderElection:
+  enabled: true
+  # Default: the release's.
+  namespace: ""
+  # Default: the controller's own, or the release's name where the release serves only some objects.
+  id: ""
+
+replicaCount: 1
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+
+# There is no CPU limit, since throttling could cost the leader its Lease.
+resources:
+  requests: { cpu: 10m, memory: 32Mi }
+  limits: { memory: 192Mi }
+
+podLabels: {}
+
+podAnnotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: { type: RuntimeDefault }
+
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+
+nodeSelector:
+  kubernetes.io/os: linux
+
+tolerations: []
+
+affinity: {}
+
+# A constraint without a labelSelector gets the one for this release's pods.
+topologySpreadConstraints: []
+
+priorityClassName: ""
+
+# Every flag has a variable, such as HAWSER_CONCURRENCY. Prefer those: `plan` and `doctor` in the pod see them too.
+extraEnv: []
+
+extraArgs: []
+
+extraVolumes: []
+
+extraVolumeMounts: []
+
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}

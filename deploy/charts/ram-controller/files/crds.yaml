@@ -1,0 +1,397 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: resourceshares.ram.services.k8s.aws
+spec:
+  group: ram.services.k8s.aws
+  names:
+    kind: ResourceShare
+    plural: resourceshares
+    singular: resourceshare
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='ACK.ResourceSynced')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.ackResourceMetadata.arn
+      name: ARN
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A share in AWS Resource Access Manager.
+        properties:
+          spec:
+            description: Either a share to create, given a name, or one to join, given acceptInvitation.
+            properties:
+              acceptInvitation:
+                description: Joins another account's share, as a ResourceShareAccepter does.
+                properties:
+                  shareARN:
+                    description: The ARN of the share, from its owner. It cannot be changed.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: shareARN cannot be changed; delete this object and create another
+                      rule: self == oldSelf
+                required:
+                - shareARN
+                type: object
+              allowExternalPrincipals:
+                description: |-
+                  Whether principals outside the owner's Organization may be added. If omitted, a new share
+                  allows them and an existing one keeps its setting.
+                type: boolean
+              name:
+                description: The name of the share to create. Changing it renames the share.
+                type: string
+              permissionARNs:
+                description: >-
+                  At most one permission for each resource type. A type without one gets its
+                  default.
+                items:
+                  type: string
+                type: array
+              permissionRefs:
+                description: "ACK's references to Permission objects. Not supported: a share that has any is stalled."
+                items:
+                  properties:
+                    from:
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                  type: object
+                type: array
+              principals:
+                description: "Who gets access: account ids; ARNs of organizations, units, roles or users; or service principals."
+                items:
+                  type: string
+                type: array
+              resourceARNs:
+                description: The ARNs of the resources to share.
+                items:
+                  type: string
+                type: array
+              sources:
+                description: >-
+                  The accounts, ARNs, organization ids or organization paths that service
+                  principals may act for.
+                items:
+                  type: string
+                type: array
+              tags:
+                description: The share's tags.
+                items:
+                  properties:
+                    key:
+                      type: string
+                    value:
+                      type: string
+                  type: object
+                type: array
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of name, to create a share, and acceptInvitation, to join one
+              rule: has(self.name) != has(self.acceptInvitation)
+            - message: "with acceptInvitation, remove allowExternalPrincipals, principals, resourceARNs, sources, permissionARNs, permissionRefs and tags: only the share's owner sets them"
+              rule: "!has(self.acceptInvitation) || !(has(self.allowExternalPrincipals) || has(self.principals) || has(self.resourceARNs) || has(self.sources) || has(self.permissionARNs) || has(self.permissionRefs) || has(self.tags))"
+          status:
+            default:
+              observedGeneration: -1
+            description: What the controller last saw.
+            properties:
+              ackResourceMetadata:
+                description: Where the share is.
+                properties:
+                  arn:
+                    description: The share's ARN.
+                    type: string
+                  ownerAccountID:
+                    description: "The account that the controller acts as: the owner when creating, the receiver when accepting."
+                    type: string
+                  partition:
+                    description: The share's partition, such as aws.
+                    type: string
+                  region:
+                    description: The share's region.
+                    type: string
+                required:
+                - ownerAccountID
+                - region
+                type: object
+              associations:
+                description: The state of each principal, resource and source.
+                items:
+                  properties:
+                    entity:
+                      description: The principal, resource or source.
+                      type: string
+                    message:
+                      description: What AWS says about the state.
+                      type: string
+                    status:
+                      description: AWS's word for the state, such as ASSOCIATING, ASSOCIATED or FAILED.
+                      type: string
+                    type:
+                      description: PRINCIPAL, RESOURCE or SOURCE.
+                      type: string
+                  required:
+                  - entity
+                  - status
+                  - type
+                  type: object
+                type: array
+              conditions:
+                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and, where there is one, the fix.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one stable word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              creationTime:
+                description: When the share was created.
+                format: date-time
+                type: string
+              featureSet:
+                description: How the share was made, such as STANDARD.
+                type: string
+              invitationARN:
+                description: The invitation's ARN. It is kept after AWS purges an accepted invitation.
+                type: string
+              invitationStatus:
+                description: PENDING, ACCEPTED, REJECTED or EXPIRED.
+                type: string
+              invitationTime:
+                description: When the invitation was sent.
+                format: date-time
+                type: string
+              lastUpdatedTime:
+                description: When the share was last changed.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation of the object that this status describes.
+                format: int64
+                type: integer
+              owningAccountID:
+                description: The account that owns the share.
+                type: string
+              receiverAccountID:
+                description: The account that the share is for.
+                type: string
+              resources:
+                description: The ARNs of the shared resources, sorted.
+                items:
+                  type: string
+                type: array
+              senderAccountID:
+                description: The account that owns the share.
+                type: string
+              shareName:
+                description: The name that the owner gave the share.
+                type: string
+              shareStatus:
+                description: The share's own status, such as ACTIVE, while the receiver can see it.
+                type: string
+              status:
+                description: PENDING, ACTIVE, FAILED, DELETING or DELETED.
+                type: string
+              statusMessage:
+                description: What AWS says about the status.
+                type: string
+            type: object
+        title: ResourceShare
+        type: object
+        x-kubernetes-validations:
+        - message: >-
+            a ResourceShare cannot switch between name and acceptInvitation; delete this
+            object and create another
+          rule: >-
+            (has(self.spec) && has(self.spec.acceptInvitation)) == (has(oldSelf.spec) &&
+            has(oldSelf.spec.acceptInvitation))
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: resourceshareaccepters.ram.services.k8s.aws
+spec:
+  group: ram.services.k8s.aws
+  names:
+    kind: ResourceShareAccepter
+    plural: resourceshareaccepters
+    singular: resourceshareaccepter
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.shareARN
+      name: Share-ARN
+      type: string
+    - jsonPath: .status.invitationStatus
+      name: Status
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='ACK.ResourceSynced')].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.senderAccountID
+      name: Sender
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Joins a share that another account owns, and leaves it again when deleted.
+        properties:
+          spec:
+            description: The share to join.
+            properties:
+              shareARN:
+                description: The ARN of the share, from its owner. It cannot be changed.
+                type: string
+                x-kubernetes-validations:
+                - message: shareARN cannot be changed; delete this object and create another
+                  rule: self == oldSelf
+            required:
+            - shareARN
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the controller last saw.
+            properties:
+              ackResourceMetadata:
+                description: Where the share is.
+                properties:
+                  arn:
+                    description: The share's ARN.
+                    type: string
+                  ownerAccountID:
+                    description: "The account that the controller acts as: the owner when creating, the receiver when accepting."
+                    type: string
+                  partition:
+                    description: The share's partition, such as aws.
+                    type: string
+                  region:
+                    description: The share's region.
+                    type: string
+                required:
+                - ownerAccountID
+                - region
+                type: object
+              conditions:
+                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and, where there is one, the fix.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one stable word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              invitationARN:
+                description: The invitation's ARN. It is kept after AWS purges an accepted invitation.
+                type: string
+              invitationStatus:
+                description: PENDING, ACCEPTED, REJECTED or EXPIRED.
+                type: string
+              invitationTime:
+                description: When the invitation was sent.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation of the object that this status describes.
+                format: int64
+                type: integer
+              receiverAccountID:
+                description: The account that the share is for.
+                type: string
+              resources:
+                description: The ARNs of the shared resources, sorted.
+                items:
+                  type: string
+                type: array
+              senderAccountID:
+                description: The account that owns the share.
+                type: string
+              shareName:
+                description: The name that the owner gave the share.
+                type: string
+              shareStatus:
+                description: The share's own status, such as ACTIVE, while the receiver can see it.
+                type: string
+            type: object
+        title: ResourceShareAccepter
+        type: object
+        x-kubernetes-validations:
+        - message: spec cannot be removed; delete the object instead
+          rule: has(self.spec) || !has(oldSelf.spec)
+    served: true
+    storage: true
+    subresources:
+      status: {}
