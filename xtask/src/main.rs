@@ -1,5 +1,6 @@
 //! Developer commands. This crate depends on no controller and no cloud SDK, so it builds quickly.
 
+mod audit;
 mod cargo;
 mod demo;
 mod generate;
@@ -35,6 +36,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Lint the workflows, and check the dependencies' licences and TLS stack
+    Audit,
     /// Build an image archive in target/images
     Image {
         /// Which one, such as ram [default: all]
@@ -65,13 +68,14 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Demo { controller } => demo::run(controller),
         Task::Up => stack::up(),
         Task::Test { arguments } => test(&arguments),
-        Task::GenCrds { check } => generate::all(&tools::helm()?, check),
+        Task::GenCrds { check } => generate::all(&tools::single(&tools::HELM)?, check),
+        Task::Audit => audit::run(),
         Task::Image { controller } => image::build(controller),
     }
 }
 
 fn test(arguments: &[String]) -> anyhow::Result<()> {
-    let helm = tools::helm()?;
+    let helm = tools::single(&tools::HELM)?;
     if arguments.is_empty() {
         generate::all(&helm, true)?;
     }

@@ -1,4 +1,4 @@
-//! Installs etcd, kube-apiserver, kubectl and Helm from pinned, checksummed conda-forge packages.
+//! Installs the tools from pinned, checksummed conda-forge packages.
 
 use std::{
     env,
@@ -17,8 +17,8 @@ use sha2::{Digest, Sha256};
 /// Names the cache folder. Change it with any pin.
 const EDITION: &str = "kubernetes-1.34.3-etcd-3.4.16";
 
-struct Pin {
-    program: &'static str,
+pub struct Pin {
+    pub program: &'static str,
     archive: &'static str,
     sha256: &'static str,
 }
@@ -41,18 +41,30 @@ const LINUX_X86_64: [Pin; 3] = [
     },
 ];
 
-const HELM: Pin = Pin {
+pub const HELM: Pin = Pin {
     program: "helm",
     archive: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
     sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
 };
+pub const ACTIONLINT: Pin = Pin {
+    program: "actionlint",
+    archive: "actionlint-1.7.12-h8bc977c_0.conda",
+    sha256: "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+};
+pub const CARGO_DENY: Pin = Pin {
+    program: "cargo-deny",
+    archive: "cargo-deny-0.19.0-hb17b654_0.conda",
+    sha256: "2fde7b941f0dbffabd1bbf73bd28bc7f68b122b3aa096fb8da26feca76000ce8",
+};
 
-pub fn helm() -> anyhow::Result<PathBuf> {
-    if let Some(path) = env::var_os(paths::HELM_VARIABLE).filter(|path| !path.is_empty()) {
-        return fs::canonicalize(path).with_context(|| format!("{} must be the path of Helm", paths::HELM_VARIABLE));
+/// The pinned program, unless a variable such as `HAWSER_HELM` names another.
+pub fn single(pin: &Pin) -> anyhow::Result<PathBuf> {
+    let (program, variable) = (pin.program, format!("HAWSER_{}", pin.program.to_uppercase().replace('-', "_")));
+    if let Some(path) = env::var_os(&variable).filter(|path| !path.is_empty()) {
+        return fs::canonicalize(path).with_context(|| format!("{variable} must be the path of {program}"));
     }
-    let fix = format!("install Helm 4, then run `export {}=$(command -v helm)`", paths::HELM_VARIABLE);
-    Ok(install_pins(&[HELM], &fix)?.join(HELM.program))
+    let fix = format!("install {program}, then run `export {variable}=$(command -v {program})`");
+    Ok(install_pins(std::slice::from_ref(pin), &fix)?.join(program))
 }
 
 /// Returns the folder that has the three programs.
