@@ -9,10 +9,13 @@ use k8s_openapi::{
 use kube::Client;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::time::Instant;
+use tokio::{
+    sync::{Notify, RwLock},
+    time::Instant,
+};
 
 use crate::{
-    Cache, Key, Object, Presence, Reconciler, Settings, Sweeps, Waker,
+    Cache, Key, Object, Presence, Reconciler, Settings, Stored, Sweeps, Waker,
     lifecycle::{Job, Runner},
     watch::Selection,
 };
@@ -49,13 +52,28 @@ pub(crate) struct Process {
     pub settings: Settings,
     /// When the right to write runs out, if it rests on a Lease.
     pub term_end: Mutex<Option<Instant>>,
+    /// Shared by the passes under way, and held alone while a leader that stepped down stands by.
+    pub turn: RwLock<()>,
+    pub step_down: StepDown,
+}
+
+/// Lets a leader that can't do its job make way for a replica that may.
+#[derive(Clone, Default)]
+pub struct StepDown(pub(crate) Arc<Notify>);
+
+impl StepDown {
+    /// Finishes the passes under way, releases the Lease and stands by. Without a Lease it does nothing.
+    pub fn request(&self) {
+        self.0.notify_waiters();
+    }
 }
 
 impl Process {
     pub fn new(name: &'static str, client: Client, settings: Settings) -> Arc<Self> {
         let host: String = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned()).chars().take(63).collect();
         let instance = format!("{host}_{:08x}", fastrand::u32(..));
-        Arc::new(Self { name, instance, client, settings, term_end: Mutex::default() })
+        let (term_end, turn, step_down) = Default::default();
+        Arc::new(Self { name, instance, client, settings, term_end, turn, step_down })
     }
 
     pub fn may_write(&self) -> bool {
@@ -89,6 +107,17 @@ impl App {
         &self.process.settings
     }
 
+    pub fn step_down(&self) -> StepDown {
+        self.process.step_down.clone()
+    }
+
+    /// Holds one object that Kubernetes does not, as the subject for what many objects decide together.
+    pub fn stand_in<K: Object>(&self, object: K) -> Cache<K> {
+        let cache = Cache::new(Arc::clone(&self.process), Presence::Required, Vec::new());
+        cache.replace(Stored::Decoded(object));
+        cache
+    }
+
     /// Watches a kind to reconcile, within `--watch-namespace` and `--watch-selectors`.
     pub fn watch<K: Object>(&mut self, presence: Presence) -> Cache<K> {
         let selected = Selection { labels: self.settings().selector().map(str::to_owned), ..Selection::default() };
@@ -99,7 +128,7 @@ impl App {
 
     /// Watches a kind that is only read, in the whole cluster. `fields` is a field selector.
     pub fn watch_related<K: Object>(&mut self, presence: Presence, fields: Option<&'static str>) -> Cache<K> {
-        self.add_source(presence, vec![Selection { fields, ..Selection::default() }])
+        self.add_source(presence, vec![Selection { fields, is_foreign: true, ..Selection::default() }])
     }
 
     fn add_source<K: Object>(&mut self, presence: Presence, selections: Vec<Selection>) -> Cache<K> {

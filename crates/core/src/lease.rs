@@ -25,6 +25,8 @@ const LEASE_SECONDS: i32 = 15;
 /// A leader stops this long after its last renewal began, well before anyone else may start.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RETRY_PERIOD: Duration = Duration::from_secs(2);
+/// How long a leader that stepped down lets the others try first.
+const HEAD_START: Duration = Duration::from_secs(5);
 const CALL_DEADLINE: Duration = Duration::from_secs(4);
 
 pub(crate) struct Candidate {
@@ -66,8 +68,29 @@ impl Candidate {
         tracing::info!(lease = self.name, "leading");
     }
 
+    /// Holds the Lease, but for the times that it is asked to step down. Returns why it was lost.
+    pub async fn serve(&mut self) -> anyhow::Error {
+        let process = Arc::clone(&self.process);
+        loop {
+            let drained = async {
+                process.step_down.0.notified().await;
+                process.turn.write().await
+            };
+            let _no_passes = tokio::select! {
+                biased;
+                lost = self.hold() => return lost,
+                turn = drained => turn,
+            };
+            tracing::warn!(lease = self.name, "stepping down");
+            METRICS.leader.with([&self.name]).set(0);
+            self.release().await;
+            sleep(HEAD_START).await;
+            self.acquire().await;
+        }
+    }
+
     /// Renews for as long as it can, and returns why it could not.
-    pub async fn hold(&mut self) -> anyhow::Error {
+    async fn hold(&mut self) -> anyhow::Error {
         let mut cause = "it was not renewed in time".to_owned();
         loop {
             let deadline = self.process.term_end.lock().unwrap_or_else(Instant::now);
@@ -89,7 +112,7 @@ impl Candidate {
     }
 
     /// Lets a standby take over at once.
-    pub async fn release(mut self) {
+    pub async fn release(&mut self) {
         let released = async {
             let Some(mut lease) = kubernetes::within(CALL_DEADLINE, self.api.get_opt(&self.name)).await? else {
                 return Ok(());

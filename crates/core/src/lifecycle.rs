@@ -3,6 +3,7 @@
 //! - `runner` says when an object gets a pass, and `memory` is what it knows between passes.
 //! - `inputs` and `decision` are the pure front of a pass; `pass` is its I/O; `exit` is its end.
 //! - `writer`, `status`, `dependents` and `announce` are its writes to Kubernetes.
+//! - `side_by_side` sends steps that need not wait for each other.
 //! - `preview` is the front of a pass alone, for `plan`.
 
 mod announce;
@@ -14,6 +15,7 @@ mod memory;
 mod pass;
 mod preview;
 mod runner;
+mod side_by_side;
 mod status;
 mod waker;
 mod writer;
@@ -65,6 +67,10 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
     const MARKS_RETAINED: bool = false;
     /// Its own annotations under `hawser.dev/`.
     const CONTROLS: &[&str] = &[];
+    /// False for a subject made by [`App::stand_in`](crate::App::stand_in), which can take no finalizer, record or Event.
+    const IS_STORED: bool = true;
+    /// Whether steps go side by side, as far as [`Step::awaits`] lets them. Such steps have no [`Effects`].
+    const IS_CONCURRENT: bool = false;
 
     /// How long changes are gathered before a pass. More changes do not make it longer.
     fn debounce(&self) -> Duration {
@@ -90,6 +96,11 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
 
     /// Where the resource lives. Deletion needs this too, so it must not need a valid spec.
     fn scope(&self, subject: &Subject<'_, Self>) -> Result<Scope<Self>, Problem>;
+
+    /// False where no listing can bring news for the object, so that none is made for its sake.
+    fn is_swept(_subject: &Subject<'_, Self>) -> bool {
+        true
+    }
 
     fn desired(&self, subject: &Subject<'_, Self>) -> Result<Self::Desired, Problem>;
 
@@ -164,6 +175,11 @@ pub trait Step: Display + Send + Sync {
         true
     }
 
+    /// Where steps go side by side: whether this one goes only once `earlier` has been tried.
+    fn awaits(&self, _earlier: &Self) -> bool {
+        true
+    }
+
     /// The line, with the first of the details.
     fn summary(&self) -> String {
         match self.details() {
@@ -210,6 +226,10 @@ pub struct Plan<Step, Record> {
     /// The objects that it serves, where there is something to tell them.
     pub dependents: Vec<Dependent>,
     pub readings: Vec<Reading>,
+    /// The kind's own, which rest on an observation. Their types belong in [`Reconciler::PEER_CONDITIONS`].
+    pub conditions: Vec<Condition>,
+    /// What only `plan` prints.
+    pub notes: Vec<String>,
 }
 
 impl<Step, Record> Plan<Step, Record> {
@@ -225,6 +245,8 @@ impl<Step, Record> Plan<Step, Record> {
             expects_news: false,
             dependents: Vec::new(),
             readings: Vec::new(),
+            conditions: Vec::new(),
+            notes: Vec::new(),
         }
     }
 }

@@ -12,7 +12,7 @@ pub(crate) fn between(before: &Map<String, Value>, after: &Map<String, Value>) -
     removed.chain(set).collect()
 }
 
-pub(crate) fn apply(target: &mut Map<String, Value>, patch: Map<String, Value>) {
+pub fn apply(target: &mut Map<String, Value>, patch: Map<String, Value>) {
     for (key, value) in patch {
         match (target.get_mut(&key), value) {
             (_, Value::Null) => drop(target.remove(&key)),

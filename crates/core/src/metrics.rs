@@ -3,10 +3,10 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use parking_lot::Mutex;
-pub use prometheus_client::metrics::{counter::Counter, histogram::Histogram};
+pub use prometheus_client::metrics::{counter::Counter, gauge::Gauge, histogram::Histogram};
 use prometheus_client::{
     encoding::text::encode,
-    metrics::{family::Family, gauge::Gauge, histogram::exponential_buckets},
+    metrics::{family::Family, histogram::exponential_buckets},
     registry::{Metric, Registry},
 };
 
@@ -25,7 +25,7 @@ impl<M: Clone, const N: usize> Labelled<M, N> {
         self.family.get_or_create_owned(&self.labels(values))
     }
 
-    pub(crate) fn remove(&self, values: [&str; N]) {
+    pub fn remove(&self, values: [&str; N]) {
         self.family.remove(&self.labels(values));
     }
 
@@ -42,6 +42,11 @@ fn plain(value: &str) -> String {
 /// Registers a counter of a controller's own. `_total` is added to the name.
 pub fn counter<const N: usize>(name: &str, labels: [&'static str; N], help: &str) -> Labelled<Counter, N> {
     add(&mut METRICS.registry.lock(), Counter::default, name, labels, help)
+}
+
+/// Registers a gauge that no one object's plan can give as a [`Reading`].
+pub fn gauge<const N: usize>(name: &str, labels: [&'static str; N], help: &str) -> Labelled<Gauge, N> {
+    add(&mut METRICS.registry.lock(), Gauge::default, name, labels, help)
 }
 
 /// Registers a histogram of durations.

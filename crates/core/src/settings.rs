@@ -90,6 +90,10 @@ pub struct Settings {
     /// Form of the log [default: text on a terminal, else json]
     #[arg(long, value_name = "FORMAT", help_heading = "Observability")]
     log_format: Option<Format>,
+
+    /// The command is `plan`.
+    #[arg(skip)]
+    pub is_plan: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -123,11 +127,16 @@ impl Settings {
         Ok(())
     }
 
+    /// Whether the process only reports its steps, so that nothing it would store is ever stored.
+    pub fn is_rehearsal(&self) -> bool {
+        self.is_plan || self.dry_run
+    }
+
     pub fn cluster_name(&self) -> Option<&str> {
         given(self.cluster_name.as_deref())
     }
 
-    pub(crate) fn selector(&self) -> Option<&str> {
+    pub fn selector(&self) -> Option<&str> {
         given(self.watch_selectors.as_deref())
     }
 

@@ -13,7 +13,10 @@ use std::{
 
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{
+    sync::{Notify, watch},
+    time::{Instant, timeout, timeout_at},
+};
 
 use crate::{
     Problem, Settings,
@@ -38,6 +41,11 @@ pub trait Lister: Send + Sync + 'static {
     /// Everything, or an error: a partial listing would read as absence.
     fn list(&self, scope: &Self::Scope) -> impl Future<Output = Result<Self::Listing, Problem>> + Send;
 
+    /// For a scope that must be listed more often than `--sweep-interval` says.
+    fn interval(&self, _scope: &Self::Scope) -> Option<Duration> {
+        None
+    }
+
     /// A cheap look at whether what objects are waiting for has changed since `listing`.
     fn has_news(
         &self,
@@ -48,9 +56,9 @@ pub trait Lister: Send + Sync + 'static {
     }
 }
 
-pub(crate) struct Snapshot<T> {
-    pub began: Instant,
-    pub ended: Instant,
+pub struct Snapshot<T> {
+    pub(crate) began: Instant,
+    pub(crate) ended: Instant,
     pub listing: T,
 }
 
@@ -66,25 +74,38 @@ pub struct Sweeps<L: Lister> {
 }
 
 /// One scope's sweep. It ends once nobody holds it.
-pub(crate) struct Sweep<L: Lister> {
-    pub scope: L::Scope,
+pub struct Sweep<L: Lister> {
+    pub(crate) scope: L::Scope,
     /// Each object that expects news holds a clone.
-    pub expectation: Arc<()>,
-    progress: Mutex<Progress<L::Listing>>,
+    pub(crate) expectation: Arc<()>,
+    progress: watch::Sender<Progress<L::Listing>>,
+    /// Cuts the pause before the next try short.
+    haste: Arc<Notify>,
 }
 
 struct Progress<T> {
-    has_tried: bool,
+    tries: u64,
     latest: Option<Arc<Snapshot<T>>>,
+    failure: Option<Problem>,
 }
 
 impl<L: Lister> Sweep<L> {
     pub fn latest(&self) -> Option<Arc<Snapshot<L::Listing>>> {
-        self.progress.lock().latest.clone()
+        self.progress.borrow().latest.clone()
     }
 
-    pub fn has_tried(&self) -> bool {
-        self.progress.lock().has_tried
+    /// Why the last try failed, if it did.
+    pub fn failure(&self) -> Option<Problem> {
+        self.progress.borrow().failure.clone()
+    }
+
+    pub fn tries(&self) -> u64 {
+        self.progress.borrow().tries
+    }
+
+    pub async fn until_tried(&self, times: u64) {
+        // The sender is ours, so the channel can't close.
+        drop(self.progress.subscribe().wait_for(|progress| progress.tries >= times).await);
     }
 
     fn is_expectant(&self) -> bool {
@@ -104,13 +125,21 @@ impl<L: Lister> Sweeps<L> {
         self.listeners.lock().push(Box::new(listener));
     }
 
-    pub(crate) fn subscribe(self: &Arc<Self>, scope: &L::Scope) -> Arc<Sweep<L>> {
+    /// Has `scope` listed again at once, if it is being swept.
+    pub fn hasten(&self, scope: &L::Scope) {
+        if let Some(sweep) = self.running.lock().get(scope).and_then(Weak::upgrade) {
+            sweep.haste.notify_one();
+        }
+    }
+
+    pub fn subscribe(self: &Arc<Self>, scope: &L::Scope) -> Arc<Sweep<L>> {
         let mut running = self.running.lock();
         if let Some(sweep) = running.get(scope).and_then(Weak::upgrade) {
             return sweep;
         }
-        let progress = Mutex::new(Progress { has_tried: false, latest: None });
-        let sweep = Arc::new(Sweep { scope: scope.clone(), expectation: Arc::default(), progress });
+        let progress = watch::Sender::new(Progress { tries: 0, latest: None, failure: None });
+        let (expectation, haste) = Default::default();
+        let sweep = Arc::new(Sweep { scope: scope.clone(), expectation, progress, haste });
         running.retain(|_, sweep| sweep.strong_count() > 0);
         running.insert(scope.clone(), Arc::downgrade(&sweep));
         tokio::spawn(Arc::clone(self).repeat(Arc::downgrade(&sweep), format!("{}/{scope}", L::NAME)));
@@ -121,11 +150,11 @@ impl<L: Lister> Sweeps<L> {
         let (mut failures, mut last_problem) = (0, None);
         while let Some(sweep) = subscription.upgrade() {
             let result = self.sweep(&sweep, &label).await;
-            let is_expectant = sweep.is_expectant();
+            let (is_expectant, haste, scope) = (sweep.is_expectant(), Arc::clone(&sweep.haste), sweep.scope.clone());
             drop(sweep);
             let Err(problem) = result else {
                 (failures, last_problem) = (0, None);
-                self.rest(&subscription).await;
+                self.rest(&subscription, &scope, &haste).await;
                 continue;
             };
             if last_problem.as_ref() != Some(&problem.message) {
@@ -137,7 +166,7 @@ impl<L: Lister> Sweeps<L> {
                 );
             }
             let pause = self.backoff.pause(failures);
-            sleep(if is_expectant { pause.min(NEWS_INTERVAL) } else { pause }).await;
+            drop(timeout(if is_expectant { pause.min(NEWS_INTERVAL) } else { pause }, haste.notified()).await);
             (failures, last_problem) = (failures.saturating_add(1), Some(problem.message));
         }
         // Left standing, the last success would age into a false alarm.
@@ -147,23 +176,29 @@ impl<L: Lister> Sweeps<L> {
     async fn sweep(&self, sweep: &Sweep<L>, label: &str) -> Result<(), Problem> {
         let began = Instant::now();
         let result = self.lister.list(&sweep.scope).await.map(|listing| {
-            sweep.progress.lock().latest = Some(Arc::new(Snapshot { began, ended: Instant::now(), listing }));
             METRICS.last_sweep.with([label]).set(Timestamp::now().as_second());
+            Arc::new(Snapshot { began, ended: Instant::now(), listing })
         });
-        sweep.progress.lock().has_tried = true;
+        sweep.progress.send_modify(|progress| {
+            progress.tries += 1;
+            progress.latest = result.clone().ok().or(progress.latest.take());
+            progress.failure = result.clone().err();
+        });
         METRICS.sweeps.with([label, if result.is_ok() { "success" } else { "error" }]).inc();
         for listener in self.listeners.lock().iter() {
             listener(&sweep.scope, result.is_ok());
         }
-        result
+        result.map(drop)
     }
 
     /// Returns when the next sweep is due, or there is news, or the last subscriber has gone.
-    async fn rest(&self, subscription: &Weak<Sweep<L>>) {
-        let start = Instant::now();
-        let due = start + jitter(self.interval);
+    async fn rest(&self, subscription: &Weak<Sweep<L>>, scope: &L::Scope, haste: &Notify) {
+        let (start, share) = (Instant::now(), jitter(Duration::from_secs(1)).as_secs_f64());
         loop {
-            sleep_until(due.min(Instant::now() + NEWS_INTERVAL)).await;
+            let due = start + self.lister.interval(scope).unwrap_or(Duration::MAX).min(self.interval).mul_f64(share);
+            if timeout_at(due.min(Instant::now() + NEWS_INTERVAL), haste.notified()).await.is_ok() {
+                return;
+            }
             let Some(sweep) = subscription.upgrade().filter(|_| Instant::now() < due) else { return };
             let Some(snapshot) = sweep.latest().filter(|_| sweep.is_expectant()) else { continue };
             // A look that fails ends the rest too: the sweep after it reports the cause.

@@ -86,7 +86,8 @@ impl Report {
     /// Objects that are ready and need nothing are only counted.
     fn to_text(&self) -> Result<String, std::fmt::Error> {
         let mut text = String::new();
-        for object in self.objects.iter().filter(|object| !object.ready || !object.warnings.is_empty()) {
+        let is_plain = |object: &Preview| object.ready && object.warnings.is_empty() && object.notes.is_empty();
+        for object in self.objects.iter().filter(|object| !is_plain(object)) {
             writeln!(text, "{} {}", object.kind, Key::new(object.namespace.as_deref(), &object.name))?;
             for step in &object.steps {
                 writeln!(text, "  - {}", step.description)?;
@@ -103,6 +104,7 @@ impl Report {
             for warning in &object.warnings {
                 writeln!(text, "  warning: {warning}")?;
             }
+            object.notes.iter().try_for_each(|note| writeln!(text, "  {note}"))?;
             writeln!(text)?;
         }
         let errors = if self.errors > 0 { format!(", {}", count(self.errors, "error")) } else { String::new() };

@@ -65,7 +65,7 @@ async fn lead(app: &App, stop: &CancellationToken) -> anyhow::Result<()> {
     }
     tokio::select! {
         biased;
-        lost = candidate.hold() => return Err(lost),
+        lost = candidate.serve() => return Err(lost),
         () = work(app, stop) => {}
     }
     candidate.release().await;

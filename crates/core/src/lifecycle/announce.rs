@@ -106,7 +106,8 @@ impl<R: Reconciler> Pass<'_, R> {
     }
 
     async fn publish(&self, dependent: Option<&ObjectReference>, notice: &Notice) {
-        let regarding = dependent.cloned().unwrap_or_else(|| self.writer.object.object_ref(&()));
+        let own = || R::IS_STORED.then(|| self.writer.object.object_ref(&()));
+        let Some(regarding) = dependent.cloned().or_else(own) else { return };
         events::publish(&self.runner.process, regarding, notice, R::byline(notice.reason)).await;
     }
 }

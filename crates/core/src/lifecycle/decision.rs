@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Dependent, Reconciler, Step, inputs::Inputs};
 use crate::{
     Next, Notice, Outcome, Problem,
+    conditions::Condition,
     controls::{self, Drift},
     digest,
     identity::Ledger,
@@ -41,12 +42,15 @@ pub(super) struct Report {
     pub expects_news: bool,
     pub dependents: Vec<Dependent>,
     pub readings: Vec<Reading>,
+    pub conditions: Vec<Condition>,
+    pub notes: Vec<String>,
 }
 
 impl Report {
     pub fn new(outcome: Outcome) -> Self {
-        let (fields, advisory, pause, notices, expects_news, dependents, readings) = Default::default();
-        Self { outcome, fields, advisory, pause, notices, expects_news, dependents, readings }
+        let (fields, advisory, pause, notices, expects_news, dependents, readings, conditions, notes) =
+            Default::default();
+        Self { outcome, fields, advisory, pause, notices, expects_news, dependents, readings, conditions, notes }
     }
 
     /// An object that waits for something to appear may be stalled, but nothing has gone wrong.
@@ -153,6 +157,8 @@ pub(super) fn decide<R: Reconciler>(
         expects_news: plan.expects_news,
         dependents: plan.dependents,
         readings: plan.readings,
+        conditions: plan.conditions,
+        notes: plan.notes,
     };
     Decision { steps, deferred: plan.deferred, is_held, ledger, report }
 }

@@ -12,6 +12,7 @@ use super::{
     decision::{self, Decision, Refusal, Report, decide},
     inputs::{Inputs, Task},
     memory::Memory,
+    side_by_side,
     writer::{WriteError, Writer},
 };
 use crate::{
@@ -112,7 +113,13 @@ impl<'a, R: Reconciler> Pass<'a, R> {
             // They must stop pointing at the resource before it goes.
             self.write_dependents().await?;
         }
-        self.apply_all(&inputs, steps, &mut ledger).await?;
+        let failures = if R::IS_CONCURRENT {
+            self.apply_side_by_side(&inputs, steps, &ledger).await?
+        } else {
+            self.apply_in_turn(&inputs, steps, &mut ledger).await?
+        };
+        // One that sets a timer comes first, or nothing would bring its step about again.
+        failures.into_iter().min_by_key(|failure| failure.next == Next::Terminal).map_or(Ok(()), Err)?;
         let is_waiting = self.report.outcome.as_ref().is_err_and(|problem| problem.next == Next::Waiting);
         // A poll may read too little to see a pause tag, and would drop the condition.
         self.memory.attempt.is_polling = is_waiting && self.report.pause.is_none();
@@ -123,12 +130,12 @@ impl<'a, R: Reconciler> Pass<'a, R> {
         }
     }
 
-    async fn apply_all(
+    async fn apply_in_turn(
         &mut self,
         inputs: &Inputs<'_, R>,
         steps: &[R::Step],
         ledger: &mut Ledger<R::Record>,
-    ) -> Result<(), Problem> {
+    ) -> Result<Vec<Problem>, Problem> {
         let (mut stopped, mut failures) = (Vec::<&R::Step>::new(), Vec::new());
         for step in steps {
             if stopped.iter().any(|earlier| earlier.holds_back(step)) {
@@ -138,8 +145,29 @@ impl<'a, R: Reconciler> Pass<'a, R> {
                 failures.push(failure);
             }
         }
-        // One that sets a timer comes first, or nothing would bring its step about again.
-        failures.into_iter().min_by_key(|failure| failure.next == Next::Terminal).map_or(Ok(()), Err)
+        Ok(failures)
+    }
+
+    async fn apply_side_by_side(
+        &mut self,
+        inputs: &Inputs<'_, R>,
+        steps: &[R::Step],
+        ledger: &Ledger<R::Record>,
+    ) -> Result<Vec<Problem>, Problem> {
+        let (Inputs { subject, scope, .. }, runner) = (inputs, self.runner);
+        self.store(&subject.identity, ledger).await?;
+        self.writer.confirm().await.map_err(|error| self.explain(error, "read the object"))?;
+        let send = |step| async move {
+            runner.check_leading()?;
+            let mut effects = Effects { record: ledger.record.clone(), notices: Vec::new(), status: None };
+            runner.reconciler.apply(subject, scope, step, &mut effects).await
+        };
+        let mut failures = Vec::new();
+        for (step, result) in side_by_side::send(steps, runner.process.settings.concurrency.into(), send).await {
+            self.note(step, &result, Vec::new());
+            failures.extend(result.err());
+        }
+        Ok(failures)
     }
 
     /// Returns why the cloud did not take the step, if it did not. An error ends the pass.
@@ -153,24 +181,11 @@ impl<'a, R: Reconciler> Pass<'a, R> {
         R::intend(step, &mut ledger.record, Timestamp::now());
         self.store(&subject.identity, ledger).await?;
         self.writer.confirm().await.map_err(|error| self.explain(error, "read the object"))?;
-        if !self.runner.process.may_write() {
-            return Err(Problem::retry("NotLeading", "the Lease has run out"));
-        }
+        self.runner.check_leading()?;
 
         let mut effects = Effects { record: ledger.record.clone(), notices: Vec::new(), status: None };
         let result = self.runner.reconciler.apply(subject, scope, step, &mut effects).await;
-        self.memory.last_cloud_write = Some(Instant::now());
-        let has_worked = result.is_ok() && effects.notices.is_empty();
-        self.count(step, if has_worked { "applied" } else { "failed" });
-        self.memory.attempt.refusals.retain(|refusal| !refusal.is_of(step));
-        match &result {
-            Ok(()) if has_worked => self.applied.push(step.summary()),
-            Err(problem) if problem.next == Next::Terminal => {
-                self.memory.attempt.refusals.push(Refusal::new(step, problem.clone(), Timestamp::now()));
-            }
-            _ => {}
-        }
-        self.report.notices.append(&mut effects.notices);
+        self.note(step, &result, effects.notices);
         if let (Some(Value::Object(fields)), Some(Value::Object(patch))) = (&mut self.report.fields, effects.status) {
             merge_patch::apply(fields, patch);
         }
@@ -181,6 +196,21 @@ impl<'a, R: Reconciler> Pass<'a, R> {
             Ok(()) => Ok(result.err()),
             Err(unstored) => Err(result.err().unwrap_or(unstored)),
         }
+    }
+
+    fn note(&mut self, step: &R::Step, result: &Result<(), Problem>, notices: Vec<Notice>) {
+        self.memory.last_cloud_write = Some(Instant::now());
+        let has_worked = result.is_ok() && notices.is_empty();
+        self.count(step, if has_worked { "applied" } else { "failed" });
+        self.memory.attempt.refusals.retain(|refusal| !refusal.is_of(step));
+        match result {
+            Ok(()) if has_worked => self.applied.push(step.summary()),
+            Err(problem) if problem.next == Next::Terminal => {
+                self.memory.attempt.refusals.push(Refusal::new(step, problem.clone(), Timestamp::now()));
+            }
+            _ => {}
+        }
+        self.report.notices.extend(notices);
     }
 
     fn rehearse(&mut self, steps: &[R::Step]) {

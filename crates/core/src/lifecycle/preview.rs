@@ -27,6 +27,8 @@ pub(crate) struct Preview {
     pub message: String,
     pub steps: Vec<PreviewedStep>,
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -68,6 +70,7 @@ impl<R: Reconciler> Runner<R> {
                 .filter(|notice| notice.is_warning)
                 .map(|notice| notice.message)
                 .collect(),
+            notes: report.notes,
         })
     }
 

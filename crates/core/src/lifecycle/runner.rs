@@ -121,6 +121,10 @@ impl<R: Reconciler> Runner<R> {
         })
     }
 
+    pub(super) fn check_leading(&self) -> Result<(), Problem> {
+        if self.process.may_write() { Ok(()) } else { Err(Problem::retry("NotLeading", "the Lease has run out")) }
+    }
+
     fn is_due_attention(object: &Stored<R::Object>) -> bool {
         R::handles(object) && (object.meta().deletion_timestamp.is_none() || has_finalizer::<R>(object))
     }
@@ -170,6 +174,7 @@ impl<R: Reconciler> Runner<R> {
 
     async fn work(self: Arc<Self>, stop: CancellationToken) {
         while let Some(key) = stop.run_until_cancelled(self.queue.take()).await {
+            let Some(_turn) = stop.run_until_cancelled(self.process.turn.read()).await else { return };
             let mut memory = self.memories.lock().remove(&key).unwrap_or_default();
             let due = if let Some(object) = self.objects.get(&key).filter(|object| Self::is_due_attention(object)) {
                 let put_off = memory.gather(self.reconciler.debounce(), Instant::now());
@@ -235,7 +240,7 @@ impl<R: Reconciler> Runner<R> {
         if is_unchecked && !(inputs.desired.is_some() && has_finalizer::<R>(object) && status::is_current(object)) {
             return true;
         }
-        let Some(snapshot) = sweep.latest() else { return is_unchecked && sweep.has_tried() };
+        let Some(snapshot) = sweep.latest() else { return is_unchecked && sweep.tries() > 0 };
         if memory.checked_at >= Some(snapshot.ended) || memory.last_cloud_write >= Some(snapshot.began) {
             return false;
         }
@@ -252,9 +257,12 @@ impl<R: Reconciler> Runner<R> {
     }
 
     fn subscribe(&self, key: &Key, task: &Result<Task<'_, R>, Problem>) -> Option<Arc<Sweep<R::Lister>>> {
-        let Ok(Task::Reconcile(inputs)) = task else {
-            self.subscriptions.lock().remove(key);
-            return None;
+        let inputs = match task {
+            Ok(Task::Reconcile(inputs)) if R::is_swept(&inputs.subject) => inputs,
+            _ => {
+                self.subscriptions.lock().remove(key);
+                return None;
+            }
         };
         let sweep = self.sweeps.subscribe(&inputs.scope);
         self.subscriptions.lock().insert(key.clone(), Arc::clone(&sweep));

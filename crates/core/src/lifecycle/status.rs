@@ -27,6 +27,7 @@ pub(super) fn build<R: Reconciler>(
 ) -> Status {
     let mut wanted = conditions::standard(&report.outcome, report.pause.as_deref());
     wanted.extend(R::peer_conditions(&report.outcome, report.advisory.as_ref()));
+    wanted.extend(report.conditions.iter().cloned());
     let conditions = conditions::merge(&conditions_of(stored), wanted, R::PEER_CONDITIONS, generation, now);
 
     let mut status = report.fields.as_ref().and_then(Value::as_object).unwrap_or(stored).clone();

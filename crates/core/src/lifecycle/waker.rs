@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Cache, Key, Object, Stored,
+    Cache, Key, Lister, Object, Stored, Sweeps,
     queue::{Lane, Queue},
 };
 
@@ -35,9 +35,19 @@ impl Waker {
         related.on_change(move |changed, before| {
             let pair = changed.decoded().zip(before.and_then(Stored::decoded));
             if !pair.is_some_and(|(changed, before)| alike(changed, before)) {
-                waker.wake((waker.everyone)());
+                waker.wake_all();
             }
         });
+    }
+
+    /// Wakes every object after each of these sweeps, failed ones too.
+    pub fn follow_sweeps<L: Lister>(&self, sweeps: &Sweeps<L>) {
+        let waker = self.clone();
+        sweeps.on_sweep(move |_, _| waker.wake_all());
+    }
+
+    pub fn wake_all(&self) {
+        self.wake((self.everyone)());
     }
 
     fn wake(&self, keys: Vec<Key>) {

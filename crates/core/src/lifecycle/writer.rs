@@ -40,12 +40,13 @@ pub(super) fn has_finalizer<R: Reconciler>(object: &Stored<R::Object>) -> bool {
 
 /// Whether the object has our finalizer and these annotations.
 pub(super) fn is_claimed<R: Reconciler>(object: &Stored<R::Object>, annotations: &Annotations) -> bool {
-    has_finalizer::<R>(object) && annotations.iter().all(|(key, value)| object.annotations().get(key) == Some(value))
+    let is_annotated = annotations.iter().all(|(key, value)| object.annotations().get(key) == Some(value));
+    !R::IS_STORED || (has_finalizer::<R>(object) && is_annotated)
 }
 
 impl<'a, R: Reconciler> Writer<'a, R> {
     pub fn new(runner: &'a Runner<R>, object: Arc<Stored<R::Object>>) -> Self {
-        Self { runner, object, is_confirmed: false }
+        Self { runner, object, is_confirmed: !R::IS_STORED }
     }
 
     /// Stores the finalizer and the annotations in one write, unless they are there.

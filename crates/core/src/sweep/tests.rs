@@ -1,3 +1,5 @@
+use tokio::time::sleep;
+
 use super::*;
 use crate::settings;
 
@@ -8,6 +10,7 @@ struct Dial {
     is_down: bool,
     lists: u32,
     looks: u32,
+    interval: Option<Duration>,
 }
 
 impl Lister for Arc<Mutex<Dial>> {
@@ -19,6 +22,10 @@ impl Lister for Arc<Mutex<Dial>> {
         let mut dial = self.lock();
         dial.lists += 1;
         if dial.is_down { Err(Problem::retry("Down", "down")) } else { Ok(dial.value) }
+    }
+
+    fn interval(&self, _: &Self::Scope) -> Option<Duration> {
+        self.lock().interval
     }
 
     async fn has_news(&self, _: &Self::Scope, listing: &u32) -> Result<bool, Problem> {
@@ -77,4 +84,21 @@ async fn a_failing_sweep_backs_off_and_keeps_its_last_listing() {
 
     assert!((10..30).contains(&cloud.lock().lists));
     assert_eq!(sweep.latest().unwrap().listing, 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scope_may_set_its_own_pace_and_be_hastened() {
+    let (cloud, sweeps) = start();
+    let sweep = sweeps.subscribe(&"here");
+    sweep.until_tried(1).await;
+    cloud.lock().is_down = true;
+    sweeps.hasten(&"here");
+    let start = Instant::now();
+    sweep.until_tried(2).await;
+    assert_eq!(start.elapsed(), Duration::ZERO);
+    assert!(sweep.failure().is_some() && sweep.latest().is_some(), "the last listing outlives a failure");
+
+    *cloud.lock() = Dial { interval: Some(Duration::from_secs(20)), ..Dial::default() };
+    pass_seconds(50).await;
+    assert_eq!((cloud.lock().lists, sweep.failure()), (3, None));
 }

@@ -5,10 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use kube::{Api, Resource, api::GetParams, core::Request};
+use kube::{
+    Api, Resource,
+    api::{GetParams, ObjectMeta, Patch, PatchParams},
+    core::Request,
+};
 use kube_runtime::watcher;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::{Key, Object, Stored};
@@ -33,6 +38,8 @@ pub(crate) struct Selection {
     pub name: Option<String>,
     pub labels: Option<String>,
     pub fields: Option<&'static str>,
+    /// Its CRD is not among those that the controller prints.
+    pub is_foreign: bool,
 }
 
 impl Selection {
@@ -149,6 +156,32 @@ impl<K: Object> Cache<K> {
             None => self.remove(key),
         }
         Ok(())
+    }
+
+    /// Sends a merge patch that lands only on the version in `read`. False if the object has changed
+    /// or gone since. Either way the cache and its followers then know the object as it is.
+    pub async fn patch(&self, read: &ObjectMeta, mut patch: Value) -> Result<bool, Problem> {
+        let key = Key::new(read.namespace.as_deref(), read.name.as_deref().unwrap_or_default());
+        let Process { name, settings, .. } = &*self.0.process;
+        if let Some(Value::Object(metadata)) =
+            patch.as_object_mut().map(|patch| patch.entry("metadata").or_insert(json!({})))
+        {
+            metadata.insert("resourceVersion".to_owned(), json!(read.resource_version));
+        }
+        let (api, params, patch) = (self.api(key.namespace.as_deref()), PatchParams::apply(name), Patch::Merge(patch));
+        let (has_landed, live) =
+            match kubernetes::within(settings.call_timeout, api.patch(&key.name, &params, &patch)).await {
+                Ok(written) => (true, Ok(Some(written))),
+                Err(error) if error.is(kubernetes::CONFLICT) || error.is(kubernetes::NOT_FOUND) => {
+                    (false, kubernetes::within(settings.call_timeout, api.get_opt(&key.name)).await)
+                }
+                Err(error) => (false, Err(error)),
+            };
+        match live.map_err(|error| error.into_problem("patch it"))? {
+            Some(live) if self.get(&key).is_some() => self.update(live),
+            _ => self.remove(&key),
+        }
+        Ok(has_landed)
     }
 
     /// Takes in a reply. Only the watch adds objects, since only it knows what is selected.

@@ -170,7 +170,8 @@ impl<'a, K: Object> Follower<'a, K> {
         };
         if cause.is(NOT_FOUND) {
             let controller = self.cache.0.process.name;
-            cause.message = format!("the CRD is not installed; run `{controller} crds | kubectl apply -f -`");
+            let fix = format!("; run `{controller} crds | kubectl apply -f -`");
+            cause.message = format!("the CRD is not installed{}", if self.selection.is_foreign { "" } else { &fix });
             if self.cache.0.presence == Presence::Optional && self.listing.is_some() {
                 self.take(Event::InitDone);
             }
