@@ -10,12 +10,15 @@ use super::{BRISK, Object, check_rest, check_status, metric, new_namespace, swee
 /// The account that a controller acts as, unless the test says otherwise.
 pub const ACCOUNT: &str = "111111111111";
 
-/// An AWS controller of namespaced kinds.
+/// An AWS controller.
 pub trait Subject: Sized {
     const BINARY: &str;
     const API_VERSION: &str;
     const KINDS: &[&str];
     const ENVIRONMENT: &[(&str, &str)] = &[];
+    const ACCOUNT: &str = ACCOUNT;
+    /// If not, each test needs the cluster to itself.
+    const IS_NAMESPACED: bool = true;
 
     /// The text of the IAM policies that `account` is to have.
     fn policy(account: &str) -> String;
@@ -32,6 +35,8 @@ pub struct Scenario<S: Subject> {
     /// How the controller was last started.
     account: &'static str,
     flags: Vec<String>,
+    /// How many of [`kubernetes_writes`](Self::kubernetes_writes) came before this test.
+    earlier_writes: usize,
     subject: PhantomData<S>,
 }
 
@@ -43,10 +48,12 @@ impl<S: Subject> Scenario<S> {
             cloud,
             namespace,
             running: None,
-            account: ACCOUNT,
+            account: S::ACCOUNT,
             flags: Vec::new(),
+            earlier_writes: 0,
             subject: PhantomData,
         };
+        scenario.earlier_writes = scenario.kubernetes_writes().len();
         test(&mut scenario);
         scenario.close();
     }
@@ -62,7 +69,7 @@ impl<S: Subject> Scenario<S> {
         command
             .envs(BRISK)
             .envs(S::ENVIRONMENT.to_vec())
-            .env("HAWSER_WATCH_NAMESPACE", &self.namespace)
+            .envs(S::IS_NAMESPACED.then_some(("HAWSER_WATCH_NAMESPACE", &self.namespace)))
             .args(arguments);
         command
     }
@@ -87,11 +94,14 @@ impl<S: Subject> Scenario<S> {
     }
 
     pub fn collection(&self, kind: &str) -> String {
-        format!("/apis/{}/namespaces/{}/{}s", S::API_VERSION, self.namespace, kind.to_lowercase())
+        let place = if S::IS_NAMESPACED { format!("/namespaces/{}", self.namespace) } else { String::new() };
+        let plural = kind.strip_suffix('y').map_or_else(|| format!("{kind}s"), |stem| format!("{stem}ies"));
+        format!("/apis/{}{place}/{}", S::API_VERSION, plural.to_lowercase())
     }
 
     pub fn manifest(&self, kind: &str, name: &str, annotations: &Value, spec: &Value) -> Value {
-        let metadata = json!({ "name": name, "namespace": self.namespace, "annotations": annotations });
+        let namespace = S::IS_NAMESPACED.then_some(&self.namespace);
+        let metadata = json!({ "name": name, "namespace": namespace, "annotations": annotations });
         json!({ "apiVersion": S::API_VERSION, "kind": kind, "metadata": metadata, "spec": spec })
     }
 
@@ -137,7 +147,12 @@ impl<S: Subject> Scenario<S> {
     }
 
     pub fn kubernetes_writes(&self) -> Vec<String> {
-        self.cluster.controller_writes(&self.namespace).unwrap()
+        let writes = if S::IS_NAMESPACED {
+            self.cluster.controller_writes(&self.namespace)
+        } else {
+            self.cluster.all_controller_writes()
+        };
+        writes.unwrap().split_off(self.earlier_writes)
     }
 
     /// Returns once a sweep that began after this call has been acted on.

@@ -18,6 +18,7 @@ impl std::fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
+#[derive(Clone)]
 pub struct Api {
     client: Client,
     pub(crate) url: String,
@@ -45,6 +46,20 @@ impl Api {
 
     pub fn patch(&self, path: &str, merge_patch: &Value) -> anyhow::Result<Value> {
         self.send(Method::PATCH, path, Some(("application/merge-patch+json", merge_patch)))
+    }
+
+    /// Server-side apply, as the field manager `gitops`.
+    pub fn apply(&self, path: &str, manifest: &Value, force: bool) -> anyhow::Result<Value> {
+        let path = format!("{path}?fieldManager=gitops&force={force}");
+        self.send(Method::PATCH, &path, Some(("application/apply-patch+yaml", manifest)))
+    }
+
+    /// Every state that the collection's objects have had since `version`, oldest first. It takes a second.
+    pub fn history(&self, collection: &str, version: &str) -> anyhow::Result<Vec<Value>> {
+        let url = format!("{}{collection}?watch=true&timeoutSeconds=1&resourceVersion={version}", self.url);
+        let events = self.client.get(url).bearer_auth(&self.token).send()?.error_for_status()?.text()?;
+        let object = |event| Ok(serde_json::from_str::<Value>(event)?.get("object").cloned().unwrap_or_default());
+        events.lines().map(object).collect()
     }
 
     pub fn delete(&self, path: &str) -> anyhow::Result<Value> {

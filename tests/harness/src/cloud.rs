@@ -126,6 +126,18 @@ impl Cloud {
         ensure!(reply.status().is_success(), "{operation}: {}", reply.text()?);
         Ok(reply.json()?)
     }
+
+    /// Calls ARC in `us-east-1` as somebody in `account`'s console would. `request` is like `GET /zonalshifts`.
+    pub fn arc(&self, account: &str, request: &str, input: Option<&Value>) -> anyhow::Result<Value> {
+        let (method, path) = request.split_once(' ').context("a request is a method and a path")?;
+        let signature =
+            format!("AWS4-HMAC-SHA256 Credential={account}/20000101/us-east-1/arc-zonal-shift/aws4_request");
+        let call =
+            self.client.request(method.parse()?, format!("{}{path}", self.url)).header("authorization", signature);
+        let reply = input.into_iter().fold(call, reqwest::blocking::RequestBuilder::json).send()?;
+        ensure!(reply.status().is_success(), "{request}: {}", reply.text()?);
+        Ok(reply.json()?)
+    }
 }
 
 /// For plain HTTP on loopback. It skips loading the system's certificates, which is slow.
