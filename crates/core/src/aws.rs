@@ -1,13 +1,18 @@
-//! What the AWS controllers share: configuration, ARNs, and the way a call is made and fails.
+//! What the AWS controllers share: configuration, ARNs, roles, and the way a call is made and fails.
 
 mod arn;
 mod call;
+mod role;
 
-use std::time::Duration;
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 pub use arn::{AccountId, Arn, Region};
-use aws_config::{BehaviorVersion, SdkConfig, retry::RetryConfig};
-pub use call::{CallError, SdkFault, Service};
+use aws_config::{BehaviorVersion, SdkConfig, identity::IdentityCache, retry::RetryConfig};
+use aws_credential_types::provider::SharedCredentialsProvider;
+pub use call::{CallError, SdkFault, Service, Witness};
+use parking_lot::Mutex;
+pub use role::Role;
+use role::{Assumed, Provider};
 use tokio::sync::OnceCell;
 
 use crate::{Problem, Settings, text};
@@ -33,6 +38,8 @@ pub struct Aws {
     region: Option<Region>,
     call_timeout: Duration,
     account: OnceCell<AccountId>,
+    sts_endpoint: Option<String>,
+    roles: Mutex<HashMap<Role, Arc<Assumed>>>,
 }
 
 impl Aws {
@@ -46,7 +53,13 @@ impl Aws {
         let config = loader.load().await;
         let named = config.region().map(AsRef::as_ref).filter(|region: &&str| !region.is_empty());
         let region = named.map(Region::parse).transpose().map_err(|fault| anyhow::anyhow!("AWS_REGION: {fault}"))?;
-        Ok(Self { config, region, call_timeout: settings.call_timeout, account: OnceCell::new() })
+        let (account, sts_endpoint, roles) = Default::default();
+        Ok(Self { config, region, call_timeout: settings.call_timeout, account, sts_endpoint, roles })
+    }
+
+    /// Sends the calls that find the account and assume roles to this URL, if there is one.
+    pub fn with_sts_endpoint(self, sts_endpoint: Option<String>) -> Self {
+        Self { sts_endpoint, ..self }
     }
 
     pub fn default_region(&self) -> Option<&Region> {
@@ -58,15 +71,44 @@ impl Aws {
         self.config.to_builder().region(aws_config::Region::new(region.to_string())).build()
     }
 
+    /// For building an SDK client that acts as `role`. It works only after [`assume`](Self::assume).
+    pub fn config_as(&self, role: &Role, region: &Region) -> SdkConfig {
+        let credentials = SharedCredentialsProvider::new(Provider(self.assumed(role)));
+        let builder = self.config(region).into_builder();
+        builder.credentials_provider(credentials).identity_cache(IdentityCache::no_cache()).build()
+    }
+
+    /// Makes sure that the role's credentials will outlast a pass. Mostly that takes no call.
+    pub async fn assume(&self, role: &Role, region: &Region) -> Result<(), Problem> {
+        self.assumed(role).keep_fresh(role, || self.sts(region), self.service("sts")).await
+    }
+
+    fn assumed(&self, role: &Role) -> Arc<Assumed> {
+        Arc::clone(self.roles.lock().entry(role.clone()).or_default())
+    }
+
+    fn sts(&self, region: &Region) -> aws_sdk_sts::Client {
+        let mut config = aws_sdk_sts::config::Builder::from(&self.config(region));
+        if let Some(url) = &self.sts_endpoint {
+            config = config.endpoint_url(url);
+        }
+        aws_sdk_sts::Client::from_conf(config.build())
+    }
+
     /// For making calls to the service with this IAM prefix.
     pub fn service(&self, name: &'static str) -> Service {
-        Service { name, deadline: self.call_timeout }
+        Service { name, deadline: self.call_timeout, witness: |_, _| {} }
+    }
+
+    /// The account of the credentials, if [`account`](Self::account) has found it yet.
+    pub fn known_account(&self) -> Option<&AccountId> {
+        self.account.get()
     }
 
     /// The account of the credentials, asked of `region`'s STS once.
     pub async fn account(&self, region: &Region) -> Result<AccountId, Problem> {
         let ask = async {
-            let sts = aws_sdk_sts::Client::new(&self.config(region));
+            let sts = self.sts(region);
             let caller = self.service("sts").read("GetCallerIdentity", || sts.get_caller_identity().send()).await?;
             let unreadable = |fault| Problem::retry("CloudError", format!("sts:GetCallerIdentity: {fault}"));
             AccountId::parse(caller.account().unwrap_or_default()).map_err(unreadable)

@@ -19,7 +19,11 @@ const NO_CREDENTIALS: &str = "NoCredentials";
 pub struct Service {
     pub(super) name: &'static str,
     pub(super) deadline: Duration,
+    pub(super) witness: Witness,
 }
+
+/// Is told of each call: its operation and, if it failed, the HTTP status where there was one.
+pub type Witness = fn(&str, Result<(), Option<u16>>);
 
 /// Anything that an SDK call fails with.
 pub trait SdkFault: std::error::Error + ProvideErrorMetadata + 'static {}
@@ -27,6 +31,11 @@ pub trait SdkFault: std::error::Error + ProvideErrorMetadata + 'static {}
 impl<E: std::error::Error + ProvideErrorMetadata + 'static> SdkFault for E {}
 
 impl Service {
+    /// For a peer's own metrics of its calls.
+    pub fn witnessed_by(self, witness: Witness) -> Self {
+        Self { witness, ..self }
+    }
+
     /// Sends `call` exactly once.
     pub fn write<T, E: SdkFault>(
         self,
@@ -52,6 +61,7 @@ impl Service {
         };
         let label = result.as_ref().map_or_else(|(_, code, _)| code.as_str(), |_| "success");
         metrics::count_cloud_call(self.name, operation, label);
+        (self.witness)(operation, result.as_ref().map(drop).map_err(|(status, ..)| *status));
         result.map_err(|(status, code, message)| CallError { service: self.name, operation, status, code, message })
     }
 

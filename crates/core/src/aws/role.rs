@@ -1,0 +1,139 @@
+//! Roles in other accounts, and their credentials.
+
+use std::{
+    fmt,
+    time::{Duration, SystemTime},
+};
+
+use aws_credential_types::{
+    Credentials,
+    provider::{ProvideCredentials, error::CredentialsError, future},
+};
+use parking_lot::Mutex;
+
+use super::{AccountId, Arn, CallError, Service};
+use crate::{Problem, text};
+
+const OPERATION: &str = "AssumeRole";
+/// What the other account's audit log shows.
+const SESSION_NAME: &str = "hawser";
+/// Where a renewal fails, the old credentials serve until this little of them is left.
+const LAST_STRETCH: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Role {
+    arn: String,
+    pub account: AccountId,
+    /// With its path.
+    pub name: String,
+}
+
+impl Role {
+    pub fn parse(value: &str) -> Result<Self, String> {
+        let role = |arn: Arn| {
+            let name = arn.resource.strip_prefix("role/").filter(|name| arn.service == "iam" && !name.is_empty())?;
+            Some(Self { arn: arn.to_string(), name: name.to_owned(), account: arn.account? })
+        };
+        Arn::parse(value).ok().and_then(role).ok_or_else(|| {
+            format!("{} is not the ARN of a role; the form is arn:aws:iam::<account>:role/<name>", text::quote(value))
+        })
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.arn)
+    }
+}
+
+/// One role's credentials, for all regions.
+///
+/// They are renewed before a pass and not inside the SDK, which would hide STS's answer behind
+/// "no credentials", and count no call.
+#[derive(Debug, Default)]
+pub(super) struct Assumed {
+    grant: Mutex<Option<Grant>>,
+    /// Held during a renewal, so that many passes make one call.
+    renewal: tokio::sync::Mutex<()>,
+}
+
+#[derive(Clone, Debug)]
+struct Grant {
+    credentials: Credentials,
+    renew_at: SystemTime,
+    expires_at: SystemTime,
+}
+
+impl Assumed {
+    pub async fn keep_fresh(
+        &self,
+        role: &Role,
+        connect: impl FnOnce() -> aws_sdk_sts::Client,
+        calls: Service,
+    ) -> Result<(), Problem> {
+        let _alone = self.renewal.lock().await;
+        let held = self.grant.lock().clone();
+        if held.as_ref().is_some_and(|held| SystemTime::now() < held.renew_at) {
+            return Ok(());
+        }
+        match assume(role, &connect(), calls).await {
+            Ok(grant) => *self.grant.lock() = Some(grant),
+            Err(problem) => {
+                let still_serves = |held: &Grant| SystemTime::now() + LAST_STRETCH < held.expires_at;
+                let Some(held) = held.filter(still_serves) else { return Err(problem) };
+                tracing::warn!(%role, operation = OPERATION, cause = %problem, "the old credentials serve for now");
+                *self.grant.lock() = Some(Grant { renew_at: SystemTime::now() + LAST_STRETCH / 2, ..held });
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn assume(role: &Role, sts: &aws_sdk_sts::Client, calls: Service) -> Result<Grant, Problem> {
+    let request = sts.assume_role().role_arn(&role.arn).role_session_name(SESSION_NAME);
+    let reply = calls.read(OPERATION, || request.clone().send()).await.map_err(|error| explain(role, error))?;
+    let grant = |given: aws_sdk_sts::types::Credentials| {
+        let (now, expires_at) = (SystemTime::now(), SystemTime::try_from(given.expiration).ok()?);
+        // Half of STS's hour is left for the longest pass, and for an outage of STS.
+        let renew_at = now + expires_at.duration_since(now).unwrap_or_default() / 2;
+        let token = Some(given.session_token);
+        let credentials = Credentials::new(given.access_key_id, given.secret_access_key, token, None, OPERATION);
+        Some(Grant { credentials, renew_at, expires_at })
+    };
+    let unreadable = || Problem::retry("CloudError", format!("sts:{OPERATION} gave no credentials for {role}"));
+    reply.credentials.and_then(grant).ok_or_else(|| unreadable().during(OPERATION))
+}
+
+fn explain(role: &Role, error: CallError) -> Problem {
+    let trust = if error.is_denied() { ", and name that one in this role's trust policy" } else { "" };
+    let problem = Problem::from(error);
+    Problem::retry(problem.reason, format!("cannot act as {role}: {problem}{trust}")).during(OPERATION)
+}
+
+/// Hands a role's present credentials to the SDK.
+#[derive(Debug)]
+pub(super) struct Provider(pub std::sync::Arc<Assumed>);
+
+impl ProvideCredentials for Provider {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        let credentials = self.0.grant.lock().as_ref().map(|grant| grant.credentials.clone());
+        future::ProvideCredentials::ready(credentials.ok_or_else(CredentialsError::not_loaded_no_source))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_role_is_read_as_pasted_and_nothing_else_passes_for_one() {
+        let role = Role::parse(" arn:aws:iam::222222222222:role/team/Net\r\n").unwrap();
+        assert_eq!((role.account.as_str(), role.name.as_str()), ("222222222222", "team/Net"));
+        for other in ["", "Net", "arn:aws:iam::222222222222:user/Net", "arn:aws:iam::aws:role/Net"] {
+            assert!(Role::parse(other).unwrap_err().ends_with("role/<name>"), "{other}");
+        }
+    }
+}
