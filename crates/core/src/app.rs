@@ -111,16 +111,25 @@ impl App {
         self.process.step_down.clone()
     }
 
+    /// Stays empty, but can [`fetch`](Cache::fetch) and [`patch`](Cache::patch) objects one by one.
+    pub fn unwatched<K: Object>(&self) -> Cache<K> {
+        Cache::new(Arc::clone(&self.process), Presence::Required, Vec::new())
+    }
+
     /// Holds one object that Kubernetes does not, as the subject for what many objects decide together.
     pub fn stand_in<K: Object>(&self, object: K) -> Cache<K> {
-        let cache = Cache::new(Arc::clone(&self.process), Presence::Required, Vec::new());
+        let cache = self.unwatched();
         cache.replace(Stored::Decoded(object));
         cache
     }
 
     /// Watches a kind to reconcile, within `--watch-namespace` and `--watch-selectors`.
     pub fn watch<K: Object>(&mut self, presence: Presence) -> Cache<K> {
-        let selected = Selection { labels: self.settings().selector().map(str::to_owned), ..Selection::default() };
+        let selected = Selection {
+            labels: self.settings().selector().map(str::to_owned),
+            is_foreign: presence == Presence::Shared,
+            ..Selection::default()
+        };
         let selections =
             watched_namespaces(self.settings()).map(|namespace| Selection { namespace, ..selected.clone() });
         self.add_source(presence, if K::is_namespaced() { selections.collect() } else { vec![selected.clone()] })
@@ -129,6 +138,25 @@ impl App {
     /// Watches a kind that is only read, in the whole cluster. `fields` is a field selector.
     pub fn watch_related<K: Object>(&mut self, presence: Presence, fields: Option<&'static str>) -> Cache<K> {
         self.add_source(presence, vec![Selection { fields, is_foreign: true, ..Selection::default() }])
+    }
+
+    /// Watches single objects, which a role can grant by name.
+    pub fn watch_named<K: Object>(&mut self, keys: impl IntoIterator<Item = Key>) -> Cache<K> {
+        let select = |Key { namespace, name }| Selection {
+            namespace: namespace.as_deref().map(str::to_owned),
+            name: Some(name.to_string()),
+            ..Selection::default()
+        };
+        self.add_source(Presence::Required, keys.into_iter().map(select).collect())
+    }
+
+    /// The watched namespaces. A change to one wakes the objects in it.
+    pub fn namespaces(&mut self) -> Cache<Namespace> {
+        let namespaces = self.namespaces.take().unwrap_or_else(|| {
+            let selections = watched_namespaces(self.settings()).map(|name| Selection { name, ..Selection::default() });
+            self.add_source(Presence::Required, selections.collect())
+        });
+        self.namespaces.insert(namespaces).clone()
     }
 
     fn add_source<K: Object>(&mut self, presence: Presence, selections: Vec<Selection>) -> Cache<K> {
@@ -144,12 +172,9 @@ impl App {
         objects: &Cache<R::Object>,
         sweeps: &Arc<Sweeps<R::Lister>>,
     ) -> Waker {
-        if R::Object::is_namespaced() && self.namespaces.is_none() {
-            let selections = watched_namespaces(self.settings()).map(|name| Selection { name, ..Selection::default() });
-            self.namespaces = Some(self.add_source(Presence::Required, selections.collect()));
-        }
+        let namespaces = R::Object::is_namespaced().then(|| self.namespaces());
         let process = Arc::clone(&self.process);
-        let runner = Runner::new(process, reconciler, objects.clone(), self.namespaces.clone(), Arc::clone(sweeps));
+        let runner = Runner::new(process, reconciler, objects.clone(), namespaces, Arc::clone(sweeps));
         let waker = runner.waker();
         self.jobs.push(runner);
         waker

@@ -5,6 +5,7 @@ mod plan;
 mod run;
 
 use std::{
+    ffi::OsString,
     io::{ErrorKind, Write},
     path::PathBuf,
     process::ExitCode,
@@ -36,7 +37,9 @@ enum Command {
 
 /// The whole of a controller's `main`.
 pub fn main<C: Controller>() -> ExitCode {
-    let matches = match parser::<C>().try_get_matches() {
+    let parser = parser::<C>();
+    let arguments = without_blank_values(&parser, std::env::args_os());
+    let matches = match parser.try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => return help.print().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
         // Not clap's own exit: its 2 would read as "there are changes".
@@ -58,6 +61,27 @@ fn with_variable(flag: Arg) -> Arg {
     let is_blank = std::env::var(&variable).is_ok_and(|value| text::trim(&value).is_empty());
     let flag = flag.global(true).ignore_case(true).hide_env_values(true);
     if is_blank { flag } else { flag.env(variable) }
+}
+
+/// Charts pass an empty string for a value that is not set. Where a flag has no use for one, it is left out.
+fn without_blank_values(parser: &clap::Command, arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    use clap::error::ErrorKind::{InvalidValue, ValueValidation};
+    let refuses_blank = |flag: &str| {
+        let parse = || parser.clone().try_get_matches_from([parser.get_name(), &format!("{flag}=")]);
+        flag.starts_with("--")
+            && !flag.contains('=')
+            && parse().is_err_and(|error| matches!(error.kind(), InvalidValue | ValueValidation))
+    };
+    let (mut arguments, mut kept) = (arguments.peekable(), Vec::new());
+    while let Some(argument) = arguments.next() {
+        let flag = argument.to_str().unwrap_or_default();
+        let is_blank = flag.strip_suffix('=').is_some_and(refuses_blank)
+            || arguments.next_if(|value| value.is_empty() && refuses_blank(flag)).is_some();
+        if !is_blank {
+            kept.push(argument);
+        }
+    }
+    kept
 }
 
 fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode> {

@@ -1,6 +1,7 @@
 //! The one lifecycle, and the seam that a controller plugs into it.
 //!
 //! - `runner` says when an object gets a pass, and `memory` is what it knows between passes.
+//! - `seats` shares the passes out between scopes.
 //! - `inputs` and `decision` are the pure front of a pass; `pass` is its I/O; `exit` is its end.
 //! - `writer`, `status`, `dependents` and `announce` are its writes to Kubernetes.
 //! - `side_by_side` sends steps that need not wait for each other.
@@ -15,6 +16,7 @@ mod memory;
 mod pass;
 mod preview;
 mod runner;
+mod seats;
 mod side_by_side;
 mod status;
 mod waker;
@@ -170,6 +172,11 @@ pub trait Step: Display + Send + Sync {
         &[]
     }
 
+    /// Whether it only tidies up after earlier steps, and so is no sign of drift.
+    fn is_upkeep(&self) -> bool {
+        false
+    }
+
     /// Whether `later` must wait if this step fails.
     fn holds_back(&self, _later: &Self) -> bool {
         true
@@ -216,6 +223,7 @@ pub struct Plan<Step, Record> {
     pub outcome: Outcome,
     /// The record, with what this observation adds to it.
     pub record: Record,
+    pub amendment: Option<Amendment>,
     pub notices: Vec<Notice>,
     /// Worth showing in status, though it does not make the object unready.
     pub advisory: Option<Notice>,
@@ -239,6 +247,7 @@ impl<Step, Record> Plan<Step, Record> {
             deferred: Vec::new(),
             outcome,
             record,
+            amendment: None,
             notices: Vec::new(),
             advisory: None,
             is_paused: false,
@@ -249,6 +258,14 @@ impl<Step, Record> Plan<Step, Record> {
             notes: Vec::new(),
         }
     }
+}
+
+/// A change to the object itself, as adoption makes. It is stored in one write with the record.
+#[derive(Debug, Default)]
+pub struct Amendment {
+    pub annotations: Annotations,
+    /// A merge patch.
+    pub spec: Option<Value>,
 }
 
 /// What a step leaves behind, beside its change in the cloud.

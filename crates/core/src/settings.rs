@@ -40,7 +40,7 @@ pub struct Settings {
     #[arg(long, value_name = "POLICY", default_value = "delete", help_heading = "Behaviour")]
     deletion_policy: DeletionPolicy,
 
-    /// How many objects of one kind are worked on at once
+    /// How many objects of one kind are worked on at once, in each account and region
     #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Pace")]
     pub(crate) concurrency: u16,
     /// How often the cloud is listed to find drift
@@ -197,7 +197,7 @@ fn parse_namespaces(list: &str) -> Result<BTreeSet<String>, String> {
 }
 
 /// Names go into URLs, so only what Kubernetes allows in a name may pass.
-pub(crate) fn check_name(name: &str) -> Result<(), String> {
+pub fn check_name(name: &str) -> Result<(), String> {
     let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_valid = name.len() <= 253
         && name.starts_with(is_alphanumeric)

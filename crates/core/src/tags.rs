@@ -127,6 +127,12 @@ impl Owner {
         if is_complete { Ownership::Ours } else { Ownership::Unmarked }
     }
 
+    /// Whether `live` names an object in this one's namespace, and no other cluster.
+    pub fn is_neighbour_of(&self, live: &Tags) -> bool {
+        live.get(NAMESPACE) == self.0.get(NAMESPACE)
+            && live.get(CLUSTER).is_none_or(|named| Some(named) == self.0.get(CLUSTER))
+    }
+
     /// Whether `live` names this very object, in whichever cluster.
     pub fn is_named_by(&self, live: &Tags) -> bool {
         [ID, NAMESPACE, NAME].iter().all(|key| live.get(*key) == self.0.get(*key))
@@ -165,7 +171,8 @@ fn check(key: &str, value: &str) -> Result<(), String> {
     }
 }
 
-fn parse_tags(list: &str) -> Result<Tags, String> {
+/// Reads `KEY=VALUE,…`.
+pub fn parse_tags(list: &str) -> Result<Tags, String> {
     let mut tags = Tags::new();
     for pair in text::comma_list(list) {
         let (key, value) = pair.split_once('=').ok_or_else(|| format!("{} is not KEY=VALUE", text::quote(pair)))?;

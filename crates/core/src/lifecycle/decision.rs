@@ -3,7 +3,7 @@
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{Dependent, Reconciler, Step, inputs::Inputs};
+use super::{Amendment, Dependent, Reconciler, Step, inputs::Inputs};
 use crate::{
     Next, Notice, Outcome, Problem,
     conditions::Condition,
@@ -26,6 +26,7 @@ pub(super) struct Decision<R: Reconciler> {
     /// The steps are not to be sent; the report's outcome says why.
     pub is_held: bool,
     pub ledger: Ledger<R::Record>,
+    pub amendment: Option<Amendment>,
     pub report: Report,
 }
 
@@ -114,7 +115,7 @@ pub(super) fn decide<R: Reconciler>(
         None => reconciler.plan_deletion(subject, observed),
     };
     let pause = pause(controls.paused, plan.is_paused);
-    let has_drifted = subject.was_settled && !plan.steps.is_empty();
+    let has_drifted = subject.was_settled && !plan.steps.iter().all(Step::is_upkeep);
     let steps = || text::some_of(plan.steps.iter().map(Step::summary), "; ");
 
     let hold = plan.steps.first().and_then(|_| {
@@ -160,7 +161,7 @@ pub(super) fn decide<R: Reconciler>(
         conditions: plan.conditions,
         notes: plan.notes,
     };
-    Decision { steps, deferred: plan.deferred, is_held, ledger, report }
+    Decision { steps, deferred: plan.deferred, is_held, ledger, amendment: plan.amendment, report }
 }
 
 pub(super) fn pause(by_annotation: bool, by_tag: bool) -> Option<String> {

@@ -100,7 +100,7 @@ impl<'a, R: Reconciler> Pass<'a, R> {
 
         let reconciler = &self.runner.reconciler;
         let observed = reconciler.observe(&inputs.subject, &inputs.scope, inputs.desired.as_ref()).await?;
-        let Decision { steps, is_held, mut ledger, report, .. } =
+        let Decision { steps, is_held, mut ledger, amendment, report, .. } =
             decide(reconciler, &inputs, &observed, &self.memory.attempt.refusals);
         self.report = report;
         let steps = if is_held { &[] } else { steps.as_slice() };
@@ -109,6 +109,11 @@ impl<'a, R: Reconciler> Pass<'a, R> {
             return Ok(());
         }
 
+        if let Some(amendment) = amendment {
+            self.memory.attempt.rejected_metadata.clone().map_or(Ok(()), Err)?;
+            let stored = self.writer.amend(identity::annotations(&inputs.subject.identity, &ledger), amendment).await;
+            stored.map_err(|error| self.explain(error, "store what was adopted"))?;
+        }
         if inputs.desired.is_none() {
             // They must stop pointing at the resource before it goes.
             self.write_dependents().await?;

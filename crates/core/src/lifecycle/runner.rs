@@ -8,11 +8,15 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use futures::future::{BoxFuture, join_all};
+use futures::future::BoxFuture;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::{Resource, ResourceExt};
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    task::JoinSet,
+    time::Instant,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -21,6 +25,7 @@ use super::{
     inputs::{Inputs, Task, object_digest, task_digest},
     memory::{Attempt, Memory},
     pass::Pass,
+    seats::Seats,
     status::{self, Pruned},
     writer::has_finalizer,
 };
@@ -55,6 +60,7 @@ pub(crate) struct Runner<R: Reconciler> {
     namespaces: Option<Cache<Namespace>>,
     sweeps: Arc<Sweeps<R::Lister>>,
     queue: Arc<Queue>,
+    seats: Seats<Scope<R>>,
     memories: Mutex<HashMap<Key, Memory>>,
     subscriptions: Mutex<HashMap<Key, Arc<Sweep<R::Lister>>>>,
 }
@@ -81,7 +87,15 @@ impl<R: Reconciler> Job for Runner<R> {
             for counter in [&METRICS.errors, &METRICS.terminal_errors] {
                 counter.with([&self.label]);
             }
-            join_all((0..workers).map(|_| tokio::spawn(Arc::clone(&self).work(stop.clone())))).await;
+            let (desks, mut turns) = (Arc::new(Semaphore::new(workers.into())), JoinSet::new());
+            let next = || async { Some((Arc::clone(&desks).acquire_owned().await.ok()?, self.queue.take().await)) };
+            while let Some((desk, key)) = stop.run_until_cancelled(next()).await.flatten() {
+                turns.spawn(Arc::clone(&self).work(key, desk, stop.clone()));
+                while turns.try_join_next().is_some() {}
+                // Most wakes await nothing, and ten thousand of them must not starve the Lease.
+                tokio::task::yield_now().await;
+            }
+            turns.join_all().await;
         })
     }
 
@@ -101,6 +115,7 @@ impl<R: Reconciler> Runner<R> {
         let label = R::Object::kind(&()).to_lowercase();
         let (pruned, queue, memories, subscriptions) = Default::default();
         Arc::new(Self {
+            seats: Seats::new(process.settings.concurrency),
             process,
             reconciler,
             objects,
@@ -172,31 +187,37 @@ impl<R: Reconciler> Runner<R> {
         }
     }
 
-    async fn work(self: Arc<Self>, stop: CancellationToken) {
-        while let Some(key) = stop.run_until_cancelled(self.queue.take()).await {
-            let Some(_turn) = stop.run_until_cancelled(self.process.turn.read()).await else { return };
-            let mut memory = self.memories.lock().remove(&key).unwrap_or_default();
-            let due = if let Some(object) = self.objects.get(&key).filter(|object| Self::is_due_attention(object)) {
-                let put_off = memory.gather(self.reconciler.debounce(), Instant::now());
-                if put_off.is_none() {
-                    self.attend(&key, object, &mut memory).await;
-                }
-                let due = put_off.or(memory.due);
-                self.memories.lock().insert(key.clone(), memory);
-                due
-            } else {
-                self.subscriptions.lock().remove(&key);
-                self.count(&mut memory, None);
-                METRICS.replace_readings(&mut memory.readings, Vec::new());
-                None
+    /// `desk` bounds the work that belongs to no scope. A pass gives it up for a seat in its own.
+    async fn work(self: Arc<Self>, key: Key, desk: OwnedSemaphorePermit, stop: CancellationToken) {
+        let Some(_turn) = stop.run_until_cancelled(self.process.turn.read()).await else { return };
+        let mut memory = self.memories.lock().remove(&key).unwrap_or_default();
+        let due = if let Some(object) = self.objects.get(&key).filter(|object| Self::is_due_attention(object)) {
+            let due = match memory.gather(self.reconciler.debounce(), Instant::now()) {
+                None => self.attend(&key, object, &mut memory, desk).await,
+                put_off => put_off,
             };
-            self.queue.finish(key, due);
-            // Most wakes await nothing, and ten thousand of them must not starve the Lease.
-            tokio::task::yield_now().await;
+            self.memories.lock().insert(key.clone(), memory);
+            due
+        } else {
+            self.subscriptions.lock().remove(&key);
+            self.count(&mut memory, None);
+            METRICS.replace_readings(&mut memory.readings, Vec::new());
+            None
+        };
+        self.queue.finish(key, due);
+        for called in self.seats.call_next() {
+            self.queue.push(called, Lane::Urgent);
         }
     }
 
-    async fn attend(&self, key: &Key, object: Arc<Stored<R::Object>>, memory: &mut Memory) {
+    /// Returns when the object is next due, if time alone is to wake it.
+    async fn attend(
+        &self,
+        key: &Key,
+        object: Arc<Stored<R::Object>>,
+        memory: &mut Memory,
+        desk: OwnedSemaphorePermit,
+    ) -> Option<Instant> {
         let (namespace, lookup) = match self.gather_inputs(&object).await {
             Ok(annotations) => (annotations, Ok(())),
             Err(problem) => (Annotations::new(), Err(problem)),
@@ -215,13 +236,29 @@ impl<R: Reconciler> Runner<R> {
             (None, Ok(Task::Reconcile(inputs)), Some(sweep)) => self.review(&object, inputs, sweep, memory),
             (None, ..) => memory.seen.is_none(),
         };
-        if needs_pass {
-            let expectation = sweep.map(|sweep| Arc::clone(&sweep.expectation));
-            let left = Pass::new(self, Arc::clone(&object), memory).run(task, expectation).await;
-            memory.seen = Some((object_digest(&*left), seen.1));
-        } else {
-            memory.seen = Some(seen);
+        let lane = if has_changed || memory.seen.is_none() { Lane::Urgent } else { Lane::Routine };
+        memory.seen = Some(seen.clone());
+        if !needs_pass {
+            return memory.due;
         }
+
+        let scope = match &task {
+            Ok(Task::Reconcile(inputs)) => Some(inputs.scope.clone()),
+            _ => None,
+        };
+        if scope.as_ref().is_some_and(|scope| !self.seats.take(scope, key, lane)) {
+            memory.due = Some(Instant::now());
+            return None;
+        }
+        let _desk = scope.is_none().then_some(desk);
+        let expectation = sweep.map(|sweep| Arc::clone(&sweep.expectation));
+        // Boxed, or every wake would carry the whole of a pass.
+        let left = Box::pin(Pass::new(self, Arc::clone(&object), memory).run(task, expectation)).await;
+        if let Some(scope) = &scope {
+            self.seats.leave(scope);
+        }
+        memory.seen = Some((object_digest(&*left), seen.1));
+        memory.due
     }
 
     /// Whether the sweep fails to prove that there is nothing to do.

@@ -11,12 +11,15 @@ use kube::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{Reconciler, Runner};
+use super::{Amendment, Reconciler, Runner};
 use crate::{
     Key, Stored,
     controls::Annotations,
     kubernetes::{self, CONFLICT, CallError, NOT_FOUND, UNPROCESSABLE},
 };
+
+const SPEC: &str = "spec";
+const STATUS: &str = "status";
 
 pub(super) enum WriteError {
     /// The object changed or went. The cache now knows, and the pass must start again.
@@ -54,11 +57,21 @@ impl<'a, R: Reconciler> Writer<'a, R> {
         if is_claimed::<R>(&self.object, annotations) {
             return Ok(());
         }
+        self.amend(annotations.clone(), Amendment::default()).await
+    }
+
+    /// Stores the finalizer, the annotations and the amendment in one write.
+    pub async fn amend(&mut self, mut annotations: Annotations, amendment: Amendment) -> Result<(), WriteError> {
+        annotations.extend(amendment.annotations);
         let mut finalizers = self.object.finalizers().to_vec();
         if !has_finalizer::<R>(&self.object) {
             finalizers.push(R::FINALIZER.to_owned());
         }
-        self.patch(json!({ "finalizers": finalizers, "annotations": annotations }), None).await
+        self.patch(
+            json!({ "finalizers": finalizers, "annotations": annotations }),
+            amendment.spec.map(|spec| (SPEC, spec)),
+        )
+        .await
     }
 
     /// Like [`claim`](Self::claim), for what the cloud has already done: an edit in the meantime
@@ -80,7 +93,7 @@ impl<'a, R: Reconciler> Writer<'a, R> {
     }
 
     pub async fn set_status(&mut self, patch: Map<String, Value>) -> Result<(), WriteError> {
-        self.patch(json!({}), Some(patch)).await
+        self.patch(json!({}), Some((STATUS, patch.into()))).await
     }
 
     /// Makes sure that the cloud is not about to be changed for an object that is out of date.
@@ -92,7 +105,7 @@ impl<'a, R: Reconciler> Writer<'a, R> {
         if self.is_confirmed { Ok(()) } else { Err(WriteError::Stale) }
     }
 
-    async fn patch(&mut self, mut metadata: Value, status: Option<Map<String, Value>>) -> Result<(), WriteError> {
+    async fn patch(&mut self, mut metadata: Value, part: Option<(&str, Value)>) -> Result<(), WriteError> {
         let Runner { process, objects, .. } = self.runner;
         let key = Key::of(&*self.object);
         if let Value::Object(metadata) = &mut metadata {
@@ -100,13 +113,13 @@ impl<'a, R: Reconciler> Writer<'a, R> {
             metadata.insert("resourceVersion".to_owned(), json!(self.object.meta().resource_version));
         }
         let (api, params) = (objects.api(key.namespace.as_deref()), PatchParams::apply(process.name));
+        let is_status = part.as_ref().is_some_and(|(name, _)| *name == STATUS);
+        let patch = Patch::Merge(part.into_iter().chain([("metadata", metadata)]).collect::<Value>());
         let call = async {
-            match status {
-                None => api.patch(&key.name, &params, &Patch::Merge(json!({ "metadata": metadata }))).await,
-                Some(status) => {
-                    let patch = Patch::Merge(json!({ "metadata": metadata, "status": status }));
-                    api.patch_status(&key.name, &params, &patch).await
-                }
+            if is_status {
+                api.patch_status(&key.name, &params, &patch).await
+            } else {
+                api.patch(&key.name, &params, &patch).await
             }
         };
         match kubernetes::within(process.settings.call_timeout, call).await {

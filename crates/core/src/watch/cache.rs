@@ -29,6 +29,8 @@ pub enum Presence {
     Required,
     /// A missing CRD counts as no objects, and is looked for again.
     Optional,
+    /// The same, for a CRD that other controllers use too and that `crds` does not print.
+    Shared,
 }
 
 /// The part of a kind that one watch covers.

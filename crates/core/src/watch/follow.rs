@@ -172,7 +172,7 @@ impl<'a, K: Object> Follower<'a, K> {
             let controller = self.cache.0.process.name;
             let fix = format!("; run `{controller} crds | kubectl apply -f -`");
             cause.message = format!("the CRD is not installed{}", if self.selection.is_foreign { "" } else { &fix });
-            if self.cache.0.presence == Presence::Optional && self.listing.is_some() {
+            if self.cache.0.presence != Presence::Required && self.listing.is_some() {
                 self.take(Event::InitDone);
             }
         }
@@ -184,7 +184,7 @@ impl<'a, K: Object> Follower<'a, K> {
         METRICS.watch_errors.with([&kind, label]).inc();
         if is_repeat || cause.is(GONE) {
             tracing::debug!(%kind, operation = label, %cause, "cannot watch");
-        } else if cause.is(NOT_FOUND) && self.cache.0.presence == Presence::Optional {
+        } else if cause.is(NOT_FOUND) && self.cache.0.presence != Presence::Required {
             tracing::warn!(%kind, operation = label, %cause, "working without this kind");
         } else {
             tracing::error!(%kind, operation = label, %cause, "cannot watch");
