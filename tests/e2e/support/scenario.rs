@@ -20,6 +20,15 @@ pub trait Subject: Sized {
     /// If not, each test needs the cluster to itself.
     const IS_NAMESPACED: bool = true;
 
+    fn api_version(_kind: &str) -> &'static str {
+        Self::API_VERSION
+    }
+
+    /// Whether the object is this controller's, where a kind is shared.
+    fn serves(_object: &Value) -> bool {
+        true
+    }
+
     /// The text of the IAM policies that `account` is to have.
     fn policy(account: &str) -> String;
 
@@ -31,6 +40,12 @@ pub struct Scenario<S: Subject> {
     pub cluster: Arc<Cluster>,
     pub cloud: Arc<Cloud>,
     pub namespace: String,
+    /// For the controller's next start.
+    pub environment: Vec<(&'static str, String)>,
+    /// The accounts in which the controller has a role.
+    pub assumed: Vec<&'static str>,
+    /// The first namespace, and those that were added.
+    watched: Vec<String>,
     running: Option<Controller>,
     /// How the controller was last started.
     account: &'static str,
@@ -46,7 +61,10 @@ impl<S: Subject> Scenario<S> {
         let mut scenario = Self {
             cluster,
             cloud,
+            watched: vec![namespace.clone()],
             namespace,
+            environment: Vec::new(),
+            assumed: Vec::new(),
             running: None,
             account: S::ACCOUNT,
             flags: Vec::new(),
@@ -63,13 +81,28 @@ impl<S: Subject> Scenario<S> {
         Self::play(Arc::clone(&self.cluster), Arc::clone(&self.cloud), test);
     }
 
+    /// A further namespace, which the controller watches from its next start.
+    pub fn add_namespace(&mut self) -> String {
+        self.watched.push(new_namespace(&self.cluster));
+        self.watched.last().unwrap().clone()
+    }
+
+    /// Does `work` in another namespace.
+    pub fn within<T>(&mut self, namespace: &str, work: impl FnOnce(&Self) -> T) -> T {
+        let home = std::mem::replace(&mut self.namespace, namespace.to_owned());
+        let result = work(self);
+        self.namespace = home;
+        result
+    }
+
     pub fn command(&self, account: &str, arguments: &[&str]) -> Command {
         let launch = Launch { binary: S::BINARY, cluster: &self.cluster, cloud: &self.cloud, account };
         let mut command = launch.command().unwrap();
         command
             .envs(BRISK)
             .envs(S::ENVIRONMENT.to_vec())
-            .envs(S::IS_NAMESPACED.then_some(("HAWSER_WATCH_NAMESPACE", &self.namespace)))
+            .envs(self.environment.clone())
+            .envs(S::IS_NAMESPACED.then_some(("HAWSER_WATCH_NAMESPACE", self.watched.join(","))))
             .args(arguments);
         command
     }
@@ -94,15 +127,19 @@ impl<S: Subject> Scenario<S> {
     }
 
     pub fn collection(&self, kind: &str) -> String {
-        let place = if S::IS_NAMESPACED { format!("/namespaces/{}", self.namespace) } else { String::new() };
+        Self::collection_in(&self.namespace, kind)
+    }
+
+    fn collection_in(namespace: &str, kind: &str) -> String {
+        let place = if S::IS_NAMESPACED { format!("/namespaces/{namespace}") } else { String::new() };
         let plural = kind.strip_suffix('y').map_or_else(|| format!("{kind}s"), |stem| format!("{stem}ies"));
-        format!("/apis/{}{place}/{}", S::API_VERSION, plural.to_lowercase())
+        format!("/apis/{}{place}/{}", S::api_version(kind), plural.to_lowercase())
     }
 
     pub fn manifest(&self, kind: &str, name: &str, annotations: &Value, spec: &Value) -> Value {
         let namespace = S::IS_NAMESPACED.then_some(&self.namespace);
         let metadata = json!({ "name": name, "namespace": namespace, "annotations": annotations });
-        json!({ "apiVersion": S::API_VERSION, "kind": kind, "metadata": metadata, "spec": spec })
+        json!({ "apiVersion": S::api_version(kind), "kind": kind, "metadata": metadata, "spec": spec })
     }
 
     #[track_caller]
@@ -143,16 +180,17 @@ impl<S: Subject> Scenario<S> {
     }
 
     pub fn all_calls(&self) -> impl Iterator<Item = Call> {
-        self.cloud.calls().unwrap().into_iter().filter(|call| call.account == self.account)
+        let is_its_own = |call: &Call| call.account == self.account || self.assumed.contains(&call.account.as_str());
+        self.cloud.calls().unwrap().into_iter().filter(is_its_own)
     }
 
     pub fn kubernetes_writes(&self) -> Vec<String> {
-        let writes = if S::IS_NAMESPACED {
-            self.cluster.controller_writes(&self.namespace)
+        let mut writes = if S::IS_NAMESPACED {
+            self.watched.iter().flat_map(|namespace| self.cluster.controller_writes(namespace).unwrap()).collect()
         } else {
-            self.cluster.all_controller_writes()
+            self.cluster.all_controller_writes().unwrap()
         };
-        writes.unwrap().split_off(self.earlier_writes)
+        writes.split_off(self.earlier_writes)
     }
 
     /// Returns once a sweep that began after this call has been acted on.
@@ -161,8 +199,9 @@ impl<S: Subject> Scenario<S> {
     }
 
     fn objects(&self) -> Vec<Value> {
-        let list = |kind| self.cluster.api.get(&self.collection(kind)).unwrap().unwrap_or_default();
-        S::KINDS.iter().flat_map(|kind| list(kind)["items"].as_array().cloned().unwrap_or_default()).collect()
+        let paths = self.watched.iter().flat_map(|place| S::KINDS.iter().map(|kind| Self::collection_in(place, kind)));
+        let lists = paths.filter_map(|path| self.cluster.api.get(&path).ok()?);
+        lists.flat_map(|list| list["items"].as_array().cloned().unwrap_or_default()).filter(S::serves).collect()
     }
 
     fn close(&mut self) {
@@ -194,11 +233,8 @@ impl<S: Subject> Drop for Scenario<S> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             println!("{}", self.running.as_ref().map(Controller::log).unwrap_or_default());
-            for kind in S::KINDS {
-                let list = self.cluster.api.get(&self.collection(kind)).ok().flatten().unwrap_or_default();
-                for object in list["items"].as_array().into_iter().flatten() {
-                    println!("{}: {}", object["metadata"]["name"], object["status"]);
-                }
+            for object in self.objects() {
+                println!("{}: {}", object["metadata"]["name"], object["status"]);
             }
         }
     }
