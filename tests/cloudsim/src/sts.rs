@@ -34,7 +34,7 @@ pub fn recognise(input: &Value) -> Option<Invocation> {
     })
 }
 
-fn execute(_: &mut World, caller: &Caller, call: &Invocation) -> Result<Value, Error> {
+fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Result<Value, Error> {
     let account = &caller.account;
     if call.operation == "GetCallerIdentity" {
         let arn = caller
@@ -49,10 +49,11 @@ fn execute(_: &mut World, caller: &Caller, call: &Invocation) -> Result<Value, E
     let account = role.split(':').nth(4).filter(|account| wire::is_account(account) && role.contains(":role/"));
     let account = account.ok_or_else(|| invalid("RoleArn is not the ARN of a role"))?;
     let session = field("RoleSessionName").ok_or_else(|| invalid("RoleSessionName is missing"))?;
-    let seconds = field("DurationSeconds").map_or(Some(3600), |seconds| seconds.parse().ok());
+    let seconds: Option<u64> = field("DurationSeconds").map_or(Some(3600), |seconds| seconds.parse().ok());
     let seconds = seconds
         .filter(|seconds| (900..=43_200).contains(seconds))
-        .ok_or_else(|| invalid("DurationSeconds is out of range"))?;
+        .ok_or_else(|| invalid("DurationSeconds is out of range"))?
+        .min(world.settings.aws.max_session_seconds);
     // By the real clock, since it is the caller who checks it.
     let expiration = humantime::format_rfc3339_seconds(SystemTime::now() + Duration::from_secs(seconds)).to_string();
     Ok(json!({

@@ -29,6 +29,8 @@ pub struct AwsSettings {
     pub lists_all_permission_associations: bool,
     pub max_principals_per_call: usize,
     pub max_tags: usize,
+    /// Cuts an assumed role's session short, so that a renewal can be seen without an hour's wait.
+    pub max_session_seconds: u64,
 }
 
 /// When removing an entity that is still ASSOCIATING gives an invalid-state error.
@@ -59,6 +61,7 @@ impl Default for AwsSettings {
             lists_all_permission_associations: true,
             max_principals_per_call: 100,
             max_tags: 50,
+            max_session_seconds: 12 * 3600,
         }
     }
 }
