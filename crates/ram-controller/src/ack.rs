@@ -1,4 +1,9 @@
-//! ACK's conventions: its annotations and its conditions.
+//! ACK's conventions: its annotations and conditions here, and its flags, gates, tags and metrics below.
+
+pub mod flags;
+pub mod gates;
+pub mod metrics;
+pub mod tags;
 
 use hawser_core::{
     Next, Notice, Outcome, Problem,
@@ -7,31 +12,44 @@ use hawser_core::{
     controls::{self, Annotations, DeletionPolicy, PeerPolicy},
     text,
 };
+use serde::Serialize;
 
 pub const ADOPTION_POLICY: &str = "services.k8s.aws/adoption-policy";
+pub const ADOPTION_FIELDS: &str = "services.k8s.aws/adoption-fields";
+pub const ADOPTED: &str = "services.k8s.aws/adopted";
 pub const READ_ONLY: &str = "services.k8s.aws/read-only";
 const REGION: &str = "services.k8s.aws/region";
 const DEFAULT_REGION: &str = "services.k8s.aws/default-region";
 const DELETION_POLICY: &str = "services.k8s.aws/deletion-policy";
 const NAMESPACE_DELETION_POLICY: &str = "ram.services.k8s.aws/deletion-policy";
-/// With these, ACK would act in another account or through another endpoint.
-const REDIRECTIONS: [&str; 3] =
-    ["services.k8s.aws/owner-account-id", "services.k8s.aws/team-id", "services.k8s.aws/endpoint-url"];
 
-const SYNCED: &str = "ACK.ResourceSynced";
-const TERMINAL: &str = "ACK.Terminal";
+pub const SYNCED: &str = "ACK.ResourceSynced";
+pub const TERMINAL: &str = "ACK.Terminal";
 const RECOVERABLE: &str = "ACK.Recoverable";
 const ADVISORY: &str = "ACK.Advisory";
-pub const CONDITIONS: &[&str] = &[SYNCED, TERMINAL, RECOVERABLE, ADVISORY];
+pub const REFERENCES_RESOLVED: &str = "ACK.ReferencesResolved";
+pub const ROLE_SELECTED: &str = "ACK.IAMRoleSelected";
+pub const CONDITIONS: &[&str] = &[SYNCED, TERMINAL, RECOVERABLE, ADVISORY, REFERENCES_RESOLVED, ROLE_SELECTED];
 
-#[derive(Clone, clap::ValueEnum)]
-enum AdoptionPolicy {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+pub enum AdoptionPolicy {
+    /// The resource must exist, and the spec is filled in from it.
     Adopt,
+    /// The spec wins.
     AdoptOrCreate,
 }
 
-pub fn is_adopting(object: &Annotations) -> Result<bool, Problem> {
-    Ok(controls::choice::<AdoptionPolicy>(object, "annotation", ADOPTION_POLICY)?.is_some())
+pub fn adoption_policy(object: &Annotations) -> Result<Option<AdoptionPolicy>, Problem> {
+    controls::choice(object, "annotation", ADOPTION_POLICY)
+}
+
+pub fn was_adopted(object: &Annotations) -> Result<bool, Problem> {
+    controls::is_true(object, ADOPTED)
+}
+
+/// An annotation's value, unless it is blank.
+pub fn given<'a>(annotations: &'a Annotations, key: &str) -> Option<&'a str> {
+    annotations.get(key).map(|value| text::trim(value)).filter(|value| !value.is_empty())
 }
 
 pub fn is_read_only(object: &Annotations) -> Result<bool, Problem> {
@@ -56,12 +74,14 @@ pub fn asked_region(object: &Annotations, namespace: &Annotations) -> Result<Opt
     }
 }
 
-/// Refuses an object whose annotation names another region than its share's.
+/// Refuses an object whose annotation names another region than its resource's.
 pub fn check_region(object: &Annotations, actual: &Region) -> Result<(), Problem> {
     match region(object, "annotation", REGION)? {
         Some(asked) if asked != *actual => Err(Problem::invalid(
             format!("annotation {REGION}"),
-            format!("it says {asked}, but the share is in {actual} and cannot move; correct or remove the annotation"),
+            format!(
+                "it says {asked}, but the resource is in {actual} and cannot move; correct or remove the annotation"
+            ),
         )),
         _ => Ok(()),
     }
@@ -72,27 +92,18 @@ pub fn no_region() -> Problem {
 }
 
 fn region(annotations: &Annotations, place: &str, key: &str) -> Result<Option<Region>, Problem> {
-    let value = annotations.get(key).filter(|value| !text::trim(value).is_empty());
-    value
-        .map(|value| Region::parse(value))
+    given(annotations, key)
+        .map(Region::parse)
         .transpose()
         .map_err(|fault| Problem::invalid(format!("{place} {key}"), fault))
 }
 
-/// Refuses a namespace that ACK would serve with other credentials. Using our own instead would
-/// make or join a share in the wrong account.
-pub fn check_namespace(namespace: &Annotations) -> Result<(), Problem> {
-    match REDIRECTIONS.into_iter().find(|key| namespace.get(*key).is_some_and(|value| !value.is_empty())) {
-        Some(key) => Err(unsupported(
-            &format!("the namespace's annotation {key}"),
-            "the controller acts only with its own credentials, so remove it and run one controller for each account",
-        )),
-        None => Ok(()),
-    }
-}
-
-pub fn unsupported(what: &str, fix: &str) -> Problem {
-    Problem::terminal("Unsupported", format!("{what} is not supported; {fix}"))
+/// For what an object asks, but the administrator has not turned on.
+pub fn not_allowed(what: &str, flag: &str) -> Problem {
+    Problem::terminal(
+        "NotAllowed",
+        format!("{what} needs the controller to run with {flag}; ask for that, or remove it"),
+    )
 }
 
 pub fn conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {

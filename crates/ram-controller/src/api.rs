@@ -3,13 +3,52 @@
 #![expect(clippy::doc_markdown, reason = "kubectl explain does not render Markdown")]
 
 mod accepter;
+mod export;
+mod permission;
+mod selector;
 mod share;
 
 pub use accepter::{InvitationStatus, ResourceShareAccepter, ResourceShareAccepterStatus};
-use hawser_core::conditions::Condition;
+pub use export::{FieldExport, FieldExportSpec};
+use hawser_core::{Object, aws::AccountId, conditions::Condition};
+pub use permission::{Permission, PermissionSpec, PermissionStatus};
 use schemars::JsonSchema;
+pub use selector::{IAMRoleSelector, IAMRoleSelectorSpec};
 use serde::{Deserialize, Serialize};
-pub use share::{AssociationStatus, ResourceShare, ResourceShareSpec, ResourceShareStatus};
+pub use share::{AssociationStatus, ResourceShare, ResourceShareSpec, ResourceShareStatus, Tag};
+
+/// A kind that stands for something in RAM.
+pub trait Reporting: Object {
+    fn common(&self) -> Option<&CommonStatus>;
+
+    fn reported_arn(&self) -> Option<&str> {
+        self.common()?.ack_resource_metadata.as_ref()?.arn.as_deref()
+    }
+
+    fn reported_account(&self) -> Option<AccountId> {
+        AccountId::parse(&self.common()?.ack_resource_metadata.as_ref()?.owner_account_id).ok()
+    }
+
+    /// The condition of this type, if it is true of the present generation.
+    fn holds(&self, type_: &str) -> Option<&Condition> {
+        let is_current = |seen| Some(seen) == self.meta().generation;
+        let mut conditions = self.common()?.conditions.iter();
+        conditions
+            .find(|one| one.type_ == type_ && one.status == "True" && one.observed_generation.is_none_or(is_current))
+    }
+}
+
+macro_rules! reporting {
+    ($($kind:ty),+) => {$(
+        impl Reporting for $kind {
+            fn common(&self) -> Option<&CommonStatus> {
+                Some(&self.status.as_ref()?.common)
+            }
+        }
+    )+};
+}
+
+reporting!(Permission, ResourceShare, ResourceShareAccepter);
 
 // The part of status that every kind has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -25,18 +64,24 @@ pub struct CommonStatus {
     pub observed_generation: Option<i64>,
 }
 
-/// Where the share is.
+impl From<ResourceMetadata> for CommonStatus {
+    fn from(metadata: ResourceMetadata) -> Self {
+        Self { ack_resource_metadata: Some(metadata), ..Self::default() }
+    }
+}
+
+/// Where the resource is.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ResourceMetadata {
-    /// The share's ARN.
+    /// The resource's ARN.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arn: Option<String>,
     /// The account that the controller acts as: the owner when creating, the receiver when accepting.
     #[serde(rename = "ownerAccountID")]
     pub owner_account_id: String,
-    /// The share's region.
+    /// The resource's region.
     pub region: String,
-    /// The share's partition, such as aws.
+    /// The resource's partition, such as aws.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partition: Option<String>,
 }

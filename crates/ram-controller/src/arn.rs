@@ -1,4 +1,4 @@
-//! The ARN of a share.
+//! The ARN of a share, or of a customer's own permission.
 
 use std::fmt;
 
@@ -11,18 +11,19 @@ use serde::{Deserialize, Serialize};
 use crate::api::ResourceMetadata;
 
 const FORM: &str = "arn:aws:ram:<region>:<owner account>:resource-share/<id>";
+const PERMISSION_FORM: &str = "arn:aws:ram:<region>:<account>:permission/<name>";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct ShareArn {
+pub struct RamArn {
     text: String,
     partition: String,
     pub region: Region,
     pub owner: AccountId,
 }
 
-impl ShareArn {
-    pub fn parse(value: &str) -> Result<Self, String> {
+impl RamArn {
+    pub fn share(value: &str) -> Result<Self, String> {
         let not_a_share = || format!("{} is not the ARN of a share; the form is {FORM}", text::quote(value));
         let arn = Arn::parse(&value.to_ascii_lowercase()).map_err(|_| not_a_share())?;
         let is_id = |id: &str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
@@ -38,6 +39,18 @@ impl ShareArn {
         }
     }
 
+    pub fn permission(value: &str) -> Result<Self, String> {
+        let permission = |arn: Arn| {
+            let is_permission = arn.service == "ram" && arn.resource.starts_with("permission/");
+            let (text, partition) = (is_permission.then(|| arn.to_string())?, arn.partition);
+            Some(Self { text, partition, region: arn.region?, owner: arn.account? })
+        };
+        Arn::parse(value).ok().and_then(permission).ok_or_else(|| {
+            let quoted = text::quote(value);
+            format!("{quoted} is not the ARN of a customer managed permission; the form is {PERMISSION_FORM}")
+        })
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -47,7 +60,7 @@ impl ShareArn {
         text::trim(value).eq_ignore_ascii_case(&self.text)
     }
 
-    /// For the status of an object that sees this share from `account`.
+    /// For the status of an object that sees this resource from `account`.
     pub fn metadata(&self, account: &AccountId) -> ResourceMetadata {
         ResourceMetadata {
             arn: Some(self.text.clone()),
@@ -58,22 +71,22 @@ impl ShareArn {
     }
 }
 
-impl fmt::Display for ShareArn {
+impl fmt::Display for RamArn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }
 }
 
-impl TryFrom<String> for ShareArn {
+impl TryFrom<String> for RamArn {
     type Error = String;
 
     fn try_from(value: String) -> Result<Self, String> {
-        Self::parse(&value)
+        Self::permission(&value).or_else(|_| Self::share(&value))
     }
 }
 
-impl From<ShareArn> for String {
-    fn from(arn: ShareArn) -> Self {
+impl From<RamArn> for String {
+    fn from(arn: RamArn) -> Self {
         arn.text
     }
 }
@@ -85,7 +98,7 @@ mod tests {
     #[test]
     fn a_pasted_arn_equals_the_clean_one() {
         let clean = "arn:aws:ram:eu-west-1:111111111111:resource-share/0a-1b";
-        assert_eq!(ShareArn::parse(&format!("\u{feff} {}\r\n", clean.to_uppercase())).unwrap().as_str(), clean);
+        assert_eq!(RamArn::share(&format!("\u{feff} {}\r\n", clean.to_uppercase())).unwrap().as_str(), clean);
     }
 
     #[test]
@@ -97,7 +110,7 @@ mod tests {
             ("arn:aws:ram:eu-west-1:111111111111:resource-share/<id>", "not the ARN of a share"),
             ("arn:aws:ram:eu-west-1:111111111111:resource-share-invitation/0a", "names an invitation"),
         ] {
-            let fault = ShareArn::parse(typed).unwrap_err();
+            let fault = RamArn::share(typed).unwrap_err();
             assert!(fault.contains(cause) && fault.ends_with(FORM), "{fault}");
         }
     }

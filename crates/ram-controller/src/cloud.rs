@@ -1,4 +1,4 @@
-//! The RAM clients, and what both sides of a share have in common when they call.
+//! The RAM clients, and what all kinds have in common when they call.
 
 use std::collections::HashMap;
 
@@ -10,9 +10,16 @@ use aws_sdk_ram::{
 use hawser_core::{
     Problem,
     aws::{AccountId, Aws, CallError, Region, Service},
+    tags::Tags,
 };
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
+
+use crate::{
+    accounts::{Access, Place},
+    ack,
+    arn::RamArn,
+};
 
 /// The largest page that RAM serves.
 pub const PAGE_SIZE: i32 = 500;
@@ -29,7 +36,7 @@ pub(crate) use list_all;
 
 pub struct Ram {
     aws: Aws,
-    clients: Mutex<HashMap<Region, Client>>,
+    clients: Mutex<HashMap<Place, Client>>,
 }
 
 /// RAM in one region, as one account.
@@ -49,11 +56,35 @@ impl Ram {
         self.aws.default_region()
     }
 
-    pub async fn session(&self, region: &Region) -> Result<Session, Problem> {
-        let account = self.aws.account(region).await?;
-        let connect = || Client::new(&self.aws.config(region));
-        let client = self.clients.lock().entry(region.clone()).or_insert_with(connect).clone();
-        Ok(Session { client, calls: self.aws.service("ram"), account, region: region.clone() })
+    pub fn own_account(&self) -> Option<&AccountId> {
+        self.aws.known_account()
+    }
+
+    pub async fn session(&self, place: &Place) -> Result<Session, Problem> {
+        let (aws, region) = (&self.aws, &place.region);
+        let role = match &place.access {
+            Access::Either(role) if aws.account(region).await? == role.account => None,
+            access => access.role(),
+        };
+        let account = match role {
+            Some(role) => aws.assume(role, region).await.map(|()| role.account.clone())?,
+            None => aws.account(region).await?,
+        };
+        let connect = || {
+            let shared = role.map_or_else(|| aws.config(region), |role| aws.config_as(role, region));
+            let mut config = aws_sdk_ram::config::Builder::from(&shared);
+            if let Some(url) = &place.endpoint {
+                config = config.endpoint_url(url);
+            }
+            Client::from_conf(config.build())
+        };
+        let client = self.clients.lock().entry(place.clone()).or_insert_with(connect).clone();
+        Ok(Session {
+            client,
+            calls: aws.service("ram").witnessed_by(ack::metrics::count),
+            account,
+            region: region.clone(),
+        })
     }
 }
 
@@ -69,14 +100,22 @@ impl Session {
         if arn.is_some() { unknown_as_empty(shares) } else { shares }
     }
 
-    /// In another account our share would be unknown, and that must not be taken for its absence.
+    /// Its default version, if RAM knows the permission.
+    pub async fn permission(&self, arn: &str) -> Result<Option<types::ResourceSharePermissionDetail>, Problem> {
+        match self.calls.read("GetPermission", || self.client.get_permission().permission_arn(arn).send()).await {
+            Err(error) if error.is(&["UnknownResource"]) => Ok(None),
+            read => Ok(read.map_err(classify)?.permission),
+        }
+    }
+
+    /// In another account our resource would be unknown, and that must not be taken for its absence.
     pub fn check_account(&self, recorded: Option<&AccountId>) -> Result<(), Problem> {
         match recorded {
             Some(recorded) if *recorded != self.account => Err(Problem::terminal(
                 "AccountMismatch",
                 format!(
-                    "this object belongs to account {recorded}, but the controller acts as {}; \
-                     give it credentials for {recorded}, or delete the object with the deletion policy retain",
+                    "this object belongs to account {recorded}, but the controller acts as {} for it; \
+                     map its namespace to a role in {recorded}, or delete the object with the deletion policy retain",
                     self.account
                 ),
             )),
@@ -93,6 +132,25 @@ pub fn only(arn: Option<&str>) -> Option<Vec<String>> {
 /// RAM answers a filter on an ARN that it does not know with an error, not an empty list.
 pub fn unknown_as_empty<T>(listed: Result<Vec<T>, CallError>) -> Result<Vec<T>, CallError> {
     listed.or_else(|error| if error.is(&["UnknownResource"]) { Ok(Vec::new()) } else { Err(error) })
+}
+
+/// An ARN that RAM returned.
+pub fn returned_arn(parsed: Result<RamArn, String>, operation: &'static str) -> Result<RamArn, Problem> {
+    let unreadable = |fault| format!("ram:{operation} gave a reply that can't be read: {fault}");
+    parsed.map_err(|fault| Problem::retry("CloudError", unreadable(fault)).during(operation))
+}
+
+pub fn tags_from(listed: Option<Vec<types::Tag>>) -> Tags {
+    listed.into_iter().flatten().filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default()))).collect()
+}
+
+pub fn sdk_tags(tags: &Tags) -> Vec<types::Tag> {
+    tags.iter().map(|(key, value)| types::Tag::builder().key(key).value(value).build()).collect()
+}
+
+/// RAM gives a permission's version as text, and takes it as a number.
+pub fn version_number(version: Option<&str>) -> u32 {
+    version.and_then(|version| version.parse().ok()).unwrap_or(1)
 }
 
 pub fn timestamp(time: Option<DateTime>) -> Option<Timestamp> {

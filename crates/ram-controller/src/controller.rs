@@ -1,20 +1,26 @@
 //! The binary's flags, CRDs and watches.
 
-use std::sync::Arc;
-
 use hawser_core::{
     App, Controller, Presence, Settings,
     aws::{Aws, AwsFlags},
     crd,
     tags::TagPolicy,
+    text,
 };
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
     accept,
-    api::{ResourceShare, ResourceShareAccepter},
+    accounts::Accounts,
+    ack::{
+        flags::{self, AckFlags, Kind},
+        tags::TagRules,
+    },
+    api::{Permission, ResourceShare, ResourceShareAccepter},
     cloud::Ram,
-    share,
+    export::{self, Sources},
+    permission,
+    share::{self, References},
 };
 
 pub struct RamController;
@@ -25,6 +31,8 @@ pub struct Flags {
     aws: AwsFlags,
     #[command(flatten)]
     tags: TagPolicy,
+    #[command(flatten)]
+    ack: AckFlags,
 }
 
 impl Controller for RamController {
@@ -34,23 +42,61 @@ impl Controller for RamController {
 
     type Flags = Flags;
 
+    fn adapt(command: clap::Command) -> clap::Command {
+        command.mut_args(flags::alias)
+    }
+
     fn crds() -> Vec<CustomResourceDefinition> {
-        vec![crd::definition::<ResourceShare>(), crd::definition::<ResourceShareAccepter>()]
+        vec![
+            crd::definition::<ResourceShare>(),
+            crd::definition::<ResourceShareAccepter>(),
+            crd::definition::<Permission>(),
+        ]
     }
 
-    fn validate(flags: &Flags, _: &Settings) -> anyhow::Result<()> {
-        flags.aws.region()?;
-        flags.tags.validate()
+    fn validate(Flags { aws, tags, ack }: &Flags, _: &Settings) -> anyhow::Result<()> {
+        aws.region()?;
+        ack.rules()?;
+        ack.sts_endpoint()?;
+        ack.tag_templates()?;
+        ack.left_out()?;
+        tags.validate()
     }
 
-    async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
-        let ram = Arc::new(Ram::new(Aws::load(&flags.aws, app.settings()).await?));
-        let shares = app.watch::<ResourceShare>(Presence::Required);
+    async fn wire(Flags { aws, tags, ack }: Flags, app: &mut App) -> anyhow::Result<()> {
+        for (flag, instead) in ack.idle() {
+            tracing::warn!("{flag} has no effect here; see {instead}");
+        }
+        let left_out = ack.left_out()?;
+        if !left_out.is_empty() {
+            let kinds = text::join(&left_out, ", ");
+            tracing::warn!(kinds, "--reconcile-resources leaves these kinds out, so their objects are not served");
+        }
+        let serves = |kind| !left_out.contains(&kind);
+
+        let aws = Aws::load(&aws, app.settings()).await?.with_sts_endpoint(ack.sts_endpoint()?);
+        let accounts = Accounts::watch(app, Ram::new(aws), ack.rules()?);
+        let cluster = app.settings().cluster_name().map(str::to_owned);
+        let tags = TagRules { policy: tags, templates: ack.tag_templates()?, cluster };
+        // What is left out is not watched either, since ACK's role may not allow it.
+        let shares = if serves(Kind::ResourceShare) { app.watch(Presence::Required) } else { app.unwatched() };
         // ACK's chart, which may own the CRDs, has no such kind.
-        let accepters = app.watch::<ResourceShareAccepter>(Presence::Optional);
+        let accepters =
+            if serves(Kind::ResourceShareAccepter) { app.watch(Presence::Optional) } else { app.unwatched() };
+        let is_referred_to = serves(Kind::ResourceShare);
+        let permissions =
+            if serves(Kind::Permission) || is_referred_to { app.watch(Presence::Optional) } else { app.unwatched() };
 
-        share::wire(app, &ram, flags.tags, &shares);
-        accept::wire(app, &ram, &accepters, &shares);
+        let references =
+            References { permissions: permissions.clone(), may_cross_namespaces: ack.enable_cross_namespace };
+        share::wire(app, &accounts, &tags, &shares, references);
+        accept::wire(app, &accounts, &accepters, &shares);
+        if serves(Kind::Permission) {
+            permission::wire(app, &accounts, &tags, &permissions);
+        }
+        if ack.enable_field_export {
+            export::wire(app, &Sources { shares, accepters, permissions }, ack.enable_cross_namespace);
+        }
         Ok(())
     }
 }

@@ -1,15 +1,24 @@
 //! Creates and accepts AWS Resource Access Manager shares.
 //!
-//! There are two state machines. `share` is the owner's side, and `accept` the receiver's.
+//! `share` is the owner's side and `accept` the receiver's. `permission` is what receivers may do,
+//! and `owned` what it has in common with `share`. `accounts` says as whom each object is served.
 
 mod accept;
+mod accounts;
 mod ack;
 mod api;
 mod arn;
 mod cloud;
 mod controller;
+mod export;
+mod owned;
+mod permission;
 mod share;
+mod wording;
 
 fn main() -> std::process::ExitCode {
+    if std::env::args_os().skip(1).eq([export::jq::CHILD_ARGUMENT]) {
+        return export::jq::child();
+    }
     hawser_core::main::<controller::RamController>()
 }

@@ -6,9 +6,11 @@ mod model;
 mod plan;
 mod principal;
 mod reconcile;
+mod references;
 mod status;
 mod step;
 
 pub use reconcile::wire;
+pub use references::References;
 
 pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/ResourceShare";

@@ -5,12 +5,13 @@ use std::{collections::HashMap, sync::Arc};
 use aws_sdk_ram::types::ResourceOwner;
 use hawser_core::{
     Effects, Lister, Notice, Problem, Step as _,
-    aws::{AccountId, CallError, Region},
+    aws::{AccountId, CallError},
 };
 
 use super::model::{Answer, Invitation, Observed, Offer, PENDING, Record, Share, Step};
 use crate::{
-    arn::ShareArn,
+    accounts::Place,
+    arn::RamArn,
     cloud::{Ram, Session, classify, fresh_token, list_all, only, timestamp, unknown_as_empty},
 };
 
@@ -31,17 +32,17 @@ pub struct Listing {
 }
 
 impl Lister for Received {
-    type Scope = Region;
+    type Scope = Place;
     type Listing = Listing;
     const NAME: &str = "received";
 
-    async fn list(&self, region: &Region) -> Result<Listing, Problem> {
-        let session = self.0.session(region).await?;
+    async fn list(&self, place: &Place) -> Result<Listing, Problem> {
+        let session = self.0.session(place).await?;
         Ok(Listing { offers: offers(&session, None, true).await?, account: session.account })
     }
 
-    async fn has_news(&self, region: &Region, listing: &Listing) -> Result<bool, Problem> {
-        let invited = invitations(&self.0.session(region).await?, None).await?;
+    async fn has_news(&self, place: &Place, listing: &Listing) -> Result<bool, Problem> {
+        let invited = invitations(&self.0.session(place).await?, None).await?;
         let was_listed =
             |arn, now: &Offer| listing.offers.get(arn).is_some_and(|then| then.invitations == now.invitations);
         Ok(!invited.iter().all(|(arn, offer)| was_listed(arn, offer)))
@@ -49,7 +50,7 @@ impl Lister for Received {
 }
 
 impl Listing {
-    pub fn recall(&self, arn: ShareArn) -> Observed {
+    pub fn recall(&self, arn: RamArn) -> Observed {
         let offer = self.offers.get(arn.as_str()).cloned().unwrap_or_default();
         Observed { arn, account: self.account.clone(), offer }
     }
@@ -63,7 +64,7 @@ pub enum Content {
     AlsoWhenPending,
 }
 
-pub async fn observe(session: Session, arn: ShareArn, content: Content) -> Result<Observed, Problem> {
+pub async fn observe(session: Session, arn: RamArn, content: Content) -> Result<Observed, Problem> {
     let mut offer = Offer::default();
     if arn.owner != session.account {
         offer = offers(&session, Some(arn.as_str()), content != Content::None)

@@ -1,28 +1,25 @@
 //! What an accepting object asks for.
 
-use hawser_core::{Problem, controls::Annotations};
+use hawser_core::{Problem, aws::AccountId, controls::Annotations};
 use serde::Serialize;
 
 use super::claims::Claim;
-use crate::{ack, arn::ShareArn};
+use crate::{ack, arn::RamArn};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Desired {
     pub is_read_only: bool,
     /// Once the share is visible, leaving it is this object's duty, whoever accepted.
     pub adopts: bool,
+    /// The same holds in these accounts, where another object has that duty.
+    pub inherits_in: Vec<AccountId>,
 }
 
 /// `others` are the other objects that name the same share.
-pub fn desired(
-    share: &ShareArn,
-    object: &Annotations,
-    namespace: &Annotations,
-    others: &[Claim],
-) -> Result<Desired, Problem> {
+pub fn desired(share: &RamArn, object: &Annotations, others: &[Claim]) -> Result<Desired, Problem> {
     ack::check_region(object, &share.region)?;
-    ack::check_namespace(namespace)?;
     let is_read_only = ack::is_read_only(object)?;
-    let adopts = ack::is_adopting(object)? || others.iter().any(|claim| claim.must_leave);
-    Ok(Desired { is_read_only, adopts: adopts && !is_read_only })
+    let adopts = ack::adoption_policy(object)?.is_some() && !is_read_only;
+    let bound = others.iter().filter(|claim| claim.must_leave && !is_read_only);
+    Ok(Desired { is_read_only, adopts, inherits_in: bound.filter_map(|claim| claim.account.clone()).collect() })
 }

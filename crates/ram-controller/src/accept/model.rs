@@ -6,7 +6,7 @@ use hawser_core::aws::AccountId;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::arn::ShareArn;
+use crate::arn::RamArn;
 
 pub const PENDING: &str = "PENDING";
 pub const ACCEPTED: &str = "ACCEPTED";
@@ -15,7 +15,7 @@ pub const EXPIRED: &str = "EXPIRED";
 
 #[derive(Clone, Debug)]
 pub struct Observed {
-    pub arn: ShareArn,
+    pub arn: RamArn,
     /// The account that the controller acts as.
     pub account: AccountId,
     pub offer: Offer,
@@ -117,7 +117,7 @@ pub enum Step {
         invitation: String,
     },
     Leave {
-        share: ShareArn,
+        share: RamArn,
         account: AccountId,
     },
 }

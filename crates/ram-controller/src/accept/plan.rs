@@ -50,12 +50,13 @@ impl<'a> Situation<'a> {
     pub fn plan(mut self, desired: &Desired) -> Plan {
         let Observed { arn, account, offer } = self.observed;
         if arn.owner == *account {
-            let fix = "run it under a controller that has the receiving account's credentials";
+            let fix = "put it in a namespace that is served with the receiving account's credentials";
             let message =
                 format!("the controller acts as account {account}, which owns this share and cannot accept it; {fix}");
             return Plan::new(self.record, Err(Problem::terminal("OwnShare", message)));
         }
-        if desired.adopts && offer.is_visible() && !self.record.must_leave() {
+        if (desired.adopts || desired.inherits_in.contains(account)) && offer.is_visible() && !self.record.must_leave()
+        {
             (self.record.adopted, self.record.account) = (true, Some(account.clone()));
         }
 
@@ -127,7 +128,8 @@ impl<'a> Situation<'a> {
         let must_leave = self.record.must_leave();
         let done = |message: &str| Ok(Ready::new("Released", message));
 
-        let live: Vec<&Claim> = others.iter().filter(|claim| claim.is_live).collect();
+        let may_be_here = |claim: &Claim| claim.account.as_ref().is_none_or(|theirs| theirs == account);
+        let live: Vec<&Claim> = others.iter().filter(|claim| claim.is_live && may_be_here(claim)).collect();
         if let Some(heir) = live.first() {
             let has_duty_to_pass_on = must_leave && (offer.is_visible() || self.propagated().is_err());
             let outcome = if has_duty_to_pass_on && !live.iter().any(|claim| claim.must_leave) {

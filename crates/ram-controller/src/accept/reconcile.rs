@@ -4,7 +4,6 @@ use std::{marker::PhantomData, sync::Arc};
 
 use hawser_core::{
     App, Cache, Effects, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
-    aws::Region,
     conditions::Condition,
     controls::{Annotations, PeerPolicy},
 };
@@ -20,34 +19,40 @@ use super::{
     status::{is_accepted, status},
 };
 use crate::{
+    accounts::{Accounts, Home, Place},
     ack,
     api::{ResourceShare, ResourceShareAccepter, ResourceShareAccepterStatus},
-    cloud::Ram,
 };
 
-pub fn wire(app: &mut App, ram: &Arc<Ram>, accepters: &Cache<ResourceShareAccepter>, shares: &Cache<ResourceShare>) {
-    let sweeps = Sweeps::new(Received(Arc::clone(ram)), app.settings());
+pub fn wire(
+    app: &mut App,
+    accounts: &Arc<Accounts>,
+    accepters: &Cache<ResourceShareAccepter>,
+    shares: &Cache<ResourceShare>,
+) {
+    let sweeps = Sweeps::new(Received(Arc::clone(&accounts.ram)), app.settings());
     let claims = Claims { accepters: accepters.clone(), shares: shares.clone() };
-    wire_kind(app, ram, &claims, accepters, &sweeps);
-    wire_kind(app, ram, &claims, shares, &sweeps);
+    wire_kind(app, accounts, &claims, accepters, &sweeps);
+    wire_kind(app, accounts, &claims, shares, &sweeps);
 }
 
 fn wire_kind<K: Accepter>(
     app: &mut App,
-    ram: &Arc<Ram>,
+    accounts: &Arc<Accounts>,
     claims: &Claims,
     objects: &Cache<K>,
     sweeps: &Arc<Sweeps<Received>>,
 ) {
-    let reconciler = Accepting { ram: Arc::clone(ram), claims: claims.clone(), kind: PhantomData };
+    let reconciler = Accepting { accounts: Arc::clone(accounts), claims: claims.clone(), kind: PhantomData };
     let waker = app.reconcile(reconciler, objects, sweeps);
+    accounts.wake_on_change(&waker);
     let (on_accepter, on_share) = (objects.clone(), objects.clone());
     waker.follow(&claims.accepters, move |changed| claims::affected(changed, &on_accepter));
     waker.follow(&claims.shares, move |changed| claims::affected(changed, &on_share));
 }
 
 struct Accepting<K> {
-    ram: Arc<Ram>,
+    accounts: Arc<Accounts>,
     claims: Claims,
     kind: PhantomData<K>,
 }
@@ -78,22 +83,24 @@ impl<K: Accepter> Reconciler for Accepting<K> {
         ack::deletion_policy(object, namespace)
     }
 
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Region, Problem> {
-        Ok(subject.object.share()?.region)
+    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Place, Problem> {
+        let home = Home { account: subject.record.account.clone(), region: Some(subject.object.share()?.region) };
+        self.accounts.place(subject.object, subject.namespace, home)
     }
 
     fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
         let share = subject.object.share()?;
-        desired(&share, subject.object.annotations(), subject.namespace, &self.claims.others(&share, subject.object))
+        self.accounts.rules.gates.admit(subject.object.annotations())?;
+        desired(&share, subject.object.annotations(), &self.claims.others(&share, subject.object))
     }
 
     async fn observe(
         &self,
         subject: &Subject<'_, Self>,
-        region: &Region,
+        place: &Place,
         desired: Option<&Desired>,
     ) -> Result<Observed, Problem> {
-        let session = self.ram.session(region).await?;
+        let session = self.accounts.ram.session(place).await?;
         session.check_account(subject.record.account.as_ref())?;
         let content = match desired {
             None => Content::None,
@@ -115,7 +122,7 @@ impl<K: Accepter> Reconciler for Accepting<K> {
     }
 
     fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan<Step, Record> {
-        situation(subject, observed).plan(desired)
+        Plan { conditions: self.accounts.conditions(subject.object), ..situation(subject, observed).plan(desired) }
     }
 
     fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan<Step, Record> {
@@ -129,11 +136,11 @@ impl<K: Accepter> Reconciler for Accepting<K> {
     async fn apply(
         &self,
         subject: &Subject<'_, Self>,
-        region: &Region,
+        place: &Place,
         step: &Step,
         effects: &mut Effects<Record>,
     ) -> Result<(), Problem> {
-        cloud::apply(&self.ram.session(region).await?, step, &subject.record, effects).await
+        cloud::apply(&self.accounts.ram.session(place).await?, step, &subject.record, effects).await
     }
 
     fn status(

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::model::{ACCEPTED, Observed, PENDING, Record};
-use crate::api::{CommonStatus, InvitationStatus, ResourceShareAccepterStatus};
+use crate::api::{InvitationStatus, ResourceShareAccepterStatus};
 
 pub fn status(
     observed: &Observed,
@@ -35,8 +35,7 @@ pub fn status(
     invitation.share_status = offer.share.as_ref().map(|share| share.state.clone());
     invitation.resources.clone_from(&offer.resources);
 
-    let common = CommonStatus { ack_resource_metadata: Some(arn.metadata(account)), ..CommonStatus::default() };
-    ResourceShareAccepterStatus { common, invitation }
+    ResourceShareAccepterStatus { common: arn.metadata(account).into(), invitation }
 }
 
 pub fn is_accepted(reported: &InvitationStatus) -> bool {

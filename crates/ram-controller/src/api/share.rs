@@ -49,7 +49,7 @@ pub struct ResourceShareSpec {
     /// At most one permission for each resource type. A type without one gets its default.
     #[serde(rename = "permissionARNs", default, skip_serializing_if = "Vec::is_empty")]
     pub permission_arns: Vec<String>,
-    /// ACK's references to Permission objects. Not supported: a share that has any is stalled.
+    /// Permission objects, in place of permissionARNs. The share follows their new versions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub permission_refs: Vec<Reference>,
     /// The share's tags.
@@ -73,9 +73,12 @@ pub struct Reference {
     pub from: Option<ReferenceTarget>,
 }
 
+/// A Permission object.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReferenceTarget {
+    /// The object's name.
     pub name: Option<String>,
+    /// By default the share's own. Another needs the controller's --enable-cross-namespace.
     pub namespace: Option<String>,
 }
 

@@ -1,22 +1,15 @@
 //! The share that an object asks for, validated.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{
-    Findings, Problem,
-    aws::Arn,
-    controls::Annotations,
-    tags::{Owner, TagPolicy, Tags, WantedTags},
-    text,
-};
+use hawser_core::{Findings, Problem, aws::Arn, text};
 use serde::Serialize;
 
 use super::principal::{is_service, parse_principal, parse_source};
-use crate::{ack, api::ResourceShareSpec};
+use crate::{ack::tags::Tagging, api::ResourceShareSpec, owned::Stance};
 
 /// RAM's quota on each kind of association in one share.
 const MAX_ENTRIES: usize = 5000;
-const MAX_TAGS: usize = 50;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Desired {
@@ -27,14 +20,25 @@ pub struct Desired {
     pub resources: BTreeSet<String>,
     pub sources: BTreeSet<String>,
     pub permissions: BTreeSet<String>,
-    pub tags: WantedTags,
+    /// The version to be on, for those of the permissions that an object manages.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub versions: BTreeMap<String, u32>,
+    #[serde(skip)]
+    pub has_references: bool,
+    pub tags: Tagging,
+    #[serde(skip_serializing_if = "Stance::is_plain")]
+    pub stance: Stance,
 }
 
-pub fn desired(spec: &ResourceShareSpec, policy: &TagPolicy, owner: &Owner) -> Result<Desired, Problem> {
-    if !spec.permission_refs.is_empty() {
-        return Err(ack::unsupported("spec.permissionRefs", "list the permissions' ARNs in spec.permissionARNs"));
+impl Desired {
+    /// The field that the permissions came from.
+    pub fn permissions_path(&self) -> &'static str {
+        if self.has_references { "spec.permissionRefs" } else { "spec.permissionARNs" }
     }
-    let mut findings = Findings::default();
+}
+
+/// What the spec says by itself. `findings` are the faults in its tags.
+pub fn desired(spec: &ResourceShareSpec, tags: Tagging, mut findings: Findings) -> Result<Desired, Problem> {
     let desired = Desired {
         name: findings.check("spec.name", parse_name(spec.name.as_deref().unwrap_or_default())).unwrap_or_default(),
         allows_external: spec.allow_external_principals,
@@ -44,7 +48,9 @@ pub fn desired(spec: &ResourceShareSpec, policy: &TagPolicy, owner: &Owner) -> R
         }),
         sources: entries(&mut findings, "spec.sources", &spec.sources, parse_source),
         permissions: entries(&mut findings, "spec.permissionARNs", &spec.permission_arns, parse_permission),
-        tags: policy.resolve(owner, tags(&mut findings, spec, policy)),
+        has_references: !spec.permission_refs.is_empty(),
+        tags,
+        ..Desired::default()
     };
 
     let (services, others): (Vec<_>, Vec<_>) = desired.principals.iter().partition(|principal| is_service(principal));
@@ -60,29 +66,7 @@ pub fn desired(spec: &ResourceShareSpec, policy: &TagPolicy, owner: &Owner) -> R
         }
         _ => {}
     }
-    if desired.tags.tags.len() > MAX_TAGS {
-        let count = desired.tags.tags.len();
-        findings.add(
-            "spec.tags",
-            format!("with the default and ownership tags there are {count}, and RAM takes {MAX_TAGS}; remove some"),
-        );
-    }
     findings.into_result().map(|()| desired)
-}
-
-/// Ignoring these would create a second share, or change one that was only to be watched.
-pub fn check_annotations(object: &Annotations) -> Result<(), Problem> {
-    for (key, is_set) in
-        [(ack::ADOPTION_POLICY, ack::is_adopting(object)?), (ack::READ_ONLY, ack::is_read_only(object)?)]
-    {
-        if is_set {
-            return Err(ack::unsupported(
-                &format!("annotation {key} on a share with a name"),
-                "remove it to create a new share",
-            ));
-        }
-    }
-    Ok(())
 }
 
 fn entries(
@@ -123,30 +107,20 @@ fn parse_permission(value: &str) -> Result<String, String> {
     }
 }
 
-fn tags(findings: &mut Findings, spec: &ResourceShareSpec, policy: &TagPolicy) -> Tags {
-    let mut tags = Tags::new();
-    for (index, tag) in spec.tags.iter().enumerate() {
-        let [key, value] = [&tag.key, &tag.value].map(|part| text::trim(part.as_deref().unwrap_or_default()));
-        let path = format_args!("spec.tags[{index}]");
-        if findings.check(path, policy.admit(key, value)).is_some()
-            && tags.insert(key.to_owned(), value.to_owned()).is_some_and(|earlier| earlier != value)
-        {
-            findings.add(path, format!("{} is given two values; keep one", text::quote(key)));
-        }
-    }
-    tags
-}
-
 #[cfg(test)]
 mod tests {
     use hawser_core::identity::Identity;
+    use kube::api::ObjectMeta;
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::ack::tags::TagRules;
 
     fn read(spec: Value) -> Result<Desired, Problem> {
-        let owner = Owner::new(&Identity { id: "1".into(), namespace: "n".into(), name: "s".into() }, None);
-        desired(&serde_json::from_value(spec).unwrap(), &TagPolicy::default(), &owner)
+        let (spec, rules): (ResourceShareSpec, _) = (serde_json::from_value(spec).unwrap(), TagRules::default());
+        let owner = rules.owner(&Identity { id: "1".into(), namespace: "n".into(), name: "s".into() });
+        let mut findings = Findings::default();
+        desired(&spec, rules.resolve(&mut findings, "", &ObjectMeta::default(), &owner, &spec.tags), findings)
     }
 
     #[test]
@@ -178,7 +152,6 @@ mod tests {
             ),
             (json!({ "name": "a", "tags": many_tags }), "spec.tags: with the default"),
             (json!({ "name": "a", "principals": vec!["x"; 5001] }), "spec.principals: 5001 entries"),
-            (json!({ "name": "a", "permissionRefs": [{}] }), "spec.permissionRefs is not supported"),
         ] {
             let message = read(spec).unwrap_err().message;
             assert!(message.starts_with(start), "{message}");

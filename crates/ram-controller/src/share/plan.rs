@@ -1,123 +1,44 @@
-//! Decides whether the object has a share, and what to do about it.
+//! What to do about a share, once it is known whose it is.
 
 mod associations;
 mod permissions;
 mod update;
 
-use hawser_core::{
-    Notice, Problem, Ready,
-    tags::{self, Owner, Ownership},
-    text,
-};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use hawser_core::Problem;
+use k8s_openapi::jiff::Timestamp;
 pub use permissions::types_to_reset;
+use serde_json::{Value, json};
 
 use super::{
     desired::Desired,
-    model::{Creation, Found, Observed, Record, Share},
+    model::{Associations, Record, Share},
     step::{NewShare, Step},
 };
-use crate::arn::ShareArn;
+use crate::owned;
 
 type Plan = hawser_core::Plan<Step, Record>;
+type Situation<'a> = owned::Situation<'a, Share>;
 
-/// How long a share that RAM says it made, but that we never saw, may stay unlisted. A deleted
-/// share stays listed for hours, so such an absence is almost surely lag.
-const UNSEEN_WINDOW: SignedDuration = SignedDuration::from_mins(5);
-
-/// Everything that the planner looks at, beside the desired share.
-pub struct Situation<'a> {
-    pub observed: &'a Observed,
-    pub record: &'a Record,
-    /// The ARN in status. Users can edit annotations but not status, so only this one is proof.
-    pub reported: Option<ShareArn>,
-    pub owner: Owner,
-    pub was_settled: bool,
-    pub now: Timestamp,
-    pub visibility_window: SignedDuration,
-}
-
-/// What the observation proves.
-pub enum Standing<'a> {
-    Ours(&'a Share),
-    /// The object has no share. It had one, if `is_lost`.
-    Absent {
-        is_lost: bool,
-    },
-    /// The share at hand is not ours to change or delete.
-    NotOurs(Problem),
-    /// Nothing is proven.
-    Unsure(Problem),
-}
-
-impl<'a> Situation<'a> {
-    pub fn standing(&self) -> Standing<'a> {
-        match &self.observed.found {
-            Found::Several(arns) => {
-                let arns = text::some_of(arns, " and ");
-                let message =
-                    format!("{arns} all have this object's tags; remove the tag {} from all but one", tags::ID);
-                Standing::Unsure(Problem::terminal("AmbiguousShare", message))
-            }
-            Found::Share(share) => match self.disown(share) {
-                Some(problem) => Standing::NotOurs(problem),
-                None if share.is_deleted() => Standing::Absent { is_lost: true },
-                None => Standing::Ours(share),
-            },
-            Found::Nothing => self.without_share(),
-        }
-    }
-
-    fn disown(&self, share: &Share) -> Option<Problem> {
-        let arn = &share.arn;
-        match self.owner.judge(&share.tags) {
-            Ownership::Ours => None,
-            Ownership::Unmarked if self.record.arn.as_ref() == Some(arn) && self.reported.as_ref() == Some(arn) => None,
-            Ownership::Unmarked => Some(not_made_here(arn)),
-            Ownership::Foreign { key, value } => {
-                let (value, fix) = (text::quote(&value), "if it is this object's, correct the tag or --cluster-name");
-                Some(Problem::terminal(
-                    "NotOwned",
-                    format!("{arn} belongs to another object, by its tag {key}={value}; {fix}"),
-                ))
-            }
-        }
-    }
-
-    fn without_share(&self) -> Standing<'a> {
-        let Record { arn, create, .. } = self.record;
-        if let (None, Some(reported)) = (arn, self.record.known_arn(self.reported.as_ref())) {
-            return Standing::NotOurs(not_made_here(reported));
-        }
-        let was_made = arn.is_some() || create.as_ref().is_some_and(|create| create.is_confirmed);
-        let was_seen = arn.is_some() && *arn == self.reported;
-        let window =
-            if was_made && !was_seen { UNSEEN_WINDOW.max(self.visibility_window) } else { self.visibility_window };
-        if create.as_ref().is_none_or(|create| self.now.duration_since(create.requested_at) >= window) {
-            return Standing::Absent { is_lost: was_made };
-        }
-        Standing::Unsure(if was_made {
-            Problem::waiting("Creating", "waiting for RAM to list the new share")
-        } else {
-            let message = format!(
-                "the reply to a create was lost; waiting up to {window:#} for the share to show before going on"
-            );
-            Problem::waiting("CreateUnconfirmed", message)
-        })
-    }
-
+impl Situation<'_> {
     pub fn plan(&self, desired: &Desired) -> Plan {
-        let plan = permissions::by_type(desired, &self.observed.catalogue).and_then(|_| match self.standing() {
-            Standing::Ours(share) => self.plan_for(share, desired),
-            Standing::Absent { is_lost } => Ok(self.create(desired, is_lost)),
-            Standing::NotOurs(problem) | Standing::Unsure(problem) => Err(problem),
-        });
-        self.finish(plan.unwrap_or_else(|problem| Plan::new(self.record.clone(), Err(problem))))
+        if let Err(problem) = permissions::by_type(desired, &self.observed.context) {
+            return Plan::new(self.record.clone(), Err(problem));
+        }
+        self.plan_by(
+            |is_lost| self.create(desired, is_lost),
+            |share| self.update(share, desired),
+            |share| spec_of(share, desired),
+        )
     }
 
-    fn plan_for(&self, share: &Share, desired: &Desired) -> Result<Plan, Problem> {
+    fn update(&self, share: &Share, desired: &Desired) -> Result<Plan, Problem> {
         let (state, words) = (&share.state, share.state_message.as_deref().unwrap_or("RAM gives no reason"));
         match state.as_str() {
+            "ACTIVE" if desired.stance.takes_spec => {
+                let defaults = desired.tags.diff(&share.tags, true).set;
+                let steps = (!defaults.is_empty()).then_some(Step::Tag(defaults)).into_iter().collect();
+                Ok(Plan { steps, ..Plan::new(self.record.clone(), Err(update::updating())) })
+            }
             "ACTIVE" => update::plan(self, share, desired),
             "FAILED" => Err(Problem::terminal(
                 "ShareFailed",
@@ -128,7 +49,7 @@ impl<'a> Situation<'a> {
         }
     }
 
-    fn create(&self, desired: &Desired, is_replacement: bool) -> Plan {
+    fn create(&self, desired: &Desired, is_replacement: bool) -> Vec<Step> {
         let (members, later) = associations::for_new_share(desired);
         let create = Step::Create(Box::new(NewShare {
             account: self.observed.account.clone(),
@@ -137,53 +58,47 @@ impl<'a> Situation<'a> {
             allows_external: desired.allows_external,
             members,
             permissions: desired.permissions.iter().cloned().collect(),
-            tags: desired.tags.tags.clone(),
+            tags: desired.tags.at_creation(),
             is_replacement,
         }));
-        let outcome = Err(Problem::waiting("Creating", "waiting for the share to become active"));
-        Plan { steps: [create].into_iter().chain(later).collect(), ..Plan::new(self.record.clone(), outcome) }
+        [create].into_iter().chain(later).collect()
     }
 
     pub fn plan_deletion(&self) -> Plan {
-        let mut plan = Plan::new(self.record.clone(), Ok(Ready::new("Deleted", "the object has no share any more")));
-        match self.standing() {
-            Standing::Ours(share) => {
-                plan.steps.extend((share.state != "DELETING").then(|| Step::Delete(share.arn.clone())));
-                plan.outcome = Err(Problem::waiting("Deleting", "waiting for the share to be deleted"));
-            }
-            Standing::Absent { .. } => {}
-            Standing::NotOurs(problem) => {
-                plan.notices.push(Notice::warning("NotDeleted", format!("nothing was deleted: {problem}")));
-            }
-            Standing::Unsure(problem) => plan.outcome = Err(problem),
-        }
-        self.finish(plan)
-    }
-
-    /// Records the share that was found, and heeds its pause tag.
-    fn finish(&self, mut plan: Plan) -> Plan {
-        if let Standing::Ours(share) = self.standing() {
-            plan.record.arn = Some(share.arn.clone());
-            plan.is_paused = tags::is_paused(&share.tags);
-        }
-        plan
+        self.plan_deletion_by(|share| {
+            let step = (share.state != "DELETING").then(|| Step::Delete(share.arn.clone()));
+            (step, Problem::waiting("Deleting", "waiting for the share to be deleted"))
+        })
     }
 }
 
-fn not_made_here(arn: &ShareArn) -> Problem {
-    let fix = "adoption is not supported, so leave it to the controller that made it, or recreate the object to get a new share";
-    Problem::terminal("NotOwned", format!("nothing shows that {arn} was created for this object; {fix}"))
+/// As a merge patch, in which a null removes what the spec said before.
+fn spec_of(share: &Share, desired: &Desired) -> Value {
+    fn list<T>(items: Vec<T>) -> Option<Vec<T>> {
+        (!items.is_empty()).then_some(items)
+    }
+    fn present(associations: &Associations) -> Option<Vec<&String>> {
+        list(
+            associations.iter().filter(|(_, association)| association.is_present()).map(|(entity, _)| entity).collect(),
+        )
+    }
+    let chosen = share.permissions.iter().flatten().filter(|permission| !permission.is_default);
+    json!({
+        "name": share.name,
+        "allowExternalPrincipals": share.allows_external,
+        "principals": present(&share.principals),
+        "resourceARNs": present(&share.resources),
+        "sources": present(&share.sources),
+        "permissionARNs": list(chosen.map(|permission| &permission.arn).collect()),
+        "permissionRefs": null,
+        "tags": list(desired.tags.undeclared(&share.tags)),
+    })
 }
 
 /// What must be on the object before `step` is sent.
 pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
     if let Step::Create(share) = step {
-        let (account, region) = (share.account.clone(), share.region.clone());
-        *record = Record {
-            attempt: record.attempt.wrapping_add(share.is_replacement.into()),
-            create: Some(Creation { requested_at: now, account, region, is_confirmed: false }),
-            ..Record::default()
-        };
+        record.begin_create(&share.account, &share.region, share.is_replacement, now);
     }
 }
 

@@ -3,78 +3,59 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    App, Cache, Effects, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
-    aws::{AccountId, Region},
+    App, Cache, Effects, Findings, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
     conditions::Condition,
     controls::{Annotations, PeerPolicy},
-    tags::{Owner, TagPolicy},
 };
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::ResourceExt;
+use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    cloud::{self, Clues, Listing, Owned},
+    cloud::{self, Listing, Owned},
     desired::{self, Desired},
-    model::{Observed, Record},
-    plan::{self, Situation},
+    model::{Observed, Record, Share},
+    plan,
+    references::{self, References},
     status::status,
     step::Step,
 };
 use crate::{
-    ack,
+    accounts::{Accounts, Place},
+    ack::{self, tags::TagRules},
     api::{ResourceShare, ResourceShareStatus},
-    arn::ShareArn,
-    cloud::Ram,
+    owned::{Keeper, Keeps},
 };
 
-pub fn wire(app: &mut App, ram: &Arc<Ram>, tags: TagPolicy, shares: &Cache<ResourceShare>) {
+pub fn wire(
+    app: &mut App,
+    accounts: &Arc<Accounts>,
+    tags: &TagRules,
+    shares: &Cache<ResourceShare>,
+    references: References,
+) {
     let settings = app.settings();
-    let sweeps = Sweeps::new(Owned::new(Arc::clone(ram), settings.sweep_interval), settings);
-    let reconciler = Sharing {
-        ram: Arc::clone(ram),
-        tags,
-        cluster: settings.cluster_name().map(str::to_owned),
-        visibility_window: settings.visibility_window.try_into().unwrap_or(SignedDuration::MAX),
-    };
-    app.reconcile(reconciler, shares, &sweeps);
+    let sweeps = Sweeps::new(Owned::new(Arc::clone(&accounts.ram), settings.sweep_interval), settings);
+    let (permissions, referrers) = (references.permissions.clone(), shares.clone());
+    let reconciler = Sharing { keeper: Keeper::new(accounts, shares, tags, settings), references };
+    let waker = app.reconcile(reconciler, shares, &sweeps);
+    waker.follow(&permissions, move |changed| references::affected(changed, &referrers));
+    accounts.wake_on_change(&waker);
 }
 
 struct Sharing {
-    ram: Arc<Ram>,
-    tags: TagPolicy,
-    cluster: Option<String>,
-    visibility_window: SignedDuration,
+    keeper: Keeper<Self>,
+    references: References,
 }
 
-impl Sharing {
-    fn owner(&self, subject: &Subject<'_, Self>) -> Owner {
-        Owner::new(&subject.identity, self.cluster.as_deref())
+impl Keeps for Sharing {
+    type Resource = Share;
+
+    fn name_in_spec(share: &ResourceShare) -> Option<&str> {
+        share.spec.name.as_deref()
     }
 
-    fn clues<'a>(&self, subject: &'a Subject<'_, Self>) -> Clues<'a> {
-        let arn = subject.record.known_arn(reported_arn(subject).as_ref()).cloned();
-        Clues { arn, identity: &subject.identity, owner: self.owner(subject) }
+    fn is_owner(share: &ResourceShare) -> bool {
+        share.spec.accept_invitation.is_none()
     }
-
-    fn situation<'a>(&self, subject: &'a Subject<'_, Self>, observed: &'a Observed) -> Situation<'a> {
-        Situation {
-            observed,
-            record: &subject.record,
-            reported: reported_arn(subject),
-            owner: self.owner(subject),
-            was_settled: subject.was_settled,
-            now: subject.now,
-            visibility_window: self.visibility_window,
-        }
-    }
-}
-
-fn reported_arn(subject: &Subject<'_, Sharing>) -> Option<ShareArn> {
-    ShareArn::parse(subject.object.status.as_ref()?.common.ack_resource_metadata.as_ref()?.arn.as_deref()?).ok()
-}
-
-fn home(subject: &Subject<'_, Sharing>) -> Option<(AccountId, Region)> {
-    subject.record.home(reported_arn(subject).as_ref())
 }
 
 impl Reconciler for Sharing {
@@ -91,50 +72,52 @@ impl Reconciler for Sharing {
     const CAN_DRIFT: bool = true;
 
     fn handles(object: &Stored<ResourceShare>) -> bool {
-        object.decoded().is_none_or(|share| share.spec.accept_invitation.is_none())
+        object.decoded().is_none_or(Self::is_owner)
     }
 
     fn peer_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy {
         ack::deletion_policy(object, namespace)
     }
 
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Region, Problem> {
-        if let Some((_, region)) = home(subject) {
-            return Ok(region);
-        }
-        let asked = ack::asked_region(subject.object.annotations(), subject.namespace)?;
-        asked.or_else(|| self.ram.default_region().cloned()).ok_or_else(ack::no_region)
+    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Place, Problem> {
+        self.keeper.place(subject)
     }
 
     fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        ack::check_namespace(subject.namespace)?;
-        desired::check_annotations(subject.object.annotations())?;
-        let desired = desired::desired(&subject.object.spec, &self.tags, &self.owner(subject))?;
-        ack::check_region(subject.object.annotations(), &self.scope(subject)?).map(|()| desired)
+        let (stance, spec, mut findings) = (self.keeper.stance(subject)?, &subject.object.spec, Findings::default());
+        let tags = self.keeper.tagging(subject, &mut findings, if stance.heeds_spec() { &spec.tags } else { &[] });
+        if !stance.heeds_spec() {
+            return Ok(Desired { tags, stance, ..Desired::default() });
+        }
+        let mut desired = Desired { stance, ..desired::desired(spec, tags, findings)? };
+        desired.permissions.extend(self.references.resolve(subject.object)?);
+        desired.versions = self.references.versions(&desired.permissions);
+        Ok(desired)
     }
 
     async fn observe(
         &self,
         subject: &Subject<'_, Self>,
-        region: &Region,
+        place: &Place,
         desired: Option<&Desired>,
     ) -> Result<Observed, Problem> {
-        let session = self.ram.session(region).await?;
-        session.check_account(home(subject).map(|(account, _)| account).as_ref())?;
-        cloud::observe(session, &self.clues(subject), desired).await
+        let clues = self.keeper.clues(subject, desired.map(|desired| &desired.stance));
+        cloud::observe(self.keeper.session(subject, place).await?, &clues, desired).await
     }
 
     fn recall(&self, subject: &Subject<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Observed> {
-        let observed = listing.recall(&self.clues(subject), desired)?;
-        home(subject).is_none_or(|(account, _)| account == observed.account).then_some(observed)
+        let observed = listing.recall(&self.keeper.clues(subject, Some(&desired.stance)), desired)?;
+        Keeper::is_at_home(subject, &observed.account).then_some(observed)
     }
 
     fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan<Step, Record> {
-        self.situation(subject, observed).plan(desired)
+        let mut conditions = self.keeper.accounts.conditions(subject.object);
+        conditions.extend(desired.has_references.then(references::resolved));
+        Plan { conditions, ..self.keeper.situation(subject, Some(&desired.stance), observed).plan(desired) }
     }
 
     fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan<Step, Record> {
-        self.situation(subject, observed).plan_deletion()
+        self.keeper.situation(subject, None, observed).plan_deletion()
     }
 
     fn intend(step: &Step, record: &mut Record, now: Timestamp) {
@@ -144,11 +127,11 @@ impl Reconciler for Sharing {
     async fn apply(
         &self,
         subject: &Subject<'_, Self>,
-        region: &Region,
+        place: &Place,
         step: &Step,
         effects: &mut Effects<Record>,
     ) -> Result<(), Problem> {
-        cloud::apply(&self.ram.session(region).await?, step, &subject.identity, &mut effects.record).await
+        cloud::apply(&self.keeper.session(subject, place).await?, step, &subject.identity, &mut effects.record).await
     }
 
     fn status(
@@ -157,10 +140,11 @@ impl Reconciler for Sharing {
         desired: Option<&Desired>,
         observed: &Observed,
     ) -> ResourceShareStatus {
-        status(&self.situation(subject, observed), desired, subject.object.status.as_ref())
+        let situation = self.keeper.situation(subject, desired.map(|desired| &desired.stance), observed);
+        status(situation.shown(), desired, subject.object.status.as_ref())
     }
 
     fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {
-        ack::conditions(outcome, advisory)
+        ack::conditions(outcome, advisory).into_iter().chain(references::unresolved(outcome)).collect()
     }
 }

@@ -6,34 +6,25 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{
     desired::Desired,
-    model::{Associations, Found, Phase, Share},
-    plan::{Situation, Standing},
+    model::{Associations, Phase, Share},
 };
-use crate::api::{AssociationStatus, CommonStatus, InvitationStatus, ResourceMetadata, ResourceShareStatus};
+use crate::{
+    api::{AssociationStatus, InvitationStatus, ResourceShareStatus},
+    owned::Shown,
+};
 
-/// An ARN gets here only once its share was seen to be ours, because the planner takes it as proof.
 pub fn status(
-    situation: &Situation<'_>,
+    shown: Shown<'_, Share>,
     desired: Option<&Desired>,
     stored: Option<&ResourceShareStatus>,
 ) -> ResourceShareStatus {
-    match (situation.standing(), &situation.observed.found) {
-        (Standing::Ours(share), _) => describe(share, desired),
-        (Standing::Absent { .. }, Found::Share(deleted)) => describe(deleted, desired),
-        (Standing::Absent { is_lost: false }, _) => not_made_yet(situation),
-        _ => stored.cloned().unwrap_or_default(),
+    match shown {
+        Shown::Resource(share) => describe(share, desired),
+        Shown::NothingYet(metadata) => {
+            ResourceShareStatus { common: metadata.into(), ..ResourceShareStatus::default() }
+        }
+        Shown::AsStored => stored.cloned().unwrap_or_default(),
     }
-}
-
-fn not_made_yet(situation: &Situation<'_>) -> ResourceShareStatus {
-    let owner_account_id = situation.observed.account.to_string();
-    let metadata = ResourceMetadata {
-        arn: None,
-        owner_account_id,
-        region: situation.observed.region.to_string(),
-        partition: None,
-    };
-    ResourceShareStatus { common: common(metadata), ..ResourceShareStatus::default() }
 }
 
 fn describe(share: &Share, desired: Option<&Desired>) -> ResourceShareStatus {
@@ -43,7 +34,7 @@ fn describe(share: &Share, desired: Option<&Desired>) -> ResourceShareStatus {
         ("SOURCE", &share.sources, desired.map(|desired| &desired.sources)),
     ];
     ResourceShareStatus {
-        common: common(share.arn.metadata(&share.arn.owner)),
+        common: share.arn.metadata(&share.arn.owner).into(),
         status: Some(share.state.clone()),
         status_message: share.state_message.clone(),
         owning_account_id: Some(share.arn.owner.to_string()),
@@ -68,8 +59,4 @@ fn associations(type_: &str, live: &Associations, wanted: Option<&BTreeSet<Strin
             message: association.message.clone(),
         })
         .collect()
-}
-
-fn common(metadata: ResourceMetadata) -> CommonStatus {
-    CommonStatus { ack_resource_metadata: Some(metadata), ..CommonStatus::default() }
 }

@@ -4,11 +4,14 @@ use std::fmt;
 
 use hawser_core::{
     aws::{AccountId, Region},
-    tags::{self, Tags},
+    tags::Tags,
     text,
 };
 
-use crate::arn::ShareArn;
+use crate::{
+    arn::RamArn,
+    wording::{chosen_tags, phrase, tag_phrase},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -25,10 +28,16 @@ pub enum Step {
         permission: String,
         replaces: Option<String>,
     },
+    /// To the newest version of a permission that the share has.
+    Move {
+        permission: String,
+        from: u32,
+        to: u32,
+    },
     Detach(String),
     Tag(Tags),
     Untag(Vec<String>),
-    Delete(ShareArn),
+    Delete(RamArn),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +79,7 @@ impl hawser_core::Step for Step {
             Self::Rename(_) | Self::AllowExternal(_) => "UpdateResourceShare",
             Self::Associate { .. } => "AssociateResourceShare",
             Self::Disassociate(_) => "DisassociateResourceShare",
-            Self::Attach { .. } => "AssociateResourceSharePermission",
+            Self::Attach { .. } | Self::Move { .. } => "AssociateResourceSharePermission",
             Self::Detach(_) => "DisassociateResourceSharePermission",
             Self::Tag(_) => "TagResource",
             Self::Untag(_) => "UntagResource",
@@ -90,8 +99,11 @@ impl fmt::Display for Step {
             Self::Disassociate(members) => write!(f, "remove {}", text::join(members.phrases(), " and ")),
             Self::Attach { permission, replaces: None } => write!(f, "attach permission {permission}"),
             Self::Attach { permission, replaces: Some(old) } => write!(f, "replace permission {old} with {permission}"),
+            Self::Move { permission, from, to } => {
+                write!(f, "move from version {from} to {to} of permission {permission}")
+            }
             Self::Detach(permission) => write!(f, "detach permission {permission}"),
-            Self::Tag(tags) => write!(f, "set {}", phrase("tag", &pairs(tags.iter())).unwrap_or_default()),
+            Self::Tag(tags) => write!(f, "set {}", tag_phrase(tags).unwrap_or_default()),
             Self::Untag(keys) => write!(f, "remove {}", phrase("tag", keys).unwrap_or_default()),
             Self::Delete(arn) => write!(f, "delete share {arn}"),
         }
@@ -104,25 +116,11 @@ impl fmt::Display for NewShare {
         if self.is_replacement {
             f.write_str(" under a new ARN, in place of the deleted one,")?;
         }
-        let own_tags = pairs(self.tags.iter().filter(|(key, _)| !tags::is_ownership_key(key)));
         let parts: Vec<String> = (self.members.phrases())
             .chain(phrase("permission", &self.permissions))
-            .chain(phrase("tag", &own_tags))
+            .chain(chosen_tags(&self.tags))
             .chain((self.allows_external == Some(false)).then(|| "no principals outside the Organization".to_owned()))
             .collect();
         if parts.is_empty() { f.write_str(" with nothing in it") } else { write!(f, " with {}", parts.join(" and ")) }
-    }
-}
-
-fn pairs<'a>(tags: impl Iterator<Item = (&'a String, &'a String)>) -> Vec<String> {
-    tags.map(|(key, value)| format!("{key}={value}")).collect()
-}
-
-fn phrase(noun: &str, items: &[String]) -> Option<String> {
-    let list = text::join(items.iter().map(|item| item.replace(char::is_control, " ")), ", ");
-    match items.len() {
-        0 => None,
-        1 => Some(format!("{noun} {list}")),
-        count => Some(format!("{count} {noun}s {list}")),
     }
 }

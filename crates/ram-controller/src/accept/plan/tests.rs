@@ -3,7 +3,7 @@ use hawser_core::{Next, aws::AccountId};
 use super::*;
 use crate::{
     accept::model::{Answer, Offer, Share},
-    arn::ShareArn,
+    arn::RamArn,
 };
 
 const NOW: Timestamp = Timestamp::constant(1_000_000, 0);
@@ -19,21 +19,21 @@ struct Row {
 }
 
 fn row(words: &str) -> Row {
-    let arn = ShareArn::parse("arn:aws:ram:eu-west-1:111111111111:resource-share/s").unwrap();
+    let arn = RamArn::share("arn:aws:ram:eu-west-1:111111111111:resource-share/s").unwrap();
     let observed = Observed { arn, account: AccountId::parse("222222222222").unwrap(), offer: Offer::default() };
-    let desired = Desired { is_read_only: false, adopts: false };
+    let desired = Desired { is_read_only: false, adopts: false, inherits_in: Vec::new() };
     let mut row = Row { observed, record: Record::default(), desired, reported_accepted: false, others: Vec::new() };
     let ago = |minutes| Some(NOW - SignedDuration::from_mins(minutes));
-    let claim = |is_live, must_leave| Claim { object: "other".into(), is_live, must_leave };
+    let claim = |is_live, must_leave| Claim { object: "other".into(), is_live, must_leave, account: None };
     for word in words.split_whitespace() {
-        let Row { observed: Observed { offer, account, .. }, record, .. } = &mut row;
+        let Row { observed: Observed { offer, account, .. }, record, desired, .. } = &mut row;
         let last_invitation = format!("i{}", offer.invitations.len());
         match word {
             "visible" => offer.share = Some(Share { name: None, state: "ACTIVE".into() }),
             "deleted" => offer.share = Some(Share { name: None, state: "DELETED".into() }),
             "own" => *account = AccountId::parse("111111111111").unwrap(),
-            "read-only" => row.desired.is_read_only = true,
-            "adopting" => row.desired.adopts = true,
+            "read-only" => desired.is_read_only = true,
+            "adopting" => desired.adopts = true,
             "adopted" => record.adopted = true,
             "asked-4m-ago" => record.accept_requested_at = ago(4),
             "asked-5m-ago" => record.accept_requested_at = ago(5),
@@ -44,6 +44,11 @@ fn row(words: &str) -> Row {
             "(refused-to-us)" => drop(record.answers.insert(last_invitation, Answer::Refused)),
             "live-heir" => row.others.push(claim(true, true)),
             "unready-heir" => row.others.push(claim(true, false)),
+            "heir-elsewhere" => {
+                row.others.push(Claim { account: AccountId::parse("333333333333").ok(), ..claim(true, true) });
+            }
+            "duty-here" => desired.inherits_in.push(account.clone()),
+            "duty-elsewhere" => desired.inherits_in.extend(AccountId::parse("333333333333")),
             "dying-twin" => row.others.push(claim(false, true)),
             invitation => {
                 let (state, addressee) = invitation.split_once('@').map_or((invitation, None), |(s, a)| (s, Some(a)));
@@ -129,6 +134,7 @@ fn the_deletion_table() {
         ("pending unready-heir", "Ready Released"),
         ("visible asked-5m-ago unready-heir", "Waiting HandingOver"),
         ("visible asked-5m-ago dying-twin", "leave, Ready Released"),
+        ("visible asked-5m-ago heir-elsewhere", "leave, Ready Released"),
         ("pending@role pending", "reject i1, reject i2, Ready Released"),
         ("visible pending@role accepted asked-5m-ago", "reject i1, leave, Ready Released"),
         ("accepted asked-4m-ago", "Waiting Propagating"),
@@ -145,7 +151,13 @@ fn the_deletion_table() {
 
 #[test]
 fn adoption_takes_on_the_duty_to_leave_only_once_the_share_is_visible() {
-    for (words, must_leave) in [("visible adopting", true), ("adopting", false), ("visible", false)] {
+    for (words, must_leave) in [
+        ("visible adopting", true),
+        ("adopting", false),
+        ("visible", false),
+        ("visible duty-here", true),
+        ("visible duty-elsewhere", false),
+    ] {
         let row = row(words);
         assert_eq!(row.situation().plan(&row.desired).record.must_leave(), must_leave, "given: {words}");
     }

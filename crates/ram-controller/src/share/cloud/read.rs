@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use aws_sdk_ram::types::{self, ResourceOwner, ResourceShareAssociationType, TagFilter};
 use hawser_core::{Problem, aws::CallError, tags};
 
-use super::Clues;
+use super::choose;
 use crate::{
-    arn::ShareArn,
-    cloud::{Session, classify, list_all, only, timestamp},
+    arn::RamArn,
+    cloud::{Session, list_all, only, returned_arn, tags_from, timestamp, unknown_as_empty, version_number},
+    owned::{Clues, Resource, Target},
     share::{
         desired::Desired,
         model::{Association, Associations, Catalogue, Found, Observed, Permission, Share},
@@ -24,7 +25,7 @@ pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desir
     let mut found = find(&session, clues).await?;
     let mut catalogue = Catalogue::new();
     if let Some(desired) = desired {
-        if let Found::Share(share) = &mut found
+        if let Found::One(share) = &mut found
             && share.is_active()
         {
             let arn = share.arn.to_string();
@@ -33,17 +34,17 @@ pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desir
 
             catalogue
                 .extend(share.permissions.iter().flatten().map(|attached| (attached.arn.clone(), attached.clone())));
-            for resource_type in types_to_reset(desired, share) {
+            for resource_type in types_to_reset(desired, share).filter(|_| desired.stance.heeds_spec()) {
                 catalogue.extend(list_permissions(&session, Some(resource_type)).await?);
             }
         }
         for arn in &desired.permissions {
             if !catalogue.contains_key(arn) {
-                catalogue.insert(arn.clone(), permission(&session, arn).await?);
+                catalogue.insert(arn.clone(), permission(&session, arn, desired.permissions_path()).await?);
             }
         }
     }
-    Ok(Observed { account: session.account, region: session.region, found, catalogue })
+    Ok(Observed { account: session.account, region: session.region, found, context: catalogue })
 }
 
 async fn find(session: &Session, clues: &Clues<'_>) -> Result<Found, Problem> {
@@ -52,18 +53,29 @@ async fn find(session: &Session, clues: &Clues<'_>) -> Result<Found, Problem> {
         recorded = shares(session.shares(ResourceOwner::SelfValue, Some(arn.as_str())).await?)?.remove(arn.as_str());
     }
     if let Some(share) = recorded.take_if(|share| !share.is_deleted()) {
-        return Ok(Found::Share(Box::new(share)));
+        return Ok(Found::One(Box::new(share)));
     }
     let by_id = TagFilter::builder().tag_key(tags::ID).tag_values(&clues.identity.id).build();
     let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue).tag_filters(by_id);
     let tagged = shares(list_all!(session, "GetResourceShares", request, resource_shares)?)?;
-    Ok(clues.choose(recorded, tagged.into_values()))
+    let sought = match (choose(clues, recorded, tagged.into_values()), clues.target) {
+        (Found::Nothing, Some(Target::Arn(arn))) => {
+            session.shares(ResourceOwner::SelfValue, Some(arn.as_str())).await?
+        }
+        (Found::Nothing, Some(Target::Name(name))) => {
+            let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue).name(name);
+            let mut named = unknown_as_empty(list_all!(session, "GetResourceShares", request, resource_shares))?;
+            named.retain(|share| share.name.as_ref() == Some(name));
+            named
+        }
+        (found, _) => return Ok(found),
+    };
+    Ok(Found::among(shares(sought)?.into_values(), Found::Namesakes))
 }
 
 pub(super) fn shares(listed: Vec<types::ResourceShare>) -> Result<Shares, Problem> {
     let convert = |share: types::ResourceShare| {
-        let arn = share_arn(share.resource_share_arn(), "GetResourceShares")?;
-        let tags = share.tags.into_iter().flatten().filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())));
+        let arn = returned_arn(RamArn::share(share.resource_share_arn().unwrap_or_default()), "GetResourceShares")?;
         let share = Share {
             name: share.name.unwrap_or_default(),
             state: share.status.map(|state| state.as_str().to_owned()).unwrap_or_default(),
@@ -72,7 +84,7 @@ pub(super) fn shares(listed: Vec<types::ResourceShare>) -> Result<Shares, Proble
             feature_set: share.feature_set.map(|set| set.as_str().to_owned()),
             created: timestamp(share.creation_time),
             updated: timestamp(share.last_updated_time),
-            tags: tags.collect(),
+            tags: tags_from(share.tags),
             principals: Associations::new(),
             resources: Associations::new(),
             sources: Associations::new(),
@@ -82,12 +94,6 @@ pub(super) fn shares(listed: Vec<types::ResourceShare>) -> Result<Shares, Proble
         Ok((share.arn.to_string(), share))
     };
     listed.into_iter().map(convert).collect()
-}
-
-pub(super) fn share_arn(returned: Option<&str>, operation: &'static str) -> Result<ShareArn, Problem> {
-    let unreadable =
-        |fault| Problem::retry("CloudError", format!("ram:{operation} gave a reply that can't be read: {fault}"));
-    ShareArn::parse(returned.unwrap_or_default()).map_err(|fault| unreadable(fault).during(operation))
 }
 
 /// Fills in the principals, resources and sources of the active ones among `shares`.
@@ -148,26 +154,27 @@ pub(super) async fn list_permissions(session: &Session, resource_type: Option<&s
 fn catalogue(listed: Vec<types::ResourceSharePermissionSummary>) -> Catalogue {
     let convert = |listed: types::ResourceSharePermissionSummary| {
         let (arn, is_default) = (listed.arn?, listed.is_resource_type_default.unwrap_or(false));
-        Some((arn.clone(), Permission { arn, resource_type: listed.resource_type.unwrap_or_default(), is_default }))
+        let (resource_type, version) =
+            (listed.resource_type.unwrap_or_default(), version_number(listed.version.as_deref()));
+        Some((arn.clone(), Permission { arn, resource_type, is_default, version }))
     };
     listed.into_iter().filter_map(convert).collect()
 }
 
-async fn permission(session: &Session, arn: &str) -> Result<Permission, Problem> {
-    let read = session.calls.read("GetPermission", || session.client.get_permission().permission_arn(arn).send()).await;
-    let detail = match read {
-        Err(error) if error.is(&["UnknownResource"]) => None,
-        read => read.map_err(classify)?.permission,
-    };
+async fn permission(session: &Session, arn: &str, path: &str) -> Result<Permission, Problem> {
+    let is_deleted =
+        |detail: &types::ResourceSharePermissionDetail| detail.status == Some(types::PermissionStatus::Deleted);
+    let detail = session.permission(arn).await?.filter(|detail| !is_deleted(detail));
     let convert = |detail: types::ResourceSharePermissionDetail| {
         let is_default = detail.is_resource_type_default.unwrap_or(false);
-        Some(Permission { arn: arn.to_owned(), resource_type: detail.resource_type?, is_default })
+        let version = version_number(detail.version());
+        Some(Permission { arn: arn.to_owned(), resource_type: detail.resource_type?, is_default, version })
     };
     // Not terminal: it is often being created at the same time.
     detail.and_then(convert).ok_or_else(|| {
         let message = format!(
-            "spec.permissionARNs: account {} has no permission {arn}; create it, or correct the ARN",
-            session.account
+            "{path}: account {} has no permission {arn} in {}; create it there, or name another",
+            session.account, session.region
         );
         Problem::retry("PermissionNotFound", message).during("GetPermission")
     })

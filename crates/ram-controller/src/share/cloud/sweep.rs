@@ -18,14 +18,16 @@ use hawser_core::{
 use parking_lot::Mutex;
 
 use super::{
-    Clues,
+    choose,
     read::{self, Shares},
 };
 use crate::{
-    cloud::{Ram, Session, list_all},
+    accounts::Place,
+    cloud::{Ram, Session, list_all, version_number},
+    owned::{Clues, Resource, Target},
     share::{
         desired::Desired,
-        model::{Catalogue, Found, Observed},
+        model::{Catalogue, Found, Observed, Permission, Share},
         plan::types_to_reset,
     },
 };
@@ -37,7 +39,7 @@ pub struct Owned {
     ram: Arc<Ram>,
     sweeps_per_rotation: usize,
     /// How far the rotation has come.
-    cursors: Mutex<HashMap<Region, usize>>,
+    cursors: Mutex<HashMap<Place, usize>>,
     has_warned: AtomicBool,
 }
 
@@ -51,12 +53,12 @@ pub struct Listing {
 }
 
 impl Lister for Owned {
-    type Scope = Region;
+    type Scope = Place;
     type Listing = Listing;
     const NAME: &str = "owned";
 
-    async fn list(&self, region: &Region) -> Result<Listing, Problem> {
-        let session = self.ram.session(region).await?;
+    async fn list(&self, place: &Place) -> Result<Listing, Problem> {
+        let session = self.ram.session(place).await?;
         let mut shares = read::shares(session.shares(ResourceOwner::SelfValue, None).await?)?;
         read::add_associations(&session, None, shares.values_mut().collect()).await?;
         let catalogue = read::list_permissions(&session, None).await?;
@@ -65,7 +67,7 @@ impl Lister for Owned {
                 if !self.has_warned.swap(true, Ordering::Relaxed) {
                     tracing::warn!(cause = %error, "reading permissions share by share instead, each once an hour");
                 }
-                self.rotate(&session, &mut shares).await?;
+                self.rotate(place, &session, &mut shares).await?;
             }
             listed => listed?,
         }
@@ -91,15 +93,13 @@ impl Owned {
     }
 
     /// Reads the permissions of the shares whose turn it is. The others' stay unknown.
-    async fn rotate(&self, session: &Session, shares: &mut Shares) -> Result<(), CallError> {
-        let region = &session.region;
-        let mut managed: Vec<_> =
-            shares.iter_mut().filter(|(_, share)| share.is_active() && share.tags.contains_key(tags::ID)).collect();
-        managed.sort_unstable_by_key(|(arn, _)| *arn);
-        let turns = managed.len().div_ceil(self.sweeps_per_rotation);
-        let start = self.cursors.lock().get(region).copied().filter(|start| *start < managed.len()).unwrap_or(0);
-        self.cursors.lock().insert(region.clone(), start + turns);
-        for (arn, share) in managed.into_iter().skip(start).take(turns) {
+    async fn rotate(&self, place: &Place, session: &Session, shares: &mut Shares) -> Result<(), CallError> {
+        let mut active: Vec<_> = shares.iter_mut().filter(|(_, share)| share.is_active()).collect();
+        active.sort_unstable_by_key(|(arn, _)| *arn);
+        let turns = active.len().div_ceil(self.sweeps_per_rotation);
+        let start = self.cursors.lock().get(place).copied().filter(|start| *start < active.len()).unwrap_or(0);
+        self.cursors.lock().insert(place.clone(), start + turns);
+        for (arn, share) in active.into_iter().skip(start).take(turns) {
             share.permissions = Some(read::attached_permissions(session, arn).await?);
         }
         Ok(())
@@ -107,16 +107,23 @@ impl Owned {
 }
 
 async fn add_permissions(session: &Session, shares: &mut Shares, catalogue: &Catalogue) -> Result<(), CallError> {
-    let mut attached: HashMap<String, Vec<String>> = HashMap::new();
+    let mut attached: HashMap<String, Vec<(String, u32)>> = HashMap::new();
     for listed in
         list_all!(session, "ListPermissionAssociations", session.client.list_permission_associations(), permissions)?
     {
-        attached.entry(listed.resource_share_arn.unwrap_or_default()).or_default().extend(listed.arn);
+        let version = version_number(listed.permission_version());
+        attached
+            .entry(listed.resource_share_arn.unwrap_or_default())
+            .or_default()
+            .extend(listed.arn.map(|arn| (arn, version)));
     }
     for (arn, share) in shares {
         let mut arns = attached.remove(arn).unwrap_or_default();
         arns.sort_unstable();
-        share.permissions = arns.iter().map(|arn| catalogue.get(arn).cloned()).collect();
+        share.permissions = arns
+            .into_iter()
+            .map(|(arn, version)| Some(Permission { version, ..catalogue.get(&arn)?.clone() }))
+            .collect();
     }
     Ok(())
 }
@@ -125,22 +132,31 @@ impl Listing {
     /// None if the share declares a permission that the listing does not have.
     pub fn recall(&self, clues: &Clues<'_>, desired: &Desired) -> Option<Observed> {
         let found = match clues.arn.as_ref().and_then(|arn| self.shares.get(arn.as_str())).cloned() {
-            Some(share) if !share.is_deleted() => Found::Share(Box::new(share)),
+            Some(share) if !share.is_deleted() => Found::One(Box::new(share)),
             recorded => {
                 let tagged = self.by_id.get(&clues.identity.id).into_iter().flatten();
-                clues.choose(recorded, tagged.filter_map(|arn| self.shares.get(arn)).cloned())
+                match (choose(clues, recorded, tagged.filter_map(|arn| self.shares.get(arn)).cloned()), clues.target) {
+                    (Found::Nothing, Some(target)) => {
+                        let is_sought = |share: &&Share| match target {
+                            Target::Name(name) => share.name == *name,
+                            Target::Arn(arn) => share.arn == *arn,
+                        };
+                        Found::among(self.shares.values().filter(is_sought).cloned(), Found::Namesakes)
+                    }
+                    (found, _) => found,
+                }
             }
         };
 
         let declared = desired.permissions.iter().map(|arn| Some((arn.clone(), self.catalogue.get(arn)?.clone())));
         let mut catalogue: Catalogue = declared.collect::<Option<_>>()?;
-        if let Found::Share(share) = &found {
+        if let Found::One(share) = &found {
             for resource_type in types_to_reset(desired, share) {
                 let of_type =
                     self.catalogue.values().filter(|listed| listed.resource_type.eq_ignore_ascii_case(resource_type));
                 catalogue.extend(of_type.map(|listed| (listed.arn.clone(), listed.clone())));
             }
         }
-        Some(Observed { account: self.account.clone(), region: self.region.clone(), found, catalogue })
+        Some(Observed { account: self.account.clone(), region: self.region.clone(), found, context: catalogue })
     }
 }

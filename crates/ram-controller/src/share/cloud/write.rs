@@ -1,12 +1,11 @@
 //! Carries out one step.
 
-use aws_sdk_ram::types::Tag;
-use hawser_core::{Problem, Step as _, identity::Identity, tags::Tags};
+use hawser_core::{Problem, Step as _, identity::Identity};
 use k8s_openapi::jiff::Timestamp;
 
-use super::read::share_arn;
 use crate::{
-    cloud::{Session, classify, fresh_token},
+    arn::RamArn,
+    cloud::{Session, classify, fresh_token, returned_arn, sdk_tags},
     share::{
         model::Record,
         step::{Members, NewShare, Step},
@@ -41,7 +40,7 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
         Step::Disassociate(members) => {
             send!(with_members!(client.disassociate_resource_share(), members).client_token(token))
         }
-        Step::Attach { permission, .. } => {
+        Step::Attach { permission, .. } | Step::Move { permission, .. } => {
             send!(
                 client
                     .associate_resource_share_permission()
@@ -60,7 +59,7 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
 
     match (sent, step) {
         (Ok(()), Step::Associate { again, .. }) => {
-            if let Some(retries) = &mut record.retries {
+            if let Some(retries) = &mut record.notes.retries {
                 retries.at.extend(again.iter().map(|entity| (entity.clone(), Timestamp::now())));
             }
             Ok(())
@@ -86,35 +85,13 @@ async fn create(session: &Session, share: &NewShare, identity: &Identity, record
         .set_tags(Some(sdk_tags(&share.tags)))
         .client_token(identity.token(record.attempt));
 
-    match session.calls.write(OPERATION, request.send()).await {
-        Ok(reply) => {
-            record.arn =
-                Some(share_arn(reply.resource_share().and_then(|share| share.resource_share_arn()), OPERATION)?);
-            Ok(())
-        }
-        Err(error) if error.is(&["IdempotentParameterMismatch"]) => {
-            if let Some(create) = &mut record.create {
-                create.is_confirmed = true;
-            }
-            Err(Problem::waiting("Creating", "an earlier create went through; waiting for RAM to list its share"))
-        }
-        Err(error) => {
-            if !error.may_have_happened() {
-                record.create = None;
-                // These two say nothing about the token, which may still guard an earlier create.
-                let was_turned_away = error.is_throttled() || error.is_denied();
-                record.attempt = record.attempt.wrapping_add((!was_turned_away).into());
-            }
-            Err(classify(error))
-        }
-    }
+    let reply = session.calls.write(OPERATION, request.send()).await.map_err(|error| record.fail_create(error))?;
+    let arn = reply.resource_share().and_then(|share| share.resource_share_arn());
+    record.arn = Some(returned_arn(RamArn::share(arn.unwrap_or_default()), OPERATION)?);
+    Ok(())
 }
 
 /// An empty list is left out of the request.
 fn some(items: &[String]) -> Option<Vec<String>> {
     (!items.is_empty()).then(|| items.to_vec())
-}
-
-fn sdk_tags(tags: &Tags) -> Vec<Tag> {
-    tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect()
 }

@@ -20,7 +20,7 @@ pub fn by_type<'a>(desired: &Desired, catalogue: &'a Catalogue) -> Result<BTreeM
                 "{} and {arn} are both for {resource_type}, and a share takes one for each type; remove one",
                 other.arn
             );
-            return Err(Problem::invalid("spec.permissionARNs", fault));
+            return Err(Problem::invalid(desired.permissions_path(), fault));
         }
     }
     Ok(declared)
@@ -44,6 +44,11 @@ pub fn steps(desired: &Desired, share: &Share, catalogue: &Catalogue) -> Result<
     for new in declared.values().filter(|new| attached.iter().all(|old| old.arn != new.arn)) {
         let replaces = attached.iter().find(|old| same_type(old, new)).map(|old| old.arn.clone());
         steps.push(Step::Attach { permission: new.arn.clone(), replaces });
+    }
+    for old in attached {
+        if let Some(&to) = desired.versions.get(&old.arn).filter(|newest| old.version < **newest) {
+            steps.push(Step::Move { permission: old.arn.clone(), from: old.version, to });
+        }
     }
     // RAM refuses to detach a permission while resources of its type remain.
     let is_empty = desired.resources.is_empty() && !share.resources.values().any(Association::is_present);

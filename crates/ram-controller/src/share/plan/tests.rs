@@ -1,4 +1,5 @@
 mod convergence;
+mod inheriting;
 
 use std::collections::BTreeSet;
 
@@ -6,17 +7,22 @@ use hawser_core::{
     aws::{AccountId, Region},
     digest,
     identity::Identity,
-    tags::TagPolicy,
+    tags::{self, Owner, TagPolicy},
+    text,
 };
 use insta::assert_snapshot;
+use k8s_openapi::jiff::SignedDuration;
 
 use super::*;
-use crate::share::model::{Association, Associations, Catalogue, Permission, Retries};
+use crate::{
+    arn::RamArn,
+    share::model::{Association, Catalogue, Found, Observed, Permission, Retries},
+};
 
 const NOW: Timestamp = Timestamp::constant(1_000_000, 0);
 
-fn arn(id: &str) -> ShareArn {
-    ShareArn::parse(&format!("arn:aws:ram:eu-west-1:111111111111:resource-share/{id}")).unwrap()
+fn arn(id: &str) -> RamArn {
+    RamArn::share(&format!("arn:aws:ram:eu-west-1:111111111111:resource-share/{id}")).unwrap()
 }
 
 fn owner(name: &str) -> Owner {
@@ -40,7 +46,12 @@ fn catalogue() -> Catalogue {
     let permission = |(arn, resource_type): (&str, &str)| {
         (
             arn.to_owned(),
-            Permission { arn: arn.into(), resource_type: resource_type.into(), is_default: arn.starts_with("default") },
+            Permission {
+                arn: arn.into(),
+                resource_type: resource_type.into(),
+                is_default: arn.starts_with("default"),
+                version: 1,
+            },
         )
     };
     [
@@ -60,7 +71,7 @@ fn attached(words: &str) -> Vec<Permission> {
 fn wish() -> Desired {
     Desired {
         name: "shop".into(),
-        tags: TagPolicy::default().resolve(&owner("shop"), tags::Tags::new()),
+        tags: TagPolicy::default().resolve(&owner("shop"), tags::Tags::new()).into(),
         ..Desired::default()
     }
 }
@@ -75,7 +86,7 @@ fn share() -> Share {
         feature_set: None,
         created: None,
         updated: None,
-        tags: wish().tags.tags,
+        tags: wish().tags.at_creation(),
         principals: Associations::new(),
         resources: Associations::new(),
         sources: Associations::new(),
@@ -86,7 +97,10 @@ fn share() -> Share {
 struct Case {
     observed: Observed,
     record: Record,
-    reported: Option<ShareArn>,
+    reported: Option<RamArn>,
+    stance: owned::Stance,
+    rivals: Vec<String>,
+    is_adoption_allowed: bool,
     was_settled: bool,
 }
 
@@ -94,21 +108,24 @@ impl Case {
     fn new(found: Found) -> Self {
         let (account, region) = (AccountId::parse("111111111111").unwrap(), Region::parse("eu-west-1").unwrap());
         Self {
-            observed: Observed { account, region, found, catalogue: catalogue() },
+            observed: Observed { account, region, found, context: catalogue() },
             record: Record::default(),
             reported: None,
+            stance: owned::Stance::default(),
+            rivals: Vec::new(),
+            is_adoption_allowed: true,
             was_settled: false,
         }
     }
 
     fn of(share: Share) -> Self {
-        Self::new(Found::Share(Box::new(share)))
+        Self::new(Found::One(Box::new(share)))
     }
 
     fn created(mut self, seconds_ago: i64) -> Self {
         let Observed { account, region, .. } = self.observed.clone();
         let requested_at = NOW - SignedDuration::from_secs(seconds_ago);
-        self.record.create = Some(Creation { requested_at, account, region, is_confirmed: false });
+        self.record.begin_create(&account, &region, false, requested_at);
         self
     }
 
@@ -127,6 +144,9 @@ impl Case {
             record: &self.record,
             reported: self.reported.clone(),
             owner: owner("shop"),
+            stance: self.stance.clone(),
+            rivals: self.rivals.clone(),
+            is_adoption_allowed: self.is_adoption_allowed,
             was_settled: self.was_settled,
             now: NOW,
             visibility_window: SignedDuration::from_secs(30),
@@ -147,13 +167,13 @@ fn render(plan: &Plan) -> String {
     text::join(plan.steps.iter().map(ToString::to_string).chain([outcome]).chain(advisory), "\n")
 }
 
+fn summary(plan: Plan) -> String {
+    let reason = plan.outcome.map_or_else(|problem| problem.reason, |ready| ready.reason);
+    text::join(plan.steps.iter().map(hawser_core::Step::operation).chain([reason]), " ")
+}
+
 #[test]
 fn what_is_proven_decides_both_creation_and_deletion() {
-    use hawser_core::Step as _;
-    let summary = |plan: Plan| {
-        let reason = plan.outcome.map_or_else(|problem| problem.reason, |ready| ready.reason);
-        text::join(plan.steps.iter().map(Step::operation).chain([reason]), " ")
-    };
     let nothing = || Case::new(Found::Nothing);
     let in_state = |state: &str| Case::of(Share { state: state.into(), ..share() }).recorded();
     let untagged = || Case::of(Share { tags: tags::Tags::new(), ..share() });
@@ -176,8 +196,8 @@ fn what_is_proven_decides_both_creation_and_deletion() {
         ("a deleted share", in_state("DELETED"), create, "Deleted"),
         ("our share, stripped of its tags", untagged().recorded().reported(), "TagResource Updating", delete),
         ("an ARN written into the annotation", untagged().recorded(), "NotOwned", "Deleted"),
-        ("another controller's share", untagged().reported(), "NotOwned", "Deleted"),
-        ("another controller's share, gone", nothing().reported(), "NotOwned", "Deleted"),
+        ("ACK's share", untagged().reported(), "Synced", delete),
+        ("ACK's share, gone", nothing().reported(), "NotFound", "Deleted"),
         ("another object's share", foreign.recorded().reported(), "NotOwned", "Deleted"),
         ("two candidates", Case::new(Found::Several(vec![arn("a"), arn("b")])), "AmbiguousShare", "AmbiguousShare"),
     ] {
@@ -211,7 +231,7 @@ fn access_is_taken_away_before_any_is_given() {
         principals: set("b c d"),
         resources: set("r2 r3"),
         permissions: set("read rules"),
-        tags: TagPolicy::default().resolve(&owner("shop"), [("new".into(), "2".into())].into()),
+        tags: TagPolicy::default().resolve(&owner("shop"), [("new".into(), "2".into())].into()).into(),
         ..wish()
     };
     assert_snapshot!(Case::of(live).plan(&desired), @r#"
@@ -256,6 +276,18 @@ fn permissions_are_replaced_in_place_and_an_undeclared_default_is_left_alone() {
 }
 
 #[test]
+fn a_share_moves_forward_to_the_version_of_a_managed_permission_and_no_other() {
+    let case = Case::of(Share { permissions: Some(attached("read")), ..share() });
+    for (managed, expected) in
+        [(None, "=> Ready"), (Some(1), "=> Ready"), (Some(3), "move from version 1 to 3 of permission read\n")]
+    {
+        let versions = managed.map(|version| ("read".to_owned(), version)).into_iter().collect();
+        let plan = case.plan(&Desired { permissions: set("read"), versions, ..wish() });
+        assert!(plan.starts_with(expected), "{plan}");
+    }
+}
+
+#[test]
 fn a_service_principal_is_never_without_its_sources() {
     const SERVICE: &str = "ec2.amazonaws.com";
     for (live, live_sources, wanted, wanted_sources, expected) in [
@@ -292,7 +324,7 @@ fn each_association_state_has_its_answer() {
         let entity = live.split(':').next().unwrap();
         let desired = Desired { principals: set(entity), ..wish() };
         let mut case = Case::of(Share { principals: listed(live), ..share() });
-        case.record.retries = retried_hours_ago.map(|hours| Retries {
+        case.record.notes.retries = retried_hours_ago.map(|hours| Retries {
             inputs: digest(&desired),
             at: [(entity.into(), NOW - SignedDuration::from_hours(hours))].into(),
         });
@@ -305,7 +337,7 @@ fn each_association_state_has_its_answer() {
 fn a_decliner_that_ram_no_longer_lists_waits_too_until_the_spec_changes() {
     let desired = Desired { principals: set("a"), ..wish() };
     let mut case = Case { was_settled: true, ..Case::of(share()) };
-    case.record.retries = Some(Retries { inputs: digest(&desired), at: [("a".into(), NOW)].into() });
+    case.record.notes.retries = Some(Retries { inputs: digest(&desired), at: [("a".into(), NOW)].into() });
     assert!(case.plan(&desired).starts_with("=> Ready"));
 
     case.was_settled = false;
@@ -328,7 +360,7 @@ fn a_large_new_share_gets_its_principals_after_all_its_resources() {
 #[test]
 fn the_stored_forms_are_fixed() {
     let mut record = Case::new(Found::Nothing).created(0).recorded().record;
-    (record.attempt, record.retries) = (1, Some(Retries { inputs: "d".into(), at: [("a".into(), NOW)].into() }));
+    (record.attempt, record.notes.retries) = (1, Some(Retries { inputs: "d".into(), at: [("a".into(), NOW)].into() }));
     let stored = r#"{"arn":"arn:aws:ram:eu-west-1:111111111111:resource-share/a","attempt":1,"create":{"requestedAt":"1970-01-12T13:46:40Z","account":"111111111111","region":"eu-west-1"},"retries":{"inputs":"d","at":{"a":"1970-01-12T13:46:40Z"}}}"#;
     assert_eq!(serde_json::to_string(&record).unwrap(), stored);
     assert_eq!(serde_json::from_str::<Record>(stored).unwrap(), record);

@@ -13,11 +13,14 @@ use super::{
     associations::{self, Comparison, batches, compare, grants},
     permissions,
 };
-use crate::share::{
-    desired::Desired,
-    model::{Association, Record, Retries, Share},
-    principal::{is_invitable, is_service},
-    step::{Members, Step},
+use crate::{
+    owned::Origin,
+    share::{
+        desired::Desired,
+        model::{Association, Notes, Record, Retries, Share},
+        principal::{is_invitable, is_service},
+        step::{Members, Step},
+    },
 };
 
 /// An account that says no is not pestered, and a failed association is not tried in a loop.
@@ -42,23 +45,26 @@ pub fn plan(situation: &Situation<'_>, share: &Share, desired: &Desired) -> Resu
         sources: compare(&desired.sources, &share.sources, &recent, |_, _| false),
     };
 
-    let steps = changes.steps(share, desired, permissions::steps(desired, share, &situation.observed.catalogue)?)?;
+    let mut steps = changes.steps(share, desired, permissions::steps(desired, share, &situation.observed.context)?)?;
+    let tags = desired.tags.diff(&share.tags, situation.origin(share) == Origin::Inherited);
+    steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
+    steps.extend((!tags.set.is_empty()).then_some(Step::Tag(tags.set)));
     let has_retries = !recent.is_empty() || changes.each().any(|kind| !kind.again.is_empty());
     let retries = has_retries.then(|| Retries { inputs: digest(desired), at: recent });
-    let outcome = if steps.is_empty() {
-        changes.outcome(desired)
-    } else {
-        Err(Problem::waiting("Updating", "changing the share"))
-    };
+    let outcome = if steps.is_empty() { changes.outcome(desired) } else { Err(updating()) };
     Ok(Plan {
         steps,
         advisory: changes.advisory(),
-        ..Plan::new(Record { retries, ..situation.record.clone() }, outcome)
+        ..Plan::new(Record { notes: Notes { retries }, ..situation.record.clone() }, outcome)
     })
 }
 
+pub fn updating() -> Problem {
+    Problem::waiting("Updating", "changing the share")
+}
+
 fn recent_retries(situation: &Situation<'_>, desired: &Desired) -> BTreeMap<String, Timestamp> {
-    let retries = situation.record.retries.as_ref().filter(|retries| retries.inputs == digest(desired));
+    let retries = situation.record.notes.retries.as_ref().filter(|retries| retries.inputs == digest(desired));
     let mut recent = retries.map(|retries| retries.at.clone()).unwrap_or_default();
     recent.retain(|_, at| situation.now.duration_since(*at) < RETRY_INTERVAL);
     recent
@@ -83,7 +89,6 @@ impl<'a> Changes<'a> {
             Step::Associate { again: members.all().filter(is_again).cloned().collect(), members }
         };
         let external = desired.allows_external.filter(|wanted| *wanted != share.allows_external);
-        let tags = desired.tags.diff(&share.tags);
         // While a service principal stays, one source must too, so the old ones go after the new have come.
         let (early_sources, late_sources): (&[String], &[String]) =
             if keeps_a_service { (&[], &self.sources.to_remove) } else { (&self.sources.to_remove, &[]) };
@@ -99,8 +104,6 @@ impl<'a> Changes<'a> {
         steps.extend(remove(late_sources, associations::sources));
         steps.extend(external.filter(|allows| !allows).map(Step::AllowExternal));
         steps.extend((share.name != desired.name).then(|| Step::Rename(desired.name.clone())));
-        steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
-        steps.extend((!tags.set.is_empty()).then_some(Step::Tag(tags.set)));
         Ok(steps)
     }
 

@@ -23,7 +23,16 @@ fn any_wish() -> impl Strategy<Value = Desired> {
         |(name, allows_external, (principals, sources), resources, permissions, keys)| {
             let tags =
                 TagPolicy::default().resolve(&owner("shop"), keys.into_iter().map(|key| (key, name.clone())).collect());
-            Desired { name, allows_external: Some(allows_external), principals, resources, sources, permissions, tags }
+            Desired {
+                name,
+                allows_external: Some(allows_external),
+                principals,
+                resources,
+                sources,
+                permissions,
+                tags: tags.into(),
+                ..wish()
+            }
         },
     )
 }
@@ -53,7 +62,7 @@ fn apply(share: &mut Share, step: &Step) {
         Step::Detach(permission) => permissions.retain(|old| old.arn != *permission),
         Step::Tag(tags) => share.tags.extend(tags.clone()),
         Step::Untag(keys) => share.tags.retain(|key, _| !keys.contains(key)),
-        Step::Create(_) | Step::Delete(_) => panic!("a live share was to be replaced: {step}"),
+        Step::Create(_) | Step::Delete(_) | Step::Move { .. } => panic!("no edit calls for this: {step}"),
     }
 }
 
@@ -86,6 +95,6 @@ proptest! {
         prop_assert!(again.steps.is_empty() && again.outcome.is_ok(), "{}", render(&again));
         prop_assert_eq!((present(&live.principals), present(&live.resources), present(&live.sources)), (after.principals, after.resources, after.sources));
         let custom: BTreeSet<String> = live.permissions.iter().flatten().filter(|one| !one.is_default).map(|one| one.arn.clone()).collect();
-        prop_assert_eq!((live.name, live.tags, custom), (after.name, after.tags.tags, after.permissions));
+        prop_assert_eq!((live.name, live.tags, custom), (after.name, after.tags.at_creation(), after.permissions));
     }
 }

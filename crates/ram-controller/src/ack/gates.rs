@@ -1,0 +1,76 @@
+//! ACK's feature gates.
+
+use hawser_core::{Problem, controls::Annotations, parse_switch, text};
+
+use super::{ADOPTION_POLICY, READ_ONLY};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent switches")]
+pub struct Gates {
+    pub adoption: bool,
+    pub read_only: bool,
+    pub team_maps: bool,
+    pub service_keys: bool,
+    pub role_selectors: bool,
+}
+
+impl Default for Gates {
+    fn default() -> Self {
+        Self { adoption: true, read_only: true, team_maps: false, service_keys: false, role_selectors: false }
+    }
+}
+
+impl Gates {
+    /// Reads `Name=true,Other=false`.
+    pub fn parse(list: &str) -> Result<Self, String> {
+        let mut gates = Self::default();
+        let mut named = [
+            ("ResourceAdoption", &mut gates.adoption),
+            ("ReadOnlyResources", &mut gates.read_only),
+            ("TeamLevelCARM", &mut gates.team_maps),
+            ("ServiceLevelCARM", &mut gates.service_keys),
+            ("IAMRoleSelector", &mut gates.role_selectors),
+        ];
+        let choices = text::join(named.iter().map(|(name, _)| name), ", ");
+        for entry in text::comma_list(list) {
+            let quoted = text::quote(entry);
+            let (name, value) =
+                entry.split_once('=').ok_or_else(|| format!("{quoted} is not NAME=true or NAME=false"))?;
+            let gate = named.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(text::trim(name)));
+            let (_, gate) = gate.ok_or_else(|| format!("{quoted} names no gate; choose from {choices}"))?;
+            **gate = parse_switch(value).map_err(|fix| format!("{quoted}: {fix}"))?;
+        }
+        Ok(gates)
+    }
+
+    /// ACK ignores an annotation whose gate is off. That would create what was to be adopted, and
+    /// change what was only to be watched.
+    pub fn admit(self, object: &Annotations) -> Result<(), Problem> {
+        let refuse =
+            |key, gate| Err(super::not_allowed(&format!("annotation {key}"), &format!("--feature-gates={gate}=true")));
+        if !self.read_only && super::is_read_only(object)? {
+            return refuse(READ_ONLY, "ReadOnlyResources");
+        }
+        if !self.adoption && super::adoption_policy(object)?.is_some() {
+            return refuse(ADOPTION_POLICY, "ResourceAdoption");
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gates_are_read_as_people_type_them() {
+        assert_eq!(Gates::parse(""), Ok(Gates::default()));
+        let expected = Gates { team_maps: true, adoption: false, ..Gates::default() };
+        assert_eq!(Gates::parse("teamlevelcarm = True, ResourceAdoption=false,\n"), Ok(expected));
+        for (typed, fix) in
+            [("TeamCARM=true", "choose from"), ("TeamLevelCARM", "NAME=true"), ("TeamLevelCARM=y", "use true")]
+        {
+            assert!(Gates::parse(typed).unwrap_err().contains(fix), "{typed}");
+        }
+    }
+}

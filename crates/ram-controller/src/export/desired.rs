@@ -1,0 +1,84 @@
+//! What an export asks for, validated.
+
+use std::fmt;
+
+use hawser_core::{Findings, Key, Problem, check_name, text};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    ack,
+    api::{FieldExport, FieldExportSpec},
+};
+
+const MAX_PATH_BYTES: usize = 4096;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Desired {
+    pub path: String,
+    /// The object that the path is run on.
+    pub source: Value,
+    pub slot: Slot,
+}
+
+/// One key of a config map or a secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Slot {
+    pub is_secret: bool,
+    pub object: Key,
+    pub key: String,
+}
+
+impl Slot {
+    pub fn of(export: &FieldExport, may_cross_namespaces: bool) -> Result<Self, Problem> {
+        fn given(value: Option<&String>) -> Option<&str> {
+            value.map(|value| text::trim(value)).filter(|value| !value.is_empty())
+        }
+        let (to, own) = (&export.spec.to, Key::of(export));
+        let own_namespace = own.namespace.as_deref().unwrap_or_default();
+        let (namespace, name) = (given(to.namespace.as_ref()).unwrap_or(own_namespace), text::trim(&to.name));
+        if namespace != own_namespace && !may_cross_namespaces {
+            return Err(ack::not_allowed("spec.to.namespace", "--enable-cross-namespace"));
+        }
+        let key = given(to.key.as_ref()).map_or_else(|| format!("{own_namespace}.{}", own.name), str::to_owned);
+        let kind = text::trim(&to.kind).to_ascii_lowercase();
+
+        let mut findings = Findings::default();
+        findings.check("spec.to.namespace", check_name(namespace));
+        findings.check("spec.to.name", check_name(name));
+        findings.check("spec.to.key", check_key(&key));
+        if !["configmap", "secret"].contains(&kind.as_str()) {
+            findings.add("spec.to.kind", format!("{} is not valid; use configmap or secret", text::quote(&to.kind)));
+        }
+        findings.into_result().map(|()| Self {
+            is_secret: kind == "secret",
+            object: Key::new(Some(namespace), name),
+            key,
+        })
+    }
+
+    pub fn kind(&self) -> &'static str {
+        if self.is_secret { "Secret" } else { "ConfigMap" }
+    }
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "key {} of {} {}", self.key, self.kind(), self.object)
+    }
+}
+
+fn check_key(key: &str) -> Result<(), String> {
+    let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if is_plain && key.len() <= 253 && key != "." && !key.starts_with("..") {
+        return Ok(());
+    }
+    Err(format!("{} is not a key; use up to 253 letters, digits, '-', '_' and '.'", text::quote(key)))
+}
+
+pub fn path(spec: &FieldExportSpec) -> Result<String, Problem> {
+    match text::trim(&spec.from.path) {
+        path if (1..=MAX_PATH_BYTES).contains(&path.len()) => Ok(path.to_owned()),
+        _ => Err(Problem::invalid("spec.from.path", format!("write a jq path of 1 to {MAX_PATH_BYTES} bytes"))),
+    }
+}

@@ -1,0 +1,14 @@
+//! A customer managed permission, and its versions.
+//!
+//! A new version becomes the default, but a share keeps the one that it has. Each managed share
+//! moves itself, in its own pass; a permission only prunes what they leave behind.
+
+mod cloud;
+mod desired;
+mod model;
+mod plan;
+mod reconcile;
+mod status;
+mod step;
+
+pub use reconcile::wire;

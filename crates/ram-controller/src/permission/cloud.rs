@@ -1,0 +1,199 @@
+//! An author's calls to RAM.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use aws_sdk_ram::types::PermissionTypeFilter;
+use hawser_core::{
+    Lister, Problem, Step as _,
+    aws::{AccountId, Region},
+    identity::Identity,
+};
+
+use super::{
+    model::{Found, Notes, Observed, Permission, Record, Template},
+    step::{NewPermission, Step},
+};
+use crate::{
+    accounts::Place,
+    arn::RamArn,
+    cloud::{
+        Ram, Session, classify, fresh_token, list_all, returned_arn, sdk_tags, tags_from, timestamp, version_number,
+    },
+    owned::{Clues, Resource, Target},
+};
+
+/// A listing's entry and a read's reply are two types in the SDK, with the same fields.
+macro_rules! convert {
+    ($from:expr, $operation:literal) => {
+        Permission {
+            arn: returned_arn(RamArn::permission($from.arn().unwrap_or_default()), $operation)?,
+            name: $from.name().unwrap_or_default().to_owned(),
+            resource_type: $from.resource_type().unwrap_or_default().to_owned(),
+            state: $from.status.as_ref().map(|state| state.as_str().to_owned()).unwrap_or_default(),
+            version: version_number($from.version()),
+            is_type_default: $from.is_resource_type_default.unwrap_or(false),
+            managed_by: $from.permission_type().map(|type_| type_.as_str().to_owned()),
+            feature_set: $from.feature_set().map(|set| set.as_str().to_owned()),
+            created: timestamp($from.creation_time),
+            updated: timestamp($from.last_updated_time),
+            tags: tags_from($from.tags),
+            template: Template::default(),
+            other_versions: Vec::new(),
+            shares: BTreeMap::new(),
+        }
+    };
+}
+
+/// Lists the permissions that the account has written, in one listing.
+pub struct Authored(pub Arc<Ram>);
+
+pub struct Listing {
+    account: AccountId,
+    region: Region,
+    permissions: Vec<Permission>,
+}
+
+impl Lister for Authored {
+    type Scope = Place;
+    type Listing = Listing;
+    const NAME: &str = "permissions";
+
+    async fn list(&self, place: &Place) -> Result<Listing, Problem> {
+        let session = self.0.session(place).await?;
+        Ok(Listing { permissions: list(&session).await?, account: session.account, region: session.region })
+    }
+}
+
+impl Listing {
+    /// None unless the permission is missing, or still has the version that was read last.
+    pub fn recall(&self, clues: &Clues<'_>, names: &[&str], notes: &Notes) -> Option<Observed> {
+        let arn = sought_arn(clues);
+        let is_sought =
+            |one: &&Permission| arn.map_or_else(|| names.contains(&one.name.as_str()), |arn| one.arn == *arn);
+        let mut found = self.permissions.iter().find(is_sought).cloned();
+        if let Some(found) = &mut found {
+            let is_same =
+                |known: &&super::model::Version| (known.number, known.created) == (found.version, found.created);
+            found.template.digest.clone_from(&notes.settled_version.as_ref().filter(is_same)?.template);
+        }
+        Some(Observed { account: self.account.clone(), region: self.region.clone(), found: found.into(), context: () })
+    }
+}
+
+fn sought_arn<'a>(clues: &'a Clues<'_>) -> Option<&'a RamArn> {
+    clues.arn.as_ref().or(clues.target.and_then(Target::arn))
+}
+
+/// Without an ARN, finds the first of `names` that is taken.
+pub async fn observe(session: Session, clues: &Clues<'_>, names: &[&str]) -> Result<Observed, Problem> {
+    let arn = match sought_arn(clues) {
+        Some(arn) => Some(arn.clone()),
+        None if names.is_empty() => None,
+        None => {
+            let listed = list(&session).await?;
+            names.iter().find_map(|name| listed.iter().find(|one| one.name == *name)).map(|one| one.arn.clone())
+        }
+    };
+    let found = match arn.filter(|arn| arn.owner == session.account) {
+        Some(arn) => read(&session, arn.as_str()).await?.into(),
+        None => Found::Nothing,
+    };
+    Ok(Observed { account: session.account, region: session.region, found, context: () })
+}
+
+async fn list(session: &Session) -> Result<Vec<Permission>, Problem> {
+    let request = session.client.list_permissions().permission_type(PermissionTypeFilter::CustomerManaged);
+    let mut permissions = Vec::new();
+    for listed in list_all!(session, "ListPermissions", request, permissions)? {
+        if listed.default_version != Some(false) && listed.status() != Some("DELETED") {
+            permissions.push(convert!(listed, "ListPermissions"));
+        }
+    }
+    Ok(permissions)
+}
+
+async fn read(session: &Session, arn: &str) -> Result<Option<Permission>, Problem> {
+    let Some(mut detail) = session.permission(arn).await? else { return Ok(None) };
+    let template = Template::new(&detail.permission.take().unwrap_or_default());
+    let mut permission = Permission { template, ..convert!(detail, "GetPermission") };
+    if permission.is_active() {
+        let request = session.client.list_permission_versions().permission_arn(arn);
+        let versions = list_all!(session, "ListPermissionVersions", request, permissions)?;
+        let kept = versions.iter().filter(|one| !matches!(one.status(), Some("DELETING" | "DELETED")));
+        // One that has become the default since the first read is never to be pruned.
+        let others = kept.filter(|one| one.default_version != Some(true)).map(|one| version_number(one.version()));
+        permission.other_versions = others.filter(|version| *version != permission.version).collect();
+        permission.other_versions.sort_unstable();
+
+        let request = session.client.list_permission_associations().permission_arn(arn);
+        for one in list_all!(session, "ListPermissionAssociations", request, permissions)? {
+            let version = version_number(one.permission_version());
+            permission.shares.extend(one.resource_share_arn.map(|share| (share, version)));
+        }
+    }
+    Ok(Some(permission))
+}
+
+pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: &mut Record) -> Result<(), Problem> {
+    let (client, token) = (&session.client, fresh_token());
+    let arn = record.arn.as_ref().map(ToString::to_string);
+    macro_rules! send {
+        ($request:expr) => {
+            session.calls.write(step.operation(), $request.send()).await.map(drop)
+        };
+    }
+    let sent = match step {
+        Step::Create(new) => return create(session, new, identity, record).await,
+        Step::AddVersion { template, .. } => {
+            send!(
+                client
+                    .create_permission_version()
+                    .set_permission_arn(arn)
+                    .policy_template(template)
+                    .client_token(token)
+            )
+        }
+        Step::Prune(version) => {
+            let request = client.delete_permission_version().set_permission_version(i32::try_from(*version).ok());
+            send!(request.set_permission_arn(arn).client_token(token))
+        }
+        Step::Tag(tags) => send!(client.tag_resource().set_resource_arn(arn).set_tags(Some(sdk_tags(tags)))),
+        Step::Untag(keys) => send!(client.untag_resource().set_resource_arn(arn).set_tag_keys(Some(keys.clone()))),
+        Step::Delete(_) => send!(client.delete_permission().set_permission_arn(arn).client_token(token)),
+    };
+    let Err(error) = sent else { return Ok(()) };
+    match step {
+        // Gone already, behind a read that lagged.
+        Step::Prune(_) | Step::Delete(_) if error.is(&["UnknownResource"]) => return Ok(()),
+        Step::AddVersion { .. } if !error.may_have_happened() => record.notes.new_version = None,
+        _ => {}
+    }
+    Err(classify(error))
+}
+
+async fn create(
+    session: &Session,
+    new: &NewPermission,
+    identity: &Identity,
+    record: &mut Record,
+) -> Result<(), Problem> {
+    const OPERATION: &str = "CreatePermission";
+    let request = (session.client.create_permission())
+        .name(&new.name)
+        .resource_type(&new.resource_type)
+        .policy_template(&new.template)
+        .set_tags(Some(sdk_tags(&new.tags)))
+        .client_token(identity.token(record.attempt));
+    match session.calls.write(OPERATION, request.send()).await {
+        Ok(reply) => {
+            let arn = reply.permission().and_then(|permission| permission.arn());
+            record.arn = Some(returned_arn(RamArn::permission(arn.unwrap_or_default()), OPERATION)?);
+            Ok(())
+        }
+        // It may be our own, from a create whose reply was lost. Its tags will tell.
+        Err(error) if error.is(&["PermissionAlreadyExists"]) => {
+            Err(Problem::waiting("Creating", format!("{error}; waiting for RAM to list it")))
+        }
+        Err(error) => Err(record.fail_create(error)),
+    }
+}

@@ -1,0 +1,113 @@
+//! The permission that an object asks for, validated.
+
+use hawser_core::{Findings, Problem, text};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::model::Template;
+use crate::{ack::tags::Tagging, api::PermissionSpec, owned::Stance};
+
+const MAX_NAME_CHARS: usize = 36;
+/// Far above what RAM takes. It bounds the work of every pass.
+const MAX_TEMPLATE_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Desired {
+    pub name: String,
+    pub resource_type: String,
+    pub template: Template,
+    pub tags: Tagging,
+    #[serde(skip_serializing_if = "Stance::is_plain")]
+    pub stance: Stance,
+}
+
+/// `findings` are the faults in the spec's tags.
+pub fn desired(
+    spec: &PermissionSpec,
+    tags: Tagging,
+    stance: Stance,
+    mut findings: Findings,
+) -> Result<Desired, Problem> {
+    let [name, resource_type, template] = [&spec.name, &spec.resource_type, &spec.policy_template]
+        .map(|field| text::trim(field.as_deref().unwrap_or_default()));
+    let desired = Desired {
+        name: findings.check("spec.name", parse_name(name)).unwrap_or_default(),
+        resource_type: findings.check("spec.resourceType", parse_type(resource_type)).unwrap_or_default(),
+        template: findings.check("spec.policyTemplate", parse_template(template)).unwrap_or_default(),
+        tags,
+        stance,
+    };
+    findings.into_result().map(|()| desired)
+}
+
+fn is_word(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+}
+
+fn parse_name(name: &str) -> Result<String, String> {
+    if is_word(name) && name.len() <= MAX_NAME_CHARS {
+        return Ok(name.to_owned());
+    }
+    Err(format!("{} is not valid; use 1 to {MAX_NAME_CHARS} letters, digits, '_', '.' and '-'", text::quote(name)))
+}
+
+fn parse_type(value: &str) -> Result<String, String> {
+    if value.split_once(':').is_some_and(|(service, kind)| is_word(service) && kind.split('/').all(is_word)) {
+        return Ok(value.to_owned());
+    }
+    Err(format!("{} is not a resource type; use one such as ec2:PrefixList", text::quote(value)))
+}
+
+fn parse_template(text: &str) -> Result<Template, String> {
+    const FORM: &str = r#"write one such as {"Effect": "Allow", "Action": ["ec2:DescribeTags"]}"#;
+    if text.len() > MAX_TEMPLATE_BYTES {
+        return Err(format!("it is over {} KiB; shorten it", MAX_TEMPLATE_BYTES >> 10));
+    }
+    match serde_json::from_str::<Map<String, Value>>(text) {
+        Err(error) => Err(format!("it is not a JSON object ({error}); {FORM}")),
+        Ok(fields) if fields.contains_key("Statement") => {
+            Err(format!("it is a whole policy, and RAM takes one statement; {FORM}"))
+        }
+        Ok(_) => Ok(Template::new(text)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(field: &str, value: &str) -> Result<Desired, Problem> {
+        let mut spec = json!({ "name": "read", "resourceType": "ec2:Subnet", "policyTemplate": r#"{"a":[1],"b":2}"# });
+        spec[field] = value.into();
+        desired(&serde_json::from_value(spec).unwrap(), Tagging::default(), Stance::default(), Findings::default())
+    }
+
+    #[test]
+    fn layout_does_not_make_a_different_permission() {
+        let digest = |field, value| hawser_core::digest(&read(field, value).unwrap());
+        assert_eq!(
+            digest("policyTemplate", "\u{feff}{\r\n  \"b\": 2,\r\n  \"a\": [ 1 ]\r\n}\r\n"),
+            digest("name", " read\n")
+        );
+        assert_ne!(digest("policyTemplate", r#"{"a":[2],"b":2}"#), digest("name", "read"));
+    }
+
+    #[test]
+    fn each_fault_is_named_by_its_path() {
+        for (field, value, cause) in [
+            ("name", "two words", "1 to 36"),
+            ("name", &"n".repeat(37), "1 to 36"),
+            ("resourceType", "Subnet", "such as ec2:PrefixList"),
+            ("policyTemplate", "Effect: Allow", "not a JSON object (expected value at line 1"),
+            ("policyTemplate", "[]", "not a JSON object"),
+            ("policyTemplate", &r#"{"a":"#.repeat(5000), "recursion limit"),
+            ("policyTemplate", &" {}".repeat(30_000), "over 64 KiB"),
+            ("policyTemplate", r#"{"Statement":[]}"#, "one statement"),
+        ] {
+            let message = read(field, value).unwrap_err().message;
+            assert!(message.starts_with(&format!("spec.{field}: ")) && message.contains(cause), "{message}");
+        }
+    }
+}

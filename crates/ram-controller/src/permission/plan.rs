@@ -1,0 +1,165 @@
+//! What to do about a permission, once it is known whose it is.
+
+use hawser_core::{Findings, Notice, Problem, Ready, text};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{
+    desired::Desired,
+    model::{NewVersion, Notes, Permission, Record, Version},
+    step::{NewPermission, Step},
+};
+use crate::owned::{self, Origin, Resource, Standing};
+
+type Plan = hawser_core::Plan<Step, Record>;
+type Situation<'a> = owned::Situation<'a, Permission>;
+
+const MAX_VERSIONS: usize = 5;
+
+impl Situation<'_> {
+    pub fn plan(&self, desired: &Desired) -> Plan {
+        let update = |live: &Permission| self.update(live, desired);
+        let mut plan =
+            self.plan_by(|is_lost| vec![self.create(desired, is_lost)], update, |live| spec_of(live, desired));
+        if let Standing::Ours(live) | Standing::Watched(live) = self.standing() {
+            let version =
+                Version { number: live.version, created: live.created, template: live.template.digest.clone() };
+            let is_tidy = live.other_versions.is_empty() || self.stance.is_read_only || !self.prunes(live);
+            plan.record.notes = Notes {
+                requested_name: None,
+                settled_version: is_tidy.then_some(version),
+                new_version: self.unseen_version(live).cloned(),
+                ..plan.record.notes
+            };
+        }
+        plan
+    }
+
+    fn create(&self, desired: &Desired, is_replacement: bool) -> Step {
+        Step::Create(Box::new(NewPermission {
+            account: self.observed.account.clone(),
+            region: self.observed.region.clone(),
+            name: desired.name.clone(),
+            resource_type: desired.resource_type.clone(),
+            template: desired.template.text.clone(),
+            tags: desired.tags.at_creation(),
+            is_replacement,
+        }))
+    }
+
+    /// Behind a read that lags, each pass would otherwise make the same version again.
+    fn unseen_version(&self, live: &Permission) -> Option<&NewVersion> {
+        let is_recent = |new: &NewVersion| self.now.duration_since(new.requested_at) < self.visibility_window;
+        self.record.notes.new_version.as_ref().filter(|new| new.after == live.version && is_recent(new))
+    }
+
+    /// Versions from before our time stay until the first edit, so that a takeover writes nothing.
+    fn prunes(&self, live: &Permission) -> bool {
+        self.origin(live) == Origin::Made || self.record.notes.has_added_version
+    }
+
+    fn update(&self, live: &Permission, desired: &Desired) -> Result<Plan, Problem> {
+        let updating = || Problem::waiting("Updating", "changing the permission");
+        if !live.is_active() {
+            return Err(Problem::waiting("PermissionInactive", format!("the permission is {}", live.state)));
+        }
+        let tags = desired.tags.diff(&live.tags, self.origin(live) == Origin::Inherited);
+        let tag = (!tags.set.is_empty()).then_some(Step::Tag(tags.set));
+        if desired.stance.takes_spec {
+            return Ok(Plan { steps: tag.into_iter().collect(), ..Plan::new(self.record.clone(), Err(updating())) });
+        }
+        check_fixed_fields(live, desired)?;
+        if self.unseen_version(live).is_some() {
+            return Err(updating());
+        }
+
+        let (held, idle): (Vec<u32>, Vec<u32>) =
+            live.other_versions.iter().partition(|version| live.shares.values().any(|attached| attached == *version));
+        let is_edited = live.template.digest != desired.template.digest;
+        let may_prune = is_edited || self.prunes(live);
+        let mut steps: Vec<Step> = idle.into_iter().filter(|_| may_prune).map(Step::Prune).collect();
+        let lagging = text::some_of(
+            live.shares
+                .iter()
+                .filter(|(_, has)| **has != live.version)
+                .map(|(share, has)| format!("{share} has version {has}")),
+            ", ",
+        );
+        let fix = "a ResourceShare moves by itself; move any other share to the default version, or adopt it";
+        if is_edited && held.len() + 1 >= MAX_VERSIONS {
+            return Err(Problem::blocked(
+                "VersionLimit",
+                format!("RAM keeps {MAX_VERSIONS} versions, and all are in use: {lagging}; {fix}"),
+            ));
+        }
+        steps.extend(
+            is_edited.then(|| Step::AddVersion { after: live.version, template: desired.template.text.clone() }),
+        );
+        steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
+        steps.extend(tag);
+
+        // Pruning leaves it ready, or the shares that refer to it would stop for nothing.
+        let is_ready = steps.iter().all(|step| matches!(step, Step::Prune(_)));
+        let ready = Ready::new("Synced", format!("version {} has the template", live.version));
+        Ok(Plan {
+            steps,
+            advisory: (!held.is_empty() && self.prunes(live))
+                .then(|| Notice::normal("OldVersionInUse", format!("{lagging}; {fix}"))),
+            ..Plan::new(self.record.clone(), if is_ready { Ok(ready) } else { Err(updating()) })
+        })
+    }
+
+    pub fn plan_deletion(&self) -> Plan {
+        self.plan_deletion_by(|live| {
+            if !live.shares.is_empty() {
+                let shares = text::some_of(live.shares.keys(), ", ");
+                let fix = "it is deleted once they are, or have another permission";
+                return (
+                    None,
+                    Problem::waiting("StillAttached", format!("the permission is attached to {shares}; {fix}")),
+                );
+            }
+            let step = (live.state != "DELETING").then(|| Step::Delete(live.arn.clone()));
+            (step, Problem::waiting("Deleting", "waiting for the permission to be deleted"))
+        })
+    }
+}
+
+fn check_fixed_fields(live: &Permission, desired: &Desired) -> Result<(), Problem> {
+    let mut findings = Findings::default();
+    for (path, actual, is_same) in [
+        ("spec.name", &live.name, live.name == desired.name),
+        ("spec.resourceType", &live.resource_type, live.resource_type.eq_ignore_ascii_case(&desired.resource_type)),
+    ] {
+        if !is_same {
+            findings.add(
+                path,
+                format!("RAM cannot change it; put {} back, and make another Permission", text::quote(actual)),
+            );
+        }
+    }
+    findings.into_result()
+}
+
+fn spec_of(live: &Permission, desired: &Desired) -> Value {
+    let tags = Some(desired.tags.undeclared(&live.tags)).filter(|tags| !tags.is_empty());
+    json!({ "name": live.name, "resourceType": live.resource_type, "policyTemplate": live.template.text, "tags": tags })
+}
+
+/// What must be on the object before `step` is sent.
+pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
+    match step {
+        Step::Create(new) => {
+            record.begin_create(&new.account, &new.region, new.is_replacement, now);
+            record.notes.requested_name = Some(new.name.clone());
+        }
+        Step::AddVersion { after, .. } => {
+            record.notes.new_version = Some(NewVersion { after: *after, requested_at: now });
+            record.notes.has_added_version = true;
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests;
