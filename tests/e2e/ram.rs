@@ -1,15 +1,22 @@
 //! ram-controller.
 
 mod accepting;
+mod accounts;
+mod adoption;
 mod associations;
+mod authoring;
+mod clusters;
 mod console;
+mod exports;
+mod flags;
 mod leaving;
 mod permissions;
 mod scenario;
 mod schema;
 mod sharing;
+mod takeover;
 
-pub use scenario::{Scenario, scenario, scenario_in};
+pub use scenario::{Scenario, arn_of, scenario, scenario_in};
 
 pub const OWNER: &str = crate::support::ACCOUNT;
 pub const RECEIVER: &str = "222222222222";
@@ -22,6 +29,8 @@ pub const UNKNOWN_SHARE: &str =
 
 pub const SHARE: &str = "ResourceShare";
 pub const ACCEPTER: &str = "ResourceShareAccepter";
+pub const PERMISSION: &str = "Permission";
+pub const EXPORT: &str = "FieldExport";
 
 /// Runs each named function as two tests, one for each kind that can accept a share.
 macro_rules! for_both_kinds {

@@ -1,17 +1,13 @@
 //! Finalizers, and an identity that outlives crashes and restores.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    ram::{LIST, OWNER, scenario},
+    ram::{LIST, OWNER, arn_of, scenario},
     support::{assert_mentions, text, until},
 };
 
 const CREATE: &str = "CreateResourceShare";
-
-fn arn_of(share: &Value) -> String {
-    text(&share["status"]["ackResourceMetadata"]["arn"])
-}
 
 #[test]
 fn the_finalizer_stays_until_the_share_is_proven_gone_and_spares_others() {
@@ -35,6 +31,7 @@ fn the_finalizer_stays_until_the_share_is_proven_gone_and_spares_others() {
     });
 }
 
+/// ACK makes a second share.
 #[test]
 fn a_crash_after_the_create_makes_no_second_share_whatever_follows() {
     for sequel in ["nothing", "an edit", "deletion"] {

@@ -31,7 +31,9 @@ fn metrics_have_controller_runtimes_names_and_are_all_documented() {
         assert!(metric(s.controller(), &["controller_runtime_reconcile_time_seconds_count"]) >= 2);
         assert!(metric(s.controller(), &["rest_client_requests_total", r#"code="200",method="PATCH""#]) >= 2);
 
-        let page = fs::read_to_string(paths::repository("docs/controllers.md")).unwrap();
+        let page = ["docs/controllers.md", "docs/ram.md"]
+            .map(|page| fs::read_to_string(paths::repository(page)).unwrap())
+            .concat();
         for series in metrics.keys().filter(|series| !series.contains("_time_seconds_")) {
             assert_mentions(&page, &[series.split('{').next().unwrap()]);
         }

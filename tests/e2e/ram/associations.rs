@@ -15,6 +15,7 @@ fn changes(s: &Scenario) -> Vec<String> {
     s.all_calls().filter(|call| call.write).map(describe).collect()
 }
 
+/// ACK adds the removed principal back, and only the last of several new ones.
 #[test]
 fn access_is_taken_away_before_any_is_given() {
     scenario(|s| {
@@ -38,6 +39,7 @@ fn access_is_taken_away_before_any_is_given() {
     });
 }
 
+/// ACK sends one oversized call, and reads only the first page.
 #[test]
 fn hundreds_of_members_go_in_batches_and_come_back_in_pages() {
     scenario(|s| {
@@ -54,6 +56,7 @@ fn hundreds_of_members_go_in_batches_and_come_back_in_pages() {
     });
 }
 
+/// ACK never reads sources back, so it never applies an edit to them.
 #[test]
 fn sources_are_set_changed_and_removed() {
     scenario(|s| {
@@ -109,6 +112,7 @@ fn a_refused_removal_is_retried_and_holds_back_additions() {
     });
 }
 
+/// ACK reports such a share as synced.
 #[test]
 fn a_failed_association_is_not_synced_and_is_not_tried_in_a_loop() {
     scenario(|s| {

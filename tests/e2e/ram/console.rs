@@ -83,9 +83,23 @@ impl Scenario {
     }
 
     pub fn make_permission(&self, name: &str, resource_type: &str) -> String {
-        let template = json!({ "Effect": "Allow", "Action": ["ec2:DescribeTags"] }).to_string();
+        let template = template("DescribeTags");
         let input = json!({ "name": name, "resourceType": resource_type, "policyTemplate": template });
         text(&self.console(OWNER, "CreatePermission", &input)["permission"]["arn"])
+    }
+
+    /// Its default version, with the template in the field `permission`.
+    pub fn live_permission(&self, arn: &str) -> Value {
+        self.console(OWNER, "GetPermission", &json!({ "permissionArn": arn }))["permission"].take()
+    }
+
+    pub fn versions(&self, permission: &str) -> Vec<String> {
+        sorted(&self.listed(OWNER, "ListPermissionVersions", json!({ "permissionArn": permission })), "version")
+    }
+
+    /// The versions of the share's permissions.
+    pub fn attached_versions(&self, share: &str) -> Vec<String> {
+        sorted(&self.listed(OWNER, "ListResourceSharePermissions", json!({ "resourceShareArn": share })), "version")
     }
 
     pub fn tags(&self, arn: &str) -> BTreeMap<String, String> {
@@ -110,6 +124,12 @@ impl Scenario {
         });
         self.steer("aws/organizations", &organization);
     }
+}
+
+/// A policy template that allows these EC2 actions.
+pub fn template(actions: &str) -> String {
+    let actions: Vec<String> = actions.split(' ').map(|action| format!("ec2:{action}")).collect();
+    json!({ "Effect": "Allow", "Action": actions }).to_string()
 }
 
 fn sorted(items: &[Value], field: &str) -> Vec<String> {

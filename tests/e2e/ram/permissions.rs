@@ -37,6 +37,7 @@ fn two_permissions_for_one_type_are_terminal_on_create_and_on_update() {
     });
 }
 
+/// ACK detaches first, which RAM refuses while the share has resources.
 #[test]
 fn a_permission_is_replaced_in_place_and_by_the_default_when_removed() {
     scenario(|s| {

@@ -5,7 +5,7 @@ use std::{fs, sync::Arc};
 use harness::{Cloud, Cluster, paths};
 use serde_json::{Value, json};
 
-use super::{ACCEPTER, OWNER, SHARE};
+use super::{ACCEPTER, EXPORT, OWNER, PERMISSION, SHARE};
 use crate::support::{self, Object, Subject, text};
 
 pub struct Ram;
@@ -20,13 +20,26 @@ pub fn scenario_in(cluster: Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {
     Scenario::play(cluster, Arc::new(Cloud::start().unwrap()), test);
 }
 
+pub fn arn_of(object: &Value) -> String {
+    text(&object["status"]["ackResourceMetadata"]["arn"])
+}
+
 impl Subject for Ram {
     const BINARY: &str = "ram-controller";
     const API_VERSION: &str = "ram.services.k8s.aws/v1alpha1";
-    const KINDS: &[&str] = &[SHARE, ACCEPTER];
+    const KINDS: &[&str] = &[SHARE, ACCEPTER, PERMISSION, EXPORT];
+
+    fn api_version(kind: &str) -> &'static str {
+        if kind == EXPORT { "services.k8s.aws/v1alpha1" } else { Self::API_VERSION }
+    }
+
+    fn serves(object: &Value) -> bool {
+        object["spec"]["from"]["resource"]["group"].as_str().is_none_or(|group| group.starts_with("ram."))
+    }
 
     fn policy(account: &str) -> String {
-        let roles = if account == OWNER { ["owner", "receiver"].as_slice() } else { &["receiver"] };
+        let roles =
+            if account == OWNER { ["owner", "receiver", "permission-author"].as_slice() } else { &["receiver"] };
         let policy = |role| fs::read_to_string(paths::repository(&format!("deploy/iam/ram-{role}.json"))).unwrap();
         roles.iter().map(policy).collect()
     }
@@ -49,9 +62,15 @@ impl Scenario {
     pub fn synced_share(&mut self, spec: Value) -> (Object, String) {
         self.run(OWNER, &[]);
         let share = self.share("ranges", spec);
-        let arn = text(&share.reaches("Synced")["status"]["ackResourceMetadata"]["arn"]);
+        let arn = arn_of(&share.reaches("Synced"));
         self.cloud.clear("calls").unwrap();
         (share, arn)
+    }
+
+    /// A config map or a secret, by its plural.
+    pub fn core_object(&self, plural: &str, name: &str, data: &Value) -> Object {
+        let collection = format!("/api/v1/namespaces/{}/{plural}", self.namespace);
+        Object::create(&self.cluster, &collection, &json!({ "metadata": { "name": name }, "data": data }))
     }
 
     pub fn accepter(&self, kind: &str, arn: &str) -> Object {

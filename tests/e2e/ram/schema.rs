@@ -1,23 +1,19 @@
 //! The CRDs: what the API server refuses, and how they stand to ACK's.
 
-use std::{fs, sync::Arc};
+use std::fs;
 
-use harness::{Cluster, output_of, paths, sealed};
+use harness::{output_of, paths, sealed};
 use serde_json::{Value, json};
 
-use super::{ACCEPTER, LIST, OWNER, RECEIVER, SHARE, UNKNOWN_SHARE, scenario, scenario_in};
-use crate::support::{Object, assert_mentions, check_superset, schema_of, text, upstream};
+use super::{
+    ACCEPTER, LIST, OWNER, PERMISSION, RECEIVER, SHARE, UNKNOWN_SHARE, arn_of,
+    clusters::{cluster_with, shared_crds, with_acks_crds},
+    scenario, scenario_in,
+};
+use crate::support::{Object, assert_mentions, check_superset, schema_of, upstream};
 
 fn our_crds() -> Vec<Value> {
     serde_saphyr::from_multiple(&fs::read_to_string(paths::crds("ram-controller")).unwrap()).unwrap()
-}
-
-/// A cluster whose only CRD is `crd`.
-fn cluster_with(crd: &str) -> Arc<Cluster> {
-    let cluster = Cluster::start(paths::tool).unwrap();
-    cluster.install_crds(crd).unwrap();
-    cluster.grant("ram-controller").unwrap();
-    Arc::new(cluster)
 }
 
 #[test]
@@ -74,7 +70,7 @@ fn a_foreign_crd_may_prune_status_admit_nonsense_and_lack_a_kind() {
         s.share("second", json!({ "resourceARNs": [LIST] })).reaches("Synced");
         s.sweep();
         assert_eq!(s.controller().log().matches("status.associations").count(), 1);
-        assert_eq!(s.controller().log().matches("working without this kind").count(), 1);
+        assert_eq!(s.controller().log().matches("working without this kind").count(), 2);
 
         // Unreadable is not deleted: the share stays, and so does the finalizer.
         share.edit(&json!({ "principals": { "oops": true } }));
@@ -91,24 +87,47 @@ fn a_foreign_crd_may_prune_status_admit_nonsense_and_lack_a_kind() {
 #[test]
 fn our_crds_have_every_field_of_acks() {
     let Some(folder) = upstream("ram") else { return };
-    let files =
-        ["crds/ram.services.k8s.aws_resourceshares.yaml", "proposed/ram.services.k8s.aws_resourceshareaccepters.yaml"];
-    for (file, ours) in files.into_iter().zip(our_crds()) {
+    let files = [
+        "crds/ram.services.k8s.aws_resourceshares.yaml",
+        "proposed/ram.services.k8s.aws_resourceshareaccepters.yaml",
+        "crds/ram.services.k8s.aws_permissions.yaml",
+        "crds/services.k8s.aws_iamroleselectors.yaml",
+        "crds/services.k8s.aws_fieldexports.yaml",
+    ];
+    let ours = [our_crds(), serde_saphyr::from_multiple(&shared_crds()).unwrap()].concat();
+    assert_eq!(ours.len(), files.len());
+    for (file, ours) in files.into_iter().zip(ours) {
         let theirs: Value = serde_saphyr::from_str(&fs::read_to_string(folder.join(file)).unwrap()).unwrap();
-        assert_eq!(ours["metadata"]["name"], theirs["metadata"]["name"]);
+        for path in [
+            "/metadata/name",
+            "/spec/scope",
+            "/spec/names/kind",
+            "/spec/versions/0/name",
+            "/spec/versions/0/subresources",
+        ] {
+            assert_eq!(ours.pointer(path), theirs.pointer(path), "{path} of {file}");
+        }
         check_superset("", schema_of(&theirs), schema_of(&ours));
     }
 }
 
 #[test]
-fn acks_manifest_works_under_acks_crd() {
-    let Some(folder) = upstream("ram") else { return };
-    let read = |file| fs::read_to_string(folder.join(file)).unwrap();
-    scenario_in(cluster_with(&read("crds/ram.services.k8s.aws_resourceshares.yaml")), |s| {
+fn acks_manifests_work_under_acks_crds() {
+    let (Some(folder), Some(cluster)) = (upstream("ram/e2e"), with_acks_crds()) else { return };
+    scenario_in(cluster, |s| {
         s.run(OWNER, &[]);
-        let manifest = read("e2e/ram_resource_share.yaml").replace("$RESOURCE_SHARE_NAME", "theirs");
-        let share = Object::create(&s.cluster, &s.collection(SHARE), &serde_saphyr::from_str(&manifest).unwrap());
-        let arn = text(&share.reaches("Synced")["status"]["ackResourceMetadata"]["arn"]);
-        assert_eq!(s.live(&arn)["name"], "theirs");
+        let apply = |kind, file, name| {
+            let manifest = fs::read_to_string(folder.join(file))
+                .unwrap()
+                .replace("$RESOURCE_ARN", &LIST.replace("prefix-list", "subnet"));
+            let manifest = manifest.replace("$RESOURCE_SHARE_NAME", name).replace("$PERMISSION_NAME", name);
+            arn_of(
+                &Object::create(&s.cluster, &s.collection(kind), &serde_saphyr::from_str(&manifest).unwrap())
+                    .reaches("Synced"),
+            )
+        };
+        assert_eq!(s.live(&apply(SHARE, "ram_resource_share.yaml", "theirs"))["name"], "theirs");
+        assert_eq!(s.members(&apply(SHARE, "ram_resource_share_association.yaml", "subnets"), "RESOURCE").len(), 1);
+        assert_eq!(s.live_permission(&apply(PERMISSION, "ram_permission.yaml", "images"))["name"], "images");
     });
 }

@@ -27,6 +27,8 @@ fn a_share_is_made_in_one_call_and_deleted_with_its_object() {
         assert_eq!(status["associations"], associations);
         let tags = json!({
             "team": "net",
+            "services.k8s.aws/controller-version": concat!("ram-", env!("CARGO_PKG_VERSION")),
+            "services.k8s.aws/namespace": s.namespace,
             "hawser.dev/id": share.uid(),
             "hawser.dev/namespace": s.namespace,
             "hawser.dev/name": "ranges",
@@ -44,6 +46,7 @@ fn a_share_is_made_in_one_call_and_deleted_with_its_object() {
     });
 }
 
+/// ACK looks a share up by its name, so a rename makes a second one, and a namesake gets edited.
 #[test]
 fn a_renamed_share_keeps_its_arn_whatever_else_has_its_name() {
     scenario(|s| {
@@ -82,7 +85,14 @@ fn external_principals_are_allowed_first_and_forbidden_last() {
 #[test]
 fn tags_are_set_changed_and_removed_around_those_of_others() {
     scenario(|s| {
-        s.run(OWNER, &["--default-tags=env=prod, team=platform", "--external-managed-tags=cost-centre, audit"]);
+        s.run(
+            OWNER,
+            &[
+                "--default-tags=env=prod, team=platform",
+                "--external-managed-tags=cost-centre, audit",
+                "--resource-tags=",
+            ],
+        );
         let share = s.share("ranges", json!({ "tags": [{ "key": "team", "value": "net" }, { "key": "old" }] }));
         let arn = text(&share.reaches("Synced")["status"]["ackResourceMetadata"]["arn"]);
         let visible =
@@ -225,6 +235,7 @@ fn a_denied_call_names_the_action_and_holds_up_nobody_else() {
     });
 }
 
+/// ACK halts on a mismatch without a condition, and then blocks deletion.
 #[test]
 fn the_region_is_the_objects_then_the_namespaces_and_never_moves() {
     scenario(|s| {
