@@ -1,4 +1,4 @@
-//! One account shares a prefix list, and another accepts it.
+//! One account shares a prefix list, and another accepts it. One controller serves both.
 
 use std::{fs, path::Path, process::Command};
 
@@ -12,9 +12,13 @@ use crate::stack::Stack;
 const RESOURCE: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0a1";
 const EXAMPLE_ARN: &str = "arn:aws:ram:eu-west-1:111111111111:resource-share/00000000-0000-4000-8000-000000000001";
 
-/// One account, with its own controller and namespace.
+/// The controller's own account. It shares and accepts nothing.
+const PLATFORM: &str = "999999999999";
+
+/// One account, and the namespace that is mapped to it.
 struct Party<'a> {
     launch: Launch<'a>,
+    account: &'static str,
     namespace: &'static str,
     plural: &'static str,
     /// Where its commands run, and the manifests are.
@@ -23,15 +27,17 @@ struct Party<'a> {
 
 pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
-    let party = |account, namespace, plural| {
-        let launch = Launch { binary: "ram-controller", cluster: &stack.cluster, cloud: &stack.cloud, account };
-        Party { launch, namespace, plural, folder: folder.path() }
-    };
+    let launch = Launch { binary: "ram-controller", cluster: &stack.cluster, cloud: &stack.cloud, account: PLATFORM };
+    let party = |account, namespace, plural| Party { launch, account, namespace, plural, folder: folder.path() };
     let owner = party("111111111111", "owner", "resourceshares");
     let receiver = party("222222222222", "receiver", "resourceshareaccepters");
-    let _controllers = [owner.start()?, receiver.start()?];
 
-    say("Two controllers are running, one for each AWS account. 111111111111 is to share a prefix list.");
+    say("One controller serves two AWS accounts. Each has a namespace, which is mapped to a role there.");
+    fs::copy(paths::repository("deploy/examples/ram/accounts.yaml"), folder.path().join("accounts.yaml"))?;
+    show(stack.cluster.kubectl(&["apply", "-f", "accounts.yaml"]).current_dir(&folder), 0)?;
+    let _controller = Controller::start(&mut owner.controller(&["--sweep-interval=2s", "--poll-min=500ms"])?)?;
+
+    say("Account 111111111111 is to share a prefix list.");
     owner.copy_example("share.yaml", EXAMPLE_ARN)?;
     show(&mut owner.controller(&["plan", "-f", "share.yaml"])?, 2)?;
     show(&mut owner.kubectl(&["apply", "-f", "share.yaml"]), 0)?;
@@ -69,19 +75,16 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     show(&mut receiver.kubectl(&["delete", "-f", "accepter.yaml", "--timeout=60s"]), 0)?;
     let shares = owner.ram("GetResourceShares", &json!({ "resourceOwner": "SELF" }))?;
     ensure!(values(&shares, "resourceShares", "status") == ["DELETED"], "a share was left behind: {shares}");
+    let as_itself =
+        stack.cloud.calls()?.into_iter().find(|call| call.account == PLATFORM && call.operation != "AssumeRole");
+    ensure!(as_itself.is_none(), "the controller used its own credentials: {as_itself:?}");
     Ok(())
 }
 
 impl Party<'_> {
-    fn start(&self) -> anyhow::Result<Controller> {
-        self.launch.cluster.api.create("/api/v1/namespaces", &json!({ "metadata": { "name": self.namespace } }))?;
-        let lease = format!("--leader-election-namespace={}", self.namespace);
-        Controller::start(&mut self.controller(&["--sweep-interval=2s", "--poll-min=500ms", &lease])?)
-    }
-
     fn controller(&self, arguments: &[&str]) -> anyhow::Result<Command> {
         let mut command = self.launch.command()?;
-        command.current_dir(self.folder).env("HAWSER_WATCH_NAMESPACE", self.namespace).args(arguments);
+        command.current_dir(self.folder).args(arguments);
         Ok(command)
     }
 
@@ -111,7 +114,7 @@ impl Party<'_> {
     fn ram(&self, operation: &str, input: &Value) -> anyhow::Result<Value> {
         self.launch
             .cloud
-            .ram(self.launch.account, operation, input)?
+            .ram(self.account, operation, input)?
             .map_err(|code| anyhow::anyhow!("{operation} failed with {code}"))
     }
 
