@@ -80,6 +80,8 @@ impl Aws {
 
     /// Makes sure that the role's credentials will outlast a pass. Mostly that takes no call.
     pub async fn assume(&self, role: &Role, region: &Region) -> Result<(), Problem> {
+        // Any region's STS will do, and an object's own may be misspelt or out of reach.
+        let region = self.region.as_ref().unwrap_or(region);
         self.assumed(role).keep_fresh(role, || self.sts(region), self.service("sts")).await
     }
 
