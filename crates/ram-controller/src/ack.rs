@@ -47,9 +47,9 @@ pub fn was_adopted(object: &Annotations) -> Result<bool, Problem> {
     controls::is_true(object, ADOPTED)
 }
 
-/// An annotation's value, unless it is blank.
-pub fn given<'a>(annotations: &'a Annotations, key: &str) -> Option<&'a str> {
-    annotations.get(key).map(|value| text::trim(value)).filter(|value| !value.is_empty())
+/// The value without stray space, unless it is blank: charts pass an empty string for what is not set.
+pub fn given(value: Option<&String>) -> Option<&str> {
+    value.map(|value| text::trim(value)).filter(|value| !value.is_empty())
 }
 
 pub fn is_read_only(object: &Annotations) -> Result<bool, Problem> {
@@ -92,7 +92,7 @@ pub fn no_region() -> Problem {
 }
 
 fn region(annotations: &Annotations, place: &str, key: &str) -> Result<Option<Region>, Problem> {
-    given(annotations, key)
+    given(annotations.get(key))
         .map(Region::parse)
         .transpose()
         .map_err(|fault| Problem::invalid(format!("{place} {key}"), fault))

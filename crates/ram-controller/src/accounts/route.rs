@@ -50,7 +50,7 @@ impl Rules {
     }
 
     pub fn endpoint_for(&self, namespace: &Annotations) -> Result<Option<String>, Problem> {
-        let Some(url) = ack::given(namespace, ENDPOINT) else { return Ok(self.endpoint.clone()) };
+        let Some(url) = ack::given(namespace.get(ENDPOINT)) else { return Ok(self.endpoint.clone()) };
         if !self.allows_namespace_endpoints {
             return Err(ack::not_allowed(&path(ENDPOINT), "--enable-namespace-endpoints"));
         }
@@ -67,7 +67,7 @@ impl Rules {
         if !self.uses_maps {
             return Ok(Access::Own);
         }
-        match (ack::given(namespace, TEAM), ack::given(namespace, ACCOUNT)) {
+        match (ack::given(namespace.get(TEAM)), ack::given(namespace.get(ACCOUNT))) {
             (Some(team), _) if self.gates.team_maps => self.look_up(TEAM_MAP, &directory.teams, team).map(Access::Role),
             (_, Some(account)) => {
                 let account = AccountId::parse(account).map_err(|fault| Problem::invalid(path(ACCOUNT), fault))?;

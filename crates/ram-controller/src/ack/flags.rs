@@ -10,7 +10,7 @@ use hawser_core::{
     text,
 };
 
-use super::{gates::Gates, tags::DEFAULT_TEMPLATES};
+use super::{gates::Gates, given, tags::DEFAULT_TEMPLATES};
 use crate::accounts::{Rules, parse_endpoint};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -150,9 +150,4 @@ impl AckFlags {
         .filter(|(values, ..)| values.iter().any(|value| given(Some(value)).is_some()))
         .map(|(_, flag, instead)| (flag, instead))
     }
-}
-
-/// Charts pass an empty string for a value that is not set.
-fn given(value: Option<&String>) -> Option<&str> {
-    value.map(|value| text::trim(value)).filter(|value| !value.is_empty())
 }

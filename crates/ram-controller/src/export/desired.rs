@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    ack,
+    ack::{self, given},
     api::{FieldExport, FieldExportSpec},
 };
 
@@ -31,9 +31,6 @@ pub struct Slot {
 
 impl Slot {
     pub fn of(export: &FieldExport, may_cross_namespaces: bool) -> Result<Self, Problem> {
-        fn given(value: Option<&String>) -> Option<&str> {
-            value.map(|value| text::trim(value)).filter(|value| !value.is_empty())
-        }
         let (to, own) = (&export.spec.to, Key::of(export));
         let own_namespace = own.namespace.as_deref().unwrap_or_default();
         let (namespace, name) = (given(to.namespace.as_ref()).unwrap_or(own_namespace), text::trim(&to.name));

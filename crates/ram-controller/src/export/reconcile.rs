@@ -84,12 +84,13 @@ impl Exporting {
     /// Two that wrote one key would undo each other's work for ever, so the older has it.
     fn check_slot_is_free(&self, export: &FieldExport, slot: &Slot) -> Result<(), Problem> {
         let rank = |one: &FieldExport| (one.metadata.creation_timestamp.clone(), Key::of(one));
-        let elders = self.exports.select(|key, stored| {
-            let other = stored
-                .decoded()
-                .filter(|other| other.metadata.deletion_timestamp.is_none() && rank(other) < rank(export))?;
-            (Slot::of(other, self.may_cross_namespaces).as_ref() == Ok(slot)).then(|| key.clone())
-        });
+        let is_elder = |other: &&FieldExport| {
+            text::trim(&other.spec.to.name) == &*slot.object.name
+                && other.metadata.deletion_timestamp.is_none()
+                && rank(other) < rank(export)
+                && Slot::of(other, self.may_cross_namespaces).as_ref() == Ok(slot)
+        };
+        let elders = self.exports.select(|key, stored| stored.decoded().filter(is_elder).map(|_| key.clone()));
         let taken = |elder| {
             Problem::terminal("KeyTaken", format!("spec.to: FieldExport {elder} writes {slot}; choose another key"))
         };

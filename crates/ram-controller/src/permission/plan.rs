@@ -101,8 +101,11 @@ impl Situation<'_> {
         // Pruning leaves it ready, or the shares that refer to it would stop for nothing.
         let is_ready = steps.iter().all(|step| matches!(step, Step::Prune(_)));
         let ready = Ready::new("Synced", format!("version {} has the template", live.version));
+        let followers = text::some_of(live.shares.keys(), ", ");
+        let note = format!("then these shares move to the new version, where an object manages them: {followers}");
         Ok(Plan {
             steps,
+            notes: (is_edited && !followers.is_empty()).then_some(note).into_iter().collect(),
             advisory: (!held.is_empty() && self.prunes(live))
                 .then(|| Notice::normal("OldVersionInUse", format!("{lagging}; {fix}"))),
             ..Plan::new(self.record.clone(), if is_ready { Ok(ready) } else { Err(updating()) })

@@ -10,7 +10,7 @@ use hawser_core::{
 use kube::ResourceExt;
 
 use crate::{
-    ack::{self, REFERENCES_RESOLVED},
+    ack::{self, REFERENCES_RESOLVED, given},
     api::{Permission, Reporting, ResourceShare},
 };
 
@@ -57,9 +57,6 @@ impl References {
 }
 
 fn targets(share: &ResourceShare) -> impl Iterator<Item = Option<Key>> {
-    fn given(value: Option<&String>) -> Option<&str> {
-        value.map(|value| text::trim(value)).filter(|value| !value.is_empty())
-    }
     share.spec.permission_refs.iter().map(|reference| {
         let from = reference.from.as_ref()?;
         let namespace = given(from.namespace.as_ref()).or(share.metadata.namespace.as_deref());
