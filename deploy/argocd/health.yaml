@@ -19,3 +19,4 @@ data:
     end
     return { status = "Progressing", message = standing.Reconciling or "" }
   resource.customizations.health.ram.services.k8s.aws_ResourceShareAccepter: *kstatus
+  resource.customizations.health.ram.services.k8s.aws_Permission: *kstatus

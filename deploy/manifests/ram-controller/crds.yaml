@@ -76,15 +76,19 @@ spec:
                   type: string
                 type: array
               permissionRefs:
-                description: 'ACK''s references to Permission objects. Not supported:
-                  a share that has any is stalled.'
+                description: Permission objects, in place of permissionARNs. The share
+                  follows their new versions.
                 items:
                   properties:
                     from:
+                      description: A Permission object.
                       properties:
                         name:
+                          description: The object's name.
                           type: string
                         namespace:
+                          description: By default the share's own. Another needs the
+                            controller's --enable-cross-namespace.
                           type: string
                       type: object
                   type: object
@@ -133,20 +137,20 @@ spec:
             description: What the controller last saw.
             properties:
               ackResourceMetadata:
-                description: Where the share is.
+                description: Where the resource is.
                 properties:
                   arn:
-                    description: The share's ARN.
+                    description: The resource's ARN.
                     type: string
                   ownerAccountID:
                     description: 'The account that the controller acts as: the owner
                       when creating, the receiver when accepting.'
                     type: string
                   partition:
-                    description: The share's partition, such as aws.
+                    description: The resource's partition, such as aws.
                     type: string
                   region:
-                    description: The share's region.
+                    description: The resource's region.
                     type: string
                 required:
                 - ownerAccountID
@@ -336,20 +340,20 @@ spec:
             description: What the controller last saw.
             properties:
               ackResourceMetadata:
-                description: Where the share is.
+                description: Where the resource is.
                 properties:
                   arn:
-                    description: The share's ARN.
+                    description: The resource's ARN.
                     type: string
                   ownerAccountID:
                     description: 'The account that the controller acts as: the owner
                       when creating, the receiver when accepting.'
                     type: string
                   partition:
-                    description: The share's partition, such as aws.
+                    description: The resource's partition, such as aws.
                     type: string
                   region:
-                    description: The share's region.
+                    description: The resource's region.
                     type: string
                 required:
                 - ownerAccountID
@@ -424,6 +428,175 @@ spec:
         x-kubernetes-validations:
         - message: spec cannot be removed; delete the object instead
           rule: has(self.spec) || !has(oldSelf.spec)
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: ram-controller
+    app.kubernetes.io/name: ram-controller
+    app.kubernetes.io/part-of: hawser
+    app.kubernetes.io/version: 0.1.0
+  name: permissions.ram.services.k8s.aws
+spec:
+  group: ram.services.k8s.aws
+  names:
+    kind: Permission
+    plural: permissions
+    singular: permission
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='ACK.ResourceSynced')].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.resourceType
+      name: Type
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.ackResourceMetadata.arn
+      name: ARN
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A customer managed permission in AWS Resource Access Manager.
+        properties:
+          spec:
+            description: What receivers may do with shared resources of one type.
+            properties:
+              name:
+                description: Up to 36 letters, digits, '_', '.' and '-', unique in
+                  the account and region. RAM cannot change it.
+                type: string
+              policyTemplate:
+                description: A JSON object with Effect, Action and perhaps Condition.
+                  Changing its meaning makes a new version.
+                type: string
+              resourceType:
+                description: The type that it is for, such as ec2:PrefixList. RAM
+                  cannot change it.
+                type: string
+              tags:
+                description: The permission's tags.
+                items:
+                  properties:
+                    key:
+                      type: string
+                    value:
+                      type: string
+                  type: object
+                type: array
+            required:
+            - name
+            - policyTemplate
+            - resourceType
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What the controller last saw.
+            properties:
+              ackResourceMetadata:
+                description: Where the resource is.
+                properties:
+                  arn:
+                    description: The resource's ARN.
+                    type: string
+                  ownerAccountID:
+                    description: 'The account that the controller acts as: the owner
+                      when creating, the receiver when accepting.'
+                    type: string
+                  partition:
+                    description: The resource's partition, such as aws.
+                    type: string
+                  region:
+                    description: The resource's region.
+                    type: string
+                required:
+                - ownerAccountID
+                - region
+                type: object
+              conditions:
+                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                items:
+                  description: One aspect of the object's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause and, where there is one, the fix.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the object that this describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause, as one stable word.
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      description: The aspect, such as Ready.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+              creationTime:
+                description: When it was created.
+                format: date-time
+                type: string
+              defaultVersion:
+                description: Whether that version is the default one.
+                type: boolean
+              featureSet:
+                description: How it was made, such as STANDARD.
+                type: string
+              isResourceTypeDefault:
+                description: Whether shares that name no permission for the type get
+                  this one.
+                type: boolean
+              lastUpdatedTime:
+                description: When it was last changed.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: The generation of the object that this status describes.
+                format: int64
+                type: integer
+              permissionType:
+                description: Who manages it, such as CUSTOMER_MANAGED.
+                type: string
+              status:
+                description: ATTACHABLE, UNATTACHABLE, DELETING or DELETED.
+                type: string
+              version:
+                description: The number of the version that shares get.
+                type: string
+            type: object
+        title: Permission
+        type: object
     served: true
     storage: true
     subresources:
