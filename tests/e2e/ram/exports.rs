@@ -47,6 +47,7 @@ fn exports_follow_their_source(s: &mut Scenario) {
     secret.until("the name", |secret| secret["data"][&key] == "cmFuZ2Vz");
     share.edit(&json!({ "name": "edited" }));
     secret.until("the new name", |secret| secret["data"][&key] == "ZWRpdGVk");
+    assert!(hidden.events().iter().all(|event| event.starts_with("Normal")), "{:?}", hidden.events());
     map.patch(&json!({ "data": { "ARN": "vandalised" } }));
     map.until("the repair", |map| map["data"]["ARN"] == arn);
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use hawser_core::{
-    App, Cache, Effects, Key, Notice, Outcome, Plan, Presence, Problem, Reconciler, Stored, Subject, Sweeps, Waker,
-    conditions::Condition, digest, text,
+    App, Cache, Effects, Key, Next, Notice, Outcome, Plan, Presence, Problem, Reconciler, Stored, Subject, Sweeps,
+    Waker, conditions::Condition, digest, text,
 };
 use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
@@ -62,12 +62,17 @@ fn source_key<K: Reporting>(export: &FieldExport) -> Option<Key> {
 
 fn source_in<K: Reporting>(sources: &Cache<K>, export: &FieldExport) -> Option<Result<Value, Problem>> {
     let key = source_key::<K>(export)?;
-    let unready =
-        |fault| Problem::blocked("SourceNotReady", format!("spec.from.resource: {} {key} {fault}", K::kind(&())));
+    let unready = |next, fault| {
+        Err(Problem::new(next, "SourceNotReady", format!("spec.from.resource: {} {key} {fault}", K::kind(&()))))
+    };
     Some(match sources.get(&key).as_deref().map(Stored::decoded) {
-        None => Err(unready("does not exist; create it where the controller watches, or correct the name")),
+        None => unready(Next::Blocked, "does not exist; create it where the controller watches, or correct the name"),
         Some(Some(source)) if source.holds(ack::SYNCED).is_some() => Ok(json!(source)),
-        Some(_) => Err(unready("is not ready; see its status")),
+        // Every edit of the source passes through here, and that is worth no warning.
+        Some(Some(source)) if source.holds(ack::TERMINAL).is_none() => {
+            unready(Next::Waiting, "is not ready yet; see its status")
+        }
+        Some(_) => unready(Next::Blocked, "is stalled; see its status"),
     })
 }
 
