@@ -20,3 +20,4 @@ data:
     return { status = "Progressing", message = standing.Reconciling or "" }
   resource.customizations.health.ram.services.k8s.aws_ResourceShareAccepter: *kstatus
   resource.customizations.health.ram.services.k8s.aws_Permission: *kstatus
+  resource.customizations.health.aga.k8s.aws_GlobalAccelerator: *kstatus

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod aga;
 mod alb;
 mod lifecycle;
 mod ram;

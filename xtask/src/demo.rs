@@ -1,5 +1,6 @@
 //! `demo`: each controller's main job, told through the commands that a user would type.
 
+mod aga;
 mod alb;
 mod ram;
 
@@ -15,6 +16,7 @@ pub fn run(only: Option<&str>) -> anyhow::Result<()> {
     for controller in paths::CONTROLLERS.iter().filter(|name| only.is_none_or(|only| only == **name)) {
         match *controller {
             "ram-controller" => ram::tell(&stack)?,
+            "aga-controller" => aga::tell(&stack)?,
             "alb-ingress-controller" => alb::tell(&stack)?,
             _ => bail!("{controller} has no demo"),
         }

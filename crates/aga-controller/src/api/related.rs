@@ -1,0 +1,124 @@
+//! Excerpts of the kinds that endpoints refer to. Every one in the cluster is cached, so they keep
+//! only what is read.
+
+use std::borrow::Cow;
+
+use kube::{Resource, api::ObjectMeta, core::NamespaceResourceScope};
+use serde::{Deserialize, Serialize};
+
+pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
+
+macro_rules! excerpt {
+    ($kind:ident, $group:expr, $version:literal, $plural:literal, { $($field:ident: $type:ty),+ }) => {
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct $kind {
+            metadata: ObjectMeta,
+            $(pub $field: $type),+
+        }
+
+        impl Resource for $kind {
+            type DynamicType = ();
+            type Scope = NamespaceResourceScope;
+
+            fn kind((): &()) -> Cow<'_, str> {
+                stringify!($kind).into()
+            }
+
+            fn group((): &()) -> Cow<'_, str> {
+                $group.into()
+            }
+
+            fn version((): &()) -> Cow<'_, str> {
+                $version.into()
+            }
+
+            fn plural((): &()) -> Cow<'_, str> {
+                $plural.into()
+            }
+
+            fn meta(&self) -> &ObjectMeta {
+                &self.metadata
+            }
+
+            fn meta_mut(&mut self) -> &mut ObjectMeta {
+                &mut self.metadata
+            }
+        }
+    };
+}
+
+excerpt!(Service, "", "v1", "services", { spec: ServiceSpec, status: BalancedStatus });
+excerpt!(Ingress, "networking.k8s.io", "v1", "ingresses", { status: BalancedStatus });
+excerpt!(Gateway, GATEWAY_GROUP, "v1", "gateways", { spec: GatewaySpec, status: GatewayStatus });
+excerpt!(ReferenceGrant, GATEWAY_GROUP, "v1beta1", "referencegrants", { spec: GrantSpec });
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ServiceSpec {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub ports: Vec<Port>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BalancedStatus {
+    pub load_balancer: Entries,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entries {
+    pub ingress: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub hostname: String,
+    pub ports: Vec<Port>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Port {
+    pub port: u16,
+    pub protocol: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GatewaySpec {
+    pub listeners: Vec<Port>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GatewayStatus {
+    pub addresses: Vec<Address>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Address {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GrantSpec {
+    pub from: Vec<Party>,
+    pub to: Vec<Party>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Party {
+    pub group: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}

@@ -1,0 +1,152 @@
+//! Finds and reads one object's accelerator. No call is made twice.
+
+use hawser_core::{
+    Problem,
+    aws::{Arn, CallError},
+    tags::Tags,
+};
+
+use super::{Cloud, Needs, PAGE_SIZE, shapes, unreadable};
+use crate::{
+    api::FlowLogs,
+    model::{Accelerator, Found, Live, LiveListener, Observed},
+    ownership::Claim,
+};
+
+pub const ACCOUNT_MISMATCH: &str = "AccountMismatch";
+pub(super) const NOT_FOUND: &[&str] = &["AcceleratorNotFound"];
+
+/// How to find an object's accelerator.
+pub struct Clues<'a> {
+    pub known_arn: Option<String>,
+    pub adopt: Option<&'a str>,
+    pub claim: Claim<'a>,
+    /// Nothing is to be done until AWS has finished.
+    pub is_polling: bool,
+}
+
+impl Cloud {
+    pub async fn observe(&self, clues: &Clues<'_>, needs: &Needs) -> Result<Observed, Problem> {
+        let mut found = self.find(clues).await?;
+        match &mut found {
+            Found::Whole(live) if clues.claim.owns(&live.tags) || clues.adopt == Some(&live.accelerator.arn) => {
+                self.complete(live, needs).await?;
+            }
+            Found::Nothing => {}
+            _ => return Ok(Observed { found, ..Observed::default() }),
+        }
+        let load_balancers = if needs.load_balancers { Some(self.load_balancers().await?) } else { None };
+        Ok(Observed { found, load_balancers, served_ports: self.served_ports(needs.ports_of.as_ref()).await? })
+    }
+
+    /// Without its listeners.
+    async fn find(&self, clues: &Clues<'_>) -> Result<Found, Problem> {
+        let Some(arn) = &clues.known_arn else { return self.search(clues, self.accelerators().await?, None).await };
+        let request = self.client.describe_accelerator().accelerator_arn(arn);
+        let described = match self.calls.read("DescribeAccelerator", || request.clone().send()).await {
+            Ok(reply) => reply.accelerator.and_then(shapes::accelerator),
+            // Under a policy that rests on tags, a deleted accelerator may be denied rather than missing.
+            Err(error) if error.is(NOT_FOUND) || error.is_denied() => {
+                return self.confirm_loss(clues, arn, error).await;
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let accelerator = described.ok_or_else(|| unreadable("DescribeAccelerator", arn))?;
+        if clues.is_polling && !accelerator.is_deployed {
+            return Ok(Found::Deploying(accelerator));
+        }
+        let tags = self.tags(arn).await?;
+        if clues.claim.owns(&tags) || clues.adopt.is_none_or(|adopt| adopt == arn) {
+            return Ok(whole(accelerator, tags));
+        }
+        self.search(clues, self.accelerators().await?, Some(arn)).await
+    }
+
+    async fn confirm_loss(&self, clues: &Clues<'_>, arn: &str, error: CallError) -> Result<Found, Problem> {
+        let account = self.aws.account(&self.region).await?;
+        if let Some(home) = Arn::parse(arn).ok().and_then(|arn| arn.account).filter(|home| *home != account) {
+            let fix = format!("give it credentials for {home}, or delete the object with the deletion policy retain");
+            let message = format!("{arn} is in account {home}, but the controller acts as {account}; {fix}");
+            return Err(Problem::terminal(ACCOUNT_MISMATCH, message));
+        }
+        let listed = self.accelerators().await?;
+        if listed.iter().any(|listed| listed.arn == arn) {
+            return Err(error.into());
+        }
+        self.search(clues, listed, None).await
+    }
+
+    /// Reads the tags of each accelerator here, and not from the tagging API, which lags.
+    async fn search(&self, clues: &Clues<'_>, all: Vec<Accelerator>, foreign: Option<&str>) -> Result<Found, Problem> {
+        let (mut ours, mut to_adopt) = (Vec::new(), Found::Nothing);
+        for accelerator in all.into_iter().filter(|accelerator| foreign != Some(&accelerator.arn)) {
+            match self.tags(&accelerator.arn).await {
+                Ok(tags) if clues.claim.owns(&tags) => ours.push((accelerator, tags)),
+                Ok(tags) if clues.adopt == Some(&accelerator.arn) => to_adopt = whole(accelerator, tags),
+                Err(error) if !error.is(NOT_FOUND) => return Err(error.into()),
+                _ => {}
+            }
+        }
+        if ours.len() > 1 {
+            return Ok(Found::Several(ours.into_iter().map(|(accelerator, _)| accelerator.arn).collect()));
+        }
+        Ok(ours.pop().map_or(to_adopt, |(accelerator, tags)| whole(accelerator, tags)))
+    }
+
+    /// In the order of their ARNs.
+    pub(super) async fn accelerators(&self) -> Result<Vec<Accelerator>, Problem> {
+        const OPERATION: &str = "ListAccelerators";
+        let call = |token| self.client.list_accelerators().max_results(PAGE_SIZE).set_next_token(token).send();
+        let listed = self.calls.list(OPERATION, call, |page| (page.accelerators, page.next_token)).await?;
+        let mut all: Vec<Accelerator> = convert(OPERATION, listed, shapes::accelerator)?;
+        all.sort_by(|one, other| one.arn.cmp(&other.arn));
+        all.dedup_by(|one, other| one.arn == other.arn);
+        Ok(all)
+    }
+
+    pub(super) async fn tags(&self, arn: &str) -> Result<Tags, CallError> {
+        let call = || self.client.list_tags_for_resource().resource_arn(arn).send();
+        let listed = self.calls.read("ListTagsForResource", call).await?.tags;
+        Ok(listed.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
+    }
+
+    /// Adds the listeners, their groups and, if needed, the flow logs.
+    pub(super) async fn complete(&self, live: &mut Live, needs: &Needs) -> Result<(), Problem> {
+        let arn = &live.accelerator.arn;
+        let request = self.client.list_listeners().accelerator_arn(arn).max_results(PAGE_SIZE);
+        let call = |token| request.clone().set_next_token(token).send();
+        let listed = self.calls.list("ListListeners", call, |page| (page.listeners, page.next_token)).await?;
+        live.listeners = convert("ListListeners", listed, shapes::listener)?;
+        live.listeners.sort_by(|one, other| one.ports.cmp(&other.ports));
+
+        for LiveListener { arn, groups, .. } in &mut live.listeners {
+            let request = self.client.list_endpoint_groups().listener_arn(&*arn).max_results(PAGE_SIZE);
+            let call = |token| request.clone().set_next_token(token).send();
+            let listed = self.calls.list("ListEndpointGroups", call, |page| (page.endpoint_groups, page.next_token));
+            *groups = convert("ListEndpointGroups", listed.await?, shapes::group)?;
+        }
+
+        if needs.flow_logs {
+            let call = || self.client.describe_accelerator_attributes().accelerator_arn(arn).send();
+            if let Some(read) = self.calls.read("DescribeAcceleratorAttributes", call).await?.accelerator_attributes {
+                let (s3_bucket, s3_prefix) = (read.flow_logs_s3_bucket, read.flow_logs_s3_prefix);
+                live.flow_logs = FlowLogs { enabled: read.flow_logs_enabled == Some(true), s3_bucket, s3_prefix };
+            }
+        }
+        Ok(())
+    }
+}
+
+fn whole(accelerator: Accelerator, tags: Tags) -> Found {
+    Found::Whole(Box::new(Live { accelerator, tags, ..Live::default() }))
+}
+
+/// All of the items or an error: one that was left out would read as absent.
+fn convert<S, T, C: FromIterator<T>>(
+    operation: &'static str,
+    listed: Vec<S>,
+    shape: fn(S) -> Option<T>,
+) -> Result<C, Problem> {
+    let converted: Option<C> = listed.into_iter().map(shape).collect();
+    converted.ok_or_else(|| unreadable(operation, "an entry is incomplete"))
+}

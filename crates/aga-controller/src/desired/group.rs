@@ -1,0 +1,173 @@
+//! Endpoint groups and their endpoints.
+
+use std::fmt;
+
+use hawser_core::{
+    Findings,
+    aws::{Arn, Region},
+    text,
+};
+use serde::Serialize;
+
+use super::Context;
+use crate::{
+    api::{EndpointSpec, EndpointType, GroupSpec, HealthCheck, HealthProtocol, PortOverride},
+    sources::{Reference, Sighting},
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Group {
+    /// Its place in the spec.
+    pub path: String,
+    pub region: Region,
+    pub dial: u8,
+    pub overrides: Vec<PortOverride>,
+    pub health_check: HealthCheck,
+    pub endpoints: Vec<Endpoint>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Endpoint {
+    /// Its place in the spec.
+    pub path: String,
+    pub target: Target,
+    pub weight: u8,
+    pub preserves_client_ip: bool,
+    pub attachment: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Target {
+    Id(String),
+    Object(Reference, Sighting),
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Id(id) => id.fmt(f),
+            Self::Object(reference, _) => reference.fmt(f),
+        }
+    }
+}
+
+pub(super) fn groups(
+    listener: &str,
+    specs: &[GroupSpec],
+    context: &Context<'_>,
+    findings: &mut Findings,
+) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    for (index, spec) in specs.iter().enumerate() {
+        let path = format!("{listener}.endpointGroups[{index}]");
+        let named = spec.region.as_deref().filter(|region| !text::trim(region).is_empty());
+        let region = named.map_or_else(|| Ok(context.claim.cluster.region.clone()), Region::parse);
+        let Some(region) = findings.check(format!("{path}.region"), region) else { continue };
+        if let Some(first) = groups.iter().find(|group| group.region == region) {
+            findings.add(format!("{path}.region"), format!("{} is in {region} too; merge the two groups", first.path));
+        }
+        if spec.traffic_dial_percentage > 100 {
+            findings.add(format!("{path}.trafficDialPercentage"), "use 0 to 100");
+        }
+        groups.push(Group {
+            endpoints: endpoints(&path, &region, &spec.endpoints, context, findings),
+            health_check: health_check(&path, spec.health_check.clone().unwrap_or_default(), findings),
+            dial: spec.traffic_dial_percentage,
+            overrides: spec.port_overrides.clone(),
+            region,
+            path,
+        });
+    }
+    groups
+}
+
+fn endpoints(
+    group: &str,
+    region: &Region,
+    specs: &[EndpointSpec],
+    context: &Context<'_>,
+    findings: &mut Findings,
+) -> Vec<Endpoint> {
+    let mut endpoints: Vec<Endpoint> = Vec::new();
+    for (index, spec) in specs.iter().enumerate() {
+        let path = format!("{group}.endpoints[{index}]");
+        let attachment = spec.attachment_arn.as_deref().map(parse_attachment);
+        let attachment = attachment.and_then(|arn| findings.check(format!("{path}.attachmentARN"), arn));
+        let target = match (spec.type_, &spec.endpoint_id, &spec.name) {
+            (EndpointType::Id, Some(id), None) => findings.check(format!("{path}.endpointID"), by_id(id, region)),
+            (EndpointType::Id, ..) => findings.check(&path, Err("give an endpointID and no name".to_owned())),
+            _ => findings.check(&path, by_reference(spec, region, context)),
+        };
+        let Some(target) = target else { continue };
+        if let Some(first) = endpoints.iter().find(|endpoint| endpoint.target == target) {
+            findings.add(&path, format!("{target} is also {}; remove one", first.path));
+        }
+        let (weight, preserves_client_ip) = (spec.weight, spec.preserves_client_ip);
+        endpoints.push(Endpoint { path, target, weight, preserves_client_ip, attachment });
+    }
+    endpoints
+}
+
+fn by_id(given: &str, region: &Region) -> Result<Target, String> {
+    let id = text::trim(given);
+    if !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        return Ok(Target::Id(id.to_ascii_lowercase()));
+    }
+    if !id.contains(':') {
+        let fix = "give a load balancer's ARN, an Elastic IP's allocation id or an instance id";
+        return Err(format!("{} is not an endpoint's id; {fix}", text::quote(given)));
+    }
+    let arn = Arn::parse(id)?;
+    match &arn.region {
+        Some(actual) if actual != region => {
+            Err(format!("it is in {actual}, but its group is in {region}; move it to a group in {actual}"))
+        }
+        _ => Ok(Target::Id(arn.to_string())),
+    }
+}
+
+fn by_reference(spec: &EndpointSpec, region: &Region, context: &Context<'_>) -> Result<Target, String> {
+    let reference = Reference::of(spec, &context.claim.identity.namespace).filter(|_| spec.endpoint_id.is_none());
+    let reference = reference.ok_or_else(|| format!("give the {}'s name and no endpointID", spec.type_))?;
+    let is_name = |part: &str| part.len() <= 253 && part.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+    if let Some(part) = reference.key.namespace.iter().chain([&reference.key.name]).find(|part| !is_name(part)) {
+        let fix = "give one object's name in name, and its namespace in namespace";
+        return Err(format!("{} is not a Kubernetes name; {fix}", text::quote(part)));
+    }
+    let home = &context.claim.cluster.region;
+    if region != home {
+        let fix = "name a load balancer there by its endpointID";
+        return Err(format!("{reference} is in the cluster's region {home}, but its group is in {region}; {fix}"));
+    }
+    let sighting = (context.look_up)(&reference).sighting;
+    Ok(Target::Object(reference, sighting))
+}
+
+fn parse_attachment(given: &str) -> Result<String, String> {
+    let arn = Arn::parse(given)?;
+    if arn.service == "globalaccelerator" && arn.resource.starts_with("attachment/") {
+        return Ok(arn.to_string());
+    }
+    let form = "arn:aws:globalaccelerator::<account>:attachment/<id>";
+    Err(format!("{} is not an attachment's ARN; the form is {form}", text::quote(given)))
+}
+
+fn health_check(group: &str, mut check: HealthCheck, findings: &mut Findings) -> HealthCheck {
+    let mut require = |holds: bool, field: &str, fix: &str| {
+        if !holds {
+            findings.add(format!("{group}.healthCheck.{field}"), fix);
+        }
+    };
+    require(check.port.is_none_or(|port| (1..=65535).contains(&port)), "port", "use 1 to 65535");
+    require(matches!(check.interval_seconds, None | Some(10 | 30)), "intervalSeconds", "use 10 or 30");
+    require(matches!(check.threshold_count, None | Some(1..=10)), "thresholdCount", "use 1 to 10");
+    if let Some(path) = &mut check.path {
+        *path = text::trim(path).to_owned();
+        let is_path = path.starts_with('/') && path.chars().all(|c| c.is_ascii_graphic());
+        require(is_path, "path", "start it with a slash, and percent-encode any space");
+        // Under TCP, AWS takes a path and never returns it, which would look like drift for good.
+        let is_http = matches!(check.protocol, Some(HealthProtocol::Http | HealthProtocol::Https));
+        require(is_http, "protocol", "a path needs HTTP or HTTPS");
+    }
+    check
+}

@@ -1,0 +1,143 @@
+//! The flags beyond the common ones. Most are the AWS Load Balancer Controller's.
+
+use anyhow::{bail, ensure};
+use clap::{Arg, Command};
+use hawser_core::{
+    aws::{AwsFlags, Region},
+    parse_switch,
+    tags::TagPolicy,
+    text,
+};
+
+use crate::{
+    desired::Tagging,
+    ownership::{RELEASED, TRACKING_KEYS},
+};
+
+/// Global Accelerator is in the commercial partition only.
+const UNSERVED_REGIONS: [&str; 5] = ["cn-", "us-gov-", "us-iso", "eu-isoe-", "eusc-"];
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    pub aws: AwsFlags,
+    #[command(flatten)]
+    tags: TagPolicy,
+    /// Addresses for "Global Accelerator", "Elastic Load Balancing v2", "Resource Groups Tagging API" and "STS"
+    #[arg(long, value_name = "SERVICE=URL,…", default_value = "", hide_default_value = true, value_parser = parse_endpoints, help_heading = "AWS")]
+    pub aws_api_endpoints: ApiEndpoints,
+    #[arg(long, hide = true)]
+    aws_max_retries: Option<String>,
+    /// `EnableDefaultTagsLowPriority=true` lets an object's own tags beat the default ones
+    #[arg(long, value_name = "GATE=BOOL,…", default_value = "", hide_default_value = true, value_parser = parse_gates, help_heading = "Tags")]
+    feature_gates: Gates,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ApiEndpoints {
+    pub accelerator: Option<String>,
+    pub elb: Option<String>,
+    pub tagging: Option<String>,
+    pub sts: Option<String>,
+    ignored: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Gates {
+    is_switched_off: bool,
+    object_tags_win: bool,
+    ignored: Vec<String>,
+}
+
+/// Gives the common flags upstream's names, in both of the spellings that it documents.
+pub fn adapt(command: Command) -> Command {
+    let upstream = |name: &'static str| {
+        move |flag: Arg| {
+            flag.visible_alias(format!("globalaccelerator-{name}")).alias(format!("global-accelerator-{name}"))
+        }
+    };
+    command
+        .mut_arg("concurrency", upstream("max-concurrent-reconciles"))
+        .mut_arg("backoff_max", upstream("max-exponential-backoff-delay"))
+        .mut_arg("sweep_interval", |flag| flag.visible_alias("sync-period"))
+        .mut_arg("cluster_name", |flag| flag.help("Name of this cluster, which marks its accelerators [required]"))
+        .mut_arg("aws_region", |flag| flag.help("The cluster's region [default: the AWS SDK's own lookup]"))
+        .mut_arg("default_tags", |flag| flag.help("Tags for every accelerator; they beat an object's own"))
+}
+
+impl Flags {
+    pub fn validate(&self) -> anyhow::Result<()> {
+        ensure!(
+            !self.feature_gates.is_switched_off,
+            "--feature-gates has GlobalAcceleratorController=false; remove it, or do not run this controller"
+        );
+        self.aws.region()?.as_ref().map(check_region).transpose()?;
+        let TagPolicy { default_tags, external_managed_tags } = &self.tags;
+        for key in TRACKING_KEYS.into_iter().chain([RELEASED]) {
+            ensure!(!default_tags.contains_key(key), "--default-tags: {key} is the controller's own tag; remove it");
+            ensure!(
+                !external_managed_tags.contains(key),
+                "--external-managed-tags: {key} is the controller's own tag; remove it"
+            );
+        }
+        self.tags.validate()
+    }
+
+    pub fn tagging(&self) -> Tagging {
+        Tagging { policy: self.tags.clone(), object_wins: self.feature_gates.object_tags_win }
+    }
+
+    /// What was given that means nothing here.
+    pub fn ignored(&self) -> Vec<String> {
+        let gates = self.feature_gates.ignored.iter().map(|gate| format!("--feature-gates {gate}"));
+        let services = self.aws_api_endpoints.ignored.iter().map(|service| format!("--aws-api-endpoints {service}"));
+        gates.chain(services).chain(self.aws_max_retries.as_ref().map(|_| "--aws-max-retries".to_owned())).collect()
+    }
+}
+
+pub fn check_region(region: &Region) -> anyhow::Result<()> {
+    if UNSERVED_REGIONS.iter().any(|prefix| region.as_str().starts_with(prefix)) {
+        bail!("Global Accelerator is not offered in {region}; check --aws-region and AWS_REGION");
+    }
+    Ok(())
+}
+
+fn pairs(list: &str) -> impl Iterator<Item = Result<(&str, &str), String>> {
+    text::comma_list(list).map(|pair| match pair.split_once('=') {
+        Some((key, value)) => Ok((text::trim(key), text::trim(value))),
+        None => Err(format!("{} has no '='; give it a value", text::quote(pair))),
+    })
+}
+
+fn parse_gates(list: &str) -> Result<Gates, String> {
+    let mut gates = Gates::default();
+    for pair in pairs(list) {
+        let (gate, value) = pair?;
+        let is_on = parse_switch(value).map_err(|fix| format!("{}: {fix}", text::quote(gate)))?;
+        match gate.to_ascii_lowercase().as_str() {
+            "globalacceleratorcontroller" => gates.is_switched_off = !is_on,
+            "enabledefaulttagslowpriority" => gates.object_tags_win = is_on,
+            _ => gates.ignored.push(gate.to_owned()),
+        }
+    }
+    Ok(gates)
+}
+
+fn parse_endpoints(list: &str) -> Result<ApiEndpoints, String> {
+    let mut endpoints = ApiEndpoints::default();
+    for pair in pairs(list) {
+        let (service, url) = pair?;
+        if !["http://", "https://"].iter().any(|scheme| url.starts_with(scheme)) {
+            return Err(format!("the address of {} must start with https://", text::quote(service)));
+        }
+        let url = Some(url.to_owned());
+        match service.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase().as_str() {
+            "globalaccelerator" => endpoints.accelerator = url,
+            "elasticloadbalancingv2" | "elasticloadbalancing" => endpoints.elb = url,
+            "resourcegroupstaggingapi" | "tagging" => endpoints.tagging = url,
+            "sts" => endpoints.sts = url,
+            _ => endpoints.ignored.push(service.to_owned()),
+        }
+    }
+    Ok(endpoints)
+}

@@ -1,0 +1,23 @@
+//! Puts AWS Global Accelerator in front of Services, Ingresses and Gateways.
+//!
+//! An accelerator's addresses cannot be had back, and its endpoints carry live traffic. So it is
+//! never replaced, and nothing is taken out of it on a doubt.
+
+mod api;
+mod cloud;
+mod controller;
+mod desired;
+mod flags;
+mod model;
+mod ownership;
+mod peer;
+mod plan;
+mod ports;
+mod reconcile;
+mod sources;
+mod status;
+mod step;
+
+fn main() -> std::process::ExitCode {
+    hawser_core::main::<controller::AgaController>()
+}

@@ -1,0 +1,145 @@
+//! What is seen in AWS, and what is remembered of it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use hawser_core::tags::Tags;
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{AddressType, Affinity, FlowLogs, GlobalAccelerator, HealthCheck, IpSet, PortOverride},
+    ports::Ports,
+};
+
+/// What must survive a crash or a restore.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    /// It stays after the accelerator is lost, since the token of the next create is made from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arn: Option<String>,
+    /// When a create was sent whose accelerator has not been seen yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_sent_at: Option<Timestamp>,
+    /// The load balancer that each Service, Ingress and Gateway last had.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub endpoints: BTreeMap<String, String>,
+    /// The UID of the object that saw those. To a restored one, a missing Service may be on its way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen_by: Option<String>,
+    /// The attachment that each endpoint was last sent with, by [`seat`]. AWS does not report them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attachments: BTreeMap<String, String>,
+    /// The digest of the inputs for which a change of address type was sent. AWS may yet undo it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversion: Option<String>,
+    /// The ARNs of the listeners that this pass has created, for the steps after them.
+    #[serde(skip)]
+    pub new_listeners: BTreeMap<Ports, String>,
+}
+
+impl Record {
+    /// An object that is taken over has its ARN only in status. Neither place is proof: the tags are.
+    pub fn known_arn(&self, object: &GlobalAccelerator) -> Option<String> {
+        let reported = || object.status.as_ref()?.accelerator_arn.clone();
+        self.arn.clone().or_else(reported).filter(|arn| !arn.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub found: Found,
+    /// All of the cluster's region. They are listed only for a spec that names an object.
+    pub load_balancers: Option<Arc<[LoadBalancer]>>,
+    /// The listeners of the load balancer whose ports are to be discovered, by ELB's name for the protocol.
+    pub served_ports: Vec<(String, u16)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Found {
+    #[default]
+    Nothing,
+    /// The ARNs of accelerators that all have the object's tags.
+    Several(Vec<String>),
+    /// A poll read no further, because AWS is still working.
+    Deploying(Accelerator),
+    Whole(Box<Live>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Accelerator {
+    pub arn: String,
+    pub name: String,
+    pub address_type: AddressType,
+    pub is_enabled: bool,
+    pub is_deployed: bool,
+    pub ip_sets: Vec<IpSet>,
+    pub dns_name: Option<String>,
+    pub dual_stack_dns_name: Option<String>,
+    /// AWS's latest word on a change of address type.
+    pub last_event: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Live {
+    pub accelerator: Accelerator,
+    pub tags: Tags,
+    /// In the order of their ports.
+    pub listeners: Vec<LiveListener>,
+    /// They are read only for a spec that sets them.
+    pub flow_logs: FlowLogs,
+}
+
+#[derive(Clone, Debug)]
+pub struct LiveListener {
+    pub arn: String,
+    pub ports: Ports,
+    pub affinity: Affinity,
+    /// By region.
+    pub groups: BTreeMap<String, LiveGroup>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LiveGroup {
+    pub arn: String,
+    pub dial: f32,
+    pub overrides: BTreeSet<PortOverride>,
+    pub health_check: HealthCheck,
+    /// By id.
+    pub endpoints: BTreeMap<String, LiveEndpoint>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LiveEndpoint {
+    pub weight: i32,
+    pub preserves_client_ip: bool,
+    pub health: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoadBalancer {
+    pub arn: String,
+    pub hostname: String,
+    /// ELB's word, such as `provisioning` or `active`.
+    pub state: String,
+    pub is_ipv4_only: bool,
+}
+
+impl Live {
+    pub fn endpoint_ids(&self) -> impl Iterator<Item = &String> {
+        let groups = self.listeners.iter().flat_map(|listener| listener.groups.values());
+        groups.flat_map(|group| group.endpoints.keys())
+    }
+}
+
+/// Names one endpoint of one group.
+pub fn seat(listener: &Ports, id: &str) -> String {
+    format!("{listener} {id}")
+}
+
+pub fn addresses(ip_sets: &[IpSet]) -> impl Iterator<Item = &String> {
+    ip_sets.iter().flat_map(|set| &set.ip_addresses)
+}

@@ -1,0 +1,179 @@
+//! Brings one endpoint group to its settings and its endpoints.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Resolver;
+use crate::{
+    api::{HealthCheck, PortOverride},
+    desired::Group,
+    model::{LiveEndpoint, LiveGroup, LiveListener},
+    ports::Ports,
+    step::{GroupCall, GroupSettings, GroupStep, Member, Step},
+};
+
+/// The most endpoints that one call adds or removes.
+const BATCH: usize = 10;
+
+pub struct GroupPlanner<'a> {
+    pub resolver: &'a Resolver<'a>,
+    pub listener: &'a Ports,
+    pub wanted: &'a Group,
+    /// By id.
+    pub members: BTreeMap<String, Member>,
+}
+
+/// The endpoints that belong in the group. Where two share a load balancer, the last wins.
+pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTreeMap<String, Member> {
+    let mut members = BTreeMap::new();
+    for endpoint in &group.endpoints {
+        let Some(id) = resolver.resolve(endpoint).id else { continue };
+        let member = Member {
+            id: id.clone(),
+            weight: endpoint.weight.into(),
+            preserves_client_ip: endpoint.preserves_client_ip,
+            attachment: endpoint.attachment.as_ref().or(resolver.attachment(listener, &id)).cloned(),
+            label: endpoint.target.to_string(),
+            path: Some(endpoint.path.clone()),
+        };
+        members.insert(id, member);
+    }
+    members
+}
+
+/// A live endpoint, to be sent back as it is.
+pub fn kept(resolver: &Resolver<'_>, listener: &Ports, id: &str, live: &LiveEndpoint) -> Member {
+    let attachment = resolver.attachment(listener, id).cloned();
+    let LiveEndpoint { weight, preserves_client_ip, .. } = *live;
+    Member { id: id.to_owned(), weight, preserves_client_ip, attachment, label: id.to_owned(), path: None }
+}
+
+impl GroupPlanner<'_> {
+    /// In one call, so that the group never takes traffic with a default dial.
+    pub fn create(&self, listener: Option<&LiveListener>) -> Step {
+        let dial = self.wanted.dial;
+        let (mut settings, mut details) = self.settings(&LiveGroup { dial: dial.into(), ..LiveGroup::default() });
+        settings.dial = Some(dial);
+        details.extend((dial != 100).then(|| format!("dial {dial}%")));
+        settings.members = (!self.members.is_empty()).then(|| self.members.values().cloned().collect());
+        details.extend(self.members.values().filter_map(|member| describe_member(member, None)));
+        self.step(GroupCall::Create { listener_arn: listener.map(|listener| listener.arn.clone()), settings }, details)
+    }
+
+    pub fn update(&self, live: &LiveGroup) -> Vec<Step> {
+        let (arn, withdrawn) = (|| live.arn.clone(), self.resolver.withdrawn(self.wanted));
+        let strays = live.endpoints.iter().filter(|(id, _)| !self.members.contains_key(*id));
+        let (proven, mut unwanted): (Vec<_>, Vec<_>) =
+            strays.partition(|(id, _)| withdrawn.contains(*id) || self.resolver.is_gone(id));
+        let staying = if self.resolver.keeps_strays(self.wanted) { std::mem::take(&mut unwanted) } else { Vec::new() };
+
+        // These go first and alone: a list that names a dead load balancer is refused, and no refusal
+        // may keep a revoked endpoint in.
+        let mut steps = self.remove(live, &proven);
+        let (mut settings, mut details) = self.settings(live);
+        let changes: Vec<_> =
+            self.members.values().filter_map(|member| Some((member, self.change(member, live)?))).collect();
+        let only_adds = changes.iter().all(|(member, _)| !live.endpoints.contains_key(&member.id));
+
+        if changes.is_empty() {
+            steps.extend((!details.is_empty()).then(|| self.step(GroupCall::Update { arn: arn(), settings }, details)));
+            steps.extend(self.remove(live, &unwanted));
+        } else if only_adds && unwanted.is_empty() && details.is_empty() {
+            steps.extend(changes.chunks(BATCH).map(|batch| {
+                let (members, details) = batch.iter().map(|(member, line)| ((*member).clone(), line.clone())).unzip();
+                self.step(GroupCall::Add { arn: arn(), members }, details)
+            }));
+        } else {
+            // Draining a region must not wait on an endpoint that AWS may refuse.
+            if let Some(dial) = settings.dial.take_if(|dial| f32::from(*dial) < live.dial) {
+                let settings = GroupSettings { dial: Some(dial), ..GroupSettings::default() };
+                steps.push(self.step(GroupCall::Update { arn: arn(), settings }, details.drain(..1).collect()));
+            }
+            // One list, so that the old endpoints stay if the new ones are refused.
+            let staying = staying.iter().map(|(id, endpoint)| kept(self.resolver, self.listener, id, endpoint));
+            settings.members = Some(self.members.values().cloned().chain(staying).collect());
+            details.extend(changes.into_iter().map(|(_, line)| line));
+            details.extend(unwanted.iter().map(|(id, _)| self.describe_removal(id)));
+            steps.push(self.step(GroupCall::Update { arn: arn(), settings }, details));
+        }
+        steps
+    }
+
+    fn change(&self, member: &Member, live: &LiveGroup) -> Option<String> {
+        let Member { id, label, attachment, .. } = member;
+        let new_attachment = attachment.as_ref().filter(|arn| self.resolver.attachment(self.listener, id) != Some(arn));
+        describe_member(member, live.endpoints.get(id))
+            .or(new_attachment.map(|arn| format!("{label}: attachment {arn}")))
+    }
+
+    /// What differs, apart from the endpoints. The dial's line comes first.
+    fn settings(&self, live: &LiveGroup) -> (GroupSettings, Vec<String>) {
+        let dial = Some(self.wanted.dial).filter(|dial| (f32::from(*dial) - live.dial).abs() > 0.001);
+        let overrides: BTreeSet<PortOverride> = self.wanted.overrides.iter().copied().collect();
+        let mut details = Vec::from_iter(dial.map(|dial| format!("dial {}% -> {dial}%", live.dial)));
+        details.extend(describe_overrides(&live.overrides, &overrides));
+        let health_changes = describe_health_check(&self.wanted.health_check, &live.health_check);
+        let settings = GroupSettings {
+            dial,
+            overrides: Some(overrides).filter(|overrides| *overrides != live.overrides),
+            health_check: if health_changes.is_empty() {
+                HealthCheck::default()
+            } else {
+                self.wanted.health_check.clone()
+            },
+            members: None,
+        };
+        details.extend(health_changes);
+        (settings, details)
+    }
+
+    fn remove(&self, live: &LiveGroup, endpoints: &[(&String, &LiveEndpoint)]) -> Vec<Step> {
+        let step = |batch: &[(&String, &LiveEndpoint)]| {
+            let (ids, details) = batch.iter().map(|(id, _)| ((*id).clone(), self.describe_removal(id))).unzip();
+            self.step(GroupCall::Remove { arn: live.arn.clone(), ids }, details)
+        };
+        endpoints.chunks(BATCH).map(step).collect()
+    }
+
+    fn describe_removal(&self, id: &str) -> String {
+        format!("remove {}", self.resolver.label(id))
+    }
+
+    fn step(&self, call: GroupCall, details: Vec<String>) -> Step {
+        let (region, path) = (self.wanted.region.to_string(), Some(self.wanted.path.clone()));
+        Step::Group(Box::new(GroupStep { listener: self.listener.clone(), region, path, call, details }))
+    }
+}
+
+/// None if nothing that AWS reports of it changes.
+pub fn describe_member(member: &Member, live: Option<&LiveEndpoint>) -> Option<String> {
+    let Member { label, weight, preserves_client_ip, .. } = member;
+    let preservation = format!("client IP preservation {}", if *preserves_client_ip { "on" } else { "off" });
+    let Some(live) = live else {
+        let unusual = if *preserves_client_ip { String::new() } else { format!(" and {preservation}") };
+        return Some(format!("add {label} with weight {weight}{unusual}"));
+    };
+    let reweighed = (live.weight != *weight).then(|| format!("weight {} -> {weight}", live.weight));
+    let switched = (live.preserves_client_ip != *preserves_client_ip).then_some(preservation);
+    let changes: Vec<String> = reweighed.into_iter().chain(switched).collect();
+    (!changes.is_empty()).then(|| format!("{label}: {}", changes.join(", ")))
+}
+
+pub fn describe_overrides(before: &BTreeSet<PortOverride>, after: &BTreeSet<PortOverride>) -> Vec<String> {
+    let line = |verb, entry: &PortOverride| format!("{verb} port {} to {}", entry.listener_port, entry.endpoint_port);
+    let removed = before.difference(after).map(|entry| line("stop sending", entry));
+    removed.chain(after.difference(before).map(|entry| line("send", entry))).collect()
+}
+
+fn describe_health_check(wanted: &HealthCheck, live: &HealthCheck) -> Vec<String> {
+    fn line<T: PartialEq + std::fmt::Display>(field: &str, wanted: Option<T>, live: Option<T>) -> Option<String> {
+        wanted.filter(|wanted| live.is_none_or(|live| live != *wanted)).map(|to| format!("health check {field} {to}"))
+    }
+    let lines = [
+        line("protocol", wanted.protocol, live.protocol),
+        line("port", wanted.port, live.port),
+        line("path", wanted.path.as_ref(), live.path.as_ref()),
+        line("intervalSeconds", wanted.interval_seconds, live.interval_seconds),
+        line("thresholdCount", wanted.threshold_count, live.threshold_count),
+    ];
+    lines.into_iter().flatten().collect()
+}

@@ -1,0 +1,174 @@
+//! Turns endpoints into ids, and tells proven absence from mere doubt.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hawser_core::{Problem, aws::Arn};
+
+use super::Situation;
+use crate::{
+    desired::{Desired, Endpoint, Group, Listener, Listeners, Target},
+    model::{Live, LoadBalancer, seat},
+    ports::Ports,
+    sources::{Reference, Sighting},
+};
+
+/// Its name is a word in status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Resolved,
+    /// The cluster does not say where its load balancer is.
+    Pending,
+    /// Its load balancer takes no traffic yet.
+    Provisioning,
+    NotFound,
+    NotGranted,
+    NoLoadBalancer,
+}
+
+pub struct Resolution {
+    pub state: State,
+    /// What belongs in the group. In doubt, that is the load balancer that it had before.
+    pub id: Option<String>,
+    /// The load balancer that it had before, and that must now go.
+    pub withdrawn: Option<String>,
+    pub why: Option<String>,
+}
+
+pub struct Resolver<'a> {
+    situation: &'a Situation<'a>,
+    live: &'a Live,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(situation: &'a Situation<'a>, live: &'a Live) -> Self {
+        Self { situation, live }
+    }
+
+    pub fn listeners(&self, desired: &Desired) -> Result<Vec<Listener>, Problem> {
+        match &desired.listeners {
+            Listeners::Declared(listeners) => Ok(listeners.clone()),
+            Listeners::Discovered(discovery)
+                if desired.endpoints().all(|e| self.resolve(e).state == State::Resolved) =>
+            {
+                discovery.listeners(&self.situation.observed.served_ports)
+            }
+            Listeners::Discovered(discovery) => discovery
+                .keeping(&self.live.listeners.iter().map(|listener| listener.ports.clone()).collect::<Vec<_>>()),
+        }
+    }
+
+    pub fn resolve(&self, endpoint: &Endpoint) -> Resolution {
+        let resolved = |id| Resolution { state: State::Resolved, id: Some(id), withdrawn: None, why: None };
+        let (reference, sighting) = match &endpoint.target {
+            Target::Id(id) => return resolved(id.clone()),
+            Target::Object(reference, sighting) => (reference, sighting),
+        };
+        let (state, why) = match self.find(reference, sighting) {
+            Ok(load_balancer) => return resolved(load_balancer.arn.clone()),
+            Err(failure) => failure,
+        };
+        let Situation { record, uid, .. } = self.situation;
+        let before = record.endpoints.get(&reference.to_string()).filter(|_| record.seen_by.as_deref() == Some(uid));
+        let before = before.cloned();
+        let is_proven = matches!(state, State::NotFound | State::NotGranted);
+        if is_proven || before.as_ref().is_some_and(|id| self.is_gone(id)) {
+            return Resolution { state, id: None, withdrawn: before, why: Some(format!("{reference} {why}")) };
+        }
+        let id = before.filter(|id| self.is_live(id));
+        let meanwhile = if id.is_some() { ". Its last load balancer is kept" } else { "" };
+        Resolution { state, id, withdrawn: None, why: Some(format!("{reference} {why}{meanwhile}")) }
+    }
+
+    fn find(&self, reference: &Reference, sighting: &Sighting) -> Result<&LoadBalancer, (State, String)> {
+        let fail = |state, why: &str| Err((state, why.to_owned()));
+        let hostname = match sighting {
+            Sighting::Hostname(hostname) => hostname,
+            Sighting::NoHostname => return fail(State::Pending, "has no load balancer in its status yet"),
+            Sighting::Unreadable => return fail(State::Pending, "cannot be decoded; check its ports and status"),
+            Sighting::Missing => return fail(State::NotFound, "does not exist; create it, or correct the name"),
+            Sighting::NotLoadBalancer => return fail(State::NotFound, "is not of type LoadBalancer; change its type"),
+            Sighting::NotGranted => {
+                let (kind, from) = (reference.type_, &self.situation.claim.identity.namespace);
+                let fix = format!("create a ReferenceGrant there from GlobalAccelerators in {from} to that {kind}");
+                return fail(State::NotGranted, &format!("is in another namespace; {fix}"));
+            }
+        };
+        match self.load_balancers().find(|listed| listed.hostname.eq_ignore_ascii_case(hostname)) {
+            Some(listed) if listed.state.starts_with("active") || self.is_live(&listed.arn) => Ok(listed),
+            Some(listed) if listed.state == "provisioning" => {
+                fail(State::Provisioning, "has a load balancer that is still provisioning")
+            }
+            Some(listed) => fail(State::Pending, &format!("has a load balancer in the state {}", listed.state)),
+            None => {
+                let region = &self.situation.claim.cluster.region;
+                fail(State::NoLoadBalancer, &format!("names {hostname}, which no load balancer in {region} has"))
+            }
+        }
+    }
+
+    /// Whether endpoints that the spec does not account for must stay in this group for now.
+    ///
+    /// One of them may be the load balancer of an endpoint that can't be resolved. And a group is
+    /// not emptied for an endpoint that never worked, such as one with a misspelt name.
+    pub fn keeps_strays(&self, group: &Group) -> bool {
+        let all: Vec<Resolution> = group.endpoints.iter().map(|endpoint| self.resolve(endpoint)).collect();
+        let is_empty = all.iter().all(|resolution| resolution.id.is_none());
+        let mut unknown = all.iter().filter(|resolution| resolution.id.is_none() && resolution.withdrawn.is_none());
+        unknown.any(|resolution| is_empty || !matches!(resolution.state, State::NotFound | State::NotGranted))
+    }
+
+    /// Whether the groups name endpoints, and not one of them can take traffic.
+    pub fn are_dark(&self, groups: &[Group]) -> bool {
+        let mut endpoints = groups.iter().flat_map(|group| &group.endpoints).peekable();
+        endpoints.peek().is_some() && endpoints.all(|endpoint| self.resolve(endpoint).id.is_none())
+    }
+
+    pub fn withdrawn(&self, group: &Group) -> BTreeSet<String> {
+        group.endpoints.iter().filter_map(|endpoint| self.resolve(endpoint).withdrawn).collect()
+    }
+
+    /// Whether this is a load balancer that the listing would show, and does not.
+    pub fn is_gone(&self, id: &str) -> bool {
+        let account = Arn::parse(&self.live.accelerator.arn).ok().and_then(|arn| arn.account);
+        let is_covered = Arn::parse(id).is_ok_and(|arn| {
+            arn.service == "elasticloadbalancing"
+                && arn.region.as_ref() == Some(&self.situation.claim.cluster.region)
+                && arn.account == account
+        });
+        is_covered && self.situation.observed.load_balancers.is_some() && self.load_balancer(id).is_none()
+    }
+
+    pub fn load_balancer(&self, id: &str) -> Option<&LoadBalancer> {
+        self.load_balancers().find(|listed| listed.arn == id)
+    }
+
+    /// What people know an endpoint as that the spec may no longer name.
+    pub fn label(&self, id: &str) -> String {
+        let known = self.situation.record.endpoints.iter().find(|(_, arn)| *arn == id);
+        known.map_or_else(|| id.to_owned(), |(reference, _)| format!("{id}, of {reference}"))
+    }
+
+    /// The attachment that an endpoint was last sent with: in this listener, or else in any.
+    pub fn attachment(&self, listener: &Ports, id: &str) -> Option<&String> {
+        let sent = &self.situation.record.attachments;
+        sent.get(&seat(listener, id)).or_else(|| sent.iter().find(|(seat, _)| seat.ends_with(id)).map(|(_, arn)| arn))
+    }
+
+    /// The load balancer that each object has, or last had.
+    pub fn memory(&self, desired: &Desired) -> BTreeMap<String, String> {
+        let objects = desired.endpoints().filter(|endpoint| matches!(endpoint.target, Target::Object(..)));
+        let entry = |endpoint: &Endpoint| {
+            let Resolution { id, withdrawn, .. } = self.resolve(endpoint);
+            Some((endpoint.target.to_string(), id.or(withdrawn)?))
+        };
+        objects.filter_map(entry).collect()
+    }
+
+    fn load_balancers(&self) -> impl Iterator<Item = &LoadBalancer> {
+        self.situation.observed.load_balancers.as_deref().into_iter().flatten()
+    }
+
+    fn is_live(&self, id: &str) -> bool {
+        self.live.endpoint_ids().any(|live| live == id)
+    }
+}

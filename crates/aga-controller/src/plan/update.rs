@@ -1,0 +1,191 @@
+//! The order of the work on an accelerator, and how things stand after it.
+
+use hawser_core::{Next, Notice, Problem, Ready, text};
+
+use super::{
+    ENDPOINT_UNRESOLVED, Plan, Resolver, Situation, address_type, deploying,
+    groups::{self, GroupPlanner},
+    listeners::{self, Pair},
+    resolve::State,
+};
+use crate::{
+    api::{AddressType, FlowLogs},
+    desired::{Desired, Listener, MAX_TAGS},
+    model::{self, Live},
+    step::{GroupCall, GroupStep, Step},
+};
+
+struct Update<'a> {
+    resolver: Resolver<'a>,
+    desired: &'a Desired,
+    live: &'a Live,
+    plan: Plan,
+    /// Something that the spec does not name stays, because an endpoint is unresolved.
+    keeps_strays: bool,
+}
+
+pub fn plan(situation: &Situation<'_>, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
+    let resolver = Resolver::new(situation, live);
+    let wanted = resolver.listeners(desired)?;
+    let (conversion, obstacle) = match address_type::conversion(situation, &resolver, desired, live) {
+        Ok(step) => (step, None),
+        Err(problem) => (None, Some(problem)),
+    };
+    let mut plan = Plan::new(situation.record.clone(), Err(deploying()));
+    plan.record.endpoints = resolver.memory(desired);
+    plan.record.seen_by = (!plan.record.endpoints.is_empty()).then(|| situation.uid.to_owned());
+    plan.record.attachments.retain(|seat, _| live.endpoint_ids().any(|id| seat.ends_with(id)));
+    if live.accelerator.is_deployed && live.accelerator.address_type == desired.address_type {
+        plan.record.conversion = None;
+    }
+
+    let mut update = Update { resolver, desired, live, plan, keeps_strays: false };
+    update.plan.steps.extend((!live.accelerator.is_enabled).then_some(Step::Enable));
+    update.traffic(&wanted, conversion)?;
+    update.labels();
+    update.flow_logs();
+    Ok(update.conclude(obstacle))
+}
+
+impl Update<'_> {
+    fn traffic(&mut self, wanted: &[Listener], mut conversion: Option<Step>) -> Result<(), Problem> {
+        let mut live = self.live.listeners.clone();
+        if let Some(step) = conversion.take_if(|_| self.desired.address_type == AddressType::Ipv4) {
+            self.plan.steps.extend(address_type::prepare_for_ipv4(&self.resolver, self.desired, &mut live));
+            self.plan.steps.push(step);
+        }
+
+        let (mut pairs, left_over) = listeners::pair(wanted, live);
+        pairs.iter().try_for_each(|pair| self.check_handover(pair))?;
+        self.plan.steps.extend(left_over.iter().flat_map(listeners::delete));
+        listeners::rearrange(&mut pairs, &mut self.plan.steps)?;
+        // Those that exist go first, so that a listener which AWS refuses holds back none of them.
+        pairs.sort_by_key(|pair| pair.live.is_none());
+        for pair in &pairs {
+            self.groups(pair, conversion.is_some());
+        }
+        self.once_deployed(self.plan.steps.is_empty() && self.plan.deferred.is_empty(), conversion);
+        Ok(())
+    }
+
+    /// Ports that are being served do not move to a listener that has nowhere to send them.
+    fn check_handover(&self, Pair { wanted, live }: &Pair<'_>) -> Result<(), Problem> {
+        let mut others =
+            self.live.listeners.iter().filter(|other| live.as_ref().is_none_or(|own| own.arn != other.arn));
+        let takes_traffic = others.any(|other| {
+            other.ports.clashes_with(&wanted.ports) && other.groups.values().any(|group| !group.endpoints.is_empty())
+        });
+        match self.unresolved().filter(|_| takes_traffic && self.resolver.are_dark(&wanted.groups)) {
+            Some(cause) => {
+                let message = format!("no ports move to {} until it has an endpoint: {cause}", wanted.path);
+                Err(Problem::new(cause.next, cause.reason, message))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn groups(&mut self, Pair { wanted, live }: &Pair<'_>, awaits_dual_stack: bool) {
+        let (listener, before) = (&wanted.ports, self.plan.steps.len());
+        if live.is_none() {
+            self.plan.steps.push(Step::CreateListener { ports: listener.clone(), affinity: wanted.affinity });
+        }
+        for group in &wanted.groups {
+            let live_group = live.as_ref().and_then(|live| live.groups.get(group.region.as_str()));
+            let mut members = groups::members(&self.resolver, listener, group);
+            for member in members.values_mut().filter(|_| awaits_dual_stack) {
+                address_type::admit_early(member, live_group);
+            }
+            let has_strays = live_group.is_some_and(|live| live.endpoints.keys().any(|id| !members.contains_key(id)));
+            self.keeps_strays |= has_strays && self.resolver.keeps_strays(group);
+            let planner = GroupPlanner { resolver: &self.resolver, listener, wanted: group, members };
+            match live_group {
+                Some(live_group) => self.plan.steps.extend(planner.update(live_group)),
+                None => self.plan.steps.push(planner.create(live.as_ref())),
+            }
+        }
+
+        let is_wanted = |region: &str| wanted.groups.iter().any(|group| group.region.as_str() == region);
+        let old = live.iter().flat_map(|live| &live.groups).filter(|(region, _)| !is_wanted(region));
+        let deletions = old.map(|(region, group)| {
+            let details = group.endpoints.keys().map(|id| format!("remove {}", self.resolver.label(id))).collect();
+            GroupStep::clearing(listener, region, GroupCall::Delete { arn: group.arn.clone() }, details)
+        });
+        let deletions: Vec<Step> = deletions.collect();
+        // An old region goes only once the new ones carry the traffic.
+        if wanted.groups.iter().any(|group| self.resolver.keeps_strays(group)) {
+            self.keeps_strays |= !deletions.is_empty();
+        } else {
+            self.once_deployed(self.plan.steps.len() == before, deletions);
+        }
+    }
+
+    fn once_deployed(&mut self, is_clear: bool, steps: impl IntoIterator<Item = Step>) {
+        let is_due = is_clear && self.live.accelerator.is_deployed;
+        if is_due { &mut self.plan.steps } else { &mut self.plan.deferred }.extend(steps);
+    }
+
+    fn labels(&mut self) {
+        let Live { accelerator, tags, .. } = self.live;
+        if accelerator.name != self.desired.name && accelerator.address_type == self.desired.address_type {
+            self.plan.steps.push(Step::Rename(self.desired.name.clone()));
+        }
+        let diff = self.desired.tags.diff(tags);
+        let is_crowded = tags.len() + diff.set.len() > MAX_TAGS;
+        let tag = (!diff.set.is_empty()).then_some(Step::Tag(diff.set));
+        let untag = (!diff.remove.is_empty()).then_some(Step::Untag(diff.remove));
+        self.plan.steps.extend(if is_crowded { [untag, tag] } else { [tag, untag] }.into_iter().flatten());
+    }
+
+    fn flow_logs(&mut self) {
+        let (Some(wanted), live) = (&self.desired.flow_logs, &self.live.flow_logs) else { return };
+        let live_prefix = Some(live.s3_prefix.clone().unwrap_or_default());
+        let s3_prefix = wanted.s3_prefix.clone().or(live_prefix.clone());
+        if !(wanted.enabled && live.enabled && wanted.s3_bucket == live.s3_bucket && s3_prefix == live_prefix) {
+            // AWS changes the destination only while they are off.
+            self.plan.steps.extend(live.enabled.then(|| Step::SetFlowLogs(FlowLogs::default())));
+            self.plan.steps.extend(wanted.enabled.then(|| Step::SetFlowLogs(FlowLogs { s3_prefix, ..wanted.clone() })));
+        }
+    }
+
+    fn conclude(self, obstacle: Option<Problem>) -> Plan {
+        let accelerator = &self.live.accelerator;
+        let shortfall = self.unresolved().or(obstacle).or_else(|| self.other_addresses());
+        let is_unlisted = |endpoint| self.resolver.resolve(endpoint).state == State::NoLoadBalancer;
+        // No watch tells of a load balancer that ELB is slow to list.
+        let expects_news = self.desired.endpoints().any(is_unlisted);
+
+        let mut plan = Plan { expects_news, ..self.plan };
+        if !plan.steps.is_empty() {
+            plan.notices.extend(shortfall.map(|problem| Notice::warning(problem.reason, problem.message)));
+        } else if accelerator.is_deployed {
+            let addresses = text::join(model::addresses(&accelerator.ip_sets), ", ");
+            let ready = Ready::new("AcceleratorReady", format!("the accelerator is deployed on {addresses}"));
+            plan.outcome = shortfall.map_or(Ok(ready), Err);
+        }
+        plan
+    }
+
+    fn unresolved(&self) -> Option<Problem> {
+        let (mut next, mut faults) = (Next::Blocked, Vec::new());
+        for endpoint in self.desired.endpoints() {
+            let resolution = self.resolver.resolve(endpoint);
+            faults.extend(resolution.why.map(|why| format!("{}: {why}", endpoint.path)));
+            if resolution.state == State::Provisioning {
+                next = Next::Waiting;
+            }
+        }
+        let meanwhile = if self.keeps_strays { ". Until then, the endpoints that were there before stay" } else { "" };
+        (!faults.is_empty()).then(|| Problem::new(next, ENDPOINT_UNRESOLVED, text::some_of(faults, "; ") + meanwhile))
+    }
+
+    fn other_addresses(&self) -> Option<Problem> {
+        let live: Vec<&String> = model::addresses(&self.live.accelerator.ip_sets).collect();
+        let missing = self.desired.addresses.iter().find(|wanted| !live.is_empty() && !live.contains(wanted))?;
+        let message = format!(
+            "spec.ipAddresses: the accelerator has {}, not {missing}, and is never replaced; \
+             undo the edit, or create another object for the new address",
+            text::join(live, ", ")
+        );
+        Some(Problem::terminal("AddressesImmutable", message))
+    }
+}

@@ -1,0 +1,176 @@
+//! What the cluster says about the Services, Ingresses and Gateways that endpoints name.
+
+use std::{collections::BTreeSet, fmt};
+
+use hawser_core::{App, Cache, Key, Object, Presence, Stored, Waker, text};
+use kube::{Resource, ResourceExt};
+use serde::Serialize;
+
+use crate::api::{
+    EndpointSpec, EndpointType, GlobalAccelerator, Protocol,
+    related::{Entry, Gateway, Ingress, Party, Port, ReferenceGrant, Service},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Reference {
+    pub type_: EndpointType,
+    pub key: Key,
+}
+
+/// What a reference leads to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Sighting {
+    Hostname(String),
+    NoHostname,
+    Unreadable,
+    Missing,
+    NotLoadBalancer,
+    NotGranted,
+}
+
+pub type ServedPorts = BTreeSet<(Protocol, u16)>;
+
+pub struct Source {
+    pub sighting: Sighting,
+    pub ports: ServedPorts,
+}
+
+pub struct Sources {
+    services: Cache<Service>,
+    ingresses: Cache<Ingress>,
+    gateways: Cache<Gateway>,
+    grants: Cache<ReferenceGrant>,
+}
+
+impl Sources {
+    pub fn watch(app: &mut App) -> Self {
+        Self {
+            services: app.watch_related(Presence::Required, None),
+            ingresses: app.watch_related(Presence::Required, None),
+            gateways: app.watch_related(Presence::Optional, None),
+            grants: app.watch_related(Presence::Optional, None),
+        }
+    }
+
+    /// Has each change wake the accelerators that it may affect.
+    pub fn report_to(&self, waker: &Waker, accelerators: &Cache<GlobalAccelerator>) {
+        waker.follow(&self.services, referrers(EndpointType::Service, accelerators));
+        waker.follow(&self.ingresses, referrers(EndpointType::Ingress, accelerators));
+        waker.follow(&self.gateways, referrers(EndpointType::Gateway, accelerators));
+        waker.follow_with_all(&self.grants, |grant, before| grant.spec == before.spec);
+    }
+
+    /// Without a grant, not even the object's existence is given away.
+    pub fn look_up(&self, from_namespace: &str, reference: &Reference) -> Source {
+        let Reference { type_, key } = reference;
+        let allows = |grant: &ReferenceGrant| allows(grant, from_namespace, reference);
+        if key.namespace.as_deref() != Some(from_namespace) && self.grants.all(allows).is_empty() {
+            return Sighting::NotGranted.into();
+        }
+        match type_ {
+            EndpointType::Service => read(&self.services, key, of_service),
+            EndpointType::Ingress => read(&self.ingresses, key, of_ingress),
+            EndpointType::Gateway => read(&self.gateways, key, of_gateway),
+            EndpointType::Id => Sighting::Missing.into(),
+        }
+    }
+}
+
+impl Reference {
+    /// No object has a capital in its name, so any letter case will do.
+    pub fn of(endpoint: &EndpointSpec, own_namespace: &str) -> Option<Self> {
+        let clean = |part: &Option<String>| Some(text::trim(part.as_ref()?).to_lowercase()).filter(|p| !p.is_empty());
+        let namespace = clean(&endpoint.namespace).unwrap_or_else(|| own_namespace.to_owned());
+        Some(Self { type_: endpoint.type_, key: Key::new(Some(&namespace), &clean(&endpoint.name)?) })
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.type_, self.key)
+    }
+}
+
+impl From<Sighting> for Source {
+    fn from(sighting: Sighting) -> Self {
+        Self { sighting, ports: ServedPorts::new() }
+    }
+}
+
+fn referrers<K: Object>(
+    type_: EndpointType,
+    accelerators: &Cache<GlobalAccelerator>,
+) -> impl Fn(&Stored<K>) -> Vec<Key> + use<K> {
+    let accelerators = accelerators.clone();
+    move |changed| {
+        let changed = Some(Reference { type_, key: Key::of(changed) });
+        accelerators.select(|key, accelerator| {
+            let namespace = key.namespace.as_deref()?;
+            let mut endpoints = accelerator.decoded()?.spec.endpoints();
+            endpoints.any(|endpoint| Reference::of(endpoint, namespace) == changed).then(|| key.clone())
+        })
+    }
+}
+
+fn allows(grant: &ReferenceGrant, from_namespace: &str, Reference { type_, key }: &Reference) -> bool {
+    let group = match type_ {
+        EndpointType::Ingress => Ingress::group(&()),
+        EndpointType::Gateway => Gateway::group(&()),
+        EndpointType::Service | EndpointType::Id => Service::group(&()),
+    };
+    let is_us = |from: &Party| {
+        from.group == GlobalAccelerator::group(&())
+            && from.kind == GlobalAccelerator::kind(&())
+            && from.namespace.as_deref() == Some(from_namespace)
+    };
+    let is_it = |to: &Party| {
+        to.group == group && to.kind == type_.as_str() && to.name.as_deref().is_none_or(|name| *name == *key.name)
+    };
+    grant.namespace().as_deref() == key.namespace.as_deref()
+        && grant.spec.from.iter().any(is_us)
+        && grant.spec.to.iter().any(is_it)
+}
+
+fn read<K: Object>(cache: &Cache<K>, key: &Key, source: fn(&K) -> Source) -> Source {
+    match cache.get(key) {
+        Some(stored) => stored.decoded().map_or_else(|| Sighting::Unreadable.into(), source),
+        None => Sighting::Missing.into(),
+    }
+}
+
+fn of_service(service: &Service) -> Source {
+    if service.spec.type_ != "LoadBalancer" {
+        return Sighting::NotLoadBalancer.into();
+    }
+    let entries = &service.status.load_balancer.ingress;
+    let reported = entries.first().map(|entry| &entry.ports).filter(|ports| !ports.is_empty());
+    source(entries.iter().map(|entry| &entry.hostname), reported.unwrap_or(&service.spec.ports))
+}
+
+/// An ALB may have an NLB in front of it, and the status then names both.
+fn of_ingress(ingress: &Ingress) -> Source {
+    let entries = &ingress.status.load_balancer.ingress;
+    let alb = entries.iter().rfind(|entry| entry.hostname.contains("elb.amazonaws"));
+    let Some(Entry { hostname, ports }) = alb.or_else(|| entries.iter().find(|entry| !entry.hostname.is_empty()))
+    else {
+        return Sighting::NoHostname.into();
+    };
+    Source { ports: ports.iter().map(|port| (Protocol::Tcp, port.port)).collect(), ..source([hostname], &[]) }
+}
+
+fn of_gateway(gateway: &Gateway) -> Source {
+    let hostnames = gateway.status.addresses.iter().filter(|address| address.type_ == "Hostname");
+    source(hostnames.map(|address| &address.value), &gateway.spec.listeners)
+}
+
+fn source<'a>(hostnames: impl IntoIterator<Item = &'a String>, ports: &[Port]) -> Source {
+    let hostname = hostnames.into_iter().find(|hostname| !hostname.is_empty());
+    let served = |port: &Port| (if port.protocol == "UDP" { Protocol::Udp } else { Protocol::Tcp }, port.port);
+    Source {
+        sighting: hostname.cloned().map_or(Sighting::NoHostname, Sighting::Hostname),
+        ports: ports.iter().map(served).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,254 @@
+//! The writes. Each is one call, on the accelerator in the record.
+
+use std::{collections::BTreeSet, fmt};
+
+use hawser_core::{tags::Tags, text};
+
+use crate::{
+    api::{AddressType, Affinity, FlowLogs, HealthCheck, PortOverride},
+    ownership::{RELEASED, TRACKING_KEYS},
+    ports::Ports,
+};
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Create(NewAccelerator),
+    Adopt {
+        arn: String,
+        tags: Tags,
+    },
+    Release,
+    Tag(Tags),
+    Untag(Vec<String>),
+    Rename(String),
+    Enable,
+    Disable,
+    /// The default name follows the address type, so the two change together.
+    Convert {
+        to: AddressType,
+        name: Option<String>,
+        attempt: String,
+    },
+    SetFlowLogs(FlowLogs),
+    CreateListener {
+        ports: Ports,
+        affinity: Affinity,
+    },
+    UpdateListener {
+        arn: String,
+        from: Ports,
+        to: Ports,
+        affinity: Affinity,
+        old_affinity: Affinity,
+        is_interim: bool,
+    },
+    DeleteListener {
+        arn: String,
+        ports: Ports,
+    },
+    Group(Box<GroupStep>),
+    Delete {
+        addresses: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct NewAccelerator {
+    pub name: String,
+    pub address_type: AddressType,
+    pub addresses: Vec<String>,
+    pub tags: Tags,
+    pub token: String,
+    /// An earlier accelerator of this object is gone.
+    pub is_replacement: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupStep {
+    pub listener: Ports,
+    pub region: String,
+    /// The group's place in the spec. A step without one clears the way, so all after it rest on it.
+    pub path: Option<String>,
+    pub call: GroupCall,
+    /// What changes, in words.
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum GroupCall {
+    /// There is no `listener_arn` where the same plan creates the listener.
+    Create {
+        listener_arn: Option<String>,
+        settings: GroupSettings,
+    },
+    Update {
+        arn: String,
+        settings: GroupSettings,
+    },
+    Add {
+        arn: String,
+        members: Vec<Member>,
+    },
+    Remove {
+        arn: String,
+        ids: Vec<String>,
+    },
+    Delete {
+        arn: String,
+    },
+}
+
+/// What is absent stays as it is, and a list replaces the old one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GroupSettings {
+    pub dial: Option<u8>,
+    pub overrides: Option<BTreeSet<PortOverride>>,
+    pub health_check: HealthCheck,
+    pub members: Option<Vec<Member>>,
+}
+
+/// An endpoint as it is sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub id: String,
+    pub weight: i32,
+    pub preserves_client_ip: bool,
+    pub attachment: Option<String>,
+    /// What people know it as.
+    pub label: String,
+    /// Its place in the spec, unless it is only being kept.
+    pub path: Option<String>,
+}
+
+impl GroupStep {
+    /// A step for a group that is in the way of others.
+    pub fn clearing(listener: &Ports, region: &str, call: GroupCall, details: Vec<String>) -> Step {
+        Step::Group(Box::new(Self { listener: listener.clone(), region: region.to_owned(), path: None, call, details }))
+    }
+
+    pub fn members(&self) -> &[Member] {
+        match &self.call {
+            GroupCall::Create { settings, .. } | GroupCall::Update { settings, .. } => {
+                settings.members.as_deref().unwrap_or_default()
+            }
+            GroupCall::Add { members, .. } => members,
+            GroupCall::Remove { .. } | GroupCall::Delete { .. } => &[],
+        }
+    }
+}
+
+impl hawser_core::Step for Step {
+    fn operation(&self) -> &'static str {
+        match self {
+            Self::Create(_) => "CreateAccelerator",
+            Self::Adopt { .. } | Self::Release | Self::Tag(_) => "TagResource",
+            Self::Untag(_) => "UntagResource",
+            Self::Rename(_) | Self::Enable | Self::Disable | Self::Convert { .. } => "UpdateAccelerator",
+            Self::SetFlowLogs(_) => "UpdateAcceleratorAttributes",
+            Self::CreateListener { .. } => "CreateListener",
+            Self::UpdateListener { .. } => "UpdateListener",
+            Self::DeleteListener { .. } => "DeleteListener",
+            Self::Group(step) => match step.call {
+                GroupCall::Create { .. } => "CreateEndpointGroup",
+                GroupCall::Update { .. } => "UpdateEndpointGroup",
+                GroupCall::Add { .. } => "AddEndpoints",
+                GroupCall::Remove { .. } => "RemoveEndpoints",
+                GroupCall::Delete { .. } => "DeleteEndpointGroup",
+            },
+            Self::Delete { .. } => "DeleteAccelerator",
+        }
+    }
+
+    fn details(&self) -> &[String] {
+        match self {
+            Self::Group(step) => &step.details,
+            _ => &[],
+        }
+    }
+
+    /// One bad group, tag or bucket must not keep traffic from being steered elsewhere.
+    fn holds_back(&self, later: &Self) -> bool {
+        match (self, later) {
+            (Self::Group(step), Self::Group(later)) if step.path.is_some() => {
+                (&step.listener, &step.region) == (&later.listener, &later.region)
+            }
+            (Self::Group(step), _) => step.path.is_none(),
+            (Self::SetFlowLogs(_), later) => matches!(later, Self::SetFlowLogs(_)),
+            (Self::Tag(_) | Self::Untag(_) | Self::Rename(_) | Self::Convert { to: AddressType::DualStack, .. }, _) => {
+                false
+            }
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let with = |new: Affinity, old| if new == old { String::new() } else { format!(" with affinity {new}") };
+        match self {
+            Self::Create(new) => new.fmt(f),
+            Self::Adopt { arn, tags } => write!(f, "adopt {arn} by setting {}", pairs(tags.iter())),
+            Self::Release => write!(f, "leave the accelerator running, and tag it {RELEASED}=true"),
+            Self::Tag(tags) => write!(f, "set {}", pairs(tags.iter())),
+            Self::Untag(keys) => write!(f, "remove {}", tag_list(keys)),
+            Self::Rename(name) => write!(f, "rename the accelerator to {name}"),
+            Self::Enable => f.write_str("enable the accelerator"),
+            Self::Disable => f.write_str("disable the accelerator"),
+            Self::Convert { to, name: None, .. } => write!(f, "change the address type to {to}"),
+            Self::Convert { to, name: Some(name), .. } => {
+                write!(f, "change the address type to {to}, and the name to {name}")
+            }
+            Self::SetFlowLogs(FlowLogs { enabled: false, .. }) => f.write_str("turn flow logs off"),
+            Self::SetFlowLogs(FlowLogs { s3_bucket, s3_prefix, .. }) => {
+                let place = text::join([s3_bucket, s3_prefix].into_iter().flatten(), "/");
+                write!(f, "send flow logs to s3://{}", text::message(&place))
+            }
+            Self::CreateListener { ports, affinity } => {
+                write!(f, "create listener {ports}{}", with(*affinity, Affinity::None))
+            }
+            Self::UpdateListener { from, to, is_interim: true, .. } => {
+                write!(f, "move listener {from} to {to} for a moment, to free its ports")
+            }
+            Self::UpdateListener { from, to, affinity, old_affinity, .. } => {
+                write!(f, "change listener {from} to {to}{}", with(*affinity, *old_affinity))
+            }
+            Self::DeleteListener { ports, .. } => write!(f, "delete listener {ports}"),
+            Self::Group(step) => {
+                let verb = match step.call {
+                    GroupCall::Create { .. } => "create",
+                    GroupCall::Delete { .. } => "delete",
+                    _ => "update",
+                };
+                write!(f, "{verb} the {} group of listener {}", step.region, step.listener)
+            }
+            Self::Delete { addresses } => {
+                write!(f, "delete the accelerator, and give up {} for good", addresses.join(", "))
+            }
+        }
+    }
+}
+
+impl fmt::Display for NewAccelerator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "create {} accelerator {}", self.address_type, self.name)?;
+        if !self.addresses.is_empty() {
+            write!(f, " on {}", self.addresses.join(" and "))?;
+        }
+        let mut own = self.tags.iter().filter(|(key, _)| !TRACKING_KEYS.contains(&key.as_str())).peekable();
+        if own.peek().is_some() {
+            write!(f, " with {}", pairs(own))?;
+        }
+        if self.is_replacement {
+            f.write_str(", in place of the deleted one")?;
+        }
+        Ok(())
+    }
+}
+
+fn pairs<'a>(tags: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    tag_list(&tags.map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>())
+}
+
+fn tag_list(items: &[String]) -> String {
+    format!("tag{} {}", if items.len() == 1 { "" } else { "s" }, items.join(", ").replace(char::is_control, " "))
+}

@@ -1,0 +1,1 @@
+clusterName: example

@@ -1,0 +1,134 @@
+# Required. It tells this cluster's accelerators from those of others in the account.
+clusterName: ""
+
+# Namespaces to watch, separated by commas. Default: all.
+watchNamespace: ""
+
+# A label selector for the GlobalAccelerators to serve.
+watchSelectors: ""
+
+defaultTags: {}
+
+# Keys of tags that another tool manages.
+externalManagedTags: []
+
+# For Pod Identity, associate the role with the service account and leave roleArn empty.
+aws:
+  # Default: the one that EKS gives the pod with its role.
+  region: ""
+  # For IRSA.
+  roleArn: ""
+  # Outside EKS: a Secret with an AWS credentials file.
+  credentials:
+    secretName: ""
+    secretKey: credentials
+    profile: default
+
+# They are upgraded with the chart, and stay after an uninstall or a prune.
+crds:
+  enabled: true
+  # Names of those that another chart is to keep.
+  skip: []
+
+image:
+  # No image is published. Build one with `cargo xtask image`, push it, and name it here.
+  repository: localhost/aga-controller
+  # Default: the chart's version.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+
+imagePullSecrets: []
+
+nameOverride: ""
+
+fullnameOverride: ""
+
+# Reports what it would do, and writes nothing else.
+dryRun: false
+
+# repair or report
+drift: repair
+
+# delete or retain
+deletionPolicy: delete
+
+# How often the cloud is listed to find drift. Default: 5m.
+sweepInterval: ""
+
+log:
+  level: info
+  format: json
+
+leaderElection:
+  enabled: true
+  # Default: the release's.
+  namespace: ""
+  # Default: the controller's own, or the release's name where the release serves only some objects.
+  id: ""
+
+replicaCount: 1
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+
+# There is no CPU limit, since throttling could cost the leader its Lease.
+resources:
+  requests: { cpu: 10m, memory: 32Mi }
+  limits: { memory: 192Mi }
+
+podLabels: {}
+
+podAnnotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: { type: RuntimeDefault }
+
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+
+nodeSelector:
+  kubernetes.io/os: linux
+
+tolerations: []
+
+affinity: {}
+
+# A constraint without a labelSelector gets the one for this release's pods.
+topologySpreadConstraints: []
+
+priorityClassName: ""
+
+# Every flag has a variable, such as HAWSER_CONCURRENCY. Prefer those: `plan` and `doctor` in the pod see them too.
+extraEnv: []
+
+extraArgs: []
+
+extraVolumes: []
+
+extraVolumeMounts: []
+
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
