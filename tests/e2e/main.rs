@@ -8,3 +8,4 @@ mod lifecycle;
 mod ram;
 mod simulator;
 mod support;
+mod zonalshift;

@@ -3,6 +3,7 @@
 mod aga;
 mod alb;
 mod ram;
+mod zonalshift;
 
 use std::process::Command;
 
@@ -18,6 +19,7 @@ pub fn run(only: Option<&str>) -> anyhow::Result<()> {
             "ram-controller" => ram::tell(&stack)?,
             "aga-controller" => aga::tell(&stack)?,
             "alb-ingress-controller" => alb::tell(&stack)?,
+            "zonalshift-controller" => zonalshift::tell(&stack)?,
             _ => bail!("{controller} has no demo"),
         }
     }

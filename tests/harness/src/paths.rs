@@ -8,7 +8,7 @@ use std::{
 use anyhow::Context;
 
 /// The controllers that exist, by the name of their binary.
-pub const CONTROLLERS: &[&str] = &["ram-controller", "aga-controller", "alb-ingress-controller"];
+pub const CONTROLLERS: &[&str] = &["ram-controller", "aga-controller", "zonalshift-controller", "alb-ingress-controller"];
 
 /// A folder with `etcd`, `kube-apiserver` and `kubectl`, as `setup-envtest` makes one.
 pub const ASSETS_VARIABLE: &str = "KUBEBUILDER_ASSETS";

@@ -1,0 +1,53 @@
+//! The ARN of something that ARC can shift.
+
+use std::fmt;
+
+use hawser_core::{
+    aws::{Arn, Region},
+    text,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ResourceArn {
+    text: String,
+    pub region: Region,
+}
+
+impl ResourceArn {
+    pub fn parse(value: &str) -> Result<Self, String> {
+        // ARC gains kinds of resource, so which ones it takes is left for ARC to say.
+        let arn = Arn::parse(value)?;
+        match (&arn.region, &arn.account) {
+            (Some(region), Some(_)) => Ok(Self { text: arn.to_string(), region: region.clone() }),
+            _ => Err(format!(
+                "{} names no region or account; give the ARN of an EKS cluster, a load balancer or an Auto Scaling group",
+                text::quote(value)
+            )),
+        }
+    }
+
+    /// Whether `value` is this ARN, however it was pasted.
+    pub fn is(&self, value: &str) -> bool {
+        Self::parse(value).is_ok_and(|other| other == *self)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// How to register the resource with ARC.
+    pub fn opt_in(&self) -> &'static str {
+        match self.text.split(':').nth(2) {
+            Some("eks") => "run `aws eks update-cluster-config --zonal-shift-config enabled=true` for the cluster",
+            Some("elasticloadbalancing") => "set the load balancer's attribute zonal_shift.config.enabled=true",
+            Some("autoscaling") => "set the group's AvailabilityZoneImpairmentPolicy.ZonalShiftEnabled",
+            _ => "name an EKS cluster, a load balancer or an Auto Scaling group that has zonal shift enabled",
+        }
+    }
+}
+
+impl fmt::Display for ResourceArn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,8 @@
+//! `ZonalAutoshift`: a resource's practice run configuration, and the switch that needs one.
+
+mod cloud;
+mod desired;
+mod plan;
+mod reconcile;
+
+pub use reconcile::wire;

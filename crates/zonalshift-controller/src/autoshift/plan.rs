@@ -1,0 +1,148 @@
+//! What to do about one resource's autoshift. Pure.
+//!
+//! ARC wants a practice run configuration before autoshift is turned on, and autoshift off before
+//! that is deleted.
+
+use std::{collections::BTreeSet, fmt, time::Duration};
+
+use hawser_core::{Outcome, Problem, Ready, text};
+use serde::{Deserialize, Serialize};
+
+use super::desired::{Desired, window};
+use crate::cloud::{Practice, Resource};
+
+pub type Plan = hawser_core::Plan<Step, Record>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// A configuration takes no tags, so this is the only proof that it is ours.
+    pub owned: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Create(Practice, Vec<String>),
+    /// `from` is what ARC has. Only the lists that differ from it are sent.
+    Update {
+        from: Practice,
+        to: Practice,
+        details: Vec<String>,
+    },
+    Switch(bool),
+    Delete,
+}
+
+pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan {
+    if let Some(elder) = &desired.elder {
+        let message = format!("the older ZonalAutoshift {elder} names the same resource; delete one of the two");
+        return Plan::new(record, Err(Problem::blocked("AlreadyConfigured", message)));
+    }
+    let present = resource.practice.as_ref().map(in_our_spelling);
+    if present.is_some() && !record.owned && !desired.adopts {
+        let message =
+            "the resource has a practice run configuration that something else made; set spec.adopt to take it over";
+        return Plan::new(record, Err(Problem::blocked("AlreadyConfigured", message)));
+    }
+    // A create whose reply was lost may not show yet, so ownership lasts for as long as one is wanted.
+    record.owned = present.is_some() || (record.owned && desired.practice.is_some());
+
+    let configure = match (present, &desired.practice) {
+        (None, Some(to)) => Some(Step::Create(to.clone(), differences(&Practice::default(), to))),
+        (Some(from), Some(to)) if from != *to => {
+            Some(Step::Update { details: differences(&from, to), from, to: to.clone() })
+        }
+        (Some(_), None) => Some(Step::Delete),
+        _ => None,
+    };
+    let switch = (resource.is_autoshift_enabled != desired.is_enabled).then_some(Step::Switch(desired.is_enabled));
+    let steps = if desired.is_enabled { [configure, switch] } else { [switch, configure] };
+    let message = match (desired.is_enabled, &desired.practice) {
+        (true, _) => "autoshift is on, with weekly practice runs",
+        (false, Some(_)) => {
+            "autoshift is off, but weekly practice runs take place; remove spec.practiceRun to stop them"
+        }
+        (false, None) => "autoshift and practice runs are off",
+    };
+    conclude(record, steps.into_iter().flatten().collect(), Ok(Ready::new("Configured", message)))
+}
+
+/// There is no `resource` if it is gone, or is none of this object's business.
+pub fn plan_deletion(record: Record, resource: Option<&Resource>) -> Plan {
+    let done = Ok(Ready::new("Deleted", "this object has no configuration left to delete"));
+    let Some(resource) = resource.filter(|resource| resource.practice.is_some()) else {
+        return Plan::new(record, done);
+    };
+    if let Some(zone) = resource.applied_autoshift() {
+        let message = format!(
+            "turning autoshift off now would send traffic back to {}, so deletion waits for AWS to end its shift; \
+             to keep the configuration and go now, set spec.deletionPolicy to Retain",
+            zone.0
+        );
+        return Plan::new(record, Err(Problem::blocked("AutoshiftActive", message)));
+    }
+    let steps = resource.is_autoshift_enabled.then_some(Step::Switch(false)).into_iter().chain([Step::Delete]);
+    Plan { steps: steps.collect(), ..Plan::new(record, done) }
+}
+
+fn conclude(record: Record, steps: Vec<Step>, at_rest: Outcome) -> Plan {
+    let working = Problem::waiting("Configuring", "ARC is being updated").poll_within(Duration::from_secs(2));
+    let outcome = if steps.is_empty() { at_rest } else { Err(working) };
+    Plan { steps, ..Plan::new(record, outcome) }
+}
+
+/// ARC takes a day's name in any letter case, and may give it back so.
+fn in_our_spelling(practice: &Practice) -> Practice {
+    let respell =
+        |windows: &BTreeSet<String>| windows.iter().map(|given| window(given).unwrap_or(given.clone())).collect();
+    Practice {
+        blocked_windows: respell(&practice.blocked_windows),
+        allowed_windows: respell(&practice.allowed_windows),
+        ..practice.clone()
+    }
+}
+
+fn differences(from: &Practice, to: &Practice) -> Vec<String> {
+    let lists = [
+        ("outcomeAlarms", &from.outcome_alarms, &to.outcome_alarms),
+        ("blockingAlarms", &from.blocking_alarms, &to.blocking_alarms),
+        ("blockedDates", &from.blocked_dates, &to.blocked_dates),
+        ("blockedWindows", &from.blocked_windows, &to.blocked_windows),
+        ("allowedWindows", &from.allowed_windows, &to.allowed_windows),
+    ];
+    let changed = lists.into_iter().filter(|(_, from, to)| from != to);
+    changed.map(|(field, _, to)| format!("{field}: [{}]", text::join(to, ", "))).collect()
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Create(..) => "set up practice runs",
+            Self::Update { .. } => "change the practice runs",
+            Self::Switch(true) => "turn autoshift on",
+            Self::Switch(false) => "turn autoshift off",
+            Self::Delete => "stop the practice runs",
+        })
+    }
+}
+
+impl hawser_core::Step for Step {
+    fn operation(&self) -> &'static str {
+        match self {
+            Self::Create(..) => "CreatePracticeRunConfiguration",
+            Self::Update { .. } => "UpdatePracticeRunConfiguration",
+            Self::Switch(_) => "UpdateZonalAutoshiftConfiguration",
+            Self::Delete => "DeletePracticeRunConfiguration",
+        }
+    }
+
+    fn details(&self) -> &[String] {
+        match self {
+            Self::Create(_, details) | Self::Update { details, .. } => details,
+            Self::Switch(_) | Self::Delete => &[],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

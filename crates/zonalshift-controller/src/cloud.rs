@@ -1,0 +1,117 @@
+//! The ARC client, and the one read that all three kinds start from.
+
+mod ec2;
+mod resource;
+mod zones;
+
+use std::{collections::HashMap, sync::Arc};
+
+use aws_sdk_arczonalshift::{Client, primitives::DateTime, types};
+use hawser_core::{
+    Problem,
+    aws::{Aws, CallError, Region, Service},
+};
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+pub use resource::{ActiveShift, Autoshift, Practice, Resource};
+use zones::Zones;
+
+use crate::{api::ShiftType, arn::ResourceArn, zone::ZoneId};
+
+pub const NOT_MANAGED: &str = "ResourceNotManaged";
+pub const UNREACHABLE: &str = "ArcUnreachable";
+
+pub struct Cloud {
+    aws: Arc<Aws>,
+    clients: Mutex<HashMap<Region, Client>>,
+    pub calls: Service,
+    pub zones: Arc<Zones>,
+}
+
+impl Cloud {
+    pub fn new(aws: Aws) -> Self {
+        let aws = Arc::new(aws);
+        let (calls, zones) = (aws.service("arc-zonal-shift"), Zones::new(Arc::clone(&aws)));
+        Self { aws, clients: Mutex::default(), calls, zones }
+    }
+
+    pub fn default_region(&self) -> Option<&Region> {
+        self.aws.default_region()
+    }
+
+    pub fn client(&self, arn: &ResourceArn) -> Client {
+        let connect = || Client::new(&self.aws.config(&arn.region));
+        self.clients.lock().entry(arn.region.clone()).or_insert_with(connect).clone()
+    }
+
+    pub async fn resource(&self, arn: &ResourceArn) -> Result<Resource, Problem> {
+        let request = self.client(arn).get_managed_resource().resource_identifier(arn.as_str());
+        let reply = self.calls.read("GetManagedResource", || request.clone().send()).await;
+        let reply = reply.map_err(|error| explain(error, arn))?;
+        Ok(Resource {
+            read_at: Timestamp::now(),
+            shifts: reply.zonal_shifts.into_iter().map(active_shift).collect(),
+            autoshifts: reply.autoshifts.into_iter().flatten().map(autoshift).collect(),
+            practice: reply.practice_run_configuration.map(practice),
+            is_autoshift_enabled: reply.zonal_autoshift_status == Some(types::ZonalAutoshiftStatus::Enabled),
+        })
+    }
+}
+
+fn active_shift(shift: types::ZonalShiftInResource) -> ActiveShift {
+    ActiveShift {
+        id: shift.zonal_shift_id,
+        type_: match shift.shift_type {
+            Some(types::ShiftType::ZonalAutoshift) => ShiftType::Autoshift,
+            Some(types::ShiftType::PracticeRun) => ShiftType::PracticeRun,
+            Some(types::ShiftType::FisExperiment) => ShiftType::FisExperiment,
+            _ => ShiftType::Manual,
+        },
+        zone: ZoneId(shift.away_from),
+        is_applied: shift.applied_status == types::AppliedStatus::Applied,
+        start: timestamp(shift.start_time),
+        expiry: timestamp(shift.expiry_time),
+        comment: shift.comment,
+    }
+}
+
+fn autoshift(shift: types::AutoshiftInResource) -> Autoshift {
+    let is_applied = shift.applied_status == types::AutoshiftAppliedStatus::Applied;
+    Autoshift { zone: ZoneId(shift.away_from), is_applied, start: timestamp(shift.start_time) }
+}
+
+fn practice(config: types::PracticeRunConfiguration) -> Practice {
+    let arns = |alarms: Vec<types::ControlCondition>| alarms.into_iter().map(|alarm| alarm.alarm_identifier).collect();
+    Practice {
+        outcome_alarms: arns(config.outcome_alarms),
+        blocking_alarms: arns(config.blocking_alarms.unwrap_or_default()),
+        blocked_dates: config.blocked_dates.into_iter().collect(),
+        blocked_windows: config.blocked_windows.into_iter().flatten().collect(),
+        allowed_windows: config.allowed_windows.into_iter().flatten().collect(),
+    }
+}
+
+/// In whole seconds, as status holds it, so that what was stored compares equal to what is read.
+pub fn timestamp(time: DateTime) -> Timestamp {
+    Timestamp::from_second(time.secs()).unwrap_or(Timestamp::MAX)
+}
+
+pub fn is_not_found(error: &CallError) -> bool {
+    error.is(&["ResourceNotFound"])
+}
+
+/// Names the resource, and the fix where there is one.
+pub fn explain(error: CallError, arn: &ResourceArn) -> Problem {
+    if error.is(&["Conflict"]) {
+        return Problem::waiting("Conflict", format!("{arn}: {error}; reading the resource again"));
+    }
+    let (is_not_found, is_denied) = (is_not_found(&error), error.is_denied());
+    let problem = if error.is(&["Validation"]) { error.into_terminal("correct the spec") } else { error.into() };
+    let (reason, fix) = match problem.reason {
+        _ if is_not_found => (NOT_MANAGED, format!("; check the ARN, and {}", arn.opt_in())),
+        reason if is_denied => (reason, r#" on Resource "*", since an EKS ARN does not work there"#.to_owned()),
+        "Throttled" | "CloudError" | "CloudUnreachable" => (UNREACHABLE, String::new()),
+        reason => (reason, String::new()),
+    };
+    Problem { operation: problem.operation, ..Problem::new(problem.next, reason, format!("{arn}: {problem}{fix}")) }
+}

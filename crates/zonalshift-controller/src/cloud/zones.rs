@@ -1,0 +1,77 @@
+//! Keeps EC2's map of each region's zones, so that nothing has to wait for EC2 in an outage.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use hawser_core::{
+    Problem,
+    aws::{Aws, Region},
+    backoff::Ramp,
+};
+use parking_lot::Mutex;
+use tokio::{sync::watch, time::sleep};
+
+use super::ec2;
+use crate::zone::ZoneMap;
+
+const REFRESH: Duration = Duration::from_hours(1);
+const BACKOFF: Ramp = Ramp { min: Duration::from_secs(1), max: Duration::from_mins(2) };
+
+/// None until EC2 has been tried. A failure never replaces a map.
+type Known = Option<Result<ZoneMap, Problem>>;
+
+pub struct Zones {
+    aws: Arc<Aws>,
+    regions: Mutex<HashMap<Region, watch::Receiver<Known>>>,
+}
+
+impl Zones {
+    pub fn new(aws: Arc<Aws>) -> Arc<Self> {
+        Arc::new(Self { aws, regions: Mutex::default() })
+    }
+
+    /// Keeps the region's map from now on. Returns once EC2 has been tried.
+    pub async fn load(&self, region: &Region) {
+        let start = || {
+            let (sender, receiver) = watch::channel(None);
+            tokio::spawn(refresh(Arc::clone(&self.aws), region.clone(), sender));
+            receiver
+        };
+        let mut known = self.regions.lock().entry(region.clone()).or_insert_with(start).clone();
+        // The sender lives as long as the process.
+        drop(known.wait_for(Option::is_some).await);
+    }
+
+    pub fn of(&self, region: &Region) -> Known {
+        self.regions.lock().get(region)?.borrow().clone()
+    }
+
+    /// The zones of every region that was loaded.
+    pub fn all(&self) -> ZoneMap {
+        let mut all = ZoneMap::default();
+        for known in self.regions.lock().values() {
+            known.borrow().iter().flatten().flat_map(ZoneMap::zones).for_each(|zone| all.learn_zone(&zone));
+        }
+        all
+    }
+}
+
+async fn refresh(aws: Arc<Aws>, region: Region, known: watch::Sender<Known>) {
+    let mut failures = 0;
+    loop {
+        let result = ec2::zones(&aws, &region).await;
+        let pause = if let Err(cause) = &result {
+            if failures == 0 {
+                tracing::error!(%region, operation = cause.operation, %cause, "cannot list the zones");
+            }
+            failures += 1;
+            BACKOFF.pause(failures - 1)
+        } else {
+            failures = 0;
+            REFRESH
+        };
+        if result.is_ok() || !matches!(*known.borrow(), Some(Ok(_))) {
+            known.send_replace(Some(result));
+        }
+        sleep(pause).await;
+    }
+}

@@ -1,0 +1,206 @@
+//! What is kept of each Node, `NodePool` and `NodeClaim`. The rest is dropped as it is read.
+
+use std::borrow::Cow;
+
+use kube::{Resource, ResourceExt, api::ObjectMeta, core::ClusterResourceScope};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    fence::{self, PoolMark},
+    marks::{self, NodeMark},
+};
+use crate::zone::{ID_LABEL, Labels, NAME_LABEL, ZoneMap};
+
+const POOL_LABEL: &str = "karpenter.sh/nodepool";
+
+/// The cluster at one moment.
+#[derive(Clone, Default)]
+pub struct View<'a> {
+    pub nodes: Vec<&'a Node>,
+    pub pools: Vec<&'a NodePool>,
+    /// Only those that are drifted for their requirements.
+    pub drifted: Vec<&'a NodeClaim>,
+    pub zones: ZoneMap,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Whole")]
+pub struct Node {
+    metadata: ObjectMeta,
+    /// Untyped, since the whole list is written back.
+    pub taints: Vec<Value>,
+    pub is_cordoned: bool,
+    pub is_ready: bool,
+    pub mark: Option<NodeMark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Whole")]
+pub struct NodePool {
+    metadata: ObjectMeta,
+    pub is_aws: bool,
+    pub template_labels: Labels,
+    pub requirements: Vec<Value>,
+    /// None without `spec.disruption`.
+    pub budgets: Option<Vec<Value>>,
+    pub mark: Option<PoolMark>,
+    /// Whether `managedFields` has an entry of ours.
+    pub lists_us: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Whole")]
+pub struct NodeClaim {
+    metadata: ObjectMeta,
+    pub is_drifted: bool,
+}
+
+/// The subject of the passes. Kubernetes has no such kind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cluster {
+    pub metadata: ObjectMeta,
+}
+
+#[derive(Deserialize)]
+struct Whole {
+    metadata: ObjectMeta,
+    #[serde(default)]
+    spec: Value,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+struct Status {
+    conditions: Option<Vec<Value>>,
+}
+
+impl Whole {
+    fn list(&self, path: &str) -> Vec<Value> {
+        self.spec.pointer(path).and_then(Value::as_array).cloned().unwrap_or_default()
+    }
+
+    fn true_condition(&self, type_: &str) -> Option<&Value> {
+        self.status.conditions.iter().flatten().find(|found| found["type"] == type_ && found["status"] == "True")
+    }
+
+    /// A mark that can't be read counts as none, so what it covered is left as somebody else's.
+    fn mark<T: for<'a> Deserialize<'a>>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.metadata.annotations.as_ref()?.get(key)?).ok()
+    }
+
+    fn excerpt(self, kept: &[&str]) -> ObjectMeta {
+        let ObjectMeta { name, uid, resource_version, labels, mut annotations, .. } = self.metadata;
+        annotations.get_or_insert_default().retain(|key, _| kept.contains(&key.as_str()));
+        ObjectMeta { annotations, labels, name, resource_version, uid, ..ObjectMeta::default() }
+    }
+}
+
+impl From<Whole> for Node {
+    fn from(whole: Whole) -> Self {
+        Self {
+            taints: whole.list("/taints"),
+            is_cordoned: whole.spec.get("unschedulable").is_some_and(|value| *value == true),
+            is_ready: whole.true_condition("Ready").is_some(),
+            mark: whole.mark(marks::APPLIED),
+            metadata: whole.excerpt(&[marks::DO_NOT_DISRUPT, marks::SCALE_DOWN_DISABLED]),
+        }
+    }
+}
+
+impl From<Whole> for NodePool {
+    fn from(whole: Whole) -> Self {
+        let mut managers = whole.metadata.managed_fields.iter().flatten();
+        let labels = whole.spec.pointer("/template/metadata/labels");
+        Self {
+            is_aws: whole.spec.pointer("/template/spec/nodeClassRef/group").is_some_and(|is| is == "karpenter.k8s.aws"),
+            template_labels: labels.and_then(|labels| Labels::deserialize(labels).ok()).unwrap_or_default(),
+            requirements: whole.list("/template/spec/requirements"),
+            budgets: whole.spec.get("disruption").map(|_| whole.list("/disruption/budgets")),
+            mark: whole.mark(fence::MARK),
+            lists_us: managers.any(|entry| entry.manager.as_deref() == Some(fence::MANAGER)),
+            metadata: whole.excerpt(&[fence::FLUX]),
+        }
+    }
+}
+
+impl From<Whole> for NodeClaim {
+    fn from(mut whole: Whole) -> Self {
+        let is_drifted = whole.true_condition("Drifted").is_some_and(|found| found["reason"] == "RequirementsDrifted");
+        let is_of_use = |key: &str| is_drifted && [POOL_LABEL, ID_LABEL, NAME_LABEL].contains(&key);
+        whole.metadata.labels.get_or_insert_default().retain(|key, _| is_of_use(key));
+        Self { metadata: whole.excerpt(&[]), is_drifted }
+    }
+}
+
+impl Node {
+    pub fn pool(&self) -> Option<&str> {
+        self.labels().get(POOL_LABEL).map(String::as_str)
+    }
+
+    /// True across a heartbeat, and any other change to what is not kept.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.labels(), self.annotations(), &self.taints, self.is_cordoned, self.is_ready, &self.mark)
+            == (other.labels(), other.annotations(), &other.taints, other.is_cordoned, other.is_ready, &other.mark)
+    }
+}
+
+impl NodePool {
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.labels(), self.annotations(), &self.mark, self.lists_us)
+            == (other.labels(), other.annotations(), &other.mark, other.lists_us)
+            && (self.is_aws, &self.template_labels, &self.requirements, &self.budgets)
+                == (other.is_aws, &other.template_labels, &other.requirements, &other.budgets)
+    }
+}
+
+impl NodeClaim {
+    pub fn pool(&self) -> Option<&str> {
+        self.labels().get(POOL_LABEL).map(String::as_str)
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.labels(), self.is_drifted) == (other.labels(), other.is_drifted)
+    }
+}
+
+macro_rules! cluster_scoped {
+    ($($kind:ident in $group:literal as $plural:literal),+) => {$(
+        impl Resource for $kind {
+            type DynamicType = ();
+            type Scope = ClusterResourceScope;
+
+            fn kind((): &()) -> Cow<'_, str> {
+                stringify!($kind).into()
+            }
+
+            fn group((): &()) -> Cow<'_, str> {
+                $group.into()
+            }
+
+            fn version((): &()) -> Cow<'_, str> {
+                "v1".into()
+            }
+
+            fn plural((): &()) -> Cow<'_, str> {
+                $plural.into()
+            }
+
+            fn meta(&self) -> &ObjectMeta {
+                &self.metadata
+            }
+
+            fn meta_mut(&mut self) -> &mut ObjectMeta {
+                &mut self.metadata
+            }
+        }
+    )+};
+}
+
+cluster_scoped!(
+    Node in "" as "nodes",
+    NodePool in "karpenter.sh" as "nodepools",
+    NodeClaim in "karpenter.sh" as "nodeclaims",
+    Cluster in "zonalshift.hawser.dev" as "clusters"
+);

@@ -1,0 +1,119 @@
+//! From the stance and the cluster as it is, to the patches that are due. Pure.
+
+mod pool;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use k8s_openapi::jiff::Timestamp;
+use kube::{Resource, ResourceExt};
+use serde::Serialize;
+
+use super::{
+    Item, Journal, Node, Stance, View,
+    marks::{self, Marks},
+    step::Step,
+};
+use crate::{api::PoolState, zone::Zone};
+
+/// How long a pool's budget and holds outlast its requirement.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience {
+    pub delay: Duration,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Course {
+    /// Each pool comes after its own nodes.
+    pub steps: Vec<Step>,
+    /// The pools that are wanted fenced, or still have something of ours.
+    pub pools: Vec<PoolReport>,
+    /// Something of ours stands that no policy wants.
+    pub has_leftovers: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct PoolReport {
+    pub name: String,
+    /// None until its first fence has landed.
+    pub state: Option<PoolState>,
+    pub skipped_because: Option<&'static str>,
+    pub is_wanted: bool,
+    pub is_pinned: bool,
+    pub has_lost_its_mark: bool,
+    /// What its next step waits for, and when to look again.
+    pub wait: Option<(String, Timestamp)>,
+    /// An Event's reason and message.
+    pub warning: Option<(&'static str, String)>,
+}
+
+struct Planner<'a> {
+    stance: &'a Stance<'a>,
+    view: &'a View<'a>,
+    journal: &'a Journal,
+    patience: Patience,
+    now: Timestamp,
+}
+
+pub fn plan(stance: &Stance<'_>, view: &View<'_>, journal: &Journal, patience: Patience, now: Timestamp) -> Course {
+    let planner = Planner { stance, view, journal, patience, now };
+    let mut members: BTreeMap<Option<&str>, Vec<&Node>> = BTreeMap::new();
+    for node in &view.nodes {
+        members.entry(node.pool()).or_default().push(node);
+    }
+
+    let mut course = Course::default();
+    for pool in &view.pools {
+        let nodes = members.remove(&pool.meta().name.as_deref()).unwrap_or_default();
+        let plan = planner.pool(pool, &nodes);
+        nodes.iter().for_each(|node| planner.node(node, &plan.guarded, &mut course));
+        course.has_leftovers |= plan.is_leaving;
+        if plan.report.is_wanted || !planner.is_frozen() {
+            course.steps.extend(plan.action.map(|action| Step::on_pool(&plan.report.name, action)));
+        }
+        if plan.report.is_wanted || plan.report.state.is_some() {
+            course.pools.push(plan.report);
+        }
+    }
+    members.into_values().flatten().for_each(|node| planner.node(node, &[], &mut course));
+    course
+}
+
+impl Planner<'_> {
+    fn is_frozen(&self) -> bool {
+        !self.stance.frozen_by.is_empty()
+    }
+
+    /// `guarded` are the zones in which the node's pool needs its nodes held.
+    fn node(&self, node: &Node, guarded: &[Zone], course: &mut Course) {
+        let mut wanted = self.marks(node, guarded);
+        let is_wanted = |item| wanted.as_ref().is_some_and(|marks| marks.items.contains(&item));
+        course.has_leftovers |= !Item::ours_on(node).all(is_wanted) || (wanted.is_none() && node.mark.is_some());
+        if self.is_frozen() {
+            let Some(wanted) = &mut wanted else { return };
+            wanted.items.extend(Item::ours_on(node));
+            wanted.is_for_fence |= node.mark.as_ref().is_some_and(|mark| mark.fenced);
+        }
+        course.steps.extend(marks::edit(node, wanted.as_ref()).map(|edit| Step::on_node(node, wanted, edit)));
+    }
+
+    fn marks(&self, node: &Node, guarded: &[Zone]) -> Option<Marks> {
+        // The mark still places a node whose zone's name has since become unknown.
+        let is_in =
+            |zone: &&Zone| zone.holds(node.labels()) || node.mark.as_ref().is_some_and(|mark| mark.zone_id == zone.id);
+        let (shifted, guarded) = (self.stance.zone.as_ref().filter(is_in), guarded.iter().find(is_in));
+        let mut marks =
+            Marks { zone: shifted.or(guarded)?.id.clone(), items: [].into(), is_for_fence: guarded.is_some() };
+        if marks.is_for_fence {
+            marks.items.extend(Item::HOLDS);
+        }
+        for (policy, rail) in self.stance.orders.iter().filter(|(policy, _)| shifted.is_some() && policy.selects(node))
+        {
+            marks.items.extend(Item::HOLDS.iter().filter(|_| policy.holds));
+            marks.items.extend(policy.diversions.iter().filter(|_| rail.passes));
+        }
+        (!marks.items.is_empty()).then_some(marks)
+    }
+}

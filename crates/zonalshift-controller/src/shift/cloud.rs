@@ -1,0 +1,127 @@
+//! A shift's calls to ARC.
+
+use aws_sdk_arczonalshift::{
+    operation::cancel_zonal_shift::CancelZonalShiftError,
+    types::{ConflictExceptionReason, ZonalShiftStatus, ZonalShiftSummary},
+};
+use futures::{TryFutureExt, future::try_join_all};
+use hawser_core::{Problem, aws::CallError};
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    desired::LONGEST,
+    model::{Claim, Found, Record, Started, Step},
+};
+use crate::{
+    api::ShiftPhase,
+    arn::ResourceArn,
+    cloud::{Cloud, explain, is_not_found, timestamp},
+    zone::ZoneId,
+};
+
+/// Our shift, even if it is over. What ARC lists without a status is unclear, so each is asked for.
+pub async fn search(cloud: &Cloud, arn: &ResourceArn, claim: &Claim<'_>) -> Result<Option<Found>, Problem> {
+    // Of a shift that ends between the listings, the later word counts.
+    let statuses = [
+        (ZonalShiftStatus::Canceled, ShiftPhase::Canceled),
+        (ZonalShiftStatus::Expired, ShiftPhase::Expired),
+        (ZonalShiftStatus::Active, ShiftPhase::Active),
+    ];
+    let listings = statuses.map(|(status, phase)| async move {
+        let request =
+            cloud.client(arn).list_zonal_shifts().resource_identifier(arn.as_str()).status(status).max_results(100);
+        let call = |token| request.clone().set_next_token(token).send();
+        let listed = cloud.calls.list("ListZonalShifts", call, |page| (page.items, page.next_token)).await?;
+        let ours = listed.into_iter().find(|shift| claim.is_ours(&shift.zonal_shift_id, &shift.comment));
+        Ok::<_, CallError>(ours.map(|shift| found(shift, phase)))
+    });
+    match try_join_all(listings).await {
+        Ok(found) => Ok(found.into_iter().flatten().next()),
+        Err(error) if is_not_found(&error) => Ok(None),
+        Err(error) => Err(explain(error, arn)),
+    }
+}
+
+fn found(shift: ZonalShiftSummary, phase: ShiftPhase) -> Found {
+    Found {
+        id: shift.zonal_shift_id,
+        zone: ZoneId(shift.away_from),
+        start: timestamp(shift.start_time),
+        expiry: timestamp(shift.expiry_time),
+        comment: shift.comment,
+        phase,
+        // Nothing takes precedence over a manual shift.
+        is_applied: phase == ShiftPhase::Active,
+    }
+}
+
+/// `before` is the record as it was before this step was noted in `record`.
+pub async fn apply(
+    cloud: &Cloud,
+    arn: &ResourceArn,
+    step: &Step,
+    before: &Record,
+    record: &mut Record,
+) -> Result<(), Problem> {
+    let (client, operation) = (cloud.client(arn), hawser_core::Step::operation(step));
+    let fail = |error| explain(error, arn);
+    match step {
+        Step::Start(desired) => {
+            let request = client.start_zonal_shift().resource_identifier(arn.as_str()).away_from(&desired.zone.id.0);
+            let request =
+                request.expires_in(expires_in(desired.terms.end, Timestamp::now())).comment(&desired.terms.comment);
+            let reply = cloud.calls.write(operation, request.send()).await.inspect_err(|error| {
+                if !error.may_have_happened() && !error.is(&["Conflict"]) {
+                    record.attempted_at = before.attempted_at;
+                }
+            });
+            let reply = reply.map_err(fail)?;
+            let (start, expiry) = (timestamp(reply.start_time), timestamp(reply.expiry_time));
+            record.shift = Some(Started { id: reply.zonal_shift_id, zone: desired.zone.clone(), start, expiry });
+            (record.attempted_at, record.sent) = (None, Some(desired.terms.clone()));
+        }
+        Step::Update { id, terms, changes_end, changes_comment } => {
+            let request = client
+                .update_zonal_shift()
+                .zonal_shift_id(id)
+                .set_expires_in(changes_end.then(|| expires_in(terms.end, Timestamp::now())))
+                .set_comment(changes_comment.then(|| terms.comment.clone()));
+            let reply = cloud.calls.write(operation, request.send()).await.map_err(fail)?;
+            record.shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
+            record.sent = Some(terms.clone());
+        }
+        Step::Cancel { id, ending } => {
+            let mut was_over = false;
+            let call = client.cancel_zonal_shift().zonal_shift_id(id).send();
+            let call = call.inspect_err(|error| was_over = error.as_service_error().is_some_and(says_not_active));
+            match cloud.calls.write(operation, call).await {
+                Err(error) if !was_over && !is_not_found(&error) => return Err(fail(error)),
+                _ => record.ended = Some(*ending),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn says_not_active(error: &CancelZonalShiftError) -> bool {
+    matches!(error, CancelZonalShiftError::ConflictException(conflict) if conflict.reason == ConflictExceptionReason::ZonalShiftStatusNotActive)
+}
+
+/// The time that is left, rounded up to minutes, within ARC's limits even if the clocks disagree.
+fn expires_in(end: Timestamp, now: Timestamp) -> String {
+    let left = std::time::Duration::try_from(end.duration_since(now)).unwrap_or_default().min(LONGEST);
+    format!("{}m", left.as_millis().div_ceil(60_000).max(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_is_rounded_up_and_kept_within_the_limits() {
+        for (seconds, sent) in [(-5, "1m"), (1, "1m"), (60, "1m"), (61, "2m"), (5399, "90m"), (72 * 3600 + 2, "4320m")]
+        {
+            assert_eq!(expires_in(Timestamp::from_second(seconds).unwrap(), Timestamp::UNIX_EPOCH), sent);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What the planner of a shift works with.
+
+use std::fmt;
+
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    api::{ShiftPhase, ShiftType, ZonalShiftStatus},
+    cloud::{ActiveShift, Resource},
+    zone::{Zone, ZoneId},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    /// What `duration` counts from. A restore gives the object a new creation time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
+    /// When a start was last sent, while its outcome is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempted_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shift: Option<Started>,
+    /// What ARC was last told. Only a change to this is sent, so a change in the console stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent: Option<Terms>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<ShiftPhase>,
+}
+
+impl Record {
+    /// `kubectl replace` drops annotations and keeps status, and must not restart a shift.
+    pub fn or_status(mut self, status: Option<&ZonalShiftStatus>) -> Self {
+        let started = |status: &ZonalShiftStatus| {
+            let (start, expiry) = (status.start_time.as_ref()?.0, status.expiry_time.as_ref()?.0);
+            Some(Started { id: status.zonal_shift_id.clone()?, zone: status.zone.clone()?, start, expiry })
+        };
+        let phase = status.and_then(|status| status.phase);
+        self.shift = self.shift.or_else(|| started(status?));
+        self.ended = self.ended.or(phase.filter(|phase| matches!(phase, ShiftPhase::Expired | ShiftPhase::Canceled)));
+        self
+    }
+
+    pub fn may_have_started(&self) -> bool {
+        self.shift.is_some() || self.attempted_at.is_some()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Started {
+    pub id: String,
+    pub zone: Zone,
+    pub start: Timestamp,
+    pub expiry: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub end: Timestamp,
+    /// With the marker.
+    pub comment: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Desired {
+    pub zone: Zone,
+    pub terms: Terms,
+}
+
+/// How an object knows its own shift.
+pub struct Claim<'a> {
+    pub id: Option<&'a str>,
+    pub marker: String,
+}
+
+impl Claim<'_> {
+    pub fn is_ours(&self, id: &str, comment: &str) -> bool {
+        self.id.map_or_else(|| comment.ends_with(&self.marker), |ours| ours == id)
+    }
+}
+
+pub fn marker(object_id: &str) -> String {
+    format!("[k8s:{object_id}]")
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    pub ours: Option<Found>,
+    /// Somebody else's manual shift, beside which ARC starts no other.
+    pub rival: Option<ActiveShift>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub id: String,
+    pub zone: ZoneId,
+    pub start: Timestamp,
+    pub expiry: Timestamp,
+    pub comment: String,
+    /// Active, Expired or Canceled.
+    pub phase: ShiftPhase,
+    pub is_applied: bool,
+}
+
+impl Observed {
+    /// A resource shows only its active shifts.
+    pub fn of(resource: &Resource, claim: &Claim<'_>) -> Self {
+        let is_ours = |shift: &&ActiveShift| claim.is_ours(&shift.id, &shift.comment);
+        let ours = resource.shifts.iter().find(is_ours).cloned().map(|shift| {
+            let ActiveShift { id, zone, start, expiry, comment, is_applied, .. } = shift;
+            Found { id, zone, start, expiry, comment, phase: ShiftPhase::Active, is_applied }
+        });
+        let rival = resource.distinct_shifts().find(|shift| shift.type_ == ShiftType::Manual && !is_ours(shift));
+        Self { ours, rival: rival.cloned() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Start(Desired),
+    /// Sends only what `changes` name.
+    Update {
+        id: String,
+        terms: Terms,
+        changes_end: bool,
+        changes_comment: bool,
+    },
+    Cancel {
+        id: String,
+        ending: ShiftPhase,
+    },
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Start(Desired { zone, terms }) => write!(f, "shift traffic away from {zone} until {}", terms.end),
+            Self::Update { id, changes_end: false, .. } => write!(f, "change the comment of shift {id}"),
+            Self::Update { id, terms, changes_comment, .. } => {
+                write!(
+                    f,
+                    "end shift {id} at {}{}",
+                    terms.end,
+                    if *changes_comment { " and change its comment" } else { "" }
+                )
+            }
+            Self::Cancel { id, .. } => write!(f, "cancel shift {id}"),
+        }
+    }
+}
+
+impl hawser_core::Step for Step {
+    fn operation(&self) -> &'static str {
+        match self {
+            Self::Start(_) => "StartZonalShift",
+            Self::Update { .. } => "UpdateZonalShift",
+            Self::Cancel { .. } => "CancelZonalShift",
+        }
+    }
+}

@@ -1,0 +1,2 @@
+use crate::stack::Stack;
+pub fn tell(_: &Stack) -> anyhow::Result<()> { Ok(()) }
