@@ -6,6 +6,7 @@ mod api;
 mod cloud;
 mod cluster;
 mod controller;
+pub mod karpenter;
 pub mod manifests;
 pub mod paths;
 pub mod pki;

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use hawser_core::{Awaits, text};
+use hawser_core::text;
 use kube::ResourceExt;
 use serde::Serialize;
 
@@ -111,13 +111,13 @@ impl hawser_core::Step for Step {
     }
 
     /// A pool waits for its own nodes, and for no others.
-    fn awaits(&self, earlier: &Self) -> Awaits {
-        match (&self.action, &earlier.action) {
-            (Action::Pool(change), Action::Node { pool: Some(pool), .. }) if *pool == self.name => match change {
-                Change::Fence { fence: Fence { budget: None, .. }, .. } => Awaits::Success,
-                _ => Awaits::Attempt,
-            },
-            _ => Awaits::Nothing,
-        }
+    fn awaits(&self, earlier: &Self) -> bool {
+        self.is_on_pool() && matches!(&earlier.action, Action::Node { pool: Some(pool), .. } if *pool == self.name)
+    }
+
+    /// The budget protects a node that could not be held. Without one, the fence must wait.
+    fn holds_back(&self, later: &Self) -> bool {
+        later.awaits(self)
+            && matches!(later.action, Action::Pool(Change::Fence { fence: Fence { budget: None, .. }, .. }))
     }
 }

@@ -1,0 +1,48 @@
+//! Nodes and policies are cluster-wide, so no two tests share a cluster at once. They take turns.
+
+use std::sync::{Arc, Mutex};
+
+use harness::{
+    Cluster,
+    karpenter::{self, CLAIMS, NODES, POOLS},
+    paths,
+};
+use serde_json::{Value, json};
+
+use super::{BINARY, collection};
+use crate::{
+    support::text,
+    zonalshift::{AUTOSHIFT, POLICY, SHIFT},
+};
+
+static SPARE: Mutex<Vec<Arc<Cluster>>> = Mutex::new(Vec::new());
+
+pub fn start(karpenter_crds: &str) -> Arc<Cluster> {
+    let cluster = Cluster::start(paths::tool).unwrap();
+    cluster.install(BINARY).unwrap();
+    cluster.install_crds(karpenter_crds).unwrap();
+    Arc::new(cluster)
+}
+
+pub fn borrow() -> Arc<Cluster> {
+    let spare = SPARE.lock().unwrap().pop();
+    spare.unwrap_or_else(|| start(karpenter::CRDS))
+}
+
+pub fn give_back(cluster: Arc<Cluster>) {
+    for collection in [POLICY, SHIFT, AUTOSHIFT].map(collection) {
+        for object in list(&cluster, &collection) {
+            let path = format!("{collection}/{}", text(&object["metadata"]["name"]));
+            cluster.api.patch(&path, &json!({ "metadata": { "finalizers": null } })).unwrap();
+        }
+        cluster.api.delete(&collection).unwrap();
+    }
+    for collection in [NODES, CLAIMS, POOLS, "/apis/coordination.k8s.io/v1/namespaces/default/leases"] {
+        cluster.api.delete(collection).unwrap();
+    }
+    SPARE.lock().unwrap().push(cluster);
+}
+
+pub fn list(cluster: &Cluster, collection: &str) -> Vec<Value> {
+    cluster.api.get(collection).unwrap().unwrap_or_default()["items"].as_array().cloned().unwrap_or_default()
+}
