@@ -10,7 +10,7 @@ mod scenario;
 mod shifting;
 mod shifts;
 
-pub use scenario::{Scenario, scenario};
+pub use scenario::{Scenario, scenario, scenario_with};
 
 pub const ACCOUNT: &str = "111122223333";
 pub const CLUSTER: &str = "arn:aws:eks:us-east-1:111122223333:cluster/shop";

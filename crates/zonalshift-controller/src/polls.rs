@@ -1,7 +1,7 @@
 //! One poll of ARC for each resource, however many objects name it. Each is a sweep of the core's.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Arc, LazyLock},
     time::Duration,
 };
@@ -88,6 +88,7 @@ struct Followed {
     sweep: Arc<Sweep<Poller>>,
     /// The tries that it had made for others. Their answers may be minutes old.
     earlier_tries: u64,
+    revision: String,
 }
 
 impl Polls {
@@ -95,22 +96,21 @@ impl Polls {
         Self { sweeps, followed: Mutex::default(), step_down, step_down_after, blind_since: Mutex::default() }
     }
 
-    /// Polls these resources from now on, and no others.
-    pub fn follow(&self, arns: &HashSet<ResourceArn>) {
+    /// Polls these resources from now on, and no others. One is polled at once when its revision changes.
+    pub fn follow(&self, revisions: &HashMap<ResourceArn, String>) {
         let mut followed = self.followed.lock();
-        for (arn, _) in followed.extract_if(|arn, _| !arns.contains(arn)) {
+        for (arn, _) in followed.extract_if(|arn, _| !revisions.contains_key(arn)) {
             // Left standing, it would age into a false alarm.
             LAST_SUCCESS.remove([arn.as_str()]);
         }
-        for arn in arns {
-            let Followed { sweep, .. } = followed.entry(arn.clone()).or_insert_with(|| {
+        for (arn, latest) in revisions {
+            let Followed { sweep, revision, .. } = followed.entry(arn.clone()).or_insert_with(|| {
                 let sweep = self.sweeps.subscribe(arn);
-                let earlier_tries = sweep.tries();
-                if earlier_tries > 0 {
-                    self.sweeps.hasten(arn);
-                }
-                Followed { sweep, earlier_tries }
+                Followed { earlier_tries: sweep.tries(), sweep, revision: String::new() }
             });
+            if std::mem::replace(revision, latest.clone()) != *latest && sweep.tries() > 0 {
+                self.sweeps.hasten(arn);
+            }
             let last_success = sweep.latest().map_or(0, |latest| latest.listing.read_at.as_second());
             LAST_SUCCESS.with([arn.as_str()]).set(last_success);
         }
@@ -123,7 +123,7 @@ impl Polls {
                 drop(timeout(ZONES_PATIENCE, cloud.zones.load(&arn.region)).await);
             }
             let followed = self.followed.lock().get(arn).cloned();
-            if let Some(Followed { sweep, earlier_tries }) = followed {
+            if let Some(Followed { sweep, earlier_tries, .. }) = followed {
                 sweep.until_tried(earlier_tries + 1).await;
             }
         });

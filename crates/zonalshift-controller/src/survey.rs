@@ -1,9 +1,9 @@
 //! Gathers what is in memory into one picture. Policies report on it and the cluster acts on it,
 //! so the two never disagree.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
-use hawser_core::{Cache, Object, Stored};
+use hawser_core::{Cache, Object, Stored, controls::RECONCILE_AT, digest};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use parking_lot::Mutex;
@@ -41,10 +41,16 @@ pub struct Survey<'a> {
 impl Surveyor {
     /// Has ARC polled for every resource that a policy names, and returns those.
     pub fn follow(&self) -> Vec<ResourceArn> {
-        let lists = self.policies.select(|_, policy| Some(policy::desired(&policy.decoded()?.spec).ok()?.arns));
-        let arns: HashSet<ResourceArn> = lists.into_iter().flatten().collect();
-        self.polls.follow(&arns);
-        arns.into_iter().collect()
+        let mut revisions: HashMap<ResourceArn, String> = HashMap::new();
+        for policy in decoded(&self.policies.all(|_| true)) {
+            // An edit may follow a fix in AWS, or shorten the interval, so it does not wait for the next poll.
+            let revision = digest(&(policy.uid(), policy.metadata.generation, policy.annotations().get(RECONCILE_AT)));
+            for arn in policy::desired(&policy.spec).map(|policy| policy.arns).unwrap_or_default() {
+                revisions.entry(arn).or_default().push_str(&revision);
+            }
+        }
+        self.polls.follow(&revisions);
+        revisions.into_keys().collect()
     }
 
     pub fn followers(&self, now: Timestamp) -> Vec<Follower> {
@@ -54,9 +60,13 @@ impl Surveyor {
     /// From EC2, else from nodes that have both labels, else from what policies have stored.
     pub fn zones(&self) -> ZoneMap {
         let mut zones = self.cloud.zones.all();
-        decoded(&self.caches.nodes.all(|_| true)).iter().for_each(|node| zones.learn_labels(node.labels()));
+        for node in decoded(&self.caches.nodes.all(|_| true)) {
+            zones.learn_labels(node.labels());
+        }
         let stored = self.policies.select(|_, policy| policy.decoded()?.status.as_ref()?.zone.clone());
-        stored.iter().for_each(|zone| zones.learn_zone(zone));
+        for zone in &stored {
+            zones.learn_zone(zone);
+        }
         zones
     }
 

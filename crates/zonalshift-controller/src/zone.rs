@@ -92,6 +92,9 @@ impl ZoneMap {
         self.zones().find(|zone| zone.is_called(&value)).ok_or_else(|| {
             let mut known: Vec<String> = self.zones().map(|zone| zone.to_string()).collect();
             known.sort();
+            if known.is_empty() {
+                return "no zone is known; set --aws-region, and allow ec2:DescribeAvailabilityZones".to_owned();
+            }
             format!("{} is not a known zone; use a name or an id from: {}", text::quote(typed), known.join(", "))
         })
     }

@@ -77,9 +77,9 @@ fn a_configuration_that_is_not_ours_is_left_alone_until_it_is_adopted() {
         assert_eq!(s.writes(), NONE);
 
         let [first, second] = ["first", "second"].map(|name| autoshift(s, name, json!({})));
-        [&second, &first]
-            .into_iter()
-            .for_each(|object| object.edit(&json!({ "adopt": true, "deletionPolicy": "Retain" })));
+        for object in [&second, &first] {
+            object.edit(&json!({ "adopt": true, "deletionPolicy": "Retain" }));
+        }
         first.reaches("Configured");
         assert_mentions(&second.says("AlreadyConfigured"), &["older ZonalAutoshift first"]);
         first.remove();

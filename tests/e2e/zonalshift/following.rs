@@ -22,7 +22,9 @@ fn every_type_of_shift_is_seen_and_may_be_filtered_out() {
 
         // The autoshift waits behind it as NOT_APPLIED, in the same zone.
         let id = s.shift(CLUSTER, B);
-        [&policy, &picky].into_iter().for_each(|policy| drop(policy.reaches("Manual")));
+        for policy in [&policy, &picky] {
+            policy.reaches("Manual");
+        }
         s.cancel(&id);
         policy.reaches("Autoshift");
         until_phase(&picky, "Idle");
@@ -32,16 +34,25 @@ fn every_type_of_shift_is_seen_and_may_be_filtered_out() {
 #[test]
 fn each_resource_is_polled_once_at_the_shortest_interval() {
     scenario(|s| {
-        s.run(&["--sweep-interval=1h"]);
-        let slow = s.follow(json!({ "pollInterval": "1h" }));
+        let slow = s.follow_with(&["--sweep-interval=1h"], json!({ "pollInterval": "1h" }));
         s.create(POLICY, "brisk", &json!({ "resourceArns": [format!(" {CLUSTER}\n"), CLUSTER], "pollInterval": "1s" }))
             .reaches("Following");
         s.shift(CLUSTER, A);
-        slow.reaches("Enforced");
+        slow.reaches("Manual");
         let scopes =
             s.controller().metrics().unwrap().into_keys().filter(|series| series.starts_with("hawser_sweeps_total"));
         assert_eq!(scopes.count(), 1);
         assert_eq!(s.calls("DescribeAvailabilityZones").len(), 1);
+    });
+}
+
+#[test]
+fn reconcile_at_has_arc_asked_at_once() {
+    scenario(|s| {
+        let policy = s.follow_with(&["--sweep-interval=1h"], json!({ "pollInterval": "1h" }));
+        s.shift(CLUSTER, A);
+        policy.annotate("hawser.dev/reconcile-at", "now");
+        policy.reaches("Manual");
     });
 }
 
@@ -55,7 +66,9 @@ fn too_little_capacity_stops_the_taints_but_not_the_fence() {
                 &json!({ "status": { "conditions": [{ "type": "Ready", "status": status }] } }),
             );
         };
-        ["b1", "b2", "c1"].into_iter().for_each(|node| set_ready(s, node, "Unknown"));
+        for node in ["b1", "b2", "c1"] {
+            set_ready(s, node, "Unknown");
+        }
         let policy = s.follow(json!({}));
         s.shift(CLUSTER, A);
         assert_mentions(&policy.event("Warning RailBlocked"), &["1 of 6", "25%"]);
@@ -69,7 +82,7 @@ fn too_little_capacity_stops_the_taints_but_not_the_fence() {
         s.kill();
         set_ready(s, "c1", "False");
         s.run(&[]);
-        s.poll();
+        s.sweep();
         assert_eq!(s.tainted(), ["a1", "a2"], "once passed, it stays passed");
         set_ready(s, "c2", "False");
         until("the taints to go", || s.tainted().is_empty());
@@ -103,7 +116,7 @@ fn a_dry_run_only_reports_and_turning_it_on_releases() {
         let (before, policy) = (s.snapshot(), s.follow(json!({ "dryRun": true })));
         s.shift(CLUSTER, A);
         assert_mentions(&policy.event("Normal DryRun"), &["would fence NodePool general", "hold and taint node a1"]);
-        s.poll();
+        s.sweep();
         assert!(!s.kubernetes_writes().iter().any(|write| write.starts_with("patch node")));
 
         policy.edit(&json!({ "dryRun": false }));
@@ -129,11 +142,11 @@ fn a_typo_or_a_pause_releases_nothing_and_deletion_waits_for_the_release() {
             &policy.says("InvalidSpec"),
             &["spec.resourceArns[0]", "the form is", "spec.pollInterval", "30s"],
         );
-        s.poll();
+        s.sweep();
         policy.annotate("hawser.dev/paused", "true");
         policy.delete();
         policy.reaches("Paused");
-        s.poll();
+        s.sweep();
         assert_eq!(s.snapshot(), fenced);
 
         policy.annotate("hawser.dev/paused", None::<&str>);

@@ -43,8 +43,8 @@ fn a_forced_apply_costs_no_node_and_its_change_stays() {
         s.until_fenced(None);
         // This one takes the budget too, so only the holds are left between Karpenter and the nodes.
         s.apply(&git);
-        s.poll();
-        s.poll();
+        s.sweep();
+        s.sweep();
         assert_eq!(s.held(), ["a1", "a2"]);
         s.karpenter.set_clear_delay(Duration::from_millis(500));
         until_phase(&policy, "Idle");
@@ -93,7 +93,9 @@ fn a_crash_and_an_edit_or_revert_after_every_write_cost_no_node() {
             s.kill();
             s.karpenter.drifted().unwrap();
             let mut live = s.pool("general");
-            [&mut git, &mut live].into_iter().for_each(|pool| add_family(pool, &format!("m{round}")));
+            for pool in [&mut git, &mut live] {
+                add_family(pool, &format!("m{round}"));
+            }
             let edit = |patch| drop(s.cluster.api.patch(&format!("{POOLS}/general"), &patch).unwrap());
             match round % 4 {
                 0 | 3 => s.apply(&git),
@@ -103,9 +105,13 @@ fn a_crash_and_an_edit_or_revert_after_every_write_cost_no_node() {
         };
         s.kill();
         let id = s.shift(CLUSTER, A);
-        [0, 1, 3, 2].into_iter().for_each(|round| meddle(s, round));
+        for round in [0, 1, 3, 2] {
+            meddle(s, round);
+        }
         s.cancel(&id);
-        [6, 4, 5, 10].into_iter().for_each(|round| meddle(s, round));
+        for round in [6, 4, 5, 10] {
+            meddle(s, round);
+        }
 
         s.run(&[]);
         until_phase(&policy, "Idle");

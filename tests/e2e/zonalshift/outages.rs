@@ -1,11 +1,9 @@
 //! When ARC or EC2 says no, or nothing.
 
-use std::fs;
-
-use harness::{Controller, paths};
+use harness::Controller;
 use serde_json::{Value, json};
 
-use super::{A, B, CLUSTER, NLB, POLICY, scenario, shifting::until_phase};
+use super::{A, B, CLUSTER, NLB, POLICY, scenario, scenario::iam_policies, shifting::until_phase};
 use crate::support::{assert_mentions, metric, until};
 
 /// Returns once this process has failed to poll a few times, and acted on that.
@@ -24,7 +22,7 @@ fn an_autoshift_stands_through_errors_a_restart_and_a_restore() {
         policy.reaches("Enforced");
         let fenced = s.snapshot();
 
-        s.fail("*", 500);
+        s.fail_with("*", 500);
         assert_mentions(&policy.says("ArcUnreachable"), &[CLUSTER]);
         s.end("autoshifts", CLUSTER);
         s.run(&[]);
@@ -52,7 +50,7 @@ fn while_blind_a_practice_run_outlasts_its_expiry_and_an_autoshift_ends_when_sta
         s.begin("practice-runs", CLUSTER, A);
         policy.reaches("Enforced");
         // A 404 is an error like any other.
-        s.fail("GetManagedResource", 404);
+        s.fail_with("GetManagedResource", 404);
         policy.reaches("ResourceNotManaged");
         (0..2).for_each(|_| until_blind(s.controller()));
         assert_eq!(s.tainted(), ["a1", "a2"]);
@@ -60,7 +58,7 @@ fn while_blind_a_practice_run_outlasts_its_expiry_and_an_autoshift_ends_when_sta
         s.begin("autoshifts", CLUSTER, A);
         s.heal();
         policy.reaches("Autoshift");
-        s.fail("GetManagedResource", 429);
+        s.fail_with("GetManagedResource", 429);
         until_phase(&policy, "Idle");
         policy.reaches("ArcUnreachable");
         s.end("autoshifts", CLUSTER);
@@ -91,7 +89,7 @@ fn an_unregistered_resource_fails_loudly_and_the_others_are_still_followed() {
 #[test]
 fn a_missing_permission_names_the_action_and_the_shipped_policies_have_the_form_that_works() {
     scenario(|s| {
-        s.fail("*", 403);
+        s.fail_with("*", 403);
         s.run(&[]);
         let policy = s.create(POLICY, "default", &json!({ "resourceArns": [CLUSTER] }));
         assert_mentions(
@@ -100,8 +98,7 @@ fn a_missing_permission_names_the_action_and_the_shipped_policies_have_the_form_
         );
         policy.event("Warning AccessDenied");
     });
-    for name in ["policy", "shift", "autoshift"] {
-        let text = fs::read_to_string(paths::repository(&format!("deploy/iam/zonalshift-{name}.json"))).unwrap();
+    for text in iam_policies() {
         for statement in serde_json::from_str::<Value>(&text).unwrap()["Statement"].as_array().unwrap() {
             let is_scoped = statement["Condition"]["StringEquals"]["arc-zonal-shift:ResourceIdentifier"].is_array();
             assert_eq!(statement["Resource"], "*");
@@ -117,8 +114,10 @@ fn without_ec2_the_nodes_labels_give_the_name_and_without_those_the_fence_goes_b
         let name_label = |s: &super::Scenario, node, name: Option<&str>| {
             s.patch_node(node, &json!({ "metadata": { "labels": { "topology.kubernetes.io/zone": name } } }));
         };
-        ["a1", "a2"].into_iter().for_each(|node| name_label(s, node, None));
-        s.fail("DescribeAvailabilityZones", 403);
+        for node in ["a1", "a2"] {
+            name_label(s, node, None);
+        }
+        s.fail_with("DescribeAvailabilityZones", 403);
         let policy = s.follow(json!({}));
         s.shift(CLUSTER, A);
         policy.reaches("ZoneUnresolved");

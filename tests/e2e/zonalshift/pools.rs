@@ -5,7 +5,7 @@ use std::fs;
 use harness::karpenter::{self, NODES, POOLS};
 use serde_json::{Value, json};
 
-use super::{A, CLUSTER, Scenario, scenario, shifting::until_phase};
+use super::{A, CLUSTER, Scenario, scenario, scenario_with, shifting::until_phase};
 use crate::support::{Object, assert_mentions, text, until, upstream};
 
 const NAME: &str = "topology.kubernetes.io/zone";
@@ -89,7 +89,7 @@ fn with_real_crd(folder: &str) {
     let read = |path: &str| fs::read_to_string(data.join(path)).unwrap();
     let mut pools: Value = serde_saphyr::from_str(&read(&format!("{folder}/karpenter.sh_nodepools.yaml"))).unwrap();
     pools["spec"].as_object_mut().unwrap().remove("conversion");
-    Scenario::with_crds(&format!("{pools}\n{}", read("crds/karpenter.sh_nodeclaims.yaml")), |s| {
+    scenario_with(&format!("{pools}\n{}", read("crds/karpenter.sh_nodeclaims.yaml")), |s| {
         for example in fs::read_dir(data.join("examples")).unwrap() {
             let path = example.unwrap().path();
             let mut documents: Vec<Value> = serde_saphyr::from_multiple(&fs::read_to_string(&path).unwrap()).unwrap();
@@ -142,7 +142,7 @@ fn a_pool_without_a_budget_is_not_fenced_until_every_hold_has_landed() {
         let (refusal, policy) = (s.refuse_patches("a2"), s.follow(json!({})));
         s.shift(CLUSTER, A);
         policy.reaches("PatchFailed");
-        s.poll();
+        s.sweep();
         assert_eq!((s.held(), s.fence("general")), (vec!["a1".to_owned()], None));
         refusal.delete();
         policy.reaches("Enforced");
@@ -152,7 +152,7 @@ fn a_pool_without_a_budget_is_not_fenced_until_every_hold_has_landed() {
 
 #[test]
 fn without_karpenter_nodes_are_still_held_and_its_crds_are_found_later() {
-    Scenario::with_crds("", |s| {
+    scenario_with("", |s| {
         for name in ["a1", "b1"] {
             Object::create(&s.cluster, NODES, &karpenter::node(name, None));
         }

@@ -1,153 +1,126 @@
-//! One test's cluster, cloud, Karpenter and controller, and the checks that end every test.
+//! The shared scenario, with a cluster to itself and a stand-in for Karpenter.
 
 mod clusters;
 mod console;
 mod fleet;
 
-use std::{fs, process::Command, sync::Arc};
+use std::{
+    fs,
+    ops::{Deref, DerefMut},
+    process::Command,
+    sync::Arc,
+};
 
-use harness::{Call, Cloud, Cluster, Controller, Launch, karpenter::Karpenter, paths};
+use harness::{Cloud, Cluster, karpenter::Karpenter, paths};
 use serde_json::{Value, json};
 
 use super::{ACCOUNT, AUTOSHIFT, CLUSTER, NLB, POLICY, SHIFT};
-use crate::support::{BRISK, Object, check_rest, check_status};
+use crate::support::{self, Object, Subject};
 
-pub const BINARY: &str = "zonalshift-controller";
+pub struct ZonalShift;
 
-pub struct Scenario {
-    pub cluster: Arc<Cluster>,
-    pub cloud: Cloud,
-    pub karpenter: Karpenter,
-    /// The nodes that the test means Karpenter to remove.
+impl Subject for ZonalShift {
+    const BINARY: &str = "zonalshift-controller";
+    const API_VERSION: &str = "zonalshift.hawser.dev/v1alpha1";
+    const KINDS: &[&str] = &[POLICY, SHIFT, AUTOSHIFT];
+    const ENVIRONMENT: &[(&str, &str)] = &[("HAWSER_RELEASE_DELAY", "100ms"), ("AWS_REGION", "us-east-1")];
+    const ACCOUNT: &str = ACCOUNT;
+    const IS_NAMESPACED: bool = false;
+
+    fn policy(_: &str) -> String {
+        iam_policies().concat()
+    }
+
+    fn add_bystander(s: &support::Scenario<Self>) {
+        let arn = format!("{CLUSTER}-bystander");
+        s.steer("aws/managed-resources", &json!({ "arn": arn }));
+        s.create(POLICY, "bystander", &json!({}), &json!({ "resourceArns": [arn] })).reaches("Following");
+    }
+}
+
+pub fn iam_policies() -> [String; 3] {
+    let read = |name| fs::read_to_string(paths::repository(&format!("deploy/iam/zonalshift-{name}.json"))).unwrap();
+    ["policy", "shift", "autoshift"].map(read)
+}
+
+pub struct Scenario<'a> {
+    shared: &'a mut support::Scenario<ZonalShift>,
+    pub karpenter: &'a Karpenter,
+    /// The nodes that the test means Karpenter to remove. Any other fails it.
     pub doomed: Vec<&'static str>,
-    running: Option<Controller>,
-    /// How many writes the audit log held when the test began.
-    earlier_writes: usize,
 }
 
 /// ARC knows the cluster and the load balancer. There are no nodes, and no controller runs.
 pub fn scenario(test: impl FnOnce(&mut Scenario)) {
     let cluster = clusters::borrow();
-    Scenario::play(Arc::clone(&cluster), test);
+    play(&cluster, test);
     clusters::give_back(cluster);
 }
 
-pub fn collection(kind: &str) -> String {
-    let plural = format!("{}s", kind.to_lowercase()).replace("policys", "policies");
-    format!("/apis/zonalshift.hawser.dev/v1alpha1/{plural}")
+/// The same, with these CRDs for Karpenter's kinds.
+pub fn scenario_with(crds: &str, test: impl FnOnce(&mut Scenario)) {
+    play(&clusters::start(crds), test);
 }
 
-pub fn manifest(kind: &str, name: &str, spec: &Value) -> Value {
-    json!({ "apiVersion": "zonalshift.hawser.dev/v1alpha1", "kind": kind, "metadata": { "name": name }, "spec": spec })
-}
-
-impl Scenario {
-    /// In a cluster of its own, with these CRDs for Karpenter's kinds.
-    pub fn with_crds(crds: &str, test: impl FnOnce(&mut Self)) {
-        Self::play(clusters::start(crds), test);
-    }
-
-    fn play(cluster: Arc<Cluster>, test: impl FnOnce(&mut Self)) {
-        let (cloud, karpenter) = (Cloud::start().unwrap(), Karpenter::start(&cluster.api));
-        let earlier_writes = cluster.all_controller_writes().unwrap().len();
-        let mut scenario = Self { cluster, cloud, karpenter, doomed: Vec::new(), running: None, earlier_writes };
-        [CLUSTER, NLB].into_iter().for_each(|arn| scenario.register(arn));
+fn play(cluster: &Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {
+    let (karpenter, mut doomed) = (Karpenter::start(&cluster.api), Vec::new());
+    support::Scenario::play(Arc::clone(cluster), Arc::new(Cloud::start().unwrap()), |shared| {
+        let mut scenario = Scenario { shared, karpenter: &karpenter, doomed: Vec::new() };
+        scenario.register(CLUSTER);
+        scenario.register(NLB);
         test(&mut scenario);
-        scenario.close();
-    }
+        // The closing checks then also show that a restart undoes nothing that should stand.
+        scenario.heal();
+        scenario.run(&[]);
+        doomed = scenario.doomed;
+    });
+    assert_eq!(karpenter.disrupted().unwrap(), doomed, "the nodes that Karpenter removed");
+}
 
+impl Deref for Scenario<'_> {
+    type Target = support::Scenario<ZonalShift>;
+
+    fn deref(&self) -> &Self::Target {
+        self.shared
+    }
+}
+
+impl DerefMut for Scenario<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.shared
+    }
+}
+
+impl Scenario<'_> {
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let launch = Launch { binary: BINARY, cluster: &self.cluster, cloud: &self.cloud, account: ACCOUNT };
-        let mut command = launch.command().unwrap();
-        command.envs(BRISK).envs([("HAWSER_RELEASE_DELAY", "100ms"), ("AWS_REGION", "us-east-1")]).args(arguments);
-        command
+        self.shared.command(ACCOUNT, arguments)
     }
 
-    /// Starts the controller, in place of any that runs.
     pub fn run(&mut self, flags: &[&str]) {
-        self.kill();
-        self.running = Some(Controller::start(&mut self.command(flags)).unwrap());
-    }
-
-    pub fn kill(&mut self) {
-        self.running = None;
-    }
-
-    pub fn controller(&self) -> &Controller {
-        self.running.as_ref().unwrap()
+        self.shared.run(ACCOUNT, flags);
     }
 
     #[track_caller]
     pub fn create(&self, kind: &str, name: &str, spec: &Value) -> Object {
-        Object::create(&self.cluster, &collection(kind), &manifest(kind, name, spec))
+        self.shared.create(kind, name, &json!({}), spec)
     }
 
-    /// Starts the controller if none runs, and returns a policy for the cluster once ARC has answered it.
+    /// Starts the controller, and returns a policy for the cluster once ARC has answered it.
     #[track_caller]
-    pub fn follow(&mut self, mut spec: Value) -> Object {
-        if self.running.is_none() {
-            self.run(&[]);
-        }
+    pub fn follow(&mut self, spec: Value) -> Object {
+        self.follow_with(&[], spec)
+    }
+
+    #[track_caller]
+    pub fn follow_with(&mut self, flags: &[&str], mut spec: Value) -> Object {
+        self.run(flags);
         spec["resourceArns"] = json!([CLUSTER]);
         let policy = self.create(POLICY, "default", &spec);
         policy.reaches("Following");
         policy
     }
 
-    pub fn calls(&self, operation: &str) -> Vec<Call> {
-        self.cloud.calls().unwrap().into_iter().filter(|call| call.operation == operation).collect()
-    }
-
-    /// The operations of the controller's cloud writes, in order, refused ones included.
-    pub fn writes(&self) -> Vec<String> {
-        self.cloud.calls().unwrap().into_iter().filter(|call| call.write).map(|call| call.operation).collect()
-    }
-
-    /// Each is like `patch nodes 200`.
-    pub fn kubernetes_writes(&self) -> Vec<String> {
-        self.cluster.all_controller_writes().unwrap().split_off(self.earlier_writes)
-    }
-
     pub fn list(&self, collection: &str) -> Vec<Value> {
         clusters::list(&self.cluster, collection)
-    }
-
-    /// Returns once a poll of ARC that began after this call has been acted on.
-    pub fn poll(&self) {
-        crate::support::sweeps(self.controller());
-    }
-
-    fn objects(&self) -> Vec<Value> {
-        [POLICY, SHIFT, AUTOSHIFT].iter().flat_map(|kind| self.list(&collection(kind))).collect()
-    }
-
-    fn close(&mut self) {
-        self.heal();
-        let policy =
-            |name| fs::read_to_string(paths::repository(&format!("deploy/iam/zonalshift-{name}.json"))).unwrap();
-        let allowed = ["policy", "shift", "autoshift"].map(policy).concat();
-        for Call { operation, .. } in self.cloud.calls().unwrap() {
-            assert!(allowed.contains(&format!(":{operation}\"")), "deploy/iam lacks {operation}");
-        }
-        assert!(self.running.as_ref().is_none_or(|running| !running.log().contains("simulated-secret")));
-
-        // A restart drops the test's flags, and must itself find nothing to do.
-        self.run(&[]);
-        // It shows that nothing before it blocks others, and gives the polls a reason to run.
-        let bystander = format!("{CLUSTER}-bystander");
-        self.register(&bystander);
-        self.create(POLICY, "bystander", &json!({ "resourceArns": [bystander] })).reaches("Following");
-        check_rest(self.controller(), || [self.writes(), self.kubernetes_writes()].concat());
-        self.objects().iter().for_each(check_status);
-        assert_eq!(self.karpenter.disrupted().unwrap(), self.doomed, "the nodes that Karpenter removed");
-    }
-}
-
-impl Drop for Scenario {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            println!("{}", self.running.as_ref().map(Controller::log).unwrap_or_default());
-            self.objects().iter().for_each(|object| println!("{}: {}", object["metadata"]["name"], object["status"]));
-        }
     }
 }

@@ -100,7 +100,9 @@ fn nothing_launches_into_the_zone_and_no_empty_node_goes_until_the_release() {
         let policy = s.follow(json!({}));
         let id = s.shift(CLUSTER, A);
         policy.reaches("Enforced");
-        ["a2", "b2"].into_iter().for_each(|node| s.karpenter.empty(node));
+        for node in ["a2", "b2"] {
+            s.karpenter.empty(node);
+        }
         assert_eq!([(); 3].map(|()| s.launch("general").unwrap()), ["b3", "c3", "b4"]);
         assert_eq!(s.karpenter.disrupted().unwrap(), NONE);
 
@@ -140,7 +142,7 @@ fn a_shift_that_expires_with_half_the_nodes_patched_is_undone_and_what_eks_did_s
         s.steer("clock", &json!({ "advanceSeconds": 3601 }));
         policy.event("ShiftCleared");
         until("our taint and requirement to go", || s.tainted().is_empty() && s.fence("general").is_none());
-        s.poll();
+        s.sweep();
         assert_eq!(
             (&until_phase(&policy, "Releasing")["nodePools"][0]["state"], s.held().len()),
             (&json!("Releasing"), 1)
@@ -169,7 +171,8 @@ fn a_shift_that_is_replaced_between_polls_moves_the_fence() {
         s.shift(CLUSTER, B);
         s.run(&[]);
         s.until_fenced(Some("us-east-1b"));
-        s.poll();
+        assert_mentions(&policy.event("ShiftCleared"), &["us-east-1a"]);
+        s.sweep();
         assert_eq!((s.tainted(), s.held().len()), (vec!["b1".to_owned(), "b2".to_owned()], 4));
         s.karpenter.set_clear_delay(Duration::ZERO);
         until("the first zone's holds to go", || s.held() == ["b1", "b2"]);
@@ -180,8 +183,7 @@ fn a_shift_that_is_replaced_between_polls_moves_the_fence() {
 fn drift_that_never_clears_is_given_up_on_with_a_warning() {
     scenario(|s| {
         let mut git = s.fleet();
-        s.run(&["--release-timeout=1s"]);
-        let policy = s.follow(json!({}));
+        let policy = s.follow_with(&["--release-timeout=1s"], json!({}));
         let id = s.shift(CLUSTER, A);
         policy.reaches("Enforced");
         git["spec"]["template"]["spec"]["requirements"] =
@@ -204,14 +206,14 @@ fn a_heartbeat_causes_no_pass() {
         policy.reaches("Enforced");
         s.karpenter.drifted().unwrap();
         until("rest", || metric(s.controller(), &["hawser_objects", "working"]) == 0);
-        s.poll();
+        s.sweep();
         let passes = || metric(s.controller(), &["controller_runtime_reconcile_total"]);
         let before = passes();
         for (node, second) in ["a1", "b1", "a1"].into_iter().zip(0..) {
             let ready = json!({ "type": "Ready", "status": "True", "lastHeartbeatTime": format!("2030-01-01T00:00:0{second}Z") });
             s.patch_node(&format!("{node}/status"), &json!({ "status": { "conditions": [ready] } }));
         }
-        s.poll();
+        s.sweep();
         assert_eq!(passes(), before);
     });
 }

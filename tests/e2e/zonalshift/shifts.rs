@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    A, B, CLUSTER, NLB, NONE, SHIFT, Scenario, scenario,
-    scenario::{collection, manifest},
-};
+use super::{A, B, CLUSTER, NLB, NONE, SHIFT, Scenario, scenario};
 use crate::support::{Object, assert_mentions, condition, text, until};
 
 fn away_from_a(s: &Scenario, name: &str, mut spec: Value) -> Object {
@@ -120,8 +117,7 @@ fn a_restored_shift_is_found_again_and_an_end_in_the_past_cancels_it() {
 fn a_write_has_the_policy_poll_at_once() {
     scenario(|s| {
         s.fleet();
-        s.run(&["--sweep-interval=1h"]);
-        let policy = s.follow(json!({ "pollInterval": "1h" }));
+        let policy = s.follow_with(&["--sweep-interval=1h"], json!({ "pollInterval": "1h" }));
         let shift = away_from_a(s, "drill", json!({ "duration": "1h", "resourceArn": CLUSTER }));
         policy.reaches("Enforced");
         shift.remove();
@@ -149,7 +145,7 @@ fn bad_input_is_refused_with_the_field_and_the_valid_forms() {
         assert_mentions(&unknown.says("ResourceNotManaged"), &["zonal_shift.config.enabled=true"]);
 
         let both = json!({ "resourceArn": NLB, "awayFrom": A, "duration": "1h", "expiresAt": "2020-01-01T00:00:00Z" });
-        let created = s.cluster.api.create(&collection(SHIFT), &manifest(SHIFT, "both", &both));
+        let created = s.cluster.api.create(&s.collection(SHIFT), &s.manifest(SHIFT, "both", &json!({}), &both));
         assert_mentions(&created.unwrap_err().to_string(), &["exactly one of"]);
         for spec in [json!({ "awayFrom": B }), json!({ "resourceArn": CLUSTER })] {
             let patched = s.cluster.api.patch(&unknown.path(), &json!({ "spec": spec }));

@@ -6,6 +6,7 @@
 use std::{collections::BTreeSet, fmt, time::Duration};
 
 use hawser_core::{Outcome, Problem, Ready, text};
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::desired::{Desired, window};
@@ -14,10 +15,13 @@ use crate::cloud::{Practice, Resource};
 pub type Plan = hawser_core::Plan<Step, Record>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Record {
     /// A configuration takes no tags, so this is the only proof that it is ours.
     pub owned: bool,
+    /// When a create was sent, until a read has shown its configuration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempted_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,8 +48,8 @@ pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan 
             "the resource has a practice run configuration that something else made; set spec.adopt to take it over";
         return Plan::new(record, Err(Problem::blocked("AlreadyConfigured", message)));
     }
-    // A create whose reply was lost may not show yet, so ownership lasts for as long as one is wanted.
-    record.owned = present.is_some() || (record.owned && desired.practice.is_some());
+    record.owned = present.is_some() || (record.owned && (desired.practice.is_some() || record.attempted_at.is_some()));
+    record.attempted_at.take_if(|_| present.is_some());
 
     let configure = match (present, &desired.practice) {
         (None, Some(to)) => Some(Step::Create(to.clone(), differences(&Practice::default(), to))),
@@ -67,8 +71,12 @@ pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan 
     conclude(record, steps.into_iter().flatten().collect(), Ok(Ready::new("Configured", message)))
 }
 
-/// There is no `resource` if it is gone, or is none of this object's business.
-pub fn plan_deletion(record: Record, resource: Option<&Resource>) -> Plan {
+/// There is no `resource` if it is gone, or is none of this object's business. What was created
+/// before `visible_before` would be in it.
+pub fn plan_deletion(record: Record, resource: Option<&Resource>, visible_before: Timestamp) -> Plan {
+    if resource.is_some_and(|resource| resource.practice.is_none()) && record.attempted_at > Some(visible_before) {
+        return Plan::new(record, Err(Problem::waiting("CreateUnconfirmed", "the configuration may yet show up")));
+    }
     let done = Ok(Ready::new("Deleted", "this object has no configuration left to delete"));
     let Some(resource) = resource.filter(|resource| resource.practice.is_some()) else {
         return Plan::new(record, done);

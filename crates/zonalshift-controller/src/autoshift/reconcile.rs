@@ -1,6 +1,6 @@
 //! Plugs an autoshift into the core.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use hawser_core::{App, Cache, Effects, Notice, Problem, Reconciler, Stored, Subject, Sweeps, conditions::READY};
 use k8s_openapi::jiff::Timestamp;
@@ -19,8 +19,9 @@ use crate::{
 };
 
 pub fn wire(app: &mut App, cloud: &Arc<Cloud>, autoshifts: &Cache<ZonalAutoshift>, sweeps: &Arc<Sweeps<Poller>>) {
+    let (cloud, visibility_window) = (Arc::clone(cloud), app.settings().visibility_window);
     let reconciler =
-        Configuring { cloud: Arc::clone(cloud), autoshifts: autoshifts.clone(), sweeps: Arc::clone(sweeps) };
+        Configuring { cloud, autoshifts: autoshifts.clone(), sweeps: Arc::clone(sweeps), visibility_window };
     // Only one that comes or goes can change which is the oldest.
     app.reconcile(reconciler, autoshifts, sweeps).follow_with_all(autoshifts, |now, before| now.uid() == before.uid());
 }
@@ -29,13 +30,13 @@ struct Configuring {
     cloud: Arc<Cloud>,
     autoshifts: Cache<ZonalAutoshift>,
     sweeps: Arc<Sweeps<Poller>>,
+    visibility_window: Duration,
 }
 
 /// `kubectl replace` drops annotations and keeps status.
 fn record(subject: &Subject<'_, Configuring>) -> Record {
-    Record {
-        owned: subject.record.owned || subject.object.status.as_ref().is_some_and(|status| status.owned == Some(true)),
-    }
+    let says_owned = subject.object.status.as_ref().is_some_and(|status| status.owned == Some(true));
+    Record { owned: subject.record.owned || says_owned, ..subject.record }
 }
 
 impl Configuring {
@@ -104,8 +105,8 @@ impl Reconciler for Configuring {
 
     fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Option<Resource>) -> Plan {
         let mut plan = plan::plan(record(subject), desired, observed.as_ref().unwrap_or(&Resource::default()));
-        let conditions = subject.object.status.iter().flat_map(|status| &status.common.conditions);
-        let was_ready = conditions.into_iter().any(|condition| condition.type_ == READY && condition.status == "True");
+        let mut conditions = subject.object.status.iter().flat_map(|status| &status.common.conditions);
+        let was_ready = conditions.any(|condition| condition.type_ == READY && condition.status == "True");
         if let (Ok(ready), false) = (&plan.outcome, was_ready) {
             plan.notices.push(Notice::normal("AutoshiftConfigured", &ready.message));
         }
@@ -113,11 +114,14 @@ impl Reconciler for Configuring {
     }
 
     fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Option<Resource>) -> Plan {
-        plan::plan_deletion(record(subject), observed.as_ref())
+        let visible_before = subject.now.checked_sub(self.visibility_window).unwrap_or(Timestamp::MIN);
+        plan::plan_deletion(record(subject), observed.as_ref(), visible_before)
     }
 
-    fn intend(step: &Step, record: &mut Record, _: Timestamp) {
-        record.owned |= matches!(step, Step::Create(..));
+    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
+        if matches!(step, Step::Create(..)) {
+            *record = Record { owned: true, attempted_at: Some(now) };
+        }
     }
 
     async fn apply(

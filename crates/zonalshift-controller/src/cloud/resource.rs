@@ -49,9 +49,8 @@ impl Resource {
     pub fn distinct_shifts(&self) -> impl Iterator<Item = &ActiveShift> {
         // At most one shift is applied, so two that are applied to one zone are the same.
         let repeats = |shift: &ActiveShift, autoshift: &Autoshift| {
-            shift.zone == autoshift.zone
-                && (shift.type_ == ShiftType::Autoshift || (shift.is_applied && autoshift.is_applied))
-                && (autoshift.is_applied || !shift.is_applied)
+            let is_same = if shift.is_applied { autoshift.is_applied } else { shift.type_ == ShiftType::Autoshift };
+            is_same && shift.zone == autoshift.zone
         };
         self.shifts.iter().filter(move |shift| !self.autoshifts.iter().any(|autoshift| repeats(shift, autoshift)))
     }

@@ -67,11 +67,15 @@ pub fn plan(stance: &Stance<'_>, view: &View<'_>, journal: &Journal, patience: P
     let mut course = Course::default();
     for pool in &view.pools {
         let nodes = members.remove(&pool.meta().name.as_deref()).unwrap_or_default();
-        let plan = planner.pool(pool, &nodes);
-        nodes.iter().for_each(|node| planner.node(node, &plan.guarded, &mut course));
+        let mut plan = planner.pool(pool, &nodes);
+        for node in &nodes {
+            planner.node(node, &plan.guarded, &mut course);
+        }
         course.has_leftovers |= plan.is_leaving;
         if plan.report.is_wanted || !planner.is_frozen() {
             course.steps.extend(plan.action.map(|action| Step::on_pool(&plan.report.name, action)));
+        } else {
+            plan.report.warning = None;
         }
         if plan.report.is_wanted || plan.report.state.is_some() {
             course.pools.push(plan.report);

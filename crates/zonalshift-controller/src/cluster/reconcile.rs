@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use futures::future::join_all;
 use hawser_core::{
     App, Dependent, Effects, Key, Notice, Outcome, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, Waker,
     metrics::{self, Counter, Labelled},
@@ -76,7 +77,9 @@ impl Desired {
             }
             _ if waits().next().is_some() => waiting("Waiting", &text::some_of(waits().map(|(why, _)| why), "; ")),
             (_, Some(end)) => waiting("Blind", &format!("unless ARC answers, the shift counts as over at {end}")),
-            (Some(zone), None) => Ok(Ready::new("Shifted", format!("the cluster is kept out of {zone}"))),
+            (Some(zone), None) => {
+                Ok(Ready::new("Shifted", format!("all that the policies ask for {zone} is in place")))
+            }
             (None, None) => Ok(Ready::new("Idle", "no zone is being avoided")),
         }
     }
@@ -92,7 +95,9 @@ impl Enforcing {
             policy.status.as_ref()?.node_pools.iter().any(|listed| listed.name == pool).then(|| Dependent::new(policy))
         });
         let mut dependents: Vec<_> = on_pool.into_iter().chain(on_policies).collect();
-        dependents.iter_mut().for_each(|dependent| dependent.notices.push(notice.clone()));
+        for dependent in &mut dependents {
+            dependent.notices.push(notice.clone());
+        }
         dependents
     }
 }
@@ -128,8 +133,9 @@ impl Reconciler for Enforcing {
         if *is_rehearsal {
             polls.until_asked(cloud, &arns).await;
         }
-        if let Some(region) = cloud.default_region().filter(|_| self.away_from.is_some() && arns.is_empty()) {
-            cloud.zones.load(region).await;
+        if self.away_from.is_some() {
+            let regions = arns.iter().map(|arn| &arn.region).chain(cloud.default_region().filter(|_| arns.is_empty()));
+            join_all(regions.map(|region| cloud.zones.load(region))).await;
         }
         Ok(())
     }
@@ -152,7 +158,7 @@ impl Reconciler for Enforcing {
             notes.extend(forecast::notes(survey));
             Desired {
                 course: survey.course.clone(),
-                zone: survey.stance.zone.clone(),
+                zone: survey.stance.zone.clone().filter(|_| !survey.stance.orders.is_empty()),
                 frozen_by: text::join(&survey.stance.frozen_by, ", "),
                 lapses_at: followers.iter().filter_map(|follower| follower.lapses_at).min(),
                 notes,

@@ -3,7 +3,10 @@
 use hawser_core::{Notice, metrics::Reading};
 
 use super::status::{Account, ENFORCED, SHIFTED};
-use crate::api::{PoolState, ZonalShiftPolicyStatus};
+use crate::{
+    api::{PoolState, ZonalShiftPolicyStatus},
+    zone::Zone,
+};
 
 /// What has changed since `before` was stored. So a restart says nothing twice.
 pub fn notices(account: &Account, before: &ZonalShiftPolicyStatus) -> Vec<Notice> {
@@ -11,13 +14,12 @@ pub fn notices(account: &Account, before: &ZonalShiftPolicyStatus) -> Vec<Notice
     let was_shifted =
         said(SHIFTED).filter(|condition| condition.status == "True").and_then(|said| said.message.as_ref());
     let mut notices = Vec::new();
-    match was_shifted {
-        Some(_) if account.shifts.is_empty() => {
-            let zone = before.zone.as_ref().map_or_else(|| "the zone".to_owned(), ToString::to_string);
-            notices.push(Notice::normal("ShiftCleared", format!("the policy no longer asks to stay out of {zone}")));
-        }
-        _ if account.shifts.is_empty() || was_shifted == Some(&account.summary) => {}
-        _ => notices.push(Notice::warning("ShiftDetected", &account.summary)),
+    let is_over = |zone: &&Zone| was_shifted.is_some() && account.shifts.iter().all(|shift| shift.zone_id != zone.id);
+    if let Some(zone) = before.zone.as_ref().filter(is_over) {
+        notices.push(Notice::normal("ShiftCleared", format!("the policy no longer asks to stay out of {zone}")));
+    }
+    if !account.shifts.is_empty() && was_shifted != Some(&account.summary) {
+        notices.push(Notice::warning("ShiftDetected", &account.summary));
     }
 
     if let Some((reason, message)) = account.obstacles.first() {

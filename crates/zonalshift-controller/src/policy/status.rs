@@ -103,12 +103,24 @@ impl Account {
                 Condition::new(ENFORCED, Truth::Unknown, "Engaging", "patches are under way")
             }
             (None, Some(zone)) => {
-                Condition::new(ENFORCED, Truth::True, ENFORCED, &format!("the cluster is kept out of {zone}"))
+                let skipped = pools_in(&self.status, PoolState::Skipped);
+                let except =
+                    if skipped.is_empty() { String::new() } else { format!(", except the fence of {skipped}") };
+                Condition::new(
+                    ENFORCED,
+                    Truth::True,
+                    ENFORCED,
+                    &format!("all that the policy asks for {zone} is in place{except}"),
+                )
             }
             (None, None) => Condition::new(ENFORCED, Truth::True, "Standby", "there is nothing to enforce"),
         };
         vec![shifted, enforced]
     }
+}
+
+fn pools_in(status: &ZonalShiftPolicyStatus, state: PoolState) -> String {
+    text::some_of(status.node_pools.iter().filter(|pool| pool.state == state).map(|pool| &pool.name), ", ")
 }
 
 fn summary(follower: &Follower, survey: &Survey<'_>) -> String {
@@ -188,8 +200,7 @@ fn obstacles(
     if is_involved && !survey.journal.failures.is_empty() {
         add("PatchFailed", text::some_of(survey.journal.failures.values(), "; "));
     }
-    let contested = status.node_pools.iter().filter(|pool| pool.state == PoolState::Contested).map(|pool| &pool.name);
-    let contested = text::some_of(contested, ", ");
+    let contested = pools_in(status, PoolState::Contested);
     if !contested.is_empty() {
         let fix = "have your GitOps tool ignore it, or set spec.nodePools.pauseFlux";
         add("Contested", format!("the fence of {contested} keeps being removed, and launches can slip through; {fix}"));

@@ -9,17 +9,14 @@ use harness::{
 };
 use serde_json::{Value, json};
 
-use super::{BINARY, collection};
-use crate::{
-    support::text,
-    zonalshift::{AUTOSHIFT, POLICY, SHIFT},
-};
+use super::ZonalShift;
+use crate::support::{Subject, text};
 
 static SPARE: Mutex<Vec<Arc<Cluster>>> = Mutex::new(Vec::new());
 
 pub fn start(karpenter_crds: &str) -> Arc<Cluster> {
     let cluster = Cluster::start(paths::tool).unwrap();
-    cluster.install(BINARY).unwrap();
+    cluster.install(ZonalShift::BINARY).unwrap();
     cluster.install_crds(karpenter_crds).unwrap();
     Arc::new(cluster)
 }
@@ -30,7 +27,8 @@ pub fn borrow() -> Arc<Cluster> {
 }
 
 pub fn give_back(cluster: Arc<Cluster>) {
-    for collection in [POLICY, SHIFT, AUTOSHIFT].map(collection) {
+    for plural in ["zonalshiftpolicies", "zonalshifts", "zonalautoshifts"] {
+        let collection = format!("/apis/{}/{plural}", ZonalShift::API_VERSION);
         for object in list(&cluster, &collection) {
             let path = format!("{collection}/{}", text(&object["metadata"]["name"]));
             cluster.api.patch(&path, &json!({ "metadata": { "finalizers": null } })).unwrap();

@@ -5,12 +5,7 @@ use serde_json::{Value, json};
 use super::Scenario;
 use crate::{support::text, zonalshift::ACCOUNT};
 
-impl Scenario {
-    #[track_caller]
-    pub fn steer(&self, path: &str, body: &Value) {
-        self.cloud.steer(path, body).unwrap();
-    }
-
+impl Scenario<'_> {
     #[track_caller]
     pub fn arc(&self, request: &str, input: Option<&Value>) -> Value {
         self.cloud.arc(ACCOUNT, request, input).unwrap()
@@ -45,15 +40,11 @@ impl Scenario {
         self.cloud.withdraw(&format!("aws/{what}"), &json!({ "arn": arn })).unwrap();
     }
 
-    pub fn fail(&self, operation: &str, status: u16) {
+    pub fn fail_with(&self, operation: &str, status: u16) {
         self.steer("faults", &json!({ "operation": operation, "status": status }));
     }
 
     pub fn lose_reply(&self, operation: &str) {
         self.steer("faults", &json!({ "operation": operation, "when": "after", "count": 1 }));
-    }
-
-    pub fn heal(&self) {
-        self.cloud.clear("faults").unwrap();
     }
 }

@@ -10,7 +10,7 @@ use crate::support::{Object, text, until};
 
 const ADMISSION: &str = "/apis/admissionregistration.k8s.io/v1";
 
-impl Scenario {
+impl Scenario<'_> {
     /// The pool `general`, with `a1`, `a2`, `b1`, `b2`, `c1` and `c2`. Returns its manifest, as Git has it.
     pub fn fleet(&self) -> Value {
         let manifest = karpenter::pool(
@@ -22,7 +22,7 @@ impl Scenario {
         manifest
     }
 
-    /// As a GitOps tool does, by force.
+    /// As Argo CD or Flux does, by force.
     #[track_caller]
     pub fn apply(&self, pool: &Value) {
         self.cluster.api.apply(&format!("{POOLS}/{}", text(&pool["metadata"]["name"])), pool, true).unwrap();
@@ -44,9 +44,9 @@ impl Scenario {
         self.cluster.api.get(&format!("{NODES}/{name}")).unwrap().unwrap()
     }
 
-    /// `path` is a node's name, perhaps with `/status`.
-    pub fn patch_node(&self, path: &str, patch: &Value) {
-        self.cluster.api.patch(&format!("{NODES}/{path}"), patch).unwrap();
+    /// The name may be followed by `/status`.
+    pub fn patch_node(&self, node: &str, patch: &Value) {
+        self.cluster.api.patch(&format!("{NODES}/{node}"), patch).unwrap();
     }
 
     /// The zone that the pool's fence excludes.

@@ -1,5 +1,4 @@
 use hawser_core::Step as _;
-use k8s_openapi::jiff::Timestamp;
 
 use super::*;
 use crate::{cloud::Autoshift, zone::fixture::zone};
@@ -47,7 +46,7 @@ fn the_configuration_comes_before_the_switch_and_goes_after_it() {
         (false, younger, resource(false, None), "AlreadyConfigured", false),
     ];
     for (owned, desired, resource, expected, is_then_owned) in table {
-        let plan = plan(Record { owned }, &desired, &resource);
+        let plan = plan(Record { owned, attempted_at: None }, &desired, &resource);
         assert_eq!((gist(&plan).as_str(), plan.record.owned), (expected, is_then_owned));
     }
 }
@@ -57,6 +56,17 @@ fn deletion_waits_out_an_applied_autoshift() {
     for (is_applied, expected) in [(true, "AutoshiftActive"), (false, "turn autoshift off > stop the practice runs")] {
         let autoshifts = vec![Autoshift { zone: zone('a').id, is_applied, start: Timestamp::UNIX_EPOCH }];
         let resource = Resource { autoshifts, ..resource(true, Some("")) };
-        assert_eq!(gist(&plan_deletion(Record { owned: true }, Some(&resource))), expected);
+        assert_eq!(
+            gist(&plan_deletion(Record { owned: true, attempted_at: None }, Some(&resource), Timestamp::MAX)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn deletion_gives_an_unconfirmed_create_time_to_show() {
+    let record = Record { owned: true, attempted_at: Some(Timestamp::UNIX_EPOCH) };
+    for (visible_before, expected) in [(Timestamp::MIN, "CreateUnconfirmed"), (Timestamp::MAX, "Deleted")] {
+        assert_eq!(gist(&plan_deletion(record, Some(&resource(false, None)), visible_before)), expected);
     }
 }

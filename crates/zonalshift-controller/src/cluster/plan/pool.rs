@@ -82,7 +82,7 @@ impl Planner<'_> {
         Some(Fence::of(pool, self.stance.zone.as_ref()?, pause, policies().any(|policy| policy.pauses_flux)))
     }
 
-    /// By any trace, since a GitOps tool may have taken some of them.
+    /// By any trace, since a revert may have taken some of them.
     fn zones_left(&self, pool: &NodePool, nodes: &[&Node], kept: Option<&Zone>) -> Vec<Zone> {
         let zones = &self.view.zones;
         let marks = nodes.iter().filter_map(|node| node.mark.as_ref()).filter(|mark| mark.fenced);

@@ -23,7 +23,9 @@ fn engaged(safety_passed: bool) -> Value {
 }
 
 fn make_unready(world: &mut World, names: &[&str]) {
-    names.iter().for_each(|name| world.edit(name, &json!({ "status": null })));
+    for name in names {
+        world.edit(name, &json!({ "status": null }));
+    }
 }
 
 #[test]

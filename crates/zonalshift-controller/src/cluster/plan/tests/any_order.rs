@@ -88,7 +88,7 @@ proptest! {
                 Event::Crash => (under_way, world.journal) = (Vec::new(), Journal::default()),
                 Event::Edit => {
                     let requirement = json!({ "key": format!("edit-{number}"), "operator": "Exists" });
-                    [live, &mut git].into_iter().for_each(|pool| push(pool, &requirement));
+for pool in [live, &mut git] { push(pool, &requirement); }
                 }
                 Event::Revert { is_replace: true } => live.clone_from(&git),
                 Event::Revert { is_replace: false } => live["spec"] = git["spec"].clone(),

@@ -60,7 +60,9 @@ impl World {
         let (nodes, drifted, policies, journal) = Default::default();
         let pools = [("general".to_owned(), pool("general", &json!([])))].into();
         let mut world = Self { nodes, pools, drifted, policies, zones: map(), journal, now: Timestamp::UNIX_EPOCH };
-        ["a1", "a2", "b1", "b2", "c1", "c2"].into_iter().for_each(|name| world.add_node(name, Some("general")));
+        for name in ["a1", "a2", "b1", "b2", "c1", "c2"] {
+            world.add_node(name, Some("general"));
+        }
         world.add_policy("default", spec, "");
         world
     }
@@ -142,7 +144,9 @@ impl World {
     /// Makes one pass, and returns its steps.
     pub fn pass(&mut self) -> Vec<String> {
         let steps = self.course().steps;
-        steps.iter().for_each(|step| self.send(step));
+        for step in &steps {
+            self.send(step);
+        }
         steps.iter().map(Step::summary).collect()
     }
 
