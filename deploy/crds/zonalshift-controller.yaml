@@ -329,7 +329,6 @@ spec:
                 - Idle
                 - Shifted
                 - Releasing
-                - null
                 type: string
               sources:
                 description: ARC's last answer for each resource.
@@ -534,7 +533,6 @@ spec:
                 - Active
                 - Expired
                 - Canceled
-                - null
                 type: string
               startTime:
                 description: When the shift began.

@@ -148,5 +148,11 @@ fn a_blind_leader_makes_way_and_stays_up() {
         until("the first to stand by", || blind.log().contains("standing by"));
         assert_eq!((leads(&blind), leads(s.controller()), blind.probe("/readyz").unwrap()), (false, true, 200));
         policy.reaches("Following");
+
+        // With nobody else left it leads again, and goes by what the other has stored.
+        s.controller_mut().terminate().unwrap();
+        policy.reaches("ArcUnreachable");
+        s.karpenter.register("general", 'a').unwrap();
+        until("the new node's taint", || s.tainted().len() == 3);
     });
 }

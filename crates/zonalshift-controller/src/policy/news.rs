@@ -4,7 +4,7 @@ use hawser_core::{Notice, metrics::Reading};
 
 use super::status::{Account, ENFORCED, SHIFTED};
 use crate::{
-    api::{PoolState, ZonalShiftPolicyStatus},
+    api::{PolicyPhase, PoolState, ZonalShiftPolicyStatus},
     zone::Zone,
 };
 
@@ -89,11 +89,9 @@ pub fn readings(policy: &str, account: &Account) -> Vec<Reading> {
         let count = account.status.node_pools.iter().filter(|pool| pool.state == state).count();
         add("zonalshift_nodepools", "NodePools by state", &[("state", &format!("{state:?}"))], number(count));
     }
-    let reasons = account
-        .obstacles
-        .iter()
-        .map(|(reason, _)| *reason)
-        .chain(account.failures.iter().map(|problem| problem.reason));
+    // A dry run or a pause is in nobody's way until there is something to do.
+    let obstacles = account.obstacles.iter().filter(|_| account.status.phase != Some(PolicyPhase::Idle));
+    let reasons = obstacles.map(|(reason, _)| *reason).chain(account.failures.iter().map(|problem| problem.reason));
     for reason in reasons {
         add(
             "zonalshift_blocked",

@@ -1,0 +1,8 @@
+# Generated from deploy/chart-parts by `cargo xtask gen-crds`, like the rest of this chart.
+annotations:
+  artifacthub.io/license: Apache-2.0
+apiVersion: v2
+appVersion: "0.1.0"
+description: Keeps a cluster out of an Availability Zone that AWS has shifted away from
+name: zonalshift-controller
+version: "0.1.0"

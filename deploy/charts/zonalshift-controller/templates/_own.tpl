@@ -1,0 +1,32 @@
+{{- define "zonalshift-controller.own" -}}
+{{- $job := include "zonalshift-controller.job" . }}
+examples: deploy/examples/zonalshift
+tolerations:
+  - { key: zonalshift.hawser.dev/shifted, operator: Exists }
+# It can delete nothing, and can neither read nor evict a pod.
+watchedRules:
+  - apiGroups: [zonalshift.hawser.dev]
+    resources: [zonalshiftpolicies, zonalshifts, zonalautoshifts]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [zonalshift.hawser.dev]
+    resources: [zonalshiftpolicies/status, zonalshifts/status, zonalautoshifts/status]
+    verbs: [patch]
+  - { apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch] }
+  - { apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, watch, patch] }
+  # Their Drifted condition says when it is safe to release a pool's nodes.
+  - { apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch] }
+alerts:
+  - alert: HawserZonalShiftActive
+    expr: max by (job, namespace, policy, zone_id, type) (zonalshift_active{ {{- $job }}}) == 1
+    labels: { severity: info }
+    annotations:
+      summary: {{`'Policy {{ $labels.policy }} is keeping the cluster out of {{ $labels.zone_id }} ({{ $labels.type }}).'`}}
+  - alert: HawserZonalShiftNotEnforced
+    expr: |
+      max by (job, namespace, policy, reason) (zonalshift_blocked{ {{- $job }}}) == 1
+      or max by (job, namespace, policy, state) (zonalshift_nodepools{ {{- $job }},state="Contested"}) > 0
+    for: 2m
+    labels: { severity: critical }
+    annotations:
+      summary: {{`'Policy {{ $labels.policy }} cannot hear of a shift, or cannot enforce it: {{ $labels.reason }}{{ $labels.state }}.'`}}
+{{- end }}

@@ -1,0 +1,55 @@
+{{- $controller := include "zonalshift-controller.controller" . | fromYaml }}
+{{- if .Values.serviceAccount.create -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- set (include "zonalshift-controller.metadata" . | fromYaml) "name" (include "zonalshift-controller.serviceAccount" .) | toYaml | nindent 2 }}
+  {{- with merge (dict) .Values.serviceAccount.annotations ($controller.serviceAccountAnnotations | default dict) }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- $events := dict "apiGroups" (list "events.k8s.io") "resources" (list "events") "verbs" (list "create") }}
+{{- $watched := append $controller.watchedRules $events }}
+{{- $namespaces := include "zonalshift-controller.namespaces" . | splitList "," | compact }}
+
+{{- /* Rules by namespace. Those under "" hold in the whole cluster. */}}
+{{- $rules := merge (dict) ($controller.rulesByNamespace | default dict) }}
+{{- range $namespaces | default (list "") }}
+{{- $_ := set $rules . (concat (get $rules . | default list) $watched) }}
+{{- end }}
+{{- if .Values.leaderElection.enabled }}
+{{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
+{{- $create := merge (dict "verbs" (list "create")) $leases }}
+{{- $renew := merge (dict "verbs" (list "get" "update") "resourceNames" (list (include "zonalshift-controller.lease" .))) $leases }}
+{{- $namespace := include "zonalshift-controller.leaseNamespace" . }}
+{{- $_ := set $rules $namespace (concat (get $rules $namespace | default list) (list $create $renew)) }}
+{{- end }}
+
+{{- /* With the release's namespace in it, so that releases of one name in two namespaces do not collide. */}}
+{{- $name := printf "%s:%s" .Release.Namespace (include "zonalshift-controller.fullname" .) }}
+{{- range $namespace, $granted := $rules }}
+{{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
+{{- $metadata := dict "name" $name "labels" (include "zonalshift-controller.labels" $ | fromYaml) }}
+{{- with $namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  {{- range $granted }}
+  - {{ toJson . }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ quote $name }} }
+subjects:
+  - { kind: ServiceAccount, name: {{ include "zonalshift-controller.serviceAccount" $ | quote }}, namespace: {{ quote $.Release.Namespace }} }
+{{- end }}
+{{- end }}
