@@ -221,7 +221,9 @@ impl<S: Subject> Scenario<S> {
         // It shows that nothing before it blocks others, and gives the sweep a reason to run.
         S::add_bystander(self);
         until("every object to be counted", || {
-            usize::try_from(metric(self.controller(), &["hawser_objects"])) == Ok(self.objects().len())
+            let of =
+                |kind: &&str| metric(self.controller(), &["hawser_objects", &format!("\"{}\"", kind.to_lowercase())]);
+            usize::try_from(S::KINDS.iter().map(of).sum::<i64>()) == Ok(self.objects().len())
         });
         check_rest(self.controller(), || [self.writes(), self.kubernetes_writes()].concat());
         self.objects().iter().for_each(check_status);
