@@ -15,7 +15,9 @@ use crate::support::{Subject, text};
 static SPARE: Mutex<Vec<Arc<Cluster>>> = Mutex::new(Vec::new());
 
 pub fn start(karpenter_crds: &str) -> Arc<Cluster> {
-    let cluster = Cluster::start(paths::tool).unwrap();
+    // Several API servers that start at once on a busy machine can all miss their deadline.
+    static STARTING: Mutex<()> = Mutex::new(());
+    let cluster = STARTING.lock().map(|_turn| Cluster::start(paths::tool)).unwrap().unwrap();
     cluster.install(ZonalShift::BINARY).unwrap();
     cluster.install_crds(karpenter_crds).unwrap();
     Arc::new(cluster)
