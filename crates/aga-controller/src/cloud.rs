@@ -1,5 +1,6 @@
 //! The calls to Global Accelerator, Elastic Load Balancing and the tagging API.
 
+mod checkup;
 mod elb;
 mod read;
 mod shapes;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use hawser_core::{App, Controller, Presence, Settings, aws::Aws, crd};
+use hawser_core::{App, Controller, Peer, Presence, Settings, aws::Aws, crd};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
@@ -20,6 +20,13 @@ impl Controller for AgaController {
     const NAME: &str = env!("CARGO_PKG_NAME");
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
+
+    const PEER: Option<Peer> = Some(Peer {
+        name: "the AWS Load Balancer Controller's accelerators",
+        image: "aws-load-balancer-controller",
+        settings: &["GlobalAcceleratorController=true"],
+        fix: "turn its gate GlobalAcceleratorController off",
+    });
 
     type Flags = Flags;
 
@@ -49,7 +56,16 @@ impl Controller for AgaController {
         let tagging = flags.tagging();
         let cloud = Arc::new(Cloud::new(aws, region.clone(), flags.aws_api_endpoints)?);
         let objects = app.watch::<GlobalAccelerator>(Presence::Required);
-        reconcile::wire(app, cloud, Cluster { name, region }, tagging, &objects);
+        reconcile::wire(app, Arc::clone(&cloud), Cluster { name, region }, tagging, &objects);
+        app.probe(move || {
+            let cloud = Arc::clone(&cloud);
+            async move { cloud.examine().await }
+        });
+        Ok(())
+    }
+
+    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<()> {
+        app.release::<GlobalAccelerator>(reconcile::FINALIZER, |_| true);
         Ok(())
     }
 }

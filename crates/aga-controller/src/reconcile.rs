@@ -22,6 +22,8 @@ use crate::{
     step::Step,
 };
 
+pub const FINALIZER: &str = "aga.k8s.aws/resources";
+
 pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging, objects: &Cache<GlobalAccelerator>) {
     let (sources, watched) = (Arc::new(Sources::watch(app)), objects.clone());
     let lister = Accelerators::new(Arc::clone(&cloud), Box::new(move || holdings(&watched)));
@@ -75,7 +77,7 @@ impl Reconciler for Accelerating {
     type Step = Step;
     type Status = GlobalAcceleratorStatus;
 
-    const FINALIZER: &str = "aga.k8s.aws/resources";
+    const FINALIZER: &str = FINALIZER;
     const PEER_CONDITIONS: &[&str] = &[peer::ACCELERATOR_DISABLING];
     const CAN_DRIFT: bool = true;
     const MARKS_RETAINED: bool = true;

@@ -6,6 +6,8 @@ mod node;
 mod secret;
 mod service;
 
+use std::collections::BTreeMap;
+
 pub use ingress::Ingress;
 pub use k8s_openapi::api::networking::v1::IngressClass;
 use kube::api::ObjectMeta;
@@ -18,8 +20,8 @@ pub const CONTROLLER: &str = "stackit.cloud/alb-ingress";
 
 /// What places an object in a cache, and those of its annotations that are for us.
 fn slim(whole: ObjectMeta) -> ObjectMeta {
-    let ObjectMeta { namespace, name, resource_version, creation_timestamp, mut annotations, .. } = whole;
-    annotations.iter_mut().for_each(|all| all.retain(|key, _| annotations::is_ours(key)));
-    let annotations = annotations.filter(|ours| !ours.is_empty());
+    let ObjectMeta { namespace, name, resource_version, creation_timestamp, annotations, .. } = whole;
+    let ours: BTreeMap<_, _> = annotations.into_iter().flatten().filter(|(key, _)| annotations::is_ours(key)).collect();
+    let annotations = (!ours.is_empty()).then_some(ours);
     ObjectMeta { namespace, name, resource_version, creation_timestamp, annotations, ..ObjectMeta::default() }
 }

@@ -4,7 +4,7 @@ mod memo;
 
 use std::{collections::HashMap, sync::Arc};
 
-use hawser_core::{Effects, Key, Lister, Notice, Problem};
+use hawser_core::{Effects, Finding, Key, Lister, Notice, Problem};
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
@@ -62,15 +62,28 @@ impl Cloud {
         Self { api: Arc::new(api), memos: Arc::default() }
     }
 
+    /// What `doctor` asks of STACKIT.
+    pub async fn examine(self) -> Vec<(String, Finding)> {
+        let tell = |subject: &str, found: Result<String, CallError>| {
+            (subject.to_owned(), found.map_err(|error| Problem::from(error).traced()).into())
+        };
+        let listed = |count: usize| format!("{count} in the project");
+        vec![
+            tell("credentials", self.api.identity().await),
+            tell("ListLoadBalancers", self.api.load_balancers().await.map(|all| listed(all.len()))),
+            tell("GetLoadBalancer", self.api.load_balancer("none").await.map(|_| "allowed".to_owned())),
+            tell("ListCertificates", self.api.certificates().await.map(|all| listed(all.len()))),
+        ]
+    }
+
     pub async fn observe(&self, id: &str, name: &str, desired: Option<&Desired>) -> Result<Observed, Problem> {
-        let candidates = match self.api.load_balancer(name).await? {
-            Some(named) => vec![named],
-            None => {
-                let mut all = self.api.load_balancers().await?;
-                all.retain(|live| is_labelled(&live.labels, id));
-                all.sort_by(|one, other| one.name.cmp(&other.name));
-                all
-            }
+        let candidates = if let Some(named) = self.api.load_balancer(name).await? {
+            vec![named]
+        } else {
+            let mut all = self.api.load_balancers().await?;
+            all.retain(|live| is_labelled(&live.labels, id));
+            all.sort_by(|one, other| one.name.cmp(&other.name));
+            all
         };
         let references = desired.map(memo::references);
         let attached = candidates.iter().flat_map(LoadBalancer::certificate_ids);

@@ -4,10 +4,17 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
 use clap::ArgAction;
-use hawser_core::{App, Controller, Settings, parse_duration, parse_switch, text};
+use hawser_core::{App, Controller, Peer, Settings, parse_duration, parse_switch, text};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
-use crate::{cloud::Cloud, config::Config, desired::Policy, names, reconcile, stackit::Stackit};
+use crate::{
+    api::{CONTROLLER, IngressClass},
+    cloud::Cloud,
+    config::Config,
+    desired::Policy,
+    names, reconcile,
+    stackit::Stackit,
+};
 
 /// Upstream's, so that the two never lead at once.
 const LEASE: &str = "application-load-balancer-controller.stackit.cloud";
@@ -43,6 +50,13 @@ impl Controller for AlbController {
     const NAME: &str = env!("CARGO_PKG_NAME");
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
+
+    const PEER: Option<Peer> = Some(Peer {
+        name: "STACKIT's controller",
+        image: "application-load-balancer-controller",
+        settings: &[],
+        fix: "scale it to 0",
+    });
 
     type Flags = Flags;
 
@@ -85,7 +99,14 @@ impl Controller for AlbController {
             default_class: flags.default_class,
             exclusive_hosts: flags.exclusive_hosts,
         };
-        reconcile::wire(app, cloud, config.site, policy, flags.debounce);
+        reconcile::wire(app, cloud.clone(), config.site, policy, flags.debounce);
+        app.probe(move || cloud.clone().examine());
+        Ok(())
+    }
+
+    /// Ingresses keep their address, since the load balancer goes on serving and DNS may follow it.
+    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<()> {
+        app.release::<IngressClass>(CONTROLLER, |_| true);
         Ok(())
     }
 }

@@ -81,7 +81,7 @@ pub fn desired(class: &IngressClass, cluster: &Cluster<'_>, site: &Site, now: Ti
         warnings.push("no Node with an IPv4 InternalIP can take traffic; the targets stay as they are".to_owned());
     }
 
-    let needs = tenants.iter_mut().flat_map(|tenant| needs::of(tenant, cluster, now)).collect();
+    let needs = tenants.iter_mut().filter_map(|tenant| needs::of(tenant, cluster, now)).collect();
     let members = tenants.into_iter().map(Tenant::into_member).collect();
     Ok(Desired { site: site.clone(), balancer, table, targets, needs, members, warnings })
 }

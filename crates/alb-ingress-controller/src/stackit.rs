@@ -39,6 +39,7 @@ pub fn endpoint(url: &str) -> anyhow::Result<Url> {
 pub struct Stackit {
     http: Client,
     tokens: Tokens,
+    identity: String,
     load_balancers: Url,
     certificates: Url,
 }
@@ -50,12 +51,19 @@ impl Stackit {
         let http = Client::builder().user_agent(agent).timeout(deadline).redirect(redirect::Policy::none());
         let http = http.build().context("cannot set up TLS")?;
         let place = ["v2", "projects", &config.site.project, "regions", &config.site.region];
+        let credentials = Credentials::find(&variable)?;
         Ok(Self {
-            tokens: Tokens::new(http.clone(), Credentials::find(&variable)?.flow()),
+            tokens: Tokens::new(http.clone(), credentials.flow()),
+            identity: credentials.identity(),
             http,
             load_balancers: below(&below(&config.load_balancer_api, &place), &["load-balancers"]),
             certificates: below(&below(&config.certificate_api, &place), &["certificates"]),
         })
+    }
+
+    /// Whom the credentials make us, once they have given a token.
+    pub async fn identity(&self) -> Result<String, CallError> {
+        self.tokens.current(None).await.map(|_| format!("acts as {}", self.identity))
     }
 
     pub async fn load_balancer(&self, name: &str) -> Result<Option<LoadBalancer>, CallError> {

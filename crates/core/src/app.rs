@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use k8s_openapi::{
-    api::core::v1::Namespace, apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+    api::{core::v1::Namespace, events::v1::Event},
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
 };
 use kube::Client;
 use parking_lot::Mutex;
@@ -15,7 +16,8 @@ use tokio::{
 };
 
 use crate::{
-    Cache, Key, Object, Presence, Reconciler, Settings, Stored, Sweeps, Waker,
+    Access, Cache, Finding, Key, Object, Presence, Reconciler, Settings, Stored, Sweeps, Waker,
+    command::{self, Removal},
     lifecycle::{Job, Runner},
     watch::Selection,
 };
@@ -25,6 +27,7 @@ pub trait Controller {
     const NAME: &str;
     const VERSION: &str;
     const ABOUT: &str;
+    const PEER: Option<Peer> = None;
 
     /// Its flags beyond the common ones.
     type Flags: clap::Args;
@@ -41,7 +44,23 @@ pub trait Controller {
 
     /// Says what is watched and what reconciles it. `run` and `plan` share the result.
     fn wire(flags: Self::Flags, app: &mut App) -> impl Future<Output = anyhow::Result<()>>;
+
+    /// Says what `release` takes off: [finalizers](App::release), and reconcilers to run until they rest.
+    fn wire_release(flags: Self::Flags, app: &mut App) -> impl Future<Output = anyhow::Result<()>>;
 }
+
+/// A controller that would fight this one, as it shows in a Deployment.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub name: &'static str,
+    /// Part of its image's name.
+    pub image: &'static str,
+    /// One of these is in its arguments, if it takes one to make it a rival.
+    pub settings: &'static [&'static str],
+    pub fix: &'static str,
+}
+
+type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<(String, Finding)>> + Send + Sync>;
 
 /// What all parts of a running controller share.
 pub(crate) struct Process {
@@ -94,13 +113,17 @@ pub struct App {
     pub(crate) process: Arc<Process>,
     pub(crate) sources: Vec<Arc<dyn Source>>,
     pub(crate) jobs: Vec<Arc<dyn Job>>,
+    pub(crate) needs: Vec<Access>,
+    pub(crate) probes: Vec<Probe>,
+    pub(crate) removals: Vec<Removal>,
     /// For their annotations, which hold defaults. Watched only once a namespaced kind is reconciled.
     namespaces: Option<Cache<Namespace>>,
 }
 
 impl App {
     pub(crate) fn new(process: Arc<Process>) -> Self {
-        Self { process, sources: Vec::new(), jobs: Vec::new(), namespaces: None }
+        let (sources, jobs, needs, probes, removals, namespaces) = Default::default();
+        Self { process, sources, jobs, needs, probes, removals, namespaces }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -154,15 +177,41 @@ impl App {
     pub fn namespaces(&mut self) -> Cache<Namespace> {
         let namespaces = self.namespaces.take().unwrap_or_else(|| {
             let selections = watched_namespaces(self.settings()).map(|name| Selection { name, ..Selection::default() });
-            self.add_source(Presence::Required, selections.collect())
+            let namespaces = self.add_source(Presence::Required, selections.collect());
+            let reads =
+                watched_namespaces(self.settings()).map(|name| Access::to::<Namespace>(&["get"]).within(None, name));
+            self.needs.extend(reads);
+            namespaces
         });
         self.namespaces.insert(namespaces).clone()
     }
 
     fn add_source<K: Object>(&mut self, presence: Presence, selections: Vec<Selection>) -> Cache<K> {
+        for Selection { namespace, name, .. } in &selections {
+            self.needs.push(Access::to::<K>(&["list", "watch"]).within(namespace.clone(), name.clone()));
+        }
         let cache = Cache::new(Arc::clone(&self.process), presence, selections);
         self.sources.push(Arc::new(cache.clone()));
         cache
+    }
+
+    /// Has `doctor` check an access that neither a watch nor a reconciler implies, in each watched namespace.
+    pub fn needs(&mut self, access: &Access) {
+        self.needs.extend(watched_namespaces(self.settings()).map(|namespace| access.clone().within(namespace, None)));
+    }
+
+    /// Has `doctor` ask the cloud, once the watched kinds are listed. Each finding comes with its subject.
+    pub fn probe<F>(&mut self, probe: impl Fn() -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Vec<(String, Finding)>> + Send + 'static,
+    {
+        self.probes.push(Box::new(move || Box::pin(probe())));
+    }
+
+    /// Has `release` take this finalizer off the watched objects of a kind that are `ours`.
+    pub fn release<K: Object>(&mut self, finalizer: &'static str, ours: fn(&Stored<K>) -> bool) {
+        let objects = self.watch::<K>(Presence::Shared);
+        self.removals.push(command::removal(objects, finalizer, ours));
     }
 
     /// Runs `reconciler` over the `objects` that it handles.
@@ -172,6 +221,11 @@ impl App {
         objects: &Cache<R::Object>,
         sweeps: &Arc<Sweeps<R::Lister>>,
     ) -> Waker {
+        if R::IS_STORED {
+            let status = R::HAS_STATUS.then(Access::to_status::<R::Object>);
+            let accesses = [Access::to::<R::Object>(&["get", "patch"]), Access::to::<Event>(&["create"])];
+            accesses.iter().chain(&status).for_each(|access| self.needs(access));
+        }
         let namespaces = R::Object::is_namespaced().then(|| self.namespaces());
         let process = Arc::clone(&self.process);
         let runner = Runner::new(process, reconciler, objects.clone(), namespaces, Arc::clone(sweeps));
@@ -196,6 +250,7 @@ pub(crate) trait Source: Send + Sync {
     fn follow(&self) -> BoxFuture<'_, ()>;
     fn load(&self) -> BoxFuture<'_, anyhow::Result<()>>;
     fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>>;
+    fn count(&self) -> usize;
 }
 
 impl<K: Object> Source for Cache<K> {
@@ -225,5 +280,9 @@ impl<K: Object> Source for Cache<K> {
 
     fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>> {
         Box::pin(Cache::overlay(self, manifest))
+    }
+
+    fn count(&self) -> usize {
+        self.select(|_, _| Some(())).len()
     }
 }

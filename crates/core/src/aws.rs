@@ -15,7 +15,7 @@ pub use role::Role;
 use role::{Assumed, Provider};
 use tokio::sync::OnceCell;
 
-use crate::{Problem, Settings, text};
+use crate::{Finding, Problem, Settings, text};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "AWS")]
@@ -105,6 +105,14 @@ impl Aws {
     /// The account of the credentials, if [`account`](Self::account) has found it yet.
     pub fn known_account(&self) -> Option<&AccountId> {
         self.account.get()
+    }
+
+    /// Whom the credentials make us, for `doctor`.
+    pub async fn examine_identity(&self, region: &Region) -> (String, Finding) {
+        let sts = self.sts(region);
+        let caller = self.service("sts").read("GetCallerIdentity", || sts.get_caller_identity().send()).await;
+        let identity = caller.map(|caller| format!("acts as {} in {region}", caller.arn().unwrap_or_default()));
+        ("credentials".to_owned(), identity.map_err(Problem::from).into())
     }
 
     /// The account of the credentials, asked of `region`'s STS once.

@@ -1,7 +1,9 @@
 //! The command line, the same for every controller.
 
+mod doctor;
 mod manifests;
 mod plan;
+mod release;
 mod run;
 
 use std::{
@@ -13,6 +15,8 @@ use std::{
 
 use anyhow::Context;
 use clap::{Arg, Args, FromArgMatches, Subcommand};
+pub use doctor::Finding;
+pub(crate) use release::{Removal, removal};
 
 use crate::{App, Controller, Settings, app::Process, kubernetes, logging, settings::Format, text};
 
@@ -31,6 +35,14 @@ enum Command {
         #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
         output: Format,
     },
+    /// Check the access to the cluster and the cloud, and name each fix
+    ///
+    /// Writes nothing. Exits with 1 if it finds a fault.
+    Doctor,
+    /// For uninstalling: remove the finalizers and marks, and leave the cloud as it is
+    ///
+    /// Stop the controller first. With --dry-run it only prints what it would do.
+    Release,
     /// Print the CRDs as YAML
     Crds,
 }
@@ -102,6 +114,12 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
             let manifests = (!files.is_empty()).then(|| manifests::read(&files)).transpose()?;
             block_on(async { plan::plan(&start::<C>(settings, flags).await?, manifests, output).await })
         }
+        Command::Doctor => block_on(async { doctor::doctor(&start::<C>(settings, flags).await?, C::PEER).await }),
+        Command::Release => block_on(async {
+            let mut app = connect::<C>(settings).await?;
+            C::wire_release(flags, &mut app).await?;
+            release::release(&app).await
+        }),
         Command::Run => {
             logging::start(C::NAME, &settings);
             block_on(run::run(start::<C>(settings, flags), C::VERSION))
@@ -110,10 +128,14 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
 }
 
 async fn start<C: Controller>(settings: Settings, flags: C::Flags) -> anyhow::Result<App> {
-    let client = kubernetes::connect(&settings).await?;
-    let mut app = App::new(Process::new(C::NAME, client, settings));
+    let mut app = connect::<C>(settings).await?;
     C::wire(flags, &mut app).await?;
     Ok(app)
+}
+
+async fn connect<C: Controller>(settings: Settings) -> anyhow::Result<App> {
+    let client = kubernetes::connect(&settings).await?;
+    Ok(App::new(Process::new(C::NAME, client, settings)))
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {

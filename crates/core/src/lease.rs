@@ -12,12 +12,12 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::MicroTime,
     jiff::Timestamp,
 };
-use kube::api::{Api, ObjectMeta, PostParams};
+use kube::api::{Api, ListParams, ObjectMeta, PostParams};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
     app::Process,
-    kubernetes::{self, CONFLICT, CallError},
+    kubernetes::{self, CONFLICT, CallError, FORBIDDEN},
     metrics::METRICS,
 };
 
@@ -39,9 +39,8 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     pub fn new(process: Arc<Process>) -> Self {
-        let Process { client, settings, name, .. } = &*process;
-        let api = Api::namespaced(client.clone(), settings.lease_namespace().unwrap_or(client.default_namespace()));
-        let name = settings.lease_name().map_or_else(|| format!("hawser-{name}"), str::to_owned);
+        let (namespace, name) = place(&process);
+        let api = Api::namespaced(process.client.clone(), &namespace);
         METRICS.leader.with([&name]).set(0);
         Self { process, api, name, seen: None }
     }
@@ -176,6 +175,30 @@ impl Candidate {
         self.seen = Some((written, Instant::now()));
         Ok(())
     }
+}
+
+/// The Lease's namespace and name.
+pub(crate) fn place(Process { client, settings, name, .. }: &Process) -> (String, String) {
+    let namespace = settings.lease_namespace().unwrap_or(client.default_namespace()).to_owned();
+    (namespace, settings.lease_name().map_or_else(|| format!("hawser-{name}"), str::to_owned))
+}
+
+/// Who renews a Lease of our name. A workstation seldom knows the pod's namespace, so all are looked in if that is allowed.
+pub(crate) async fn live_holder(process: &Process) -> Result<Option<String>, CallError> {
+    let ((namespace, name), client) = (place(process), &process.client);
+    let by_name = ListParams::default().fields(&format!("metadata.name={name}"));
+    let leases = match kubernetes::within(CALL_DEADLINE, Api::<Lease>::all(client.clone()).list(&by_name)).await {
+        Err(error) if error.is(FORBIDDEN) => {
+            let api = Api::<Lease>::namespaced(client.clone(), &namespace);
+            Vec::from_iter(kubernetes::within(CALL_DEADLINE, api.get_opt(&name)).await?)
+        }
+        listed => listed?.items,
+    };
+    let live = leases.iter().find_map(|lease| {
+        let renewed = lease.spec.as_ref()?.renew_time.as_ref()?.0;
+        rival(lease, &process.instance, Timestamp::now().duration_since(renewed).try_into().unwrap_or_default())
+    });
+    Ok(live.map(str::to_owned))
 }
 
 fn holder(lease: &Lease) -> Option<&str> {

@@ -9,6 +9,7 @@
 //! timer ─┘            cloud ─ observed ──┘
 //! ```
 
+mod access;
 mod app;
 #[cfg(feature = "aws")]
 pub mod aws;
@@ -36,8 +37,9 @@ pub mod tags;
 pub mod text;
 mod watch;
 
-pub use app::{App, Controller, StepDown};
-pub use command::main;
+pub use access::Access;
+pub use app::{App, Controller, Peer, StepDown};
+pub use command::{Finding, main};
 pub use digest::digest;
 pub use events::{Byline, Notice};
 pub use lifecycle::{Amendment, Dependent, Effects, Plan, Reconciler, Step, Subject, Waker};

@@ -13,3 +13,5 @@ mod reconcile;
 mod status;
 
 pub use reconcile::wire;
+
+pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/ResourceShareAccepter";

@@ -5,7 +5,7 @@
 mod place;
 mod route;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use hawser_core::{
     App, Cache, Key, Presence, Problem, Waker,
@@ -73,6 +73,13 @@ impl Accounts {
             None => self.rules.mapped(namespace, earlier.as_ref(), &self.directory())?,
         };
         Ok(Place { region, access, endpoint: self.rules.endpoint_for(namespace)? })
+    }
+
+    /// Every role that a map or a selector names.
+    pub fn roles(&self) -> BTreeSet<String> {
+        let Directory { accounts, teams, .. } = self.directory();
+        let selected = self.selectors.select(|_, selector| Some(selector.decoded()?.spec.arn.clone()));
+        accounts.into_values().chain(teams.into_values()).chain(selected).collect()
     }
 
     fn directory(&self) -> Directory<'_> {

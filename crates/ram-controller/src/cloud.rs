@@ -8,7 +8,7 @@ use aws_sdk_ram::{
     types::{self, ResourceOwner},
 };
 use hawser_core::{
-    Problem,
+    Finding, Problem,
     aws::{AccountId, Aws, CallError, Region, Service},
     tags::Tags,
 };
@@ -54,6 +54,10 @@ impl Ram {
 
     pub fn default_region(&self) -> Option<&Region> {
         self.aws.default_region()
+    }
+
+    pub async fn examine_identity(&self, region: &Region) -> (String, Finding) {
+        self.aws.examine_identity(region).await
     }
 
     pub fn own_account(&self) -> Option<&AccountId> {

@@ -1,7 +1,9 @@
 //! The binary's flags, CRDs and watches.
 
+use std::sync::Arc;
+
 use hawser_core::{
-    App, Controller, Presence, Settings,
+    App, Controller, Peer, Presence, Settings,
     aws::{Aws, AwsFlags},
     crd,
     tags::TagPolicy,
@@ -17,6 +19,7 @@ use crate::{
         tags::TagRules,
     },
     api::{Permission, ResourceShare, ResourceShareAccepter},
+    checkup,
     cloud::Ram,
     export::{self, Sources},
     permission,
@@ -39,6 +42,13 @@ impl Controller for RamController {
     const NAME: &str = env!("CARGO_PKG_NAME");
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
+
+    const PEER: Option<Peer> = Some(Peer {
+        name: "ACK's RAM controller",
+        image: "aws-controllers-k8s/ram-controller",
+        settings: &[],
+        fix: "scale it to 0, unless the two watch different objects",
+    });
 
     type Flags = Flags;
 
@@ -97,6 +107,18 @@ impl Controller for RamController {
         if ack.enable_field_export {
             export::wire(app, &Sources { shares, accepters, permissions }, ack.enable_cross_namespace);
         }
+        app.probe(move || {
+            let (accounts, left_out) = (Arc::clone(&accounts), left_out.clone());
+            async move { checkup::examine(&accounts, &left_out).await }
+        });
+        Ok(())
+    }
+
+    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<()> {
+        app.release::<ResourceShare>(share::FINALIZER, |_| true);
+        app.release::<ResourceShareAccepter>(accept::FINALIZER, |_| true);
+        app.release::<Permission>(permission::FINALIZER, |_| true);
+        export::wire_release(app);
         Ok(())
     }
 }

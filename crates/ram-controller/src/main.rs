@@ -8,6 +8,7 @@ mod accounts;
 mod ack;
 mod api;
 mod arn;
+mod checkup;
 mod cloud;
 mod controller;
 mod export;

@@ -12,3 +12,5 @@ mod status;
 mod step;
 
 pub use reconcile::wire;
+
+pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/Permission";

@@ -4,14 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use hawser_core::{
-    App, Controller, Presence, Settings, Sweeps,
+    Access, App, Cache, Controller, Presence, Settings, Sweeps,
     aws::{Aws, AwsFlags},
     crd, parse_duration,
 };
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
-    api::{ZonalAutoshift, ZonalShift, ZonalShiftPolicy},
+    api::{FINALIZER, ZonalAutoshift, ZonalShift, ZonalShiftPolicy},
     autoshift,
     cloud::Cloud,
     cluster::{self, Caches, Patience},
@@ -83,32 +83,56 @@ impl Controller for ZonalShiftController {
     }
 
     async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
-        let cloud = Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings()).await?));
-        let policies = app.watch::<ZonalShiftPolicy>(Presence::Required);
-        let shifts = app.watch::<ZonalShift>(Presence::Required);
+        let (policies, shifts) = (app.watch(Presence::Required), app.watch(Presence::Required));
         let autoshifts = app.watch::<ZonalAutoshift>(Presence::Required);
-        let caches = Caches {
-            nodes: app.watch_related(Presence::Required, None),
-            pools: app.watch_related(Presence::Optional, None),
-            claims: app.watch_related(Presence::Optional, None),
-        };
-
-        let poller = Poller { cloud: Arc::clone(&cloud), policies: policies.clone(), shifts: shifts.clone() };
-        let sweeps = Sweeps::new(poller, app.settings());
-        let surveyor = Arc::new(Surveyor {
-            polls: Polls::new(Arc::clone(&sweeps), app.step_down(), flags.step_down_after),
-            cloud: Arc::clone(&cloud),
-            policies,
-            caches,
-            journal: parking_lot::Mutex::default(),
-            patience: Patience { delay: flags.release_delay, timeout: flags.release_timeout },
-            is_rehearsal: app.settings().is_rehearsal(),
+        let surveyor = enforce(flags, app, policies, &shifts).await?;
+        shift::wire(app, &surveyor, &shifts, &surveyor.polls.sweeps);
+        autoshift::wire(app, &surveyor.cloud, &autoshifts, &surveyor.polls.sweeps);
+        app.probe(move || {
+            let surveyor = Arc::clone(&surveyor);
+            async move { surveyor.cloud.examine(&surveyor.follow()).await }
         });
-
-        let policy_waker = policy::wire(app, &surveyor);
-        cluster::wire(app, &surveyor, policy_waker, flags.away_from);
-        shift::wire(app, &surveyor, &shifts, &sweeps);
-        autoshift::wire(app, &cloud, &autoshifts, &sweeps);
         Ok(())
     }
+
+    /// With no policy in sight, every mark is released in its usual order.
+    async fn wire_release(flags: Flags, app: &mut App) -> anyhow::Result<()> {
+        let (policies, shifts) = (app.unwatched(), app.unwatched());
+        enforce(flags, app, policies, &shifts).await?;
+        app.release::<ZonalShiftPolicy>(FINALIZER, |_| true);
+        app.release::<ZonalShift>(FINALIZER, |_| true);
+        app.release::<ZonalAutoshift>(FINALIZER, |_| true);
+        Ok(())
+    }
+}
+
+/// Makes the cluster follow the policies.
+async fn enforce(
+    flags: Flags,
+    app: &mut App,
+    policies: Cache<ZonalShiftPolicy>,
+    shifts: &Cache<ZonalShift>,
+) -> anyhow::Result<Arc<Surveyor>> {
+    let cloud = Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings()).await?));
+    let caches = Caches {
+        nodes: app.watch_related(Presence::Required, None),
+        pools: app.watch_related(Presence::Optional, None),
+        claims: app.watch_related(Presence::Optional, None),
+    };
+    app.needs(&Access::to::<cluster::Node>(&["get", "patch"]));
+    app.needs(&Access::to::<cluster::NodePool>(&["get", "patch"]));
+
+    let poller = Poller { cloud: Arc::clone(&cloud), policies: policies.clone(), shifts: shifts.clone() };
+    let surveyor = Arc::new(Surveyor {
+        polls: Polls::new(Sweeps::new(poller, app.settings()), app.step_down(), flags.step_down_after),
+        cloud,
+        policies,
+        caches,
+        journal: parking_lot::Mutex::default(),
+        patience: Patience { delay: flags.release_delay, timeout: flags.release_timeout },
+        is_rehearsal: app.settings().is_rehearsal(),
+    });
+    let policy_waker = policy::wire(app, &surveyor);
+    cluster::wire(app, &surveyor, policy_waker, flags.away_from);
+    Ok(surveyor)
 }

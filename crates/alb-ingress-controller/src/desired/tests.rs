@@ -270,7 +270,7 @@ fn targets_are_the_youngest_nodes_that_stay() {
 
     let mut world = world();
     world.nodes = nodes.into_iter().map(parse).collect();
-    assert_eq!(Vec::from_iter(world.desired().targets.into_values()), ["node-1", "node-6", "node-8"]);
+    assert_eq!(world.desired().targets.into_values().collect::<Vec<_>>(), ["node-1", "node-6", "node-8"]);
 
     world.nodes = (1..=251).map(node).map(parse).collect();
     let desired = world.desired();

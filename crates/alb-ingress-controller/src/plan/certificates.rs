@@ -60,7 +60,9 @@ impl<'a> Stock<'a> {
         }
 
         let mut covers: Covers<'a> = served.iter().map(|(host, _)| (*host, Vec::new())).collect();
-        offered.iter().for_each(|offer| enter(&mut covers, *offer));
+        for offer in &offered {
+            enter(&mut covers, *offer);
+        }
         let mut chosen = keep_standbys(&standbys, &served, &mut covers, warnings);
 
         let mut held_back = Vec::new();

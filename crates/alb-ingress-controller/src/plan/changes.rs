@@ -39,13 +39,14 @@ pub struct Changes {
 pub fn between(live: Option<&LoadBalancer>, wanted: &LoadBalancer, title: impl Fn(&str) -> String) -> Changes {
     let (before, after) = (live.map(|live| facts(live, &title)).unwrap_or_default(), facts(wanted, &title));
     let mut changes = Changes::default();
-    for key @ (topic, what) in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+    for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let (topic, subject) = key;
         let line = match (before.get(key), after.get(key)) {
             (old, new) if old == new => continue,
-            (Some(old), Some(new)) => format!("change {what}: {new} (was {old})"),
-            (None, Some(new)) if !new.is_empty() => format!("add {what}: {new}"),
-            (None, _) => format!("add {what}"),
-            (Some(_), None) => format!("remove {what}"),
+            (Some(old), Some(new)) => format!("change {subject}: {new} (was {old})"),
+            (None, Some(new)) if !new.is_empty() => format!("add {subject}: {new}"),
+            (None, _) => format!("add {subject}"),
+            (Some(_), None) => format!("remove {subject}"),
         };
         changes.lines.push(text::message(&line));
         changes.touch_routes |= *topic == Topic::Route;

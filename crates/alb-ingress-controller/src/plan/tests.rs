@@ -71,7 +71,7 @@ impl Cloud {
         let mut stored = self.observed.certificates.clone().unwrap().to_vec();
         match step {
             Step::Upload { name, chain, .. } => {
-                stored.push(Certificate { id: name.clone(), name, chain: Some(chain), users: Vec::new() })
+                stored.push(Certificate { id: name.clone(), name, chain: Some(chain), users: Vec::new() });
             }
             Step::DeleteCertificate { id, .. } => stored.retain(|stored| stored.id != id),
             Step::Delete { .. } => self.observed.candidates.clear(),
@@ -200,7 +200,7 @@ fn an_extra_label_goes_with_its_config_and_others_stay() {
     cloud.live().labels.extend([("ours".into(), "1".into()), ("theirs".into(), "1".into())]);
     cloud.record.labels = vec!["ours".into()];
     cloud.settle(&shop(&[]));
-    assert_eq!(Vec::from_iter(cloud.live().labels.keys()), [CLASS_LABEL, "theirs"]);
+    assert_eq!(cloud.live().labels.keys().collect::<Vec<_>>(), [CLASS_LABEL, "theirs"]);
     assert!(cloud.record.labels.is_empty());
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hawser_core::{App, Cache, Key, Object, Presence, Problem, Stored, Waker};
+use hawser_core::{Access, App, Cache, Key, Object, Presence, Problem, Stored, Waker};
 
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR, WholeSecret},
@@ -27,6 +27,8 @@ pub struct Watches {
 
 impl Watches {
     pub fn new(app: &mut App, policy: Policy) -> Self {
+        app.needs(&Access::to_status::<Ingress>());
+        app.needs(&Access::to::<Secret>(&["get"]));
         Self {
             classes: app.watch(Presence::Required),
             ingresses: app.watch_related(Presence::Required, None),
@@ -52,8 +54,7 @@ impl Watches {
     pub fn with_cluster<T>(&self, class: &IngressClass, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
         let (classes, ingresses) = (self.classes.all(|_| true), self.ingresses.all(|_| true));
         let (services, nodes) = (self.services.all(|_| true), self.nodes.all(|node| node.target.is_some()));
-        let secrets: Vec<_>;
-        let mut cluster = Cluster {
+        let cluster = Cluster {
             policy: self.policy,
             classes: decoded(&classes).collect(),
             ingresses: decoded(&ingresses).collect(),
@@ -61,9 +62,9 @@ impl Watches {
             services: decoded(&services).map(|service| (Key::of(service), service)).collect(),
             secrets: [].into(),
         };
-        secrets = cluster.secrets_for(class).iter().filter_map(|key| self.secrets.get(key)).collect();
-        cluster.secrets = decoded(&secrets).map(|secret| (Key::of(secret), secret)).collect();
-        read(&cluster)
+        let referred_to: Vec<_> = cluster.secrets_for(class).iter().filter_map(|key| self.secrets.get(key)).collect();
+        let secrets = decoded(&referred_to).map(|secret| (Key::of(secret), secret)).collect();
+        read(&Cluster { secrets, ..cluster })
     }
 
     /// Reads the Secrets that the class refers to, unless they were read since they last changed.

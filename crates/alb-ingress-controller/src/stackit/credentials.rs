@@ -93,6 +93,19 @@ impl Credentials {
         }
     }
 
+    pub fn identity(&self) -> String {
+        let claim = |jwt: &str, key: &str| Some(super::token::claims(jwt)?.get(key)?.as_str()?.to_owned());
+        let email = match self {
+            Self::Token(token) => claim(token, "email"),
+            Self::Grant { form, .. } => form.iter().find_map(|(field, value)| match *field {
+                "client_id" => Some(value.clone()),
+                "assertion" => claim(value, "iss"),
+                _ => None,
+            }),
+        };
+        email.unwrap_or_else(|| "whoever the static token is for".to_owned())
+    }
+
     pub fn flow(&self) -> Flow {
         match self {
             Self::Grant { flow, .. } => *flow,

@@ -1,6 +1,8 @@
 //! The APIs' messages. An update replaces the whole load balancer, so each part keeps the fields
 //! that we don't know in `rest`, and they go back as they came.
 
+#![expect(clippy::struct_field_names, reason = "the names are the API's")]
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

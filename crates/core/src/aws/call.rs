@@ -5,7 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use crate::{Problem, backoff::Ramp, metrics, text};
+use crate::{Finding, Problem, backoff::Ramp, metrics, text};
 
 /// A listing takes many calls, and would rarely finish under throttling if one failure ended it.
 const READ_RETRIES: u32 = 3;
@@ -79,6 +79,26 @@ impl Service {
             tokio::time::sleep(READ_BACKOFF.pause(retries)).await;
         }
         self.write(operation, call()).await
+    }
+
+    /// Whether a read is allowed, for `doctor`. AWS checks that before it looks for what was asked about.
+    pub fn probe<T, E: SdkFault>(
+        self,
+        operation: &'static str,
+        call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
+    ) -> impl Future<Output = (String, Finding)> {
+        const LOOKED: [&str; 6] =
+            ["NotFound", "UnknownResource", "MalformedArn", "InvalidParameter", "InvalidArgument", "Validation"];
+        let sent = self.write(operation, call);
+        async move {
+            let finding = match sent.await {
+                Err(error) if !LOOKED.iter().any(|code| error.code.contains(code)) => {
+                    Finding::Fault(Problem::from(error).message)
+                }
+                _ => Finding::Fine("allowed".to_owned()),
+            };
+            (format!("{}:{operation}", self.name), finding)
+        }
     }
 
     /// Reads every page. An empty page is not the end; only a missing token is.

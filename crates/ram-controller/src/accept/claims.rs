@@ -35,7 +35,7 @@ pub trait Accepter: Reporting {
 }
 
 impl Accepter for ResourceShareAccepter {
-    const FINALIZER: &str = "finalizers.ram.services.k8s.aws/ResourceShareAccepter";
+    const FINALIZER: &str = super::FINALIZER;
     const SHARE_ARN_PATH: &str = "spec.shareARN";
     const IS_EXCLUSIVE: bool = true;
 

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use hawser_core::{
-    App, Cache, Effects, Key, Next, Notice, Outcome, Plan, Presence, Problem, Reconciler, Stored, Subject, Sweeps,
-    Waker, conditions::Condition, digest, text,
+    Access, App, Cache, Effects, Key, Next, Notice, Outcome, Plan, Presence, Problem, Reconciler, Stored, Subject,
+    Sweeps, Waker, conditions::Condition, digest, text,
 };
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
 use serde_json::{Value, json};
@@ -28,7 +29,13 @@ pub struct Sources {
     pub permissions: Cache<Permission>,
 }
 
+pub fn wire_release(app: &mut App) {
+    app.release(Exporting::FINALIZER, Exporting::handles);
+}
+
 pub fn wire(app: &mut App, Sources { shares, accepters, permissions }: &Sources, may_cross_namespaces: bool) {
+    app.needs(&Access::to::<ConfigMap>(&["get", "patch"]));
+    app.needs(&Access::to::<Secret>(&["get", "patch"]));
     let exports = app.watch::<FieldExport>(Presence::Shared);
     let reconciler = Exporting {
         sources: Sources { shares: shares.clone(), accepters: accepters.clone(), permissions: permissions.clone() },

@@ -62,7 +62,7 @@ impl Reconciler for Authoring {
     type Step = Step;
     type Status = PermissionStatus;
 
-    const FINALIZER: &str = "finalizers.ram.services.k8s.aws/Permission";
+    const FINALIZER: &str = super::FINALIZER;
     const PEER_CONDITIONS: &[&str] = ack::CONDITIONS;
     const CAN_DRIFT: bool = true;
 

@@ -1,0 +1,48 @@
+//! What `doctor` asks of AWS.
+
+use std::collections::HashSet;
+
+use hawser_core::Finding;
+
+use super::{Cloud, ec2};
+use crate::arn::ResourceArn;
+
+impl Cloud {
+    /// A policy in IAM names the resources, so ARC can be asked only about those that objects name.
+    pub async fn examine(&self, followed: &[ResourceArn]) -> Vec<(String, Finding)> {
+        let regions: HashSet<_> = followed.iter().map(|arn| &arn.region).chain(self.default_region()).collect();
+        let Some(region) = regions.iter().next() else {
+            return vec![(
+                "region".to_owned(),
+                Finding::Fault("none is set; give --aws-region or AWS_REGION".to_owned()),
+            )];
+        };
+        let mut findings = vec![self.aws.examine_identity(region).await];
+        for region in regions {
+            let listed =
+                ec2::zones(&self.aws, region).await.map(|zones| format!("{region} has {}", zones.zones().count()));
+            findings.push(("ec2:DescribeAvailabilityZones".to_owned(), listed.into()));
+        }
+        let action = "arc-zonal-shift:GetManagedResource";
+        if followed.is_empty() {
+            findings.push((
+                action.to_owned(),
+                Finding::Note("not tried, since no ZonalShiftPolicy names a resource yet".to_owned()),
+            ));
+        }
+        for arn in followed {
+            findings.push((
+                action.to_owned(),
+                self.resource(arn).await.map(|_| format!("{arn} has zonal shift enabled")).into(),
+            ));
+            let shifts = self.client(arn).list_zonal_shifts().resource_identifier(arn.as_str());
+            findings.push(match self.calls.probe("ListZonalShifts", shifts.send()).await {
+                (action, Finding::Fault(fault)) => {
+                    (action, Finding::Note(format!("{fault}. Only a ZonalShift needs it")))
+                }
+                fine => fine,
+            });
+        }
+        findings
+    }
+}
