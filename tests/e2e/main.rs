@@ -6,6 +6,7 @@ mod aga;
 mod alb;
 mod lifecycle;
 mod ram;
+mod shipping;
 mod simulator;
 mod support;
 mod zonalshift;

@@ -2,6 +2,7 @@
 
 mod contract;
 mod object;
+mod pool;
 mod rest;
 mod scenario;
 mod schema;
@@ -18,6 +19,7 @@ use std::{
 pub use contract::check_status;
 use harness::{Cluster, Controller, paths, wait};
 pub use object::{Object, condition, text};
+pub use pool::{Pool, items};
 pub use rest::{check_rest, sweeps};
 pub use scenario::{ACCOUNT, Scenario, Subject};
 pub use schema::{check_superset, schema_of};
@@ -34,7 +36,7 @@ pub const BRISK: [(&str, &str); 7] = [
     ("HAWSER_LEADER_ELECT", "false"),
 ];
 
-/// With every controller's CRDs and role. A test that changes what all namespaces see starts its own.
+/// With every controller's CRDs. A test that changes what all namespaces see starts its own.
 pub fn shared_cluster() -> Arc<Cluster> {
     static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
         let cluster = Cluster::start(paths::tool).unwrap();

@@ -21,13 +21,10 @@ pub fn build() -> anyhow::Result<()> {
     run(cargo("build").args(["--bins", "--examples"]))
 }
 
-pub fn test(tools: &Path, helm: &Path, arguments: &[String]) -> anyhow::Result<()> {
+pub fn test(places: &[(&str, &Path)], arguments: &[String]) -> anyhow::Result<()> {
     build()?;
     let mut test = cargo("test");
-    test.args(["--no-fail-fast", "--"])
-        .args(arguments)
-        .env(paths::ASSETS_VARIABLE, tools)
-        .env(paths::HELM_VARIABLE, helm);
+    test.args(["--no-fail-fast", "--"]).args(arguments).envs(places.iter().copied());
     run(test.env("RUST_TEST_THREADS", env::var_os("RUST_TEST_THREADS").unwrap_or(TEST_THREADS.into())))
 }
 

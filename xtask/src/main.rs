@@ -7,6 +7,7 @@ mod generate;
 mod image;
 mod stack;
 mod tools;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -79,7 +80,14 @@ fn test(arguments: &[String]) -> anyhow::Result<()> {
     if arguments.is_empty() {
         generate::all(&helm, true)?;
     }
-    cargo::test(&tools::install()?, &helm, arguments)
+    let usage = tempfile::tempdir()?;
+    let places = [
+        (paths::ASSETS_VARIABLE, &*tools::install()?),
+        (paths::HELM_VARIABLE, &helm),
+        (paths::USAGE_VARIABLE, usage.path()),
+    ];
+    cargo::test(&places, arguments)?;
+    if arguments.is_empty() { usage::report(usage.path()) } else { Ok(()) }
 }
 
 fn controller(name: &str) -> Result<&'static str, String> {

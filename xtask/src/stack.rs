@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use harness::{Cloud, Cluster, User, paths, stackit::Project, wait};
+use harness::{Cloud, Cluster, paths, stackit::Project, wait};
 
 pub struct Stack {
     pub cluster: Cluster,
@@ -11,12 +11,14 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// With every controller's CRDs and role installed.
+    /// With every controller's CRDs installed.
     pub fn start() -> anyhow::Result<Self> {
         let tools = crate::tools::install()?;
         crate::cargo::build()?;
         eprintln!("Starting etcd, kube-apiserver and the cloud simulator on 127.0.0.1");
-        let cluster = Cluster::start(|name| Ok(tools.join(name)))?;
+        let cluster = Cluster::start(|name| {
+            if name == "helm" { crate::tools::single(&crate::tools::HELM) } else { Ok(tools.join(name)) }
+        })?;
         paths::CONTROLLERS.iter().try_for_each(|controller| cluster.install(controller))?;
         Ok(Self { cluster, cloud: Cloud::start()?, tools })
     }
@@ -26,7 +28,7 @@ pub fn up() -> anyhow::Result<()> {
     let Stack { cluster, cloud, tools } = Stack::start()?;
     println!("\nThe stack is up, with the CRDs installed. In another shell:\n");
     println!("  export PATH={}:\"$PATH\"", quoted(&tools.display()));
-    println!("  export KUBECONFIG={}", quoted(&cluster.kubeconfig(User::Admin).display()));
+    println!("  export KUBECONFIG={}", quoted(&cluster.kubeconfig().display()));
     for (name, value) in cloud.environment("111111111111") {
         println!("  export {name}={value}");
     }

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     aga, backends, elb,
     faults::Fault,
-    inventory,
+    iam, inventory,
     organizations::Organization,
     ram::ForcedState,
     services, stackit,
@@ -46,7 +46,9 @@ pub fn routes() -> Router<Shared> {
 }
 
 fn aws_routes() -> Router<Shared> {
+    let verdicts = async |State(world): State<Shared>| Json(json!(world.lock().iam));
     Router::new()
+        .route("/_sim/aws/policies", accept(iam::attach).get(verdicts))
         .route("/_sim/aws/organizations", accept(put_organization))
         .route("/_sim/aws/ram/association-states", accept(force_state))
         .route("/_sim/aws/load-balancers", accept(elb::registry::register).merge(on_delete(inventory::delete)))

@@ -123,7 +123,10 @@ async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response
         let mut world = world.lock();
         let result = match injected.clone() {
             Some(error) if !is_after => Err(error),
-            _ => (invocation.execute)(&mut world, &caller, &invocation),
+            _ => world
+                .iam
+                .authorise(&caller, &invocation)
+                .and_then(|()| (invocation.execute)(&mut world, &caller, &invocation)),
         };
         let Invocation { service, operation, is_write: write, .. } = invocation;
         let status = result.as_ref().map_or_else(|error| error.status, |_| invocation.success_status);

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::{
-    aga::Aga, backends::Backends, faults::Faults, inventory::Inventory, organizations::Organizations, ram::Ram,
-    settings::Settings, stackit::Stackit, zonal_shift::ZonalShift,
+    aga::Aga, backends::Backends, faults::Faults, iam::Iam, inventory::Inventory, organizations::Organizations,
+    ram::Ram, settings::Settings, stackit::Stackit, zonal_shift::ZonalShift,
 };
 
 /// Milliseconds, as a length of time or since the epoch.
@@ -32,6 +32,7 @@ pub struct World {
     pub settings: Settings,
     pub organizations: Organizations,
     pub faults: Faults,
+    pub iam: Iam,
     pub calls: Vec<Call>,
     /// How far the clock has been put forward.
     pub advanced: Millis,

@@ -92,7 +92,6 @@ fn converge_upstreams_examples(crd: &Path) {
     for crd in gateway_api.iter().map(AsRef::as_ref).chain([crd]) {
         cluster.install_crds(&fs::read_to_string(crd).unwrap()).unwrap();
     }
-    cluster.grant("aga-controller").unwrap();
     let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
     files.retain(|file| file.to_string_lossy().ends_with("-accelerator.yaml"));
     files.sort();

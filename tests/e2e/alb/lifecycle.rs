@@ -112,7 +112,9 @@ fn fault_what_we_do_not_manage_survives_an_update() {
             ("/targetPools/0", "futureSetting", json!(7)),
         ];
         s.edit_balancer(|live| {
-            edits.iter().for_each(|(place, key, value)| live.pointer_mut(place).unwrap()[key] = value.clone())
+            for (place, key, value) in &edits {
+                live.pointer_mut(place).unwrap()[key] = value.clone();
+            }
         });
 
         published(&s.serve("web/blog", &["blog.test / echo"]));
@@ -222,7 +224,9 @@ fn a_burst_is_gathered_and_lists_no_certificates() {
         let listings = s.calls("ListCertificates").len();
         let burst: Vec<_> =
             (0..40).map(|n| s.serve(&format!("web/i{n}"), &["tls tls", &format!("{n}.shop.test / echo")])).collect();
-        burst.iter().for_each(|ingress| drop(published(ingress)));
+        for ingress in &burst {
+            published(ingress);
+        }
         assert!(s.calls("UpdateLoadBalancer").len() < 20);
         assert_eq!(s.calls("ListCertificates").len(), listings);
         s.running = None;

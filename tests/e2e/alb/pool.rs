@@ -1,38 +1,24 @@
-//! Clusters that serve one test at a time. The controller sees every Ingress and Node, so tests cannot share one.
+//! The controller sees every Ingress and Node, so each test has a cluster to itself.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use harness::{Cluster, paths};
-use serde_json::json;
 
-use crate::support::text;
+use crate::support::Pool;
 
 pub const CLASSES: &str = "/apis/networking.k8s.io/v1/ingressclasses";
 pub const NODES: &str = "/api/v1/nodes";
 
-static IDLE: Mutex<Vec<Arc<Cluster>>> = Mutex::new(Vec::new());
+static POOL: Pool = Pool::new();
 
 pub fn take() -> Arc<Cluster> {
-    let idle = IDLE.lock().unwrap().pop();
-    idle.unwrap_or_else(|| {
-        let cluster = Cluster::start(paths::tool).unwrap();
-        cluster.grant("alb-ingress-controller").unwrap();
-        Arc::new(cluster)
-    })
+    POOL.take(|| Arc::new(Cluster::start(paths::tool).unwrap()))
 }
 
 pub fn give_back<'a>(cluster: &Arc<Cluster>, namespaces: impl Iterator<Item = &'a String>) {
-    let api = &cluster.api;
-    for class in api.get(CLASSES).unwrap().unwrap()["items"].as_array().unwrap() {
-        let path = format!("{CLASSES}/{}", text(&class["metadata"]["name"]));
-        api.patch(&path, &json!({ "metadata": { "finalizers": null } })).unwrap();
-    }
-    let namespaced =
+    let contents =
         namespaces.flat_map(|namespace| ["Ingress", "Service", "Secret"].map(|kind| collection(kind, namespace)));
-    for collection in namespaced.chain([CLASSES, NODES].map(str::to_owned)) {
-        api.delete(&collection).unwrap();
-    }
-    IDLE.lock().unwrap().push(Arc::clone(cluster));
+    POOL.give_back(Arc::clone(cluster), contents.chain([CLASSES, NODES].map(str::to_owned)));
 }
 
 pub fn collection(kind: &str, namespace: &str) -> String {

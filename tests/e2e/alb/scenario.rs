@@ -70,7 +70,9 @@ impl Scenario {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let launch =
             Launch { binary: "alb-ingress-controller", cluster: &self.cluster, cloud: &self.cloud, account: "" };
-        let mut command = launch.command().unwrap();
+        let lease = arguments.iter().find_map(|flag| flag.strip_prefix("--leader-election-namespace="));
+        let values = lease.map_or(json!({}), |namespace| json!({ "leaderElection": { "namespace": namespace } }));
+        let mut command = launch.command_with(&values).unwrap();
         command.envs(BRISK).env("HAWSER_DEBOUNCE", "50ms").envs(self.project.environment()).args(arguments);
         command
     }
@@ -231,10 +233,6 @@ impl Scenario {
         self.cloud.calls().unwrap().into_iter().skip(*self.mark.borrow())
     }
 
-    fn list(&self, path: &str) -> Vec<Value> {
-        self.cluster.api.get(path).unwrap().unwrap()["items"].as_array().unwrap().clone()
-    }
-
     fn close(&mut self) {
         self.heal();
         if self.running.is_none() {
@@ -246,7 +244,7 @@ impl Scenario {
         check_rest(self.controller(), || [self.writes(), self.cluster.all_controller_writes().unwrap()].concat());
 
         let balancers = self.project.load_balancers().unwrap();
-        for ingress in self.list("/apis/networking.k8s.io/v1/ingresses") {
+        for ingress in support::items(&self.cluster, "/apis/networking.k8s.io/v1/ingresses") {
             let published = ingress["status"]["loadBalancer"]["ingress"].as_array().cloned().unwrap_or_default();
             for ip in published.iter().filter_map(|entry| entry.get("ip")) {
                 let is_live =
@@ -258,7 +256,9 @@ impl Scenario {
         for call in calls.iter().filter(|call| self.keeps_to_openapi && call.operation != "CreateToken") {
             assert_eq!(openapi::faults(call).unwrap_or_default(), [""; 0]);
         }
-        let said = self.controller().log() + &json!(self.list(CLASSES)).to_string() + &self.class.events().concat();
+        let said = self.controller().log()
+            + &json!(support::items(&self.cluster, CLASSES)).to_string()
+            + &self.class.events().concat();
         assert!(!said.contains("PRIVATE KEY") && !said.contains("eyJ"), "a key or a token was told: {said}");
 
         self.running = None;

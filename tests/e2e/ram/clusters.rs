@@ -17,9 +17,6 @@ pub fn shared_crds() -> String {
 pub fn cluster_with(crds: &str) -> Arc<Cluster> {
     let cluster = Cluster::start(paths::tool).unwrap();
     cluster.install_crds(crds).unwrap();
-    for role in ["ram-controller", "ram-controller-field-export"] {
-        cluster.grant(role).unwrap();
-    }
     Arc::new(cluster)
 }
 

@@ -37,11 +37,26 @@ impl Subject for Ram {
         object["spec"]["from"]["resource"]["group"].as_str().is_none_or(|group| group.starts_with("ram."))
     }
 
+    fn values(scenario: &Scenario, flags: &[&str]) -> Value {
+        let has = |part: &str| flags.iter().any(|flag| flag.contains(part));
+        let mut values = json!({});
+        if has("--enable-field-export") {
+            values["enableFieldExport"] = json!(true);
+        }
+        if has("IAMRoleSelector=true") && has("--enable-carm=false") {
+            (values["featureGates"], values["enableCARM"]) = (json!({ "IAMRoleSelector": true }), json!(false));
+        }
+        if let Some((_, namespace)) = scenario.environment.iter().find(|(name, _)| *name == "ACK_SYSTEM_NAMESPACE") {
+            values["roleMapNamespace"] = json!(namespace);
+        }
+        values
+    }
+
     fn policy(account: &str) -> String {
         let roles =
             if account == OWNER { ["owner", "receiver", "permission-author"].as_slice() } else { &["receiver"] };
         let policy = |role| fs::read_to_string(paths::repository(&format!("deploy/iam/ram-{role}.json"))).unwrap();
-        roles.iter().map(policy).collect()
+        roles.iter().chain(&["assume-roles"]).map(policy).collect()
     }
 
     fn add_bystander(scenario: &Scenario) {

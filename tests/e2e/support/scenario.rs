@@ -29,6 +29,11 @@ pub trait Subject: Sized {
         true
     }
 
+    /// The chart's values that grant what these flags need.
+    fn values(_scenario: &Scenario<Self>, _flags: &[&str]) -> Value {
+        json!({})
+    }
+
     /// The text of the IAM policies that `account` is to have.
     fn policy(account: &str) -> String;
 
@@ -97,7 +102,12 @@ impl<S: Subject> Scenario<S> {
 
     pub fn command(&self, account: &str, arguments: &[&str]) -> Command {
         let launch = Launch { binary: S::BINARY, cluster: &self.cluster, cloud: &self.cloud, account };
-        let mut command = launch.command().unwrap();
+        let mut values = S::values(self, arguments);
+        if let Some(namespace) = arguments.iter().find_map(|flag| flag.strip_prefix("--leader-election-namespace=")) {
+            values["leaderElection"] = json!({ "namespace": namespace });
+        }
+        self.attach_policy(account, &S::policy(account));
+        let mut command = launch.command_with(&values).unwrap();
         command
             .envs(BRISK)
             .envs(S::ENVIRONMENT.to_vec())
@@ -105,6 +115,15 @@ impl<S: Subject> Scenario<S> {
             .envs(S::IS_NAMESPACED.then_some(("HAWSER_WATCH_NAMESPACE", self.watched.join(","))))
             .args(arguments);
         command
+    }
+
+    /// Has the simulator hold the controller to the policy, in its own account and wherever it has a role.
+    fn attach_policy(&self, account: &str, policy: &str) {
+        let documents: Vec<Value> =
+            serde_json::Deserializer::from_str(policy).into_iter().map(Result::unwrap).collect();
+        for account in [account].iter().chain(&self.assumed) {
+            self.steer("aws/policies", &json!({ "account": account, "agent": "aws-sdk-rust", "documents": documents }));
+        }
     }
 
     /// Starts the controller, in place of any that runs.
@@ -212,11 +231,8 @@ impl<S: Subject> Scenario<S> {
             let flags: Vec<String> = self.flags.iter().filter(|flag| !is_of_pace(flag)).cloned().collect();
             self.run(self.account, &flags.iter().map(String::as_str).collect::<Vec<_>>());
         }
-        let allowed = S::policy(self.account);
-        for Call { service, operation, .. } in self.all_calls().filter(|call| call.service != "sts") {
-            let prefix = if service == "tagging" { "tag" } else { &service };
-            assert!(allowed.contains(&format!("\"{prefix}:{operation}\"")), "deploy/iam lacks {operation}");
-        }
+        assert_eq!(self.cloud.inspect("aws/policies").unwrap()["denied"], json!([]), "deploy/iam lacks these");
+        self.attach_policy(self.account, &S::policy(S::ACCOUNT));
 
         // It shows that nothing before it blocks others, and gives the sweep a reason to run.
         S::add_bystander(self);

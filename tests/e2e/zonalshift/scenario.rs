@@ -121,6 +121,6 @@ impl Scenario<'_> {
     }
 
     pub fn list(&self, collection: &str) -> Vec<Value> {
-        clusters::list(&self.cluster, collection)
+        crate::support::items(&self.cluster, collection)
     }
 }

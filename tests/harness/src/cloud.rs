@@ -140,6 +140,17 @@ impl Cloud {
     }
 }
 
+impl Drop for Cloud {
+    fn drop(&mut self) {
+        let Some((file, Ok(verdicts))) = paths::usage_file().map(|file| (file, self.inspect("aws/policies"))) else {
+            return;
+        };
+        let used = verdicts.get("used").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+        // A lost note only makes the report name a permission that was used.
+        drop(std::fs::write(file, used.collect::<Vec<_>>().join("\n")));
+    }
+}
+
 /// For plain HTTP on loopback. It skips loading the system's certificates, which is slow.
 pub(crate) fn plain_client() -> reqwest::Result<Client> {
     Client::builder().no_proxy().tls_certs_only([]).build()

@@ -1,10 +1,12 @@
 //! A real etcd and kube-apiserver. There is no kubelet, scheduler or garbage collector.
 
 use std::{
+    collections::HashMap,
     fs,
     net::TcpListener,
     path::{Path, PathBuf},
     process::Command,
+    sync::{Mutex, PoisonError},
 };
 
 use anyhow::Context;
@@ -12,58 +14,37 @@ use rcgen::{CertifiedKey, KeyPair};
 use serde_json::{Value, json};
 
 use crate::{
-    Api, output_of, paths,
+    Api, Release, output_of, paths,
     process::{Process, Scratch, sealed},
     wait,
 };
 
-/// Where the plain manifests and the Zarf packages put a controller.
-pub const NAMESPACE: &str = "hawser";
-
-#[derive(Clone, Copy)]
-pub enum User {
-    Admin,
-    /// Has only the roles in `deploy/rbac`, and its writes are audited.
-    Controller,
-}
-
-impl User {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Admin => "admin",
-            Self::Controller => "controller",
-        }
-    }
-}
-
 pub struct Cluster {
     pub api: Api,
     kubectl: PathBuf,
+    pub(crate) helm: PathBuf,
+    releases: Mutex<HashMap<String, Release>>,
     // Dropped in this order.
     _servers: [Process; 2],
     scratch: Scratch,
 }
 
 impl Cluster {
-    /// `tool` finds `etcd`, `kube-apiserver` and `kubectl`.
+    /// `tool` finds `etcd`, `kube-apiserver`, `kubectl` and `helm`.
     pub fn start(tool: impl Fn(&str) -> anyhow::Result<PathBuf>) -> anyhow::Result<Self> {
         let scratch = Scratch::new()?;
         let [etcd_port, peer_port, port] = free_ports()?;
         let mut etcd = start_etcd(&tool("etcd")?, &scratch, etcd_port, peer_port)?;
 
         let CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
-        let [admin_token, controller_token] = [(); 2].map(|()| uuid::Uuid::new_v4().to_string());
-        let api = Api::new(format!("https://127.0.0.1:{port}"), &cert.pem(), admin_token.clone())?;
-        let certificate = scratch.write("server.crt", cert.pem())?;
+        let token = uuid::Uuid::new_v4().to_string();
+        let api = Api::new(format!("https://127.0.0.1:{port}"), &cert.pem(), token.clone())?;
+        scratch.write("server.crt", cert.pem())?;
         scratch.write("server.key", signing_key.serialize_pem())?;
-        scratch
-            .write("tokens.csv", format!("{admin_token},admin,1,system:masters\n{controller_token},controller,2\n"))?;
-        for (user, token) in [(User::Admin, admin_token), (User::Controller, controller_token)] {
-            scratch.write(
-                &format!("{}.kubeconfig", user.name()),
-                kubeconfig(&api.url, &certificate, &token).to_string(),
-            )?;
-        }
+        scratch.write("tokens.csv", format!("{token},admin,1,system:masters\n"))?;
+        let audit_log = scratch.write("audit.log", "")?;
+        // A second name, so that the log outlives a cluster that is never dropped.
+        paths::usage_file().map(|file| fs::hard_link(audit_log, file)).transpose()?;
 
         let mut server = start_api_server(&tool("kube-apiserver")?, &scratch, etcd_port, port)?;
         wait::until("the API server", || {
@@ -71,27 +52,34 @@ impl Cluster {
             server.check_running()?;
             Ok(api.get("/readyz").ok().flatten().and_then(|_| api.get("/api/v1/namespaces/default").ok()?))
         })?;
-        Ok(Self { api, kubectl: tool("kubectl")?, _servers: [server, etcd], scratch })
+        let (kubectl, helm) = (tool("kubectl")?, tool("helm")?);
+        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), _servers: [server, etcd], scratch };
+        cluster.write_kubeconfig("admin", &token).map(|_| cluster)
     }
 
     pub fn folder(&self) -> &Path {
         self.scratch.path()
     }
 
-    pub fn kubeconfig(&self, user: User) -> PathBuf {
-        self.folder().join(format!("{}.kubeconfig", user.name()))
+    /// As the administrator.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder().join("admin.kubeconfig")
+    }
+
+    pub(crate) fn write_kubeconfig(&self, user: &str, token: &str) -> anyhow::Result<PathBuf> {
+        let config = kubeconfig(&self.api.url, &self.folder().join("server.crt"), token);
+        self.scratch.write(&format!("{user}.kubeconfig"), config.to_string())
     }
 
     pub fn kubectl(&self, arguments: &[&str]) -> Command {
         let mut command = sealed(&self.kubectl, self.folder());
-        command.env("KUBECONFIG", self.kubeconfig(User::Admin)).args(arguments);
+        command.env("KUBECONFIG", self.kubeconfig()).args(arguments);
         command
     }
 
-    /// Installs the CRDs that a controller's binary prints, and grants its role.
+    /// Installs the CRDs that a controller's binary prints.
     pub fn install(&self, controller: &str) -> anyhow::Result<()> {
-        self.install_crds(&output_of(sealed(paths::binary(controller)?, self.folder()).arg("crds"))?)?;
-        self.grant(controller)
+        self.install_crds(&output_of(sealed(paths::binary(controller)?, self.folder()).arg("crds"))?)
     }
 
     /// Returns once the kinds are served.
@@ -110,17 +98,17 @@ impl Cluster {
         Ok(())
     }
 
-    /// Gives [`User::Controller`] the role that the controller ships with, and no more.
-    pub fn grant(&self, controller: &str) -> anyhow::Result<()> {
-        const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
-        let role = fs::read_to_string(paths::repository(&format!("deploy/rbac/{controller}.yaml")))?;
-        self.api.create(&format!("{RBAC}/clusterroles"), &serde_saphyr::from_str(&role)?)?;
-        let binding = json!({
-            "metadata": { "name": controller },
-            "roleRef": { "kind": "ClusterRole", "name": controller },
-            "subjects": [{ "kind": "User", "name": User::Controller.name() }],
-        });
-        self.api.create(&format!("{RBAC}/clusterrolebindings"), &binding).map(drop)
+    /// The controller's chart with these values. It is installed the first time that it is asked for.
+    pub fn release(&self, controller: &str, values: &Value) -> anyhow::Result<Release> {
+        let mut releases = self.releases.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = format!("{controller} {values}");
+        if let Some(release) = releases.get(&key) {
+            return Ok(release.clone());
+        }
+        let name =
+            if *values == json!({}) { controller.to_owned() } else { format!("{controller}-{}", releases.len()) };
+        let release = Release::install(self, controller, &name, values)?;
+        Ok(releases.entry(key).or_insert(release).clone())
     }
 
     /// Every write that a controller has sent to `namespace`, even one that changed nothing, by the
@@ -165,10 +153,12 @@ impl Cluster {
     }
 }
 
-const WRITES: [&str; 4] = ["create", "update", "patch", "delete"];
-
+/// Leases are renewed all the time, and reviews are only questions.
 fn is_write(entry: &Value) -> bool {
-    entry.get("verb").and_then(Value::as_str).is_some_and(|verb| WRITES.contains(&verb))
+    let field = |path| entry.pointer(path).and_then(Value::as_str).unwrap_or_default();
+    ["create", "update", "patch", "delete"].contains(&field("/verb"))
+        && field("/objectRef/resource") != "leases"
+        && !field("/objectRef/resource").ends_with("reviews")
 }
 
 fn start_etcd(binary: &Path, scratch: &Scratch, client_port: u16, peer_port: u16) -> anyhow::Result<Process> {
@@ -188,11 +178,7 @@ fn start_api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16)
     let accounts_key = KeyPair::generate()?;
     scratch.write("accounts.key", accounts_key.serialize_pem())?;
     scratch.write("accounts.pub", accounts_key.public_key_pem())?;
-    let rules = json!([
-        { "level": "None", "resources": [{ "group": "coordination.k8s.io" }] },
-        { "level": "Metadata", "users": [User::Controller.name()], "verbs": WRITES },
-        { "level": "Metadata", "users": [User::Controller.name()], "resources": [{ "resources": ["secrets"] }] },
-    ]);
+    let rules = json!([{ "level": "Metadata", "userGroups": ["system:serviceaccounts"] }]);
     let policy =
         json!({ "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules });
     scratch.write("audit.json", policy.to_string())?;

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::{
-    Cloud, Cluster, User,
+    Cloud, Cluster, Release,
     cloud::plain_client,
     paths,
     process::{Process, Scratch, sealed},
@@ -27,9 +27,19 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
+    /// With the account and the settings that its chart gives it.
     pub fn command(self) -> anyhow::Result<Command> {
+        self.command_with(&serde_json::json!({}))
+    }
+
+    pub fn command_with(self, values: &Value) -> anyhow::Result<Command> {
+        let Release { kubeconfig, arguments, variables } = self.cluster.release(self.binary, values)?;
         let mut command = sealed(paths::binary(self.binary)?, self.cluster.folder());
-        command.env("KUBECONFIG", self.cluster.kubeconfig(User::Controller)).envs(self.cloud.environment(self.account));
+        command
+            .args(arguments)
+            .envs(variables)
+            .env("KUBECONFIG", kubeconfig)
+            .envs(self.cloud.environment(self.account));
         Ok(command)
     }
 }

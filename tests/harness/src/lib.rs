@@ -11,11 +11,13 @@ pub mod manifests;
 pub mod paths;
 pub mod pki;
 mod process;
+mod release;
 pub mod stackit;
 pub mod wait;
 
 pub use api::{Api, Refusal};
 pub use cloud::{Call, Cloud, REGION};
-pub use cluster::{Cluster, NAMESPACE, User};
+pub use cluster::Cluster;
 pub use controller::{Controller, Launch};
 pub use process::{output_of, sealed};
+pub use release::{NAMESPACE, Release};

@@ -8,12 +8,15 @@ use std::{
 use anyhow::Context;
 
 /// The controllers that exist, by the name of their binary.
-pub const CONTROLLERS: &[&str] = &["ram-controller", "aga-controller", "zonalshift-controller", "alb-ingress-controller"];
+pub const CONTROLLERS: &[&str] =
+    &["ram-controller", "aga-controller", "zonalshift-controller", "alb-ingress-controller"];
 
 /// A folder with `etcd`, `kube-apiserver` and `kubectl`, as `setup-envtest` makes one.
 pub const ASSETS_VARIABLE: &str = "KUBEBUILDER_ASSETS";
 /// The path of Helm 4.
 pub const HELM_VARIABLE: &str = "HAWSER_HELM";
+/// A temporary folder.
+pub const USAGE_VARIABLE: &str = "HAWSER_USAGE";
 
 /// A path within the repository. Cargo says at run time where that is, so a build that is reused
 /// for another checkout finds the right one.
@@ -34,11 +37,15 @@ pub fn binary(name: &str) -> anyhow::Result<PathBuf> {
     candidates.find(|path| path.is_file()).with_context(|| format!("{name} is not built; run `cargo xtask test`"))
 }
 
-pub fn helm() -> anyhow::Result<PathBuf> {
-    env::var_os(HELM_VARIABLE).map(PathBuf::from).context("Helm is missing; run `cargo xtask test`")
+/// A new file in which to note which permissions were used, if anybody wants to know.
+pub(crate) fn usage_file() -> Option<PathBuf> {
+    Some(Path::new(&env::var_os(USAGE_VARIABLE)?).join(uuid::Uuid::new_v4().to_string()))
 }
 
 pub fn tool(name: &str) -> anyhow::Result<PathBuf> {
+    if name == "helm" {
+        return env::var_os(HELM_VARIABLE).map(PathBuf::from).context("Helm is missing; run `cargo xtask test`");
+    }
     let folder = env::var_os(ASSETS_VARIABLE).filter(|folder| !folder.is_empty());
     let path = Path::new(&folder.context("the Kubernetes tools are missing; run `cargo xtask test`")?).join(name);
     anyhow::ensure!(path.is_file(), "{ASSETS_VARIABLE} has no {name}; point it at setup-envtest's folder, or unset it");

@@ -83,7 +83,7 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
 
 impl Party<'_> {
     fn controller(&self, arguments: &[&str]) -> anyhow::Result<Command> {
-        let mut command = self.launch.command()?;
+        let mut command = self.launch.command_with(&json!({ "roleMapNamespace": "ack-system" }))?;
         command.current_dir(self.folder).args(arguments);
         Ok(command)
     }

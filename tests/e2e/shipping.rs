@@ -1,0 +1,7 @@
+//! What is shipped around the binaries: charts, packages, monitoring, `doctor` and `release`.
+
+mod charts;
+mod doctor;
+mod files;
+mod helm;
+mod values;

@@ -1,0 +1,58 @@
+//! Which of the permissions that we ask for no test has used.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use harness::{NAMESPACE, paths};
+use serde_json::Value;
+
+/// `folder` has the API servers' audit logs, and the IAM actions that each simulator allowed.
+pub fn report(folder: &Path) -> anyhow::Result<()> {
+    let mut used = BTreeSet::new();
+    for file in fs::read_dir(folder)? {
+        for line in fs::read_to_string(file?.path())?.lines() {
+            used.insert(serde_json::from_str(line).map_or_else(|_| line.to_owned(), |entry| audited(&entry)));
+        }
+    }
+    let unused: Vec<String> = granted()?.difference(&used).map(|grant| format!("\n  {grant}")).collect();
+    println!(
+        "Granted, and used by no test:{}",
+        if unused.is_empty() { " nothing".to_owned() } else { unused.concat() }
+    );
+    Ok(())
+}
+
+fn audited(entry: &Value) -> String {
+    let field = |pointer| entry.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let account = field("/user/username").trim_start_matches(&format!("system:serviceaccount:{NAMESPACE}:"));
+    let controller = paths::CONTROLLERS.iter().find(|controller| account.starts_with(**controller)).unwrap_or(&account);
+    let resource = [field("/objectRef/resource"), field("/objectRef/subresource")].join("/");
+    format!("{controller}: {} {}", field("/verb"), resource.trim_end_matches('/'))
+}
+
+fn granted() -> anyhow::Result<BTreeSet<String>> {
+    let mut granted = BTreeSet::new();
+    for controller in paths::CONTROLLERS {
+        let manifests =
+            fs::read_to_string(paths::repository(&format!("deploy/manifests/{controller}/controller.yaml")))?;
+        for rule in serde_saphyr::from_multiple::<Value>(&manifests)?.iter().flat_map(|role| items(role, "rules")) {
+            for resource in words(rule, "resources") {
+                granted.extend(words(rule, "verbs").map(|verb| format!("{controller}: {verb} {resource}")));
+            }
+        }
+    }
+    for file in fs::read_dir(paths::repository("deploy/iam"))? {
+        let policy: Value = serde_json::from_slice(&fs::read(file?.path())?)?;
+        granted.extend(
+            items(&policy, "Statement").iter().flat_map(|statement| words(statement, "Action")).map(str::to_owned),
+        );
+    }
+    Ok(granted)
+}
+
+fn items<'a>(parent: &'a Value, key: &str) -> &'a [Value] {
+    parent.get(key).map_or(&[], |value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
+}
+
+fn words<'a>(parent: &'a Value, key: &str) -> impl Iterator<Item = &'a str> {
+    items(parent, key).iter().filter_map(Value::as_str)
+}
