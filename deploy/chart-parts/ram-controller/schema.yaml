@@ -8,6 +8,7 @@ properties:
   featureGates: { type: object, additionalProperties: { type: boolean } }
   enableFieldExport: { $ref: "#/definitions/switch" }
   enableCrossNamespace: { $ref: "#/definitions/switch" }
+  enableNamespaceEndpoints: { $ref: "#/definitions/switch" }
   reconcile:
     type: object
     additionalProperties: false

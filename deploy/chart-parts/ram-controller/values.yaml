@@ -28,3 +28,6 @@ enableFieldExport: false
 
 # Let permissionRefs and FieldExports reach other namespaces.
 enableCrossNamespace: false
+
+# Let a namespace's annotation choose RAM's endpoint.
+enableNamespaceEndpoints: false
