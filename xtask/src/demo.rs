@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{bail, ensure};
 use harness::{paths, wait};
 
-use crate::stack::Stack;
+use crate::stack::{Stack, quoted};
 
 pub fn run(only: Option<&str>) -> anyhow::Result<()> {
     let stack = Stack::start()?;
@@ -36,7 +36,7 @@ fn say(line: &str) {
 fn show(command: &mut Command, expected_code: i32) -> anyhow::Result<String> {
     ensure!(!wait::is_interrupted(), "interrupted");
     let program = std::path::Path::new(command.get_program()).file_name().unwrap_or_default();
-    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(|word| quoted(&word.display())).collect();
     let line = words.join(" ");
     println!("$ {line}");
 

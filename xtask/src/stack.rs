@@ -51,8 +51,8 @@ pub fn up() -> anyhow::Result<()> {
 }
 
 /// As one word of a shell command.
-fn quoted(path: &impl ToString) -> String {
-    let path = path.to_string();
-    let is_plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-    if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+pub fn quoted(word: &impl ToString) -> String {
+    let word = word.to_string();
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-=:,".contains(c));
+    if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

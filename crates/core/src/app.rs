@@ -200,6 +200,13 @@ impl App {
         self.needs.extend(watched_namespaces(self.settings()).map(|namespace| access.clone().within(namespace, None)));
     }
 
+    /// False only if the cluster says that this is denied in a watched namespace.
+    pub async fn may(&self, access: &Access) -> bool {
+        let namespace = watched_namespaces(self.settings()).next().flatten();
+        let denied = access.clone().within(namespace, None).denied(&self.process).await;
+        !denied.is_ok_and(|verbs| !verbs.is_empty())
+    }
+
     /// Has `doctor` ask the cloud, once the watched kinds are listed. Each finding comes with its subject.
     pub fn probe<F>(&mut self, probe: impl Fn() -> F + Send + Sync + 'static)
     where

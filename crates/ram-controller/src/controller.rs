@@ -118,7 +118,7 @@ impl Controller for RamController {
         app.release::<ResourceShare>(share::FINALIZER, |_| true);
         app.release::<ResourceShareAccepter>(accept::FINALIZER, |_| true);
         app.release::<Permission>(permission::FINALIZER, |_| true);
-        export::wire_release(app);
+        export::wire_release(app).await;
         Ok(())
     }
 }

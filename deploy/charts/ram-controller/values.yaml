@@ -29,6 +29,9 @@ enableFieldExport: false
 # Let permissionRefs and FieldExports reach other namespaces.
 enableCrossNamespace: false
 
+# Let a namespace's annotation choose RAM's endpoint.
+enableNamespaceEndpoints: false
+
 # For Pod Identity, associate the role with the service account and leave roleArn empty.
 aws:
   # Default: the one that EKS gives the pod with its role.

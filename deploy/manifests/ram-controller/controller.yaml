@@ -121,6 +121,8 @@ spec:
               value: "false"
             - name: HAWSER_ENABLE_FIELD_EXPORT
               value: "false"
+            - name: HAWSER_ENABLE_NAMESPACE_ENDPOINTS
+              value: "false"
             - name: HAWSER_LEADER_ELECT
               value: "true"
             - name: HAWSER_LEADER_ELECTION_ID

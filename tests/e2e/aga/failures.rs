@@ -172,8 +172,9 @@ fn it_converges_where_aws_is_as_awkward_as_it_may_be() {
 fn a_write_that_kubernetes_forbids_gets_upstreams_event() {
     let cluster = Cluster::start(paths::tool).unwrap();
     cluster.install("aga-controller").unwrap();
+    cluster.release("aga-controller", &json!({})).unwrap();
     scenario_in(Arc::new(cluster), |s| {
-        let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/aga-controller";
+        let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/hawser:aga-controller";
         let (cluster, role) = (Arc::clone(&s.cluster), s.cluster.api.get(path).unwrap().unwrap());
         let forbid = |resource: &str| {
             let mut rules = role["rules"].clone();
@@ -182,7 +183,7 @@ fn a_write_that_kubernetes_forbids_gets_upstreams_event() {
             }
             cluster.api.patch(path, &json!({ "rules": rules })).unwrap();
             let action = json!({ "group": "aga.k8s.aws", "resource": "globalaccelerators", "verb": "patch" });
-            let review = json!({ "spec": { "user": "controller", "resourceAttributes": action } });
+            let review = json!({ "spec": { "user": "system:serviceaccount:hawser:aga-controller", "resourceAttributes": action } });
             until("the role to take effect", || {
                 let answer = cluster.api.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review);
                 answer.unwrap()["status"]["allowed"] == (resource != "globalaccelerators")

@@ -61,7 +61,8 @@ pub fn faults(call: &Call) -> Option<Vec<String>> {
 fn the_check_catches_a_misspelt_a_read_only_and_a_malformed_field() {
     for input in [json!({ "targetPool": [] }), json!({ "status": "STATUS_READY" }), json!({ "name": "a.b" })] {
         let call = json!({
-            "operation": "UpdateLoadBalancer", "account": "", "region": "", "agent": "", "write": true, "status": 200, "input": input,
+            "service": "alb", "operation": "UpdateLoadBalancer", "account": "", "region": "", "agent": "", "write": true,
+            "status": 200, "input": input,
         });
         assert!(faults(&serde_json::from_value(call).unwrap()).is_none_or(|faults| faults.len() == 1), "{input}");
     }

@@ -122,7 +122,7 @@ fn a_list_that_fails_is_logged_and_counted_and_keeps_the_controller_unready() {
         let lines = s.controller().log_lines();
         let logged: Vec<_> = lines.iter().filter(|line| line["kind"] == SHARE).collect();
         assert_eq!(logged.len(), 1, "{logged:?}");
-        assert_mentions(logged[0]["cause"].as_str().unwrap(), &["forbidden"]);
+        assert_mentions(logged[0]["cause"].as_str().unwrap(), &["the CRD is not installed"]);
 
         s.cluster.install("ram-controller").unwrap();
         until("readiness", || s.controller().probe("/readyz").unwrap() == 200);

@@ -53,8 +53,11 @@ impl Subject for Ram {
     }
 
     fn policy(account: &str) -> String {
-        let roles =
-            if account == OWNER { ["owner", "receiver", "permission-author"].as_slice() } else { &["receiver"] };
+        let roles = if account == super::RECEIVER {
+            ["receiver"].as_slice()
+        } else {
+            &["owner", "receiver", "permission-author"]
+        };
         let policy = |role| fs::read_to_string(paths::repository(&format!("deploy/iam/ram-{role}.json"))).unwrap();
         roles.iter().chain(&["assume-roles"]).map(policy).collect()
     }

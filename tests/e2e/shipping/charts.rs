@@ -75,7 +75,7 @@ fn a_peers_crd_can_be_left_to_it_or_taken_over_with_its_objects() {
             Some(&cluster),
             &["upgrade", controller, "--take-ownership", "--force-conflicts"],
             controller,
-            &json!({}),
+            &json!({ "crds": { "skip": [] } }),
         ));
         assert_mentions(&crd()["spec"].to_string(), &["Ready"]);
         assert_ne!(crd()["spec"], before["spec"]);

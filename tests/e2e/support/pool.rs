@@ -22,6 +22,9 @@ impl Pool {
     }
 
     pub fn take(&self, start: impl FnOnce() -> Arc<Cluster>) -> Arc<Cluster> {
+        // Several API servers that start at once on a busy machine can all miss their deadline.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         let spare = self.0.lock().unwrap().pop();
         spare.unwrap_or_else(start)
     }

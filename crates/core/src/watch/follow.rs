@@ -150,7 +150,7 @@ impl<'a, K: Object> Follower<'a, K> {
                 tracing::debug!(kind = %K::kind(&()), objects = listed.len(), "listed");
                 self.cache.keep_only(self.selection, &listed);
                 if !std::mem::replace(&mut self.has_listed, true) {
-                    self.cache.0.unlisted.send_modify(|unlisted| *unlisted -= 1);
+                    self.cache.0.unlisted.send_modify(|unlisted| *unlisted = unlisted.saturating_sub(1));
                 }
             }
             Event::Apply(object) => self.cache.update(object),

@@ -29,8 +29,11 @@ pub struct Sources {
     pub permissions: Cache<Permission>,
 }
 
-pub fn wire_release(app: &mut App) {
-    app.release(Exporting::FINALIZER, Exporting::handles);
+/// Whoever uninstalls may not know whether exports were on. A role that was never granted them made none.
+pub async fn wire_release(app: &mut App) {
+    if app.may(&Access::to::<FieldExport>(&["list"])).await {
+        app.release(Exporting::FINALIZER, Exporting::handles);
+    }
 }
 
 pub fn wire(app: &mut App, Sources { shares, accepters, permissions }: &Sources, may_cross_namespaces: bool) {

@@ -19,6 +19,7 @@ env:
   HAWSER_ROLE_MAP_NAMESPACE: {{ quote $maps }}
   HAWSER_ENABLE_FIELD_EXPORT: {{ quote $values.enableFieldExport }}
   HAWSER_ENABLE_CROSS_NAMESPACE: {{ quote $values.enableCrossNamespace }}
+  HAWSER_ENABLE_NAMESPACE_ENDPOINTS: {{ quote $values.enableNamespaceEndpoints }}
   HAWSER_AWS_ENDPOINT_URL: {{ $values.aws.endpoint_url | default "" | quote }}
   HAWSER_AWS_IDENTITY_ENDPOINT_URL: {{ $values.aws.identity_endpoint_url | default "" | quote }}
   HAWSER_ALLOW_UNSAFE_AWS_ENDPOINT_URLS: {{ $values.aws.allow_unsafe_aws_endpoint_urls | default "" | quote }}

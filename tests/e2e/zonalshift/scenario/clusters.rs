@@ -14,9 +14,7 @@ use crate::support::{Pool, Subject};
 static POOL: Pool = Pool::new();
 
 pub fn start(karpenter_crds: &str) -> Arc<Cluster> {
-    // Several API servers that start at once on a busy machine can all miss their deadline.
-    static STARTING: Mutex<()> = Mutex::new(());
-    let cluster = STARTING.lock().map(|_turn| Cluster::start(paths::tool)).unwrap().unwrap();
+    let cluster = Cluster::start(paths::tool).unwrap();
     cluster.install(ZonalShift::BINARY).unwrap();
     cluster.install_crds(karpenter_crds).unwrap();
     Arc::new(cluster)
