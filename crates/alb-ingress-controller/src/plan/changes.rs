@@ -41,14 +41,14 @@ pub fn between(live: Option<&LoadBalancer>, wanted: &LoadBalancer, title: impl F
     let mut changes = Changes::default();
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (topic, subject) = key;
-        let line = match (before.get(key), after.get(key)) {
+        let told = match (before.get(key), after.get(key)) {
             (old, new) if old == new => continue,
             (Some(old), Some(new)) => format!("change {subject}: {new} (was {old})"),
             (None, Some(new)) if !new.is_empty() => format!("add {subject}: {new}"),
             (None, _) => format!("add {subject}"),
             (Some(_), None) => format!("remove {subject}"),
         };
-        changes.lines.push(text::message(&line));
+        changes.lines.push(text::message(&told));
         changes.touch_routes |= *topic == Topic::Route;
     }
     changes
