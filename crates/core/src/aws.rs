@@ -2,6 +2,7 @@
 
 mod arn;
 mod call;
+mod ec2;
 mod role;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -10,6 +11,7 @@ pub use arn::{AccountId, Arn, Region};
 use aws_config::{BehaviorVersion, SdkConfig, identity::IdentityCache, retry::RetryConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
 pub use call::{CallError, SdkFault, Service, Witness};
+pub use ec2::AvailabilityZone;
 use parking_lot::Mutex;
 pub use role::Role;
 use role::{Assumed, Provider};

@@ -1,7 +1,6 @@
 //! The ARC client, and the one read that all three kinds start from.
 
 mod checkup;
-mod ec2;
 mod resource;
 mod zones;
 

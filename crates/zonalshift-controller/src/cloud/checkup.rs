@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use hawser_core::Finding;
 
-use super::{Cloud, ec2};
+use super::{Cloud, zones};
 use crate::arn::ResourceArn;
 
 impl Cloud {
@@ -20,7 +20,7 @@ impl Cloud {
         let mut findings = vec![self.aws.examine_identity(region).await];
         for region in regions {
             let listed =
-                ec2::zones(&self.aws, region).await.map(|zones| format!("{region} has {}", zones.zones().count()));
+                zones::list(&self.aws, region).await.map(|zones| format!("{region} has {}", zones.zones().count()));
             findings.push(("ec2:DescribeAvailabilityZones".to_owned(), listed.into()));
         }
         let action = "arc-zonal-shift:GetManagedResource";

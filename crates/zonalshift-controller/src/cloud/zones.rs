@@ -10,7 +10,6 @@ use hawser_core::{
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::sleep};
 
-use super::ec2;
 use crate::zone::ZoneMap;
 
 const REFRESH: Duration = Duration::from_hours(1);
@@ -55,10 +54,18 @@ impl Zones {
     }
 }
 
+pub async fn list(aws: &Aws, region: &Region) -> Result<ZoneMap, Problem> {
+    let mut map = ZoneMap::default();
+    for zone in aws.availability_zones(region).await? {
+        map.learn(&zone.id, &zone.name);
+    }
+    Ok(map)
+}
+
 async fn refresh(aws: Arc<Aws>, region: Region, known: watch::Sender<Known>) {
     let mut failures = 0;
     loop {
-        let result = ec2::zones(&aws, &region).await;
+        let result = list(&aws, &region).await;
         let pause = if let Err(cause) = &result {
             if failures == 0 {
                 tracing::error!(%region, operation = cause.operation, %cause, "cannot list the zones");
