@@ -17,6 +17,7 @@ mod request;
 mod state;
 pub mod tags;
 mod targets;
+mod truth;
 
 use Handler::{Create, Read, Write};
 use errors::{error, invalid};

@@ -16,7 +16,9 @@ use crate::{
     iam, inventory,
     organizations::Organization,
     ram::ForcedState,
-    services, stackit,
+    services,
+    settings::assumptions,
+    stackit, truth,
     world::{Millis, SECOND, Shared, World},
     zonal_shift::control as shifts,
 };
@@ -40,6 +42,8 @@ pub fn routes() -> Router<Shared> {
         )
         .route("/_sim/clock", post(clock))
         .route("/_sim/settings", accept(change_settings).get(settings))
+        .route("/_sim/assumptions", get(async || Json(assumptions::reversed())))
+        .route("/_sim/truth", get(async |State(world): State<Shared>| Json(truth::all(&world.lock()))))
         .route("/_sim/backends", accept(backends::put).merge(on_delete(backends::remove)))
         .merge(aws_routes())
         .merge(stackit::control::routes())
@@ -107,6 +111,9 @@ fn add_fault(world: &mut World, fault: Fault) -> Result<(), String> {
     }
     if fault.status.is_some_and(|status| !(200..600).contains(&status)) {
         return Err("status: use an HTTP status from 200 to 599".to_owned());
+    }
+    if fault.chance.is_some_and(|chance| !(0.0..=1.0).contains(&chance)) {
+        return Err("chance: use a number from 0 to 1".to_owned());
     }
     world.faults.0.push(fault);
     Ok(())

@@ -26,6 +26,8 @@ pub struct Fault {
     pub delay_ms: u32,
     /// Without it, the fault stands until it is deleted.
     pub count: Option<u32>,
+    /// The share of the calls that it strikes. Without it, all.
+    pub chance: Option<f64>,
     #[serde(default)]
     pub when: When,
 }
@@ -66,6 +68,7 @@ impl Faults {
             fault.covers(call.service, call.operation)
                 && fault.account.as_deref().is_none_or(|only| only == account)
                 && fault.count != Some(0)
+                && fault.chance.is_none_or(|chance| fastrand::f64() < chance)
         })?;
         fault.count = fault.count.map(|count| count - 1);
         Some(fault.clone())

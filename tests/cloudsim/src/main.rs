@@ -30,6 +30,7 @@ mod sts;
 mod tagging;
 mod tags;
 mod tls;
+mod truth;
 mod wire;
 mod world;
 mod zonal_shift;

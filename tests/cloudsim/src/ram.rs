@@ -10,6 +10,7 @@ mod request;
 mod shares;
 mod state;
 mod tags;
+mod truth;
 
 use std::collections::BTreeMap;
 

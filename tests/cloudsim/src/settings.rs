@@ -1,6 +1,7 @@
 //! The harder modes. On the wire, these and each provider's own are one flat object.
 
 mod aga;
+pub mod assumptions;
 mod aws;
 mod stackit;
 mod zonal_shift;

@@ -13,6 +13,7 @@ mod request;
 pub mod rollout;
 mod state;
 mod tokens;
+mod truth;
 mod view;
 mod x509;
 

@@ -101,9 +101,11 @@ pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, header
     let Some((caller, invocation)) = recognised else {
         return services::refuse(&method, &uri, &headers, &body);
     };
+    // For a proxy, which need then know no protocol.
+    let label = [(if invocation.is_write { "x-sim-write" } else { "x-sim-read" }, invocation.operation)];
     // On a task of its own, so that a delayed write still happens after its caller has given up.
     let call = tokio::spawn(call(world, caller, invocation));
-    call.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+    (label, call.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())).into_response()
 }
 
 async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response {

@@ -11,6 +11,7 @@ mod resources;
 mod shift;
 mod shifts;
 mod state;
+mod truth;
 
 use std::collections::BTreeSet;
 

@@ -26,7 +26,7 @@ const MAX_PER_CALL: usize = 10;
 #[derive(Clone)]
 pub struct Endpoint {
     pub id: String,
-    weight: u16,
+    pub weight: u16,
     pub preserves_client_ip: bool,
     pub attachment: Option<String>,
     first_check: Wait,

@@ -20,9 +20,9 @@ pub struct Group {
     pub arn: String,
     serial: u64,
     pub region: String,
-    dial: f32,
+    pub dial: f32,
     pub overrides: Vec<PortOverride>,
-    health_check: HealthCheck,
+    pub health_check: HealthCheck,
     pub endpoints: Vec<Endpoint>,
 }
 

@@ -20,7 +20,7 @@ pub struct Listener {
     serial: u64,
     pub protocol: Protocol,
     pub ranges: Vec<PortRange>,
-    affinity: Affinity,
+    pub affinity: Affinity,
     pub groups: Vec<Group>,
 }
 
@@ -33,7 +33,7 @@ pub enum Protocol {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Affinity {
+pub enum Affinity {
     #[default]
     None,
     SourceIp,

@@ -25,10 +25,10 @@ pub struct Permission {
     pub resource_type: String,
     pub tags: Tags,
     pub is_deleted: bool,
-    name: String,
-    is_aws_managed: bool,
+    pub name: String,
+    pub is_aws_managed: bool,
     /// The template and its time, by number. The highest is the default.
-    versions: BTreeMap<u64, (String, Millis)>,
+    pub versions: BTreeMap<u64, (String, Millis)>,
 }
 
 impl Default for Catalogue {

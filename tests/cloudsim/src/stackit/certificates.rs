@@ -27,8 +27,8 @@ use crate::{
 const MAX_PEM: usize = 65_536;
 
 pub struct Certificate {
-    name: String,
-    labels: Labels,
+    pub name: String,
+    pub labels: Labels,
     public_key: String,
     pub identity: Arc<CertifiedKey>,
     pub leaf: Leaf,

@@ -13,7 +13,8 @@ use crate::{arn::Arn, wire::Error};
 const MAX_ALARMS: usize = 10;
 const MAX_PERIODS: usize = 15;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Configuration {
     pub outcome_alarms: Vec<Alarm>,
     pub blocking_alarms: Vec<Alarm>,
