@@ -75,7 +75,3 @@ fn read(folder: &Path) -> anyhow::Result<Files> {
     }
     Ok(files)
 }
-
-fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
-}

@@ -25,7 +25,8 @@ pub struct Cluster {
     pub(crate) helm: PathBuf,
     releases: Mutex<HashMap<String, Release>>,
     // Dropped in this order.
-    _servers: [Process; 2],
+    server: Mutex<Option<(Process, Command)>>,
+    _etcd: Process,
     scratch: Scratch,
 }
 
@@ -46,15 +47,30 @@ impl Cluster {
         // A second name, so that the log outlives a cluster that is never dropped.
         paths::usage_file().map(|file| fs::hard_link(audit_log, file)).transpose()?;
 
-        let mut server = start_api_server(&tool("kube-apiserver")?, &scratch, etcd_port, port)?;
-        wait::until("the API server", || {
-            etcd.check_running()?;
-            server.check_running()?;
-            Ok(api.get("/readyz").ok().flatten().and_then(|_| api.get("/api/v1/namespaces/default").ok()?))
-        })?;
+        let mut command = api_server(&tool("kube-apiserver")?, &scratch, etcd_port, port)?;
+        let started = start_api_server(&mut command, &scratch, &api);
+        let server = Mutex::new(Some((etcd.check_running().and(started)?, command)));
         let (kubectl, helm) = (tool("kubectl")?, tool("helm")?);
-        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), _servers: [server, etcd], scratch };
+        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), server, _etcd: etcd, scratch };
         cluster.write_kubeconfig("admin", &token).map(|_| cluster)
+    }
+
+    /// Kills the API server, and returns once another serves the same etcd on the same port.
+    pub fn restart_api_server(&self) -> anyhow::Result<()> {
+        let mut server = self.server.lock().unwrap_or_else(PoisonError::into_inner);
+        let (killed, mut command) = server.take().context("the API server did not come back last time")?;
+        drop(killed);
+        *server = Some((start_api_server(&mut command, &self.scratch, &self.api)?, command));
+        Ok(())
+    }
+
+    pub fn url(&self) -> &str {
+        &self.api.url
+    }
+
+    /// The file with the API server's certificate.
+    pub fn certificate(&self) -> PathBuf {
+        self.folder().join("server.crt")
     }
 
     pub fn folder(&self) -> &Path {
@@ -67,7 +83,7 @@ impl Cluster {
     }
 
     pub(crate) fn write_kubeconfig(&self, user: &str, token: &str) -> anyhow::Result<PathBuf> {
-        let config = kubeconfig(&self.api.url, &self.folder().join("server.crt"), token);
+        let config = kubeconfig(&self.api.url, &self.certificate(), token);
         self.scratch.write(&format!("{user}.kubeconfig"), config.to_string())
     }
 
@@ -174,7 +190,16 @@ fn start_etcd(binary: &Path, scratch: &Scratch, client_port: u16, peer_port: u16
     Process::spawn(&mut command, scratch, "etcd")
 }
 
-fn start_api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16) -> anyhow::Result<Process> {
+fn start_api_server(command: &mut Command, scratch: &Scratch, api: &Api) -> anyhow::Result<Process> {
+    let mut server = Process::spawn(command, scratch, "kube-apiserver")?;
+    wait::until("the API server", || {
+        server.check_running()?;
+        Ok(api.get("/readyz").ok().flatten().and_then(|_| api.get("/api/v1/namespaces/default").ok()?))
+    })?;
+    Ok(server)
+}
+
+fn api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16) -> anyhow::Result<Command> {
     let accounts_key = KeyPair::generate()?;
     scratch.write("accounts.key", accounts_key.serialize_pem())?;
     scratch.write("accounts.pub", accounts_key.public_key_pem())?;
@@ -203,7 +228,7 @@ fn start_api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16)
         "--audit-policy-file=audit.json",
         "--audit-log-path=audit.log",
     ]);
-    Process::spawn(&mut command, scratch, "kube-apiserver")
+    Ok(command)
 }
 
 fn kubeconfig(server: &str, authority: &Path, token: &str) -> Value {

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::{
-    Cloud, Cluster, Release,
+    Cloud, Cluster, Pulse, Release,
     cloud::plain_client,
     paths,
     process::{Process, Scratch, sealed},
@@ -81,6 +81,15 @@ impl Controller {
         let text = self.client.get(format!("{}/metrics", self.metrics_url)).send()?.text()?;
         let samples = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
         samples.map(|(series, value)| Ok((series.to_owned(), value.parse()?))).collect()
+    }
+
+    pub fn pulse(&self) -> anyhow::Result<Pulse> {
+        Ok(Pulse::read(&self.metrics()?))
+    }
+
+    /// An error, with the end of its log, if it has exited.
+    pub fn check_running(&mut self) -> anyhow::Result<()> {
+        self.process.check_running()
     }
 
     pub fn log(&self) -> String {

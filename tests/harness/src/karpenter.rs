@@ -12,10 +12,14 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use rules::{ZONES, at, items, zone_labels};
+use rules::{ZONES, zone_labels};
 use serde_json::{Value, json};
 
-use crate::{Api, wait};
+use crate::{
+    Api,
+    json::{at, items},
+    wait,
+};
 
 /// Minimal, and our own.
 pub const CRDS: &str = include_str!("karpenter/crds.yaml");

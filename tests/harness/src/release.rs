@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use crate::{Cluster, Refusal, output_of, paths, sealed, wait};
+use crate::{Cluster, Refusal, json::text, output_of, paths, sealed, wait};
 
 /// Where the tests, the plain manifests and the Zarf packages put a controller.
 pub const NAMESPACE: &str = "hawser";
@@ -88,8 +88,4 @@ fn until_in_force(cluster: &Cluster, role: &Value, account: &str) -> anyhow::Res
         let answer = cluster.api.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &question)?;
         Ok((answer.pointer("/status/allowed") == Some(&Value::Bool(true))).then_some(()))
     })
-}
-
-fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }

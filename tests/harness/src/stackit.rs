@@ -1,6 +1,7 @@
 //! A STACKIT project in a running cloudsim, as its console and its visitors see it.
 
 use std::{
+    fs,
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
     time::Duration,
@@ -28,7 +29,7 @@ pub struct Project {
     pub token: String,
     url: String,
     client: Client,
-    _scratch: Scratch,
+    scratch: Scratch,
 }
 
 impl Project {
@@ -46,13 +47,19 @@ impl Project {
             token: token.get("token").and_then(Value::as_str).context("no token")?.to_owned(),
             url,
             client: plain_client()?,
-            _scratch: scratch,
+            scratch,
         })
     }
 
     /// What makes the controller work in this project.
     pub fn environment(&self) -> [(&'static str, &PathBuf); 2] {
         [("HAWSER_CLOUD_CONFIG", &self.config), ("STACKIT_SERVICE_ACCOUNT_KEY_PATH", &self.key)]
+    }
+
+    /// A config file that names `url`, a proxy's, in place of the simulator.
+    pub fn config_through(&self, url: &str) -> anyhow::Result<PathBuf> {
+        let config = fs::read_to_string(&self.config)?.replace(&self.url, url);
+        self.scratch.write(&format!("cloud-{}.yaml", uuid::Uuid::new_v4()), config)
     }
 
     /// Calls either API. `path` starts below the region.

@@ -6,13 +6,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 
 /// Generous, because it only decides how soon a failure is reported.
 const PATIENCE: Duration = Duration::from_secs(90);
 const PAUSE: Duration = Duration::from_millis(50);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Debug)]
+pub struct GaveUp(String);
+
+impl std::fmt::Display for GaveUp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "gave up waiting for {}", self.0)
+    }
+}
+
+impl std::error::Error for GaveUp {}
 
 /// Makes every wait fail, so that the caller unwinds and cleans up.
 pub fn interrupt() {
@@ -32,7 +43,7 @@ pub fn until<T>(what: &str, mut probe: impl FnMut() -> anyhow::Result<Option<T>>
             return Ok(value);
         }
         if start.elapsed() > PATIENCE {
-            bail!("gave up waiting for {what}");
+            return Err(GaveUp(what.to_owned()).into());
         }
         sleep(PAUSE);
     }

@@ -1,8 +1,9 @@
 //! Argo CD knows nothing of kstatus, and needs a health check for each kind.
 
+use harness::json::text;
 use serde_json::Value;
 
-use super::{Files, NOTICE, text};
+use super::{Files, NOTICE};
 
 const CHECK: &str = include_str!("health.lua");
 

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use harness::json::text;
 use serde_json::Value;
 
-use super::{NOTICE, text};
+use super::NOTICE;
 
 pub fn page(crd: &Value) -> (PathBuf, String) {
     let schema = crd.pointer("/spec/versions/0/schema/openAPIV3Schema").unwrap_or(&Value::Null);
@@ -52,16 +53,21 @@ fn limits(field: &Value) -> impl Iterator<Item = String> {
         ("maxLength", "at most ", " characters"),
         ("pattern", "`", "`"),
     ];
-    let shown = |value: &Value| match value {
-        Value::String(text) => text.clone(),
-        Value::Array(choices) => choices.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("`, `"),
-        other => other.to_string().trim_end_matches(".0").to_owned(),
-    };
     let stated = wordings
         .into_iter()
         .filter_map(move |(key, before, after)| Some(format!("{before}{}{after}", shown(field.get(key)?))));
     let rules = field.get("x-kubernetes-validations").and_then(Value::as_array).into_iter().flatten();
     stated.chain(rules.map(|rule| text(rule, "/message").to_owned()))
+}
+
+fn shown(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(choices) => {
+            choices.iter().filter(|choice| !choice.is_null()).map(shown).collect::<Vec<_>>().join("`, `")
+        }
+        other => other.to_string().trim_end_matches(".0").to_owned(),
+    }
 }
 
 fn cell(text: &str) -> String {

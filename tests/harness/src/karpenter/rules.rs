@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::json::{at, items};
+
 const NAME_KEY: &str = "topology.kubernetes.io/zone";
 const ID_KEY: &str = "topology.k8s.aws/zone-id";
 const ALIASES: [&str; 2] = ["failure-domain.beta.kubernetes.io/zone", "topology.ebs.csi.aws.com/zone"];
@@ -12,14 +14,6 @@ pub const ZONES: [(char, &str); 3] = [('a', "use1-az4"), ('b', "use1-az6"), ('c'
 pub fn zone_labels(letter: char) -> Value {
     let id = ZONES.iter().find(|(known, _)| *known == letter).map(|(_, id)| id);
     json!({ NAME_KEY: format!("us-east-1{letter}"), ID_KEY: id })
-}
-
-pub fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
-    value.pointer(path).unwrap_or(&Value::Null)
-}
-
-pub fn items<'a>(value: &'a Value, path: &str) -> &'a [Value] {
-    at(value, path).as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The pool's requirements on the zone, each with the key that Karpenter reads it as.
