@@ -2,6 +2,7 @@
 
 mod audit;
 mod cargo;
+mod chaos;
 mod demo;
 mod generate;
 mod image;
@@ -28,6 +29,12 @@ enum Task {
     /// Run all tests
     Test {
         /// Passed to the test binaries, such as part of a test's name
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Run the controllers under faults; --help says how to choose cases
+    #[command(disable_help_flag = true)]
+    Chaos {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
@@ -69,6 +76,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Demo { controller } => demo::run(controller),
         Task::Up => stack::up(),
         Task::Test { arguments } => test(&arguments),
+        Task::Chaos { arguments } => chaos::run(&arguments),
         Task::GenCrds { check } => generate::all(&tools::single(&tools::HELM)?, check),
         Task::Audit => audit::run(),
         Task::Image { controller } => image::build(controller),
@@ -87,7 +95,11 @@ fn test(arguments: &[String]) -> anyhow::Result<()> {
         (paths::USAGE_VARIABLE, usage.path()),
     ];
     cargo::test(&places, arguments)?;
-    if arguments.is_empty() { usage::report(usage.path()) } else { Ok(()) }
+    if arguments.is_empty() {
+        chaos::run(&chaos::SAMPLE.map(str::to_owned))?;
+        usage::report(usage.path())?;
+    }
+    Ok(())
 }
 
 fn controller(name: &str) -> Result<&'static str, String> {

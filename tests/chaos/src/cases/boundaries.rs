@@ -1,0 +1,116 @@
+//! Odd values in each field and annotation, beside an object that must go on converging.
+
+mod values;
+
+use std::fs;
+
+use anyhow::{Context, ensure};
+use harness::{
+    Refusal,
+    json::{at, items, text},
+    paths,
+};
+use serde_json::{Value, json};
+
+use super::{Case, Class};
+use crate::{
+    picture::is_current,
+    stage::Stage,
+    story::{self, Plot, Sample},
+    theatre::unless_gone,
+};
+
+pub fn cases(plot: &'static Plot) -> anyhow::Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    let mut add = |name: String, kind: &'static str, pointer: String, values: Vec<Value>| {
+        cases.push(Case::new(plot, Class::Boundary, &name, move |stage| play(stage, kind, &pointer, &values)));
+    };
+    if let Some(kind) = plot.kind {
+        for (pointer, values) in values::of_schema("/spec", at(&schema(plot, kind)?, "/properties/spec")) {
+            add(pointer.trim_start_matches('/').replace("/0", "[]").replace('/', "."), kind, pointer, values);
+        }
+    }
+    for (kind, key) in (plot.annotations)() {
+        let pointer = format!("/metadata/annotations/{}", key.replace('/', "~1"));
+        add(format!("{kind}:{key}"), kind, pointer, values::of_annotation());
+    }
+    Ok(cases)
+}
+
+fn schema(plot: &Plot, kind: &str) -> anyhow::Result<Value> {
+    let mut crds = Vec::<Value>::new();
+    for file in [paths::crds(plot.controller.binary), paths::repository("deploy/shared-crds/ack.yaml")] {
+        crds.extend(serde_saphyr::from_multiple::<Value>(&fs::read_to_string(file)?)?);
+    }
+    let crd =
+        crds.iter().find(|crd| text(crd, "/spec/names/kind") == kind).with_context(|| format!("no CRD for {kind}"))?;
+    Ok(at(crd, "/spec/versions/0/schema/openAPIV3Schema").clone())
+}
+
+fn play(stage: &mut Stage<'_>, kind: &str, pointer: &str, values: &[Value]) -> anyhow::Result<()> {
+    let act = stage.plot.second();
+    stage.begin(act)?;
+    let mut taken = Vec::new();
+    for (index, value) in values.iter().enumerate() {
+        let sample = with_value(stage.story.samples(&format!("odd-{index}"))?, kind, pointer, value)?;
+        match sample.iter().try_for_each(|object| stage.venue.apply(object).map(drop)) {
+            Ok(()) => taken.push((value, sample)),
+            Err(error) => ensure!(error.is::<Refusal>(), error),
+        }
+    }
+    for (value, sample) in &taken {
+        let what = format!("a verdict on {}", values::shown(value));
+        stage.until(&what, |stage| stage.replica.pulse().and_then(|_| has_verdict(stage, sample)))?;
+    }
+    stage.enter(act)?;
+    stage.until("the neighbour to converge", |stage| stage.is_served())?;
+
+    for (_, sample) in &taken {
+        take_back(stage, sample, pointer)?;
+    }
+    for (value, sample) in &taken {
+        let path = sample.last().map(story::path).unwrap_or_default();
+        stage.until(&format!("the object with {} to go", values::shown(value)), |stage| {
+            Ok(stage.venue.api.get(&path)?.is_none())
+        })?;
+    }
+    stage.rest()?;
+    stage.finish()
+}
+
+/// In the sample of that kind that has most of the way to the field.
+fn with_value(samples: Vec<Sample>, kind: &str, pointer: &str, value: &Value) -> anyhow::Result<Sample> {
+    let reach = |sample: &Sample| {
+        let ways = pointer.match_indices('/').filter_map(|(end, _)| pointer.get(..end)).chain([pointer]);
+        ways.filter(|way| sample.first().is_some_and(|object| object.pointer(way).is_some())).count()
+    };
+    let of_kind =
+        samples.into_iter().filter(|sample| sample.first().is_some_and(|object| text(object, "/kind") == kind));
+    let mut sample = of_kind.rev().max_by_key(reach).with_context(|| format!("the story has no sample of {kind}"))?;
+    sample.iter_mut().take(1).for_each(|object| story::set(object, pointer, value.clone()));
+    Ok(sample)
+}
+
+/// A condition for the present spec. An Ingress has none, so an address or a warning stands in.
+fn has_verdict(stage: &Stage<'_>, sample: &Sample) -> anyhow::Result<bool> {
+    let live = stage.venue.api.get(&sample.last().map(story::path).unwrap_or_default())?.unwrap_or_default();
+    if text(&live, "/kind") != "Ingress" {
+        return Ok(is_current(&live) && !items(&live, "/status/conditions").is_empty());
+    }
+    let warns_of_it = |event: &Value| {
+        text(event, "/type") == "Warning" && text(event, "/involvedObject/name") == text(&live, "/metadata/name")
+    };
+    Ok(!items(&live, "/status/loadBalancer/ingress").is_empty() || stage.theatre.events()?.iter().any(warns_of_it))
+}
+
+/// Deletes it as it is, except that an odd annotation is removed first: it may forbid the deletion.
+fn take_back(stage: &Stage<'_>, sample: &Sample, pointer: &str) -> anyhow::Result<()> {
+    if let Some(object) = sample.first().filter(|_| pointer.starts_with("/metadata")) {
+        let mut patch = json!({});
+        story::set(&mut patch, pointer, Value::Null);
+        stage.venue.api.patch(&story::path(object), &patch)?;
+    }
+    // Nothing here would finish a namespace's deletion.
+    let mut objects = sample.iter().rev().filter(|object| text(object, "/kind") != "Namespace");
+    objects.try_for_each(|object| unless_gone(stage.venue.api.delete(&story::path(object))))
+}
