@@ -65,14 +65,15 @@ pub struct Oracle {
     ids: BTreeMap<String, Vec<String>>,
     /// What every spec since the last convergence wants. None if there has been none, since nothing stood.
     protected: Option<BTreeSet<String>>,
-    served: BTreeSet<String>,
+    /// What was last judged.
+    last: Vec<Resource>,
 }
 
 impl Oracle {
     /// `before` is what exists before a controller runs.
     pub fn new(before: Vec<Resource>) -> Self {
         let foreign = before.into_iter().filter(Resource::is_foreign).collect();
-        Self { foreign, ids: BTreeMap::new(), protected: None, served: BTreeSet::new() }
+        Self { foreign, ids: BTreeMap::new(), protected: None, last: Vec::new() }
     }
 
     /// The spec is about to change.
@@ -81,9 +82,9 @@ impl Oracle {
     }
 
     /// The controller has converged, so earlier specs no longer count and what is gone may be made anew.
-    pub fn settle(&mut self, now: &[Resource]) {
-        self.protected = Some(served(now)).filter(|served| !served.is_empty());
-        self.ids.retain(|name, _| now.iter().any(|resource| resource.name == *name));
+    pub fn settle(&mut self) {
+        self.protected = Some(served(&self.last)).filter(|served| !served.is_empty());
+        self.ids.retain(|name, _| self.last.iter().any(|resource| resource.name == *name));
     }
 
     pub fn judge(&mut self, now: &[Resource]) -> Result<(), Violation> {
@@ -103,9 +104,9 @@ impl Oracle {
                 return broken(Rule::NoReplacement, name);
             }
         }
-        let before = std::mem::replace(&mut self.served, served(now));
+        let (before, after) = (served(&std::mem::replace(&mut self.last, now.to_vec())), served(now));
         let is_protected = |fact: &&String| self.protected.as_ref().is_some_and(|facts| facts.contains(*fact));
-        before.difference(&self.served).find(is_protected).map_or(Ok(()), |fact| broken(Rule::NoGap, fact))
+        before.difference(&after).find(is_protected).map_or(Ok(()), |fact| broken(Rule::NoGap, fact))
     }
 }
 
@@ -137,7 +138,7 @@ mod tests {
         ] {
             let (mut oracle, first) = (Oracle::new(world("foreign 0 x")), world("foreign 0 x, lb 1 both old"));
             oracle.judge(&first).unwrap();
-            oracle.settle(&first);
+            oracle.settle();
             oracle.expect(&["both", "new"].map(str::to_owned).into());
             let violation = history.iter().find_map(|moment| oracle.judge(&world(moment)).err());
             assert_eq!(violation.map(|violation| violation.rule), broken, "{history:?}");
@@ -152,7 +153,7 @@ mod tests {
             oracle.expect(&BTreeSet::new());
             oracle.judge(&[]).unwrap();
             if has_converged {
-                oracle.settle(&[]);
+                oracle.settle();
             }
             assert_eq!(oracle.judge(&world("lb 2")).err().map(|violation| violation.rule), broken);
         }

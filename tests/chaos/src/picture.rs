@@ -12,7 +12,7 @@ use crate::oracle::Resource;
 const COUNTERS: [&str; 2] = ["observedGeneration", "version"];
 
 static MADE_UP: LazyLock<Result<Regex, regex_lite::Error>> =
-    LazyLock::new(|| Regex::new(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+Z"));
+    LazyLock::new(|| Regex::new(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+Z|^version \d+"));
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Picture(BTreeMap<String, Value>);
@@ -47,7 +47,7 @@ pub fn is_current(object: &Value) -> bool {
     object.pointer("/status/observedGeneration").is_none_or(|seen| seen == at(object, "/metadata/generation"))
 }
 
-/// With lists sorted, each resource's ids replaced by its name, and other UUIDs and times blanked.
+/// With lists sorted, each resource's ids replaced by its name, and other UUIDs, times and counts blanked.
 fn plain(value: Value, resources: &[Resource]) -> Value {
     match value {
         Value::Object(fields) => fields
@@ -60,7 +60,7 @@ fn plain(value: Value, resources: &[Resource]) -> Value {
             items.sort_by_cached_key(Value::to_string);
             items.into()
         }
-        Value::String(mut text) => {
+        Value::String(mut text) if text.contains(|c: char| c.is_ascii_digit()) => {
             for Resource { name, ids, .. } in resources {
                 text = ids.iter().fold(text, |text, id| text.replace(id, &format!("<{name}>")));
             }

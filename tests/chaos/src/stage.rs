@@ -2,7 +2,7 @@
 
 mod secrets;
 
-use std::{collections::BTreeMap, fs, sync::Arc};
+use std::{collections::BTreeMap, fs, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use harness::{
@@ -27,6 +27,9 @@ pub type Pictures = BTreeMap<Act, Picture>;
 
 /// A write that follows convergence may be the last word on it, such as an Event. Not this many times in a row.
 const MOST_AFTERTHOUGHTS: u32 = 3;
+
+/// Between two looks. Looking costs more processor time than all that the controller does.
+const PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Stage<'a> {
     /// The one that should be at work. It is not running until [`begin`](Self::begin).
@@ -119,9 +122,9 @@ impl<'a> Stage<'a> {
     /// Waits until all is as the act wants it, and as it was in the clean run.
     pub fn converge(&mut self) -> anyhow::Result<Picture> {
         let (mut lack, what) = (String::new(), format!("the end of {}", self.act));
-        let picture = wait::until(&what, || self.look(&mut lack)).map_err(|error| explained(error, &lack))?;
-        let now = self.journal.survey()?;
-        self.journal.oracle().settle(&now);
+        let picture =
+            wait::until_every(PAUSE, &what, || self.look(&mut lack)).map_err(|error| explained(error, &lack))?;
+        self.journal.oracle().settle();
         Ok(picture)
     }
 
@@ -129,13 +132,13 @@ impl<'a> Stage<'a> {
     pub fn rest(&mut self) -> anyhow::Result<Picture> {
         let mut afterthoughts = Vec::new();
         for _ in 0..=MOST_AFTERTHOUGHTS {
-            self.converge()?;
+            let picture = self.converge()?;
             let mark = self.journal.mark();
             self.sweep()?;
             let before = afterthoughts.len();
             afterthoughts.extend(self.journal.since(mark).iter().filter(|call| call.is_write()).map(Call::to_string));
             if afterthoughts.len() == before {
-                return self.converge();
+                return Ok(picture);
             }
         }
         bail!("it goes on writing after {}: {}", self.act, afterthoughts.join(", "))
@@ -153,7 +156,7 @@ impl<'a> Stage<'a> {
         what: &str,
         mut holds: impl FnMut(&mut Self) -> anyhow::Result<bool>,
     ) -> anyhow::Result<()> {
-        wait::until(what, || {
+        wait::until_every(PAUSE, what, || {
             self.journal.check()?;
             Ok(holds(self)?.then_some(()))
         })
@@ -170,17 +173,17 @@ impl<'a> Stage<'a> {
             "the controller is still at work".clone_into(lack);
             return Ok(None);
         }
-        let (resources, wants) = (self.journal.survey()?, self.story.scene(self.act).wants);
-        let objects = self.objects()?;
-        let (served, picture) = (served(&resources), Picture::new(&resources, &objects));
+        let (resources, objects) = (self.journal.survey()?, self.objects()?);
+        let (served, wants) = (served(&resources), self.story.scene(self.act).wants);
         let mut faults: Vec<String> = wants.difference(&served).map(|fact| format!("{fact} is missing")).collect();
         faults.extend(served.difference(&wants).map(|fact| format!("{fact} is left over")));
         faults.extend(objects.iter().filter_map(|object| self.unreadiness(object)));
-        faults.extend(
-            self.clean.and_then(|clean| clean.get(&self.act)).into_iter().flat_map(|clean| picture.differences(clean)),
-        );
+        let picture = faults.is_empty().then(|| Picture::new(&resources, &objects));
+        if let Some((picture, clean)) = picture.as_ref().zip(self.clean.and_then(|clean| clean.get(&self.act))) {
+            faults = picture.differences(clean);
+        }
         *lack = faults.join("\n");
-        Ok(faults.is_empty().then_some(picture))
+        Ok(picture.filter(|_| faults.is_empty()))
     }
 
     fn unreadiness(&self, object: &Value) -> Option<String> {

@@ -35,7 +35,16 @@ pub fn is_interrupted() -> bool {
 }
 
 /// Polls `probe` until it gives a value. An error from it ends the wait.
-pub fn until<T>(what: &str, mut probe: impl FnMut() -> anyhow::Result<Option<T>>) -> anyhow::Result<T> {
+pub fn until<T>(what: &str, probe: impl FnMut() -> anyhow::Result<Option<T>>) -> anyhow::Result<T> {
+    until_every(PAUSE, what, probe)
+}
+
+/// The same, for a probe that costs more.
+pub fn until_every<T>(
+    pause: Duration,
+    what: &str,
+    mut probe: impl FnMut() -> anyhow::Result<Option<T>>,
+) -> anyhow::Result<T> {
     let start = Instant::now();
     loop {
         ensure!(!is_interrupted(), "interrupted");
@@ -45,7 +54,7 @@ pub fn until<T>(what: &str, mut probe: impl FnMut() -> anyhow::Result<Option<T>>
         if start.elapsed() > PATIENCE {
             return Err(GaveUp(what.to_owned()).into());
         }
-        sleep(PAUSE);
+        sleep(pause);
     }
 }
 

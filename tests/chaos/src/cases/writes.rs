@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use harness::json::at;
 use serde_json::{Value, json};
 
 use super::{Case, Class, Outcome};
 use crate::{
+    journal::Side,
     link::Snare,
     stage::{Pictures, Stage},
     story::{Act, Plot, path},
@@ -17,14 +19,17 @@ const LAG_MS: u32 = 600;
 pub struct Recording {
     pub pictures: Pictures,
     writes: BTreeMap<Act, Vec<String>>,
+    /// Where the story writes its resources.
+    side: Side,
     /// The simulator's guesses about this controller's cloud, each set the other way.
     pub assumptions: Value,
 }
 
 pub fn record(stage: &mut Stage<'_>) -> anyhow::Result<Recording> {
-    let assumptions = stage.venue.cloud.inspect("assumptions")?.get(stage.plot.controller.service).cloned();
-    let mut recording =
-        Recording { pictures: Pictures::new(), writes: BTreeMap::new(), assumptions: assumptions.unwrap_or_default() };
+    let assumptions =
+        at(&stage.venue.cloud.inspect("assumptions")?, &format!("/{}", stage.plot.controller.service)).clone();
+    let (pictures, writes) = Default::default();
+    let mut recording = Recording { pictures, writes, side: stage.story.side(), assumptions };
     stage.begin(Act::Create)?;
     let before = stage.rest()?;
     for act in stage.plot.acts {
@@ -40,7 +45,8 @@ pub fn record(stage: &mut Stage<'_>) -> anyhow::Result<Recording> {
 
 pub fn cases(plot: &'static Plot, recording: &Recording, asked: &[String]) -> Vec<Case> {
     // STACKIT has neither idempotency tokens nor, as far as is known, lagging reads.
-    let clouds: &[bool] = if plot.controller.policies.is_some() { &[false, true] } else { &[false] };
+    let can_lag = plot.controller.policies.is_some() && recording.side == Side::Cloud;
+    let clouds: &[bool] = if can_lag { &[false, true] } else { &[false] };
     let mut cases = Vec::new();
     for (&act, recorded) in &recording.writes {
         let of_act = asked.iter().filter(|name| name.starts_with(&format!("{}/{act}/", plot.name)));

@@ -86,12 +86,14 @@ impl Accelerator {
 
     fn first(&self) -> Value {
         let endpoints = json!([{ "type": "Service", "name": "blue", "weight": 100 }, self.by_arn("green")]);
+        // Otherwise AWS takes the port that the listener had when the group was made.
+        let home = json!({ "healthCheck": { "port": 443 }, "endpoints": endpoints });
         json!({
             "name": "shop",
             "tags": { "team": "web", "tier": "gold" },
             "flowLogs": { "enabled": false },
             "listeners": [
-                { "protocol": "TCP", "portRanges": ports(&[80, 443]), "endpointGroups": [{ "endpoints": endpoints }] },
+                { "protocol": "TCP", "portRanges": ports(&[80, 443]), "endpointGroups": [home] },
                 { "protocol": "UDP", "portRanges": ports(&[53]), "endpointGroups": [{ "endpoints": [self.by_arn("green")] }] },
             ],
         })
@@ -99,7 +101,7 @@ impl Accelerator {
 
     fn second(&self) -> Value {
         let blue = json!({ "type": "Service", "name": "blue", "namespace": NAMESPACE, "weight": 50 });
-        let home = json!({ "trafficDialPercentage": 80, "endpoints": [blue, self.by_arn("red")] });
+        let home = json!({ "trafficDialPercentage": 80, "healthCheck": { "port": 443 }, "endpoints": [blue, self.by_arn("red")] });
         let away = json!({
             "region": "us-east-2",
             "portOverrides": [{ "listenerPort": 8443, "endpointPort": 9443 }],
