@@ -31,7 +31,7 @@ struct File {
     application_load_balancer: Option<Balancer>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Global {
     project_id: Option<String>,
@@ -39,14 +39,14 @@ struct Global {
     api_endpoints: Option<Endpoints>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Endpoints {
     application_load_balancer_api: Option<String>,
     application_load_balancer_certificate_api: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Balancer {
     network_id: Option<String>,
@@ -60,15 +60,14 @@ impl Config {
         if file.is_none() && !path.exists() {
             return Self::parse("", variable).context("there is no cloud.yaml and no --cloud-config");
         }
-        let config = files::read(path).and_then(|text| Self::parse(&text, variable));
+        let config = files::read_settings(path).and_then(|text| Self::parse(&text, variable));
         config.with_context(|| format!("cloud config {}", path.display()))
     }
 
     fn parse(yaml: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
-        let mut documents: Vec<File> = files::documents(yaml)?;
-        ensure!(documents.len() <= 1, "it has {} documents; keep one", documents.len());
-        let file = documents.pop().unwrap_or_default();
-        let (global, balancer) = (file.global.unwrap_or_default(), file.application_load_balancer.unwrap_or_default());
+        let documents = files::documents::<File>(yaml)?.into_iter();
+        let (globals, balancers) = documents.map(|file| (file.global, file.application_load_balancer)).unzip();
+        let (global, balancer) = (section("global", globals)?, section("applicationLoadBalancer", balancers)?);
         let endpoints = global.api_endpoints.unwrap_or_default();
 
         let either = |value: Option<String>, name: &str| {
@@ -114,6 +113,14 @@ impl Config {
     }
 }
 
+/// A section may stand in any document. Where two differ, neither is taken on a guess.
+fn section<T: Default + PartialEq>(name: &str, by_document: Vec<Option<T>>) -> anyhow::Result<T> {
+    let mut given = by_document.into_iter().flatten();
+    let first = given.next().unwrap_or_default();
+    ensure!(given.all(|other| other == first), "{name} differs between its documents; keep one");
+    Ok(first)
+}
+
 fn check_labels(labels: &Labels) -> anyhow::Result<()> {
     ensure!(labels.len() <= MAX_EXTRA_LABELS, "there are {}; keep at most {MAX_EXTRA_LABELS}", labels.len());
     for (key, value) in labels {
@@ -128,6 +135,9 @@ fn check_labels(labels: &Labels) -> anyhow::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use properties::{damaged, for_all, savings};
+    use proptest::prelude::Just;
+
     use super::*;
 
     const LEAST: &str = "global: {projectId: ' AB-1', region: EU01}\napplicationLoadBalancer:\n  networkId: n\n";
@@ -159,10 +169,49 @@ mod tests {
             (format!("{LEAST}  extraLabels: {{a/b: c}}"), "extraLabels: key \"a/b\""),
             (format!("{LEAST}  extraLabels: {{stackit-a: c}}"), "reserved prefix"),
             (format!("{LEAST}  extraLabels: {{a: c d}}"), "the value of \"a\""),
-            (format!("{LEAST}---\n{LEAST}"), "2 documents"),
+            (format!("{LEAST}---\nglobal: {{region: eu02}}"), "global differs between its documents"),
         ] {
             let error = format!("{:#}", Config::parse(&yaml, |_| None).unwrap_err());
             assert!(error.contains(cause), "{error}");
         }
+    }
+
+    const GLOBAL: &str = "global:\n  projectId: p\n  region: eu01\n";
+    const BALANCER: &str = "applicationLoadBalancer:\n  networkId: n\n  extraLabels:\n    team: web\n";
+
+    #[test]
+    fn the_file_reads_the_same_however_it_was_saved() {
+        let (folder, clean) = (tempfile::tempdir().unwrap(), format!("{GLOBAL}{BALANCER}"));
+        let load = |text: &str| {
+            let path = folder.path().join(DEFAULT_FILE);
+            std::fs::write(&path, text).unwrap();
+            Config::load(Some(&path)).map(|config| format!("{config:?}")).map_err(|error| format!("{error:#}"))
+        };
+        let several = [
+            ("empty documents", format!("---\n# ours\n---\n{clean}---\n")),
+            ("a document for each section", format!("{BALANCER}---\nblockStorage: {{}}\n---\n{GLOBAL}")),
+            ("the same document twice", format!("{clean}---\n{clean}")),
+        ];
+        for (way, text) in savings(&clean).into_iter().chain(several) {
+            assert_eq!(load(&text), Ok(load(&clean).unwrap()), "{way}");
+        }
+        assert!(load(&"#".repeat((1 << 20) + 1)).unwrap_err().contains("it is over 1 MiB"));
+    }
+
+    #[test]
+    fn no_damage_lets_through_what_cannot_stand_in_a_url_or_a_label() {
+        for_all(damaged(Just(format!("{GLOBAL}{BALANCER}"))), |yaml| {
+            if let Ok(Config { site, .. }) = Config::parse(&yaml, |_| None) {
+                assert!([&site.project, &site.region, &site.network].into_iter().all(|id| names::is_name(id)));
+                assert!(site.labels.iter().flat_map(<[_; 2]>::from).all(|part| names::is_label_value(part)));
+            }
+        });
+    }
+
+    #[test]
+    fn extra_labels_are_taken_up_to_their_limit() {
+        let check = |count: usize| check_labels(&(0..count).map(|n| (n.to_string(), String::new())).collect());
+        check(MAX_EXTRA_LABELS).unwrap();
+        assert_eq!(check(MAX_EXTRA_LABELS + 1).unwrap_err().to_string(), "there are 62; keep at most 61");
     }
 }

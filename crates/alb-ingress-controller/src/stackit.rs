@@ -5,11 +5,11 @@ mod credentials;
 mod token;
 pub mod wire;
 
-use std::{collections::HashSet, time::Duration};
+use std::time::Duration;
 
 use anyhow::Context;
 pub use call::CallError;
-use hawser_core::{backoff::Ramp, text};
+use hawser_core::{reads, text};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -22,9 +22,6 @@ use self::{
 use crate::config::Config;
 
 const PAGE_SIZE: &str = "100";
-/// A listing takes many calls, and would rarely finish under throttling if one failure ended it.
-const READ_RETRIES: u32 = 3;
-const READ_BACKOFF: Ramp = Ramp { min: Duration::from_millis(100), max: Duration::from_secs(1) };
 
 /// An environment variable. An empty one is unset.
 pub fn variable(name: &str) -> Option<String> {
@@ -32,7 +29,7 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub fn endpoint(url: &str) -> anyhow::Result<Url> {
-    let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let parsed = Url::parse(text::trim(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     parsed.with_context(|| format!("{} is not a URL; start it with https://", text::quote(url)))
 }
 
@@ -117,32 +114,17 @@ impl Stackit {
         }
     }
 
-    /// An empty page is not the end; only a missing token is.
     async fn list<T: DeserializeOwned>(&self, operation: Operation, url: &Url) -> Result<Vec<T>, CallError> {
-        let (mut items, mut token, mut tokens) = (Vec::new(), None::<String>, HashSet::new());
-        loop {
+        let page = |token: Option<String>| async move {
             let mut url = url.clone();
             url.query_pairs_mut().append_pair("pageSize", PAGE_SIZE).extend_pairs(token.map(|token| ("pageId", token)));
-            let page: Page<T> = self.read(operation, &url).await?;
-            items.extend(page.items.unwrap_or_default());
-            token = page.next_page_id.filter(|next| !next.is_empty());
-            match &token {
-                None => return Ok(items),
-                Some(next) if tokens.insert(next.clone()) => {}
-                Some(_) => return Err(CallError::unreadable(operation, "the same page token came twice")),
-            }
-        }
+            self.read(operation, &url).await.map(|page: Page<T>| (page.items, page.next_page_id))
+        };
+        reads::all_pages(page, |excess| CallError::past_limit(operation, StatusCode::OK, excess)).await
     }
 
     async fn read<T: DeserializeOwned>(&self, operation: Operation, url: &Url) -> Result<T, CallError> {
-        let request = || self.http.get(url.clone());
-        for retries in 0..READ_RETRIES {
-            match self.send(operation, request).await {
-                Err(error) if error.is_passing() => tokio::time::sleep(READ_BACKOFF.pause(retries)).await,
-                result => return result,
-            }
-        }
-        self.send(operation, request).await
+        reads::retried(|| self.send(operation, || self.http.get(url.clone())), CallError::is_passing).await
     }
 
     /// Sends the request once, or twice if the token turns out to be dead.
@@ -169,3 +151,6 @@ fn below(base: &Url, segments: &[&str]) -> Url {
     }
     url
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,6 +4,7 @@ mod arn;
 mod call;
 mod ec2;
 mod role;
+mod transport;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -52,7 +53,7 @@ impl Aws {
         if let Some(region) = flags.region()? {
             loader = loader.region(aws_config::Region::new(region.to_string()));
         }
-        let config = loader.load().await;
+        let config = loader.http_client(transport::client()?).load().await;
         let named = config.region().map(AsRef::as_ref).filter(|region: &&str| !region.is_empty());
         let region = named.map(Region::parse).transpose().map_err(|fault| anyhow::anyhow!("AWS_REGION: {fault}"))?;
         let (account, sts_endpoint, roles) = Default::default();

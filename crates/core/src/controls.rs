@@ -102,6 +102,8 @@ pub(crate) fn misspelt(annotations: &Annotations, own: &[&str]) -> Option<Notice
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::{
         DeletionPolicy::{Delete, Retain},
         *,
@@ -159,5 +161,13 @@ mod tests {
         assert!(misspelt(&annotation("hawser.dev/own", Some("true")), &["hawser.dev/own"]).is_none());
         assert!(misspelt(&annotation(PAUSED, Some("true")), &[]).is_none());
         assert!(misspelt(&annotation("example.com/pause", Some("true")), &[]).is_none());
+    }
+
+    #[test]
+    fn a_choice_keeps_the_laws_of_a_parser() {
+        Parser::of("delete|retain", |value| read(DELETION_POLICY, value).map(|all| format!("{:?}", all.deletion)))
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("Delete|Retain", &[r#"use "delete" or "retain""#]);
     }
 }

@@ -27,7 +27,7 @@ impl FromStr for Address {
         if value == "0" {
             return Ok(Self(Vec::new()));
         }
-        if let Ok(port) = value.trim_start_matches(':').parse::<u16>() {
+        if let Ok(port) = value.strip_prefix(':').unwrap_or(&value).parse::<u16>() {
             // The IPv6 wildcard takes both families, but some nodes have no IPv6.
             return Ok(Self(vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()]));
         }
@@ -76,6 +76,8 @@ impl Endpoint {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -86,5 +88,16 @@ mod tests {
         assert_eq!(read("localhost:9"), Ok("127.0.0.1:9".into()));
         assert_eq!(read("[::1]:9"), Ok("[::1]:9".into()));
         assert!(read(":99999").is_err());
+        assert!(read("::1").is_err(), "an address without a port is not port 1");
+    }
+
+    #[test]
+    fn an_address_keeps_the_laws_of_a_parser() {
+        let last =
+            |value: &str| value.parse::<Address>().map(|all| all.0.last().map_or("0".into(), ToString::to_string));
+        Parser::of(r"(localhost|127\.0\.0\.1|\[::1\]|\[fe80::a\])?:[1-9][0-9]{0,3}", last)
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage(r"0|([0-9.]+|\[[0-9a-f:.]+\]):[0-9]{1,5}", &["use :PORT"]);
     }
 }

@@ -87,6 +87,8 @@ pub(crate) fn annotations<R: Serialize>(identity: &Identity, ledger: &Ledger<R>)
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     const FIRST_UID: &str = "11111111-1111-4111-8111-11111111111a";
@@ -151,5 +153,25 @@ mod tests {
             let problem = open("shop", FIRST_UID, [(key.to_owned(), "{oops".to_owned())].into()).unwrap_err();
             assert!(problem.message.starts_with(&format!("annotation {key}: ")), "{problem}");
         }
+    }
+
+    #[test]
+    fn the_id_and_the_record_keep_the_laws_of_a_parser() {
+        let read = |key: &'static str| {
+            move |value: &str| {
+                let read = open("shop", FIRST_UID, [(key.to_owned(), value.to_owned())].into());
+                read.map(|(identity, ledger)| annotations(&identity, &ledger)[key].clone())
+            }
+        };
+        let id = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";
+        Parser::of(id, read(ID))
+            .round_trips()
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage(id, &["is not a UID"]);
+        Parser::of(r#"\{"of":"Share/web/shop"(,"settled":"[a-f]{8}")?,"arn":(null|"[a-z:]{1,9}")\}"#, read(RECORD))
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r#"\{"of":"Share/web/shop",.*\}"#, &["undo the edit or remove it"]);
     }
 }

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const LONGEST_DURATION: Duration = Duration::from_hours(24 * 365);
+const MAX_DURATION_DIGITS: usize = 16;
 
 #[derive(Clone, Debug, Args)]
 #[non_exhaustive]
@@ -174,7 +175,12 @@ fn given(value: Option<&str>) -> Option<&str> {
 /// Reads a duration as people write it: `500ms`, `90s`, `1h30m`.
 pub fn parse_duration(value: &str) -> Result<Duration, String> {
     // Lowered first, because humantime reads `5M` as five months.
-    match humantime::parse_duration(&text::trim(value).to_ascii_lowercase()) {
+    let value = text::trim(value).to_ascii_lowercase();
+    // humantime panics on a sum of exactly 2^64 seconds, which cannot be written in so few digits.
+    if value.bytes().filter(u8::is_ascii_digit).count() > MAX_DURATION_DIGITS {
+        return Err(format!("write it in up to {MAX_DURATION_DIGITS} digits, such as 1h30m"));
+    }
+    match humantime::parse_duration(&value) {
         Ok(duration) if duration.is_zero() || duration > LONGEST_DURATION => {
             Err("it must be more than zero and at most a year".to_owned())
         }
@@ -189,6 +195,22 @@ pub fn parse_switch(value: &str) -> Result<bool, String> {
         "true" | "1" | "yes" | "on" => Ok(true),
         "false" | "0" | "no" | "off" => Ok(false),
         _ => Err("use true or false".to_owned()),
+    }
+}
+
+/// Reads the address of an API, and gives it without a slash at the end.
+pub fn parse_url(value: &str) -> Result<String, String> {
+    // Before anything is quoted, since that would print the password.
+    if value.contains(['@', '?']) {
+        return Err("remove the user or query from the URL".to_owned());
+    }
+    let url = text::trim(value).parse::<http::Uri>().ok().filter(|url| url.host().is_some_and(|host| !host.is_empty()));
+    match url {
+        None => Err(format!("{} is not a URL; the form is https://<host>", text::quote(value))),
+        Some(url) if matches!(url.scheme_str(), Some("http" | "https")) => {
+            Ok(url.to_string().trim_end_matches('/').to_owned())
+        }
+        Some(_) => Err(format!("{} does not start with https://; add that", text::quote(value))),
     }
 }
 
@@ -218,6 +240,8 @@ pub(crate) fn from_flags(flags: &[&str]) -> Settings {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -241,5 +265,36 @@ mod tests {
     fn a_namespace_cannot_carry_a_path() {
         assert_eq!(parse_namespaces("a, b").unwrap().len(), 2);
         assert!(parse_namespaces("a/../secrets").is_err());
+    }
+
+    #[test]
+    fn a_duration_is_read_up_to_its_limits() {
+        assert_eq!(parse_duration("365d"), Ok(LONGEST_DURATION));
+        assert_eq!(parse_duration("1000000000000000ns"), Ok(Duration::from_secs(1_000_000)));
+        for (text, fix) in [("365d 1s", "at most a year"), ("18446744073709551615s 1000ms", "up to 16 digits")] {
+            assert!(parse_duration(text).unwrap_err().contains(fix), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_values_of_flags_keep_the_laws_of_a_parser() {
+        let in_seconds = |text: &str| parse_duration(text).map(|duration| format!("{}s", duration.as_secs().max(1)));
+        Parser::of("([1-9][0-9]?[hms]){1,3}", in_seconds)
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("[0-9]{1,8}s", &["such as", "at most a year"]);
+        Parser::of("true|false|yes|no|on|off|0|1", parse_switch)
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("true|false", &["use true or false"]);
+        Parser::of("[a-z]{1,5}(,[a-z][a-z0-9.-]{0,4}[0-9]){0,3}", |list| {
+            parse_namespaces(list).map(|all| text::join(all, ","))
+        })
+        .ignores_padding_around(",")
+        .withstands_damage("[a-z0-9.,-]*", &["use lower-case letters"]);
+        Parser::of(r"https?://[a-z]{1,8}\.test(:[1-9]{3})?(/[a-z]{2})?", parse_url)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"https?://[^\s@?#/:][^\s@?#]*", &["https://", "remove the user"]);
     }
 }

@@ -43,9 +43,14 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
-/// `text` without the white space and byte-order marks that pasting leaves around a value.
+/// `text` without the white space and invisible marks that pasting leaves around a value.
 pub fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+    text.trim_matches(|c: char| c.is_whitespace() || is_invisible(c))
+}
+
+/// A byte-order mark, or one of the zero-width marks that web pages and chats put into long words.
+pub(crate) fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}')
 }
 
 /// The items of a comma-separated list, trimmed, without the empty ones.
@@ -75,6 +80,8 @@ fn truncate(mut text: String, bytes: usize) -> String {
 
 #[cfg(test)]
 mod tests {
+    use properties::{for_all, matching};
+
     use super::*;
 
     #[test]
@@ -93,5 +100,13 @@ mod tests {
     #[test]
     fn a_list_is_read_as_people_type_it() {
         assert_eq!(comma_list("\u{feff}a, b ,,c\r\n").collect::<Vec<_>>(), ["a", "b", "c"]);
+    }
+
+    #[test]
+    fn any_text_is_quoted_and_told_on_one_line_of_bounded_length() {
+        for_all(matching("(?s).{0,1500}"), |text| {
+            assert!(message(&text).len() <= MESSAGE_BYTES && !message(&text).contains(char::is_control));
+            assert!(!quote(&text).contains(char::is_control));
+        });
     }
 }

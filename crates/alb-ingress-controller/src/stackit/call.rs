@@ -5,9 +5,11 @@ use std::{fmt, sync::LazyLock, time::Instant};
 use hawser_core::{
     Problem,
     metrics::{self, Counter, Histogram, Labelled},
+    reads::{self, Excess},
     text,
 };
-use reqwest::{RequestBuilder, Response, StatusCode};
+use http_body_util::BodyExt;
+use reqwest::{Body, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -16,6 +18,8 @@ pub const COMPONENT: &str = "application-load-balancer-controller";
 const TOKEN_SERVICE: &str = "stackit-token";
 /// Longer than any name or id, and as long as a line of PEM.
 const SECRET_CHARS: usize = 64;
+/// Parsed JSON can take many times the memory of its text.
+const MAX_COMPLAINT_BYTES: usize = 256 << 10;
 
 struct Metrics {
     requests: Labelled<Counter, 5>,
@@ -75,7 +79,11 @@ impl Operation {
     async fn open<T: DeserializeOwned>(self, response: Response) -> Result<T, CallError> {
         let status = response.status();
         let trace = response.headers().get("x-trace-id").and_then(|trace| trace.to_str().ok()).map(Box::from);
-        let body = response.bytes().await.map_err(|error| CallError::unanswered(self, error))?;
+        let body = reads::bounded(Body::from(response)).collect().await.map_err(|error| match error.downcast() {
+            Ok(error) => CallError::unanswered(self, *error),
+            Err(_) => CallError::past_limit(self, status, Excess::Reply),
+        })?;
+        let body = body.to_bytes();
         if !status.is_success() {
             return Err(CallError { operation: self, status: Some(status), message: complaint(&body), trace });
         }
@@ -87,6 +95,7 @@ impl Operation {
 
 /// What an error's body says, without any key or token that it repeats.
 fn complaint(body: &[u8]) -> String {
+    let body = body.get(..MAX_COMPLAINT_BYTES).unwrap_or(body);
     let json: Value = serde_json::from_slice(body).unwrap_or_default();
     let said = ["message", "error_description", "error"].into_iter().find_map(|key| json.get(key)?.as_str());
     let plain = String::from_utf8_lossy(body);
@@ -129,6 +138,10 @@ impl CallError {
             message: format!("the reply cannot be read: {why}"),
             trace: None,
         }
+    }
+
+    pub(super) fn past_limit(operation: Operation, status: StatusCode, excess: Excess) -> Self {
+        Self { operation, status: Some(status), message: excess.to_string(), trace: None }
     }
 
     pub(super) fn no_credentials(error: &anyhow::Error) -> Self {
@@ -195,6 +208,8 @@ impl From<CallError> for Problem {
 
 #[cfg(test)]
 mod tests {
+    use properties::{damaged, for_all, matching};
+
     use super::*;
 
     #[test]
@@ -209,5 +224,14 @@ mod tests {
         ] {
             assert_eq!(complaint(body.as_bytes()), said);
         }
+    }
+
+    #[test]
+    fn no_damage_to_an_error_lets_a_token_or_a_line_break_through() {
+        let body = r#"\{"message":"bad assertion=eyJ[a-z]{9}\.eyJ[a-z]{9}\.[a-z]{9}(\\n| )again"\}"#;
+        for_all(damaged(matching(body)), |body| {
+            let said = complaint(body.as_bytes());
+            assert!(!said.contains("eyJ") && !said.contains('\n'), "{said}");
+        });
     }
 }

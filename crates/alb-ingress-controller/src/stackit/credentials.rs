@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use hawser_core::{files, text};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use k8s_openapi::jiff::Timestamp;
@@ -88,7 +88,7 @@ impl Credentials {
             Flow::WorkloadIdentity => variables(EMAIL).map(|email| workload_identity(email, variables)).transpose(),
             Flow::Key => find(KEY, variables)?.map(|(source, json)| key(&json, variables).context(source)).transpose(),
             Flow::StaticToken => {
-                Ok(find(TOKEN, variables)?.map(|(_, token)| Self::Token(text::trim(&token).to_owned())))
+                find(TOKEN, variables)?.map(|(source, text)| token(&text).map(Self::Token).context(source)).transpose()
             }
         }
     }
@@ -117,9 +117,9 @@ impl Credentials {
 fn workload_identity(email: String, variables: Variables<'_>) -> anyhow::Result<Credentials> {
     let path = variables("STACKIT_FEDERATED_TOKEN_FILE");
     let path = path.as_deref().unwrap_or("/var/run/secrets/stackit.cloud/serviceaccount/token");
-    let assertion = files::read(Path::new(path)).and_then(|assertion| {
-        let assertion = text::trim(&assertion);
-        super::token::claims(assertion).map(|_| assertion.to_owned()).context("it is not a JWT")
+    let assertion = files::read_settings(Path::new(path)).and_then(|text| {
+        let assertion = token(&text)?;
+        super::token::claims(&assertion).map(|_| assertion).context("it is not a JWT")
     });
     let url = variables("STACKIT_IDP_TOKEN_ENDPOINT");
     Ok(Credentials::Grant {
@@ -135,6 +135,20 @@ fn workload_identity(email: String, variables: Variables<'_>) -> anyhow::Result<
     })
 }
 
+/// It goes into a header as it is.
+fn token(text: &str) -> anyhow::Result<String> {
+    let token = text::trim(text);
+    ensure!(!token.is_empty(), "it is empty; it must be a token");
+    ensure!(token.chars().all(|c| c.is_ascii_graphic()), "it must be one token on one line, and nothing else");
+    Ok(token.to_owned())
+}
+
+/// The first private key among the blocks, since its certificate or public half is often stored with it.
+fn signing_key(pem: &str) -> Option<EncodingKey> {
+    let key = pem::parse_many(pem).ok()?.into_iter().find(|block| block.tag().ends_with("PRIVATE KEY"))?;
+    EncodingKey::from_rsa_pem(pem::encode(&key).as_bytes()).ok()
+}
+
 fn key(json: &str, variables: Variables<'_>) -> anyhow::Result<Credentials> {
     let KeyCredentials { kid, iss, sub, aud, private_key, token_endpoint } =
         parse::<KeyFile>(json, "a service account's key, with credentials.kid, iss, sub and aud")?.credentials;
@@ -146,10 +160,8 @@ fn key(json: &str, variables: Variables<'_>) -> anyhow::Result<Credentials> {
     let jti = uuid::Uuid::new_v4().to_string();
     let claims = json!({ "iss": iss, "sub": sub, "aud": aud, "jti": jti, "iat": now, "exp": now + ASSERTION_SECONDS });
     let header = Header { kid: Some(kid), ..Header::new(Algorithm::RS512) };
-    let assertion =
-        EncodingKey::from_rsa_pem(pem.as_bytes()).and_then(|key| jsonwebtoken::encode(&header, &claims, &key));
-    let assertion =
-        assertion.map_err(|_| anyhow!("the private key cannot sign; it must be an unencrypted RSA key in PEM"))?;
+    let assertion = signing_key(&pem).and_then(|key| jsonwebtoken::encode(&header, &claims, &key).ok());
+    let assertion = assertion.context("the private key cannot sign; it must be an unencrypted RSA key in PEM")?;
 
     let url = variables("STACKIT_TOKEN_BASEURL").or(token_endpoint).filter(|url| !url.is_empty());
     Ok(Credentials::Grant {
@@ -166,9 +178,9 @@ fn find(name: &str, variables: Variables<'_>) -> anyhow::Result<Option<(String, 
         Some(path) => {
             // The wrong variable is an easy mistake, and its value must not be printed then.
             let is_content = path.contains(['{', '\n']) || path.contains("-----") || path.starts_with("eyJ");
-            anyhow::ensure!(!is_content, "{name}_PATH holds the secret itself; put that in {name}");
+            ensure!(!is_content, "{name}_PATH holds the secret itself; put that in {name}");
             let source = format!("{name}_PATH {path}");
-            files::read(Path::new(&path)).context(source.clone()).map(|text| Some((source, text)))
+            files::read_settings(Path::new(&path)).context(source.clone()).map(|text| Some((source, text)))
         }
         None => Ok(lookup(name).map(|value| (name.to_owned(), value))),
     };
@@ -185,15 +197,24 @@ fn credentials_file(variables: Variables<'_>) -> anyhow::Result<BTreeMap<String,
     let Some(path) = variables("STACKIT_CREDENTIALS_PATH").map(PathBuf::from).or_else(by_default) else {
         return Ok(BTreeMap::new());
     };
-    let entries = files::read(&path).and_then(|json| parse(&json, "an object with the variables' names as keys"));
+    let entries =
+        files::read_settings(&path).and_then(|json| parse(&json, "an object with the variables' names as keys"));
     entries.with_context(|| format!("the credentials file {}", path.display()))
 }
 
 /// The parser's own words could quote the secret.
 fn parse<T: DeserializeOwned>(json: &str, expected: &str) -> anyhow::Result<T> {
-    serde_json::from_str(text::trim(json)).map_err(|error| match error.line() {
-        _ if text::trim(json).is_empty() => anyhow!("it is empty; it must be {expected}"),
-        _ if error.is_data() => anyhow!("it must be {expected}"),
-        line => anyhow!("it is not JSON at line {line}, column {}; copy it again", error.column()),
-    })
+    let documents: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text::trim(json)).into_iter().collect();
+    let mut documents = documents.map_err(|error| {
+        anyhow!("it is not JSON at line {}, column {}; copy it again", error.line(), error.column())
+    })?;
+    documents.dedup();
+    match documents.as_slice() {
+        [] => bail!("it is empty; it must be {expected}"),
+        [document] => T::deserialize(document).map_err(|_| anyhow!("it must be {expected}")),
+        several => bail!("it has {} documents that differ; keep one", several.len()),
+    }
 }
+
+#[cfg(test)]
+mod tests;

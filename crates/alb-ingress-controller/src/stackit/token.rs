@@ -44,6 +44,13 @@ impl Tokens {
         Self { http, flow, held: Mutex::default() }
     }
 
+    #[cfg(test)]
+    pub fn holding(http: Client, value: &str) -> Self {
+        let end = Instant::now() + LONGEST_LIFE;
+        let token = Token { value: value.to_owned(), renew_at: end, expires_at: end };
+        Self { http, flow: Flow::StaticToken, held: Mutex::new(Some(token)) }
+    }
+
     /// A token other than the one that was `refused`, if there is one to be had.
     pub async fn current(&self, refused: Option<&str>) -> Result<String, CallError> {
         let mut held = self.held.lock().await;
@@ -100,6 +107,9 @@ pub(super) fn claims(jwt: &str) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
+    use properties::{damaged, for_all, matching};
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -116,5 +126,14 @@ mod tests {
             let life = Reply { access_token: token.to_owned(), expires_in }.life(Timestamp::from_second(100).unwrap());
             assert_eq!(until_renewal(life).as_secs(), seconds, "{token} {expires_in:?}");
         }
+    }
+
+    #[test]
+    fn whatever_a_token_says_its_life_is_at_most_a_day() {
+        let jwt = matching(r"eyJhbGciOiJSUzUxMiJ9\.(eyJleHAiOjEwMDB9|eyJleHAiOjkyMjMzNzIwMzY4NTQ3NzU4MDd9)\.c2ln");
+        for_all((prop_oneof![jwt.clone(), damaged(jwt)], any::<Option<u64>>()), |(access_token, expires_in)| {
+            let life = Reply { access_token, expires_in }.life(Timestamp::UNIX_EPOCH);
+            assert!(until_renewal(life) <= life && life <= LONGEST_LIFE, "{life:?}");
+        });
     }
 }

@@ -93,11 +93,16 @@ impl Arn {
         if arn.contains(|c: char| c.is_whitespace() || c.is_control()) || arn.to_ascii_lowercase().contains(",arn:") {
             return Err(malformed("it holds white space or a second ARN; give each ARN its own entry"));
         }
+        if arn.contains(text::is_invisible) {
+            return Err(malformed("it holds an invisible character; type it again"));
+        }
         let mut parts = arn.splitn(6, ':');
         let [prefix, partition, service, region, account] =
             std::array::from_fn(|_| parts.next().unwrap_or_default().to_ascii_lowercase());
         let resource = parts.next().unwrap_or_default().to_owned();
-        if prefix != "arn" || !partition.starts_with("aws") || service.is_empty() || resource.is_empty() {
+        let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        let is_partition = is_word(&partition) && partition.starts_with("aws");
+        if prefix != "arn" || !is_partition || !is_word(&service) || resource.is_empty() {
             return Err(malformed("the form is arn:aws:<service>:<region>:<account>:<resource>"));
         }
         let is_aws_owned = account == "aws";
@@ -106,6 +111,12 @@ impl Arn {
         let (region, account) =
             (region.map_err(|fault| malformed(&fault))?, account.map_err(|fault| malformed(&fault))?);
         Ok(Self { partition, service, region, account, resource, is_aws_owned })
+    }
+
+    /// What follows `kind/`, if this is the ARN of such a thing in `service`.
+    pub fn name_of(&self, service: &str, kind: &str) -> Option<&str> {
+        let name = self.resource.strip_prefix(kind)?.strip_prefix('/')?;
+        (self.service == service && !name.is_empty()).then_some(name)
     }
 }
 
@@ -120,6 +131,8 @@ impl fmt::Display for Arn {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -159,5 +172,38 @@ mod tests {
             assert!(Region::parse(name).is_err(), "{name}");
         }
         assert!(Region::parse("us-gov-west-1").is_ok());
+    }
+
+    #[test]
+    fn regions_accounts_and_arns_keep_the_laws_of_a_parser() {
+        Parser::of("[a-z]{2}(-gov)?-[a-z]{4,9}-[1-9]", Region::parse)
+            .round_trips()
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("[a-z]+(-[a-z]+)+-[0-9]+", &["is not a region"]);
+        Parser::of("[0-9]{12}", AccountId::parse)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage("[0-9]{12}", &["12 digits"]);
+        let form = r"arn:aws[a-z0-9-]*:[a-z0-9-]+:[a-z0-9-]*:([0-9]{12}|aws)?:[^\s\x00\x{feff}\x{200b}]+";
+        Parser::of("arn:aws(-cn)?:[a-z]{2,8}:(eu-west-1)?:([0-9]{12}|aws)?:[a-z]{1,6}[/:][a-zA-Z0-9]{1,6}", Arn::parse)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(form, &["is not an ARN: "]);
+    }
+
+    #[test]
+    fn an_arn_is_read_up_to_its_limit() {
+        assert!(Arn::parse(&format!("{:a<MAX_ARN_BYTES$}", "arn:aws:s3:::")).is_ok());
+        assert!(Arn::parse(&format!("{:a<MAX_ARN_BYTES$}a", "arn:aws:s3:::")).unwrap_err().contains("over 2,048"));
+    }
+
+    #[test]
+    fn a_name_needs_its_service_its_kind_and_a_letter() {
+        for (end, name) in
+            [("iam:::role/a/b", Some("a/b")), ("iam:::role/", None), ("iam:::roles/a", None), ("s3:::role/a", None)]
+        {
+            assert_eq!(Arn::parse(&format!("arn:aws:{end}")).unwrap().name_of("iam", "role"), name);
+        }
     }
 }

@@ -1,19 +1,21 @@
 //! One call to AWS: its deadline, its metric, and its failure in words.
 
-use std::{collections::HashSet, time::Duration};
+use std::time::Duration;
 
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use crate::{Finding, Problem, backoff::Ramp, metrics, text};
-
-/// A listing takes many calls, and would rarely finish under throttling if one failure ended it.
-const READ_RETRIES: u32 = 3;
-const READ_BACKOFF: Ramp = Ramp { min: Duration::from_millis(100), max: Duration::from_secs(1) };
+use crate::{
+    Finding, Problem, metrics,
+    reads::{self, Excess},
+    text,
+};
 
 const TIMEOUT: &str = "Timeout";
 const NO_REPLY: &str = "NoReply";
 const NO_CREDENTIALS: &str = "NoCredentials";
+const OVERSIZED_REPLY: &str = "OversizedReply";
+const ENDLESS_LISTING: &str = "EndlessListing";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Service {
@@ -71,14 +73,7 @@ impl Service {
         operation: &'static str,
         call: impl Fn() -> F,
     ) -> Result<T, CallError> {
-        for retries in 0..READ_RETRIES {
-            match self.write(operation, call()).await {
-                Err(error) if error.is_throttled() || (error.may_have_happened() && error.code != TIMEOUT) => {}
-                result => return result,
-            }
-            tokio::time::sleep(READ_BACKOFF.pause(retries)).await;
-        }
-        self.write(operation, call()).await
+        reads::retried(|| self.write(operation, call()), CallError::is_passing).await
     }
 
     /// Whether a read is allowed, for `doctor`. AWS checks that before it looks for what was asked about.
@@ -101,24 +96,20 @@ impl Service {
         }
     }
 
-    /// Reads every page. An empty page is not the end; only a missing token is.
+    /// Reads every page.
     pub async fn list<T, Page, E: SdkFault, F: Future<Output = Result<Page, SdkError<E, HttpResponse>>>>(
         self,
         operation: &'static str,
         call: impl Fn(Option<String>) -> F,
         open: impl Fn(Page) -> (Option<Vec<T>>, Option<String>),
     ) -> Result<Vec<T>, CallError> {
-        let (mut items, mut token, mut tokens) = (Vec::new(), None, HashSet::new());
-        loop {
-            let (page, next) = open(self.read(operation, || call(token.clone())).await?);
-            items.extend(page.unwrap_or_default());
-            let Some(next) = next.filter(|next| !next.is_empty()) else { return Ok(items) };
-            if !tokens.insert(next.clone()) {
-                let (code, message) = ("EndlessListing".to_owned(), "the same page token came twice".to_owned());
-                return Err(CallError { service: self.name, operation, status: None, code, message });
-            }
-            token = Some(next);
-        }
+        let (call, open) = (&call, &open);
+        let page = |token: Option<String>| async move { self.read(operation, || call(token.clone())).await.map(open) };
+        let refuse = |excess: Excess| {
+            let (code, message) = (ENDLESS_LISTING.to_owned(), excess.to_string());
+            CallError { service: self.name, operation, status: None, code, message }
+        };
+        reads::all_pages(page, refuse).await
     }
 }
 
@@ -127,6 +118,9 @@ fn describe<E: SdkFault>(error: &SdkError<E, HttpResponse>) -> (Option<u16>, Str
     let status = error.raw_response().map(|response| response.status().as_u16());
     if let Some(code) = error.code() {
         return (status, code.to_owned(), error.message().unwrap_or("no message").to_owned());
+    }
+    if let Some(excess) = Excess::behind(error) {
+        return (status, OVERSIZED_REPLY.to_owned(), excess.to_string());
     }
     let causes = text::causes(error);
     match status {
@@ -165,6 +159,10 @@ impl CallError {
         self.status == Some(429) || self.is(&["Throttling", "TooManyRequests", "RequestLimitExceeded"])
     }
 
+    fn is_passing(&self) -> bool {
+        self.is_throttled() || (self.may_have_happened() && !self.is(&[TIMEOUT, OVERSIZED_REPLY]))
+    }
+
     /// False only if the request was never sent or AWS plainly refused it.
     pub fn may_have_happened(&self) -> bool {
         // Global Accelerator may send its own failures with the status 400.
@@ -194,7 +192,7 @@ impl From<CallError> for Problem {
             ("Throttled", String::new())
         } else if error.code == NO_CREDENTIALS {
             (NO_CREDENTIALS, String::new())
-        } else if error.status.is_none() {
+        } else if error.status.is_none() && error.code != ENDLESS_LISTING {
             ("CloudUnreachable", String::new())
         } else {
             ("CloudError", String::new())

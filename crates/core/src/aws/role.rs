@@ -31,7 +31,7 @@ pub struct Role {
 impl Role {
     pub fn parse(value: &str) -> Result<Self, String> {
         let role = |arn: Arn| {
-            let name = arn.resource.strip_prefix("role/").filter(|name| arn.service == "iam" && !name.is_empty())?;
+            let name = arn.name_of("iam", "role")?;
             Some(Self { arn: arn.to_string(), name: name.to_owned(), account: arn.account? })
         };
         Arn::parse(value).ok().and_then(role).ok_or_else(|| {
@@ -126,6 +126,8 @@ impl ProvideCredentials for Provider {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -135,5 +137,13 @@ mod tests {
         for other in ["", "Net", "arn:aws:iam::222222222222:user/Net", "arn:aws:iam::aws:role/Net"] {
             assert!(Role::parse(other).unwrap_err().ends_with("role/<name>"), "{other}");
         }
+    }
+
+    #[test]
+    fn a_role_keeps_the_laws_of_a_parser() {
+        Parser::of("arn:aws:iam::[0-9]{12}:role/(team/)?[a-zA-Z]{1,8}", Role::parse)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"arn:aws[a-z0-9-]*:iam::[0-9]{12}:role/\S+", &["the form is"]);
     }
 }

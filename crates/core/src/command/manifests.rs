@@ -39,6 +39,10 @@ fn parse(text: &str) -> anyhow::Result<Vec<Value>> {
 
 #[cfg(test)]
 mod tests {
+    use properties::{damaged, for_all, savings};
+    use proptest::prelude::Just;
+    use serde_json::json;
+
     use super::*;
 
     const TWO: &str = "---\napiVersion: v1\nkind: A\n---\n# nothing\n---\napiVersion: v1\nkind: B\n";
@@ -70,5 +74,37 @@ mod tests {
             let error = kinds(bytes).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
+    }
+
+    const SHARE: &str = "apiVersion: v1\nkind: A\nspec:\n  list:\n    - a\n    - 'b'\n  template: |\n    {}\n  z: 1\n";
+
+    #[test]
+    fn yaml_and_json_give_the_same_objects_however_they_were_saved() {
+        let read = |text: &str| parse(&files::decode(text.as_bytes()).unwrap()).map_err(|error| error.to_string());
+        let object =
+            json!({ "apiVersion": "v1", "kind": "A", "spec": { "list": ["a", "b"], "template": "{}\n", "z": 1 } });
+        let json = format!("{object:#}\n");
+        for (clean, count) in [
+            (SHARE.to_owned(), 1),
+            (format!("{SHARE}---\n{SHARE}"), 2),
+            (json.replace("  ", "\t"), 1),
+            (format!("{json}---\n{json}"), 2),
+            (json.repeat(3), 3),
+            (object.to_string().repeat(2), 2),
+        ] {
+            for (way, text) in savings(&clean) {
+                assert_eq!(read(&text), Ok(vec![object.clone(); count]), "{way}: {text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_gives_objects_that_read_back_or_a_place_to_look() {
+        for_all(damaged(Just(format!("{SHARE}---\n{SHARE}"))), |text| match parse(&text) {
+            Ok(objects) => assert_eq!(parse(&crate::text::join(&objects, "\n")).unwrap(), objects),
+            Err(error) => {
+                assert!(["line ", "document "].iter().any(|place| error.to_string().contains(place)), "{error}")
+            }
+        });
     }
 }

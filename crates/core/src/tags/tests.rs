@@ -1,9 +1,5 @@
-use proptest::{
-    collection::btree_map,
-    prelude::*,
-    sample::select,
-    test_runner::{Config, RngSeed},
-};
+use properties::{Parser, seeded};
+use proptest::{collection::btree_map, prelude::*, sample::select};
 
 use super::*;
 
@@ -57,7 +53,7 @@ fn reserved_external_and_oversized_tags_are_refused() {
         assert!(policy().admit(key, "v").is_err(), "{key:?}");
     }
     assert!(policy().admit("k", &"v".repeat(257)).is_err());
-    assert_eq!(policy().admit(&"é".repeat(128), ""), Ok(()));
+    assert_eq!(policy().admit(&"é".repeat(128), &"é".repeat(256)), Ok(()));
 }
 
 #[test]
@@ -68,12 +64,26 @@ fn flags_are_read_as_people_type_them() {
     assert!(TagPolicy { default_tags: tags("backup=no"), ..policy() }.validate().is_err());
 }
 
+#[test]
+fn lists_of_tags_and_keys_keep_the_laws_of_a_parser() {
+    let causes = ["KEY=VALUE", "a tag's key takes", "control character", "two values"];
+    let printed = |tags: Tags| text::join(tags.iter().map(|(key, value)| format!("{key}={value}")), ",");
+    Parser::of("a[a-zA-Z/]{0,5}=[a-zA-Z]{0,5}(,b[a-z]{0,5}=[0-9]{1,3})?", |list| parse_tags(list).map(printed))
+        .round_trips()
+        .ignores_padding_around(",=")
+        .withstands_damage(r"([^,=\n]+=[^,\n]*,?)*", &causes);
+    Parser::of("a[a-zA-Z/]{0,5}(,b[a-z]{0,5})?", |list| parse_keys(list).map(|keys| text::join(keys, ",")))
+        .round_trips()
+        .ignores_padding_around(",")
+        .withstands_damage(r"([^,\n]+,?)*", &causes);
+}
+
 fn some_tags(keys: &'static [&'static str]) -> impl Strategy<Value = Tags> {
     btree_map(select(keys).prop_map(String::from), "[xy]", 0..5)
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn one_diff_converges_and_spares_what_is_not_ours(

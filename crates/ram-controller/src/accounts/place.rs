@@ -4,7 +4,7 @@ use std::fmt;
 
 use hawser_core::{
     aws::{Region, Role},
-    text,
+    parse_url, text,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,21 +46,12 @@ impl fmt::Display for Place {
 }
 
 pub fn parse_endpoint(value: &str, allows_http: bool) -> Result<String, String> {
-    let url = text::trim(value).parse::<http::Uri>().ok();
-    let Some((url, host)) = url.as_ref().and_then(|url| Some((url, url.authority()?))) else {
-        return Err(format!("{} is not a URL; the form is https://<host>", text::quote(value)));
-    };
-    match url.scheme_str() {
-        // Not quoted, since that would print the password.
-        _ if host.as_str().contains('@') || url.query().is_some() => {
-            Err("remove the user or query from the URL".to_owned())
-        }
-        Some("http") if !allows_http => {
-            Err(format!("{} is not encrypted; use https, or pass --allow-unsafe-aws-endpoint-urls", text::quote(value)))
-        }
-        Some("http" | "https") => Ok(url.to_string().trim_end_matches('/').to_owned()),
-        _ => Err(format!("{} does not start with https://; add that", text::quote(value))),
+    let url = parse_url(value)?;
+    if url.starts_with("http://") && !allows_http {
+        let fix = "use https, or pass --allow-unsafe-aws-endpoint-urls";
+        return Err(format!("{} is not encrypted; {fix}", text::quote(value)));
     }
+    Ok(url)
 }
 
 #[cfg(test)]
@@ -76,6 +67,7 @@ mod tests {
             ("ram.example.test", "start with https://"),
             ("https://a b", "not a URL"),
             ("https://me:secret@ram.example.test", "remove the user"),
+            ("https://me:secret@ram example", "remove the user"),
         ] {
             let fault = parse_endpoint(typed, false).unwrap_err();
             assert!(fault.contains(fix) && !fault.contains("secret"), "{fault}");
