@@ -143,8 +143,8 @@ fn parse_name(name: &str) -> Result<String, String> {
 
 fn parse_adopted(value: &str) -> Result<String, String> {
     let arn = Arn::parse(value)?;
-    let id = arn.resource.strip_prefix("accelerator/").filter(|id| !id.is_empty() && !id.contains('/'));
-    if arn.service == "globalaccelerator" && arn.region.is_none() && arn.account.is_some() && id.is_some() {
+    let id = arn.name_of("globalaccelerator", "accelerator").filter(|id| !id.contains('/'));
+    if arn.region.is_none() && arn.account.is_some() && id.is_some() {
         return Ok(arn.to_string().to_ascii_lowercase());
     }
     let form = "arn:aws:globalaccelerator::<account>:accelerator/<id>";

@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 use clap::{Arg, Command};
 use hawser_core::{
     aws::{AwsFlags, Region},
-    parse_switch,
+    parse_switch, parse_url,
     tags::TagPolicy,
     text,
 };
@@ -127,10 +127,7 @@ fn parse_endpoints(list: &str) -> Result<ApiEndpoints, String> {
     let mut endpoints = ApiEndpoints::default();
     for pair in pairs(list) {
         let (service, url) = pair?;
-        if !["http://", "https://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(format!("the address of {} must start with https://", text::quote(service)));
-        }
-        let url = Some(url.to_owned());
+        let url = Some(parse_url(url).map_err(|fault| format!("the address of {}: {fault}", text::quote(service)))?);
         match service.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase().as_str() {
             "globalaccelerator" => endpoints.accelerator = url,
             "elasticloadbalancingv2" | "elasticloadbalancing" => endpoints.elb = url,
@@ -140,4 +137,33 @@ fn parse_endpoints(list: &str) -> Result<ApiEndpoints, String> {
         }
     }
     Ok(endpoints)
+}
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+
+    use super::*;
+
+    #[test]
+    fn gates_and_endpoints_keep_the_laws_of_a_parser() {
+        let printed = |gates: Gates| {
+            let (is_on, wins) = (!gates.is_switched_off, gates.object_tags_win);
+            format!("GlobalAcceleratorController={is_on},EnableDefaultTagsLowPriority={wins}")
+        };
+        let form = "GlobalAcceleratorController=(true|false),EnableDefaultTagsLowPriority=(true|false)";
+        Parser::of(form, |list| parse_gates(list).map(printed))
+            .round_trips()
+            .ignores_padding_around(",=")
+            .ignores_case()
+            .withstands_damage(form, &["give it a value", "use true or false"]);
+
+        let printed = |all: ApiEndpoints| all.elb.map(|url| format!("ElasticLoadBalancing={url}")).unwrap_or_default();
+        Parser::of(r"(Elastic Load Balancing v2|ElasticLoadBalancing)=https?://127\.0\.0\.[1-9]", |list| {
+            parse_endpoints(list).map(printed)
+        })
+        .ignores_padding_around("=")
+        .ignores_case()
+        .withstands_damage(r"(\w+=https?://\S+)?", &["give it a value", "the address of"]);
+    }
 }

@@ -41,7 +41,7 @@ impl RamArn {
 
     pub fn permission(value: &str) -> Result<Self, String> {
         let permission = |arn: Arn| {
-            let is_permission = arn.service == "ram" && arn.resource.starts_with("permission/");
+            let is_permission = arn.name_of("ram", "permission").is_some();
             let (text, partition) = (is_permission.then(|| arn.to_string())?, arn.partition);
             Some(Self { text, partition, region: arn.region?, owner: arn.account? })
         };
@@ -93,6 +93,8 @@ impl From<RamArn> for String {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -113,5 +115,19 @@ mod tests {
             let fault = RamArn::share(typed).unwrap_err();
             assert!(fault.contains(cause) && fault.ends_with(FORM), "{fault}");
         }
+    }
+
+    #[test]
+    fn both_kinds_keep_the_laws_of_a_parser() {
+        let place = "arn:aws[a-z0-9-]*:ram:[a-z0-9-]+:[0-9]{12}";
+        Parser::of("arn:aws:ram:eu-west-1:[0-9]{12}:resource-share/[0-9a-f-]{1,9}", RamArn::share)
+            .round_trips()
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage(&format!("{place}:resource-share/[a-z0-9-]+"), &[FORM]);
+        Parser::of("arn:aws:ram:eu-west-1:[0-9]{12}:permission/[a-zA-Z]{1,2}", RamArn::permission)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(&format!(r"{place}:permission/\S+"), &[PERMISSION_FORM]);
     }
 }

@@ -10,6 +10,8 @@ mod references;
 mod status;
 mod step;
 
+#[cfg(test)]
+pub use model::Share;
 pub use reconcile::wire;
 pub use references::References;
 

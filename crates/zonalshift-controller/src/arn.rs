@@ -51,3 +51,18 @@ impl fmt::Display for ResourceArn {
         f.write_str(&self.text)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+
+    use super::*;
+
+    #[test]
+    fn an_arn_keeps_the_laws_of_a_parser() {
+        Parser::of("arn:aws:eks:us-east-1:[0-9]{12}:cluster/[a-zA-Z]{1,8}", ResourceArn::parse)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"arn(:[a-z0-9-]+){3}:[0-9]{12}:\S+", &["is not an ARN: ", "no region or account"]);
+    }
+}

@@ -104,7 +104,8 @@ impl ZoneMap {
 pub fn as_id(typed: &str) -> Option<ZoneId> {
     let value = text::trim(typed).to_ascii_lowercase();
     let (place, number) = value.rsplit_once("-az")?;
-    let is_id = number.parse::<u8>().is_ok() && place.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let is_id = is_word(number) && number.parse::<u8>().is_ok() && place.split('-').all(is_word);
     is_id.then_some(ZoneId(value))
 }
 
@@ -128,6 +129,8 @@ pub mod fixture {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::{fixture::*, *};
 
     #[test]
@@ -156,5 +159,18 @@ mod tests {
         map.learn("use1-az4", "us-east-1f");
         map.learn("use1-az9", "us-east-1a");
         assert_eq!(map.zones().collect::<Vec<_>>(), [zone('c'), zone('a'), zone('b')]);
+    }
+
+    #[test]
+    fn a_zone_keeps_the_laws_of_a_parser() {
+        Parser::of("[a-z]{3}[1-9](-[a-z]{3}1)?-az[1-9]", |typed| as_id(typed).map(|id| id.0).ok_or("no id"))
+            .round_trips()
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("([a-z0-9]+-)+az[0-9]+", &["no id"]);
+        Parser::of("us-east-1[abc]|use1-az[146]", |typed| map().find(typed).map(|zone| zone.id.0))
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("use1-az[146]", &["use a name or an id from"]);
     }
 }

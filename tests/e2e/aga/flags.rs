@@ -57,7 +57,7 @@ fn flags_that_cannot_work_stop_start_up_with_the_fix() {
             (&["--feature-gates=GlobalAcceleratorController=false"], "remove it, or do not run"),
             (&["--feature-gates=EnableRGTAPI"], "give it a value"),
             (&["--aws-region=eusc-de-east-1"], "not offered in eusc-de-east-1"),
-            (&["--aws-api-endpoints=tagging=127.0.0.1"], "must start with https://"),
+            (&["--aws-api-endpoints=tagging=127.0.0.1"], "does not start with https://"),
             (&["--default-tags=aga.k8s.aws/stack=x"], "the controller's own tag"),
             (&["--external-managed-tags=elbv2.k8s.aws/cluster-region"], "the controller's own tag"),
             (&["--default-tags=a=1", "--external-managed-tags=a"], "remove it from one"),

@@ -145,7 +145,7 @@ fn by_reference(spec: &EndpointSpec, region: &Region, context: &Context<'_>) -> 
 
 fn parse_attachment(given: &str) -> Result<String, String> {
     let arn = Arn::parse(given)?;
-    if arn.service == "globalaccelerator" && arn.resource.starts_with("attachment/") {
+    if arn.name_of("globalaccelerator", "attachment").is_some() {
         return Ok(arn.to_string());
     }
     let form = "arn:aws:globalaccelerator::<account>:attachment/<id>";

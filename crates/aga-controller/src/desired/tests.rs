@@ -1,3 +1,5 @@
+mod input;
+
 use std::sync::LazyLock;
 
 use hawser_core::{aws::Region, identity::Identity};

@@ -8,6 +8,8 @@ use kube::api::ObjectMeta;
 use self::Place::{Class, Ingress, Service};
 
 const PREFIX: &str = "alb.stackit.cloud/";
+/// An object may have thousands of annotations, and each remark is an Event.
+const MAX_REMARKS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -109,9 +111,9 @@ impl<'a> Layer<'a> {
             .filter(|_| annotation.places.contains(&self.place))
     }
 
-    /// A warning for each key that is misspelt, misplaced or outdated.
+    /// A warning for each of the first keys that are misspelt, misplaced or outdated.
     pub fn remarks(self) -> impl Iterator<Item = String> {
-        self.entries().filter_map(move |(name, found)| {
+        let remarks = self.entries().filter_map(move |(name, found)| {
             let name = name.to_ascii_lowercase();
             let remark = match ALL.iter().find(|known| known.name == name || known.formerly == Some(&name)) {
                 Some(known) if !known.places.contains(&self.place) => {
@@ -123,7 +125,8 @@ impl<'a> Layer<'a> {
                 None => format!("is unknown and has no effect; the nearest is {}", nearest(&name)?),
             };
             Some(found.fault(remark))
-        })
+        });
+        remarks.take(MAX_REMARKS)
     }
 }
 

@@ -1,4 +1,6 @@
 use harness::pki::{self, Issued};
+use properties::{damaged, for_all};
+use proptest::{prelude::*, sample::Index};
 use rcgen::{ExtendedKeyUsagePurpose, date_time_ymd};
 
 use super::*;
@@ -88,4 +90,39 @@ fn a_wildcard_covers_one_label() {
     let chain = Chain::parse(issued.chain.as_bytes()).unwrap();
     let covers = ["www.a.test", "b.a.test", "*.a.test", "a.test", "c.b.a.test"].map(|host| chain.cover(host));
     assert_eq!(covers, [Some(Cover::Exact), Some(Cover::Wildcard), Some(Cover::Exact), None, None]);
+}
+
+#[test]
+fn damaged_text_or_bytes_give_a_pair_that_reads_back_or_a_fault_that_quotes_nothing() {
+    let Issued { chain, key, .. } = pki::Authority::new("CA").unwrap().issue(&["a.test"]).unwrap();
+    let both = format!("{chain}{key}");
+    let check = |text: &str| match pair(text, text) {
+        Ok(read) => assert_eq!(pair(&read.public, &read.private).map(|again| again.chain), Ok(read.chain)),
+        Err(fault) => assert!(fault.starts_with("tls.") && fault.split(' ').all(|word| word.len() < 20), "{fault}"),
+    };
+    for_all(damaged(Just(both.clone())), |text| check(&text));
+    for_all(any::<(Index, Index, u8)>(), |(block, at, byte)| {
+        let mut blocks = pem::parse_many(&both).unwrap();
+        let block = block.get_mut(&mut blocks);
+        let mut bytes = block.contents().to_vec();
+        *at.get_mut(&mut bytes) = byte;
+        *block = Pem::new(block.tag(), bytes);
+        check(&pem::encode_many(&blocks));
+    });
+}
+
+#[test]
+fn pem_is_taken_up_to_its_limits_and_refused_past_them() {
+    let authority = pki::Authority::new("CA").unwrap();
+    let (root, Issued { leaf, key, .. }) = (authority.root(), authority.issue(&["a.test"]).unwrap());
+    for extra in [0, 1] {
+        let roots = |room: usize| root.repeat(room / root.len() + extra);
+        let commented = format!("{root}{}", "#".repeat(MAX_INPUT_BYTES - root.len() + extra));
+        let verdicts = [
+            pair(&format!("{leaf}{}", roots(MAX_CHAIN_BYTES - leaf.len())), &key).is_ok(),
+            Authority::parse(roots(MAX_AUTHORITY_BYTES).as_bytes()).is_ok(),
+            Authority::parse(commented.as_bytes()).is_ok(),
+        ];
+        assert_eq!(verdicts, [extra == 0; 3]);
+    }
 }

@@ -1,6 +1,6 @@
 //! From an Ingress's backend to a pool: the node port, and how it is spoken to.
 
-use hawser_core::{Key, text};
+use hawser_core::{Key, check_name, text};
 use k8s_openapi::api::networking::v1::IngressBackend;
 
 use super::Cluster;
@@ -77,14 +77,14 @@ pub(super) fn secret_key(reference: Found<'_>) -> Result<Key, String> {
     reference.parse(|value| {
         let value = value.to_ascii_lowercase();
         let parts = value.split_once('/').map(|(namespace, name)| (text::trim(namespace), text::trim(name)));
-        match (place, parts) {
-            (Place::Class, Some((namespace, name))) => Ok(Key::new(Some(namespace), name)),
-            (Place::Class, None) => Err("write NAMESPACE/NAME"),
-            (_, Some((namespace, name))) if meta.namespace.as_deref() == Some(namespace) => {
-                Ok(Key::new(Some(namespace), name))
+        let own = meta.namespace.as_deref().unwrap_or_default();
+        let (namespace, name) = match (place, parts) {
+            (Place::Class, None) => return Err("write NAMESPACE/NAME".to_owned()),
+            (Place::Ingress | Place::Service, Some((namespace, _))) if namespace != own => {
+                return Err("name a Secret in this namespace".to_owned());
             }
-            (_, Some(_)) => Err("name a Secret in this namespace"),
-            (_, None) => Ok(Key::new(meta.namespace.as_deref(), &value)),
-        }
+            _ => parts.unwrap_or((own, &value)),
+        };
+        check_name(namespace).and(check_name(name)).map(|()| Key::new(Some(namespace), name))
     })
 }

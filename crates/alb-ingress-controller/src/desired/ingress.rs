@@ -1,6 +1,9 @@
 //! One Ingress as claims on the routing table.
 
-use std::{collections::BTreeSet, num::NonZeroU16};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZeroU16,
+};
 
 use hawser_core::{Key, text};
 use k8s_openapi::api::networking::v1::{HTTPIngressPath, IngressBackend, IngressRule};
@@ -12,7 +15,7 @@ use crate::{
         annotations::{self, Layer, Place, read, read_optional, switch},
     },
     names,
-    routing::{ANY_HOST, Claim, Cookie, Path, Pool, Protocol, Rule, Standing},
+    routing::{ANY_HOST, Claim, Cookie, Path, Pool, Protocol, Rule, Standing, Trust},
 };
 
 const MAX_PATH_CHARS: usize = 253;
@@ -69,7 +72,10 @@ impl<'a> Tenant<'a> {
         let own = Layer { place: Place::Ingress, meta: &ingress.metadata };
         let mut tenant = Self { ingress, priority: 0, routes: Vec::new(), warnings: own.remarks().collect() };
         match Options::read(&[own, class]) {
-            Ok(options) => Reader { tenant: &mut tenant, inherited: [own, class], options, cluster }.read(),
+            Ok(options) => {
+                Reader { tenant: &mut tenant, inherited: [own, class], options, cluster, trusts: BTreeMap::new() }
+                    .read();
+            }
             Err(fault) => tenant.warnings.push(format!("{fault}. Until then this Ingress is not served")),
         }
         tenant
@@ -106,6 +112,8 @@ struct Reader<'r, 'a> {
     inherited: [Layer<'a>; 2],
     options: Options,
     cluster: &'r Cluster<'a>,
+    /// By Service and by whether it is a guest. Thousands of paths may share one, with its annotations and its CA.
+    trusts: BTreeMap<(Key, bool), Result<Option<Trust>, String>>,
 }
 
 impl Reader<'_, '_> {
@@ -177,11 +185,14 @@ impl Reader<'_, '_> {
                     return (Pool::DEAD, standing);
                 }
             };
-        let own = Layer { place: Place::Service, meta: &service.metadata };
-        self.tenant.warnings.extend(own.remarks());
-        // A challenge's solver speaks plain HTTP, whatever the other backends do.
-        let inherited = self.inherited.into_iter().filter(|_| standing != Standing::Guest);
-        match backend::trust(&[own].into_iter().chain(inherited).collect::<Vec<_>>(), self.cluster) {
+        let (own, is_guest) = (Layer { place: Place::Service, meta: &service.metadata }, standing == Standing::Guest);
+        let trust = self.trusts.entry((Key::of(service), is_guest)).or_insert_with(|| {
+            self.tenant.warnings.extend(own.remarks());
+            // A challenge's solver speaks plain HTTP, whatever the other backends do.
+            let inherited = self.inherited.into_iter().filter(|_| !is_guest);
+            backend::trust(&[own].into_iter().chain(inherited).collect::<Vec<_>>(), self.cluster)
+        });
+        match trust.clone() {
             Ok(tls) => (Pool { port, tls, health_port: service.health_port }, standing),
             Err(fault) => {
                 self.warn(field, &format!("not served, because of {fault}"));

@@ -1,3 +1,4 @@
+mod input;
 mod prescription;
 
 use harness::{manifests, pki::Authority};

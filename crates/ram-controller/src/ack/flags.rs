@@ -151,3 +151,26 @@ impl AckFlags {
         .map(|(_, flag, instead)| (flag, instead))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+    use properties::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_list_of_kinds_keeps_the_laws_of_a_parser() {
+        let command = AckFlags::augment_args(Command::new("test"));
+        let served = |list: &str| {
+            let matches = command.clone().try_get_matches_from(["test", &format!("--reconcile-resources={list}")])?;
+            let left_out = AckFlags::from_arg_matches(&matches)?.left_out()?;
+            anyhow::Ok(text::join(Kind::value_variants().iter().filter(|kind| !left_out.contains(kind)), ","))
+        };
+        Parser::of("(ResourceShare,)?(ResourceShareAccepter,)?Permission", served)
+            .round_trips()
+            .ignores_padding_around(",")
+            .ignores_case()
+            .withstands_damage("[a-zA-Z,]+", &["choose from"]);
+    }
+}

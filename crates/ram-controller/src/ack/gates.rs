@@ -60,6 +60,8 @@ impl Gates {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -72,5 +74,16 @@ mod tests {
         {
             assert!(Gates::parse(typed).unwrap_err().contains(fix), "{typed}");
         }
+    }
+
+    #[test]
+    fn gates_keep_the_laws_of_a_parser() {
+        let printed = |gates: Gates| format!("ResourceAdoption={},TeamLevelCARM={}", gates.adoption, gates.team_maps);
+        let form = "ResourceAdoption=(true|false),TeamLevelCARM=(true|false)";
+        Parser::of(form, |list| Gates::parse(list).map(printed))
+            .round_trips()
+            .ignores_padding_around(",=")
+            .ignores_case()
+            .withstands_damage(form, &["choose from", "NAME=true", "use true or false"]);
     }
 }

@@ -79,3 +79,36 @@ pub fn path(spec: &FieldExportSpec) -> Result<String, Problem> {
         _ => Err(Problem::invalid("spec.from.path", format!("write a jq path of 1 to {MAX_PATH_BYTES} bytes"))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+    use serde_json::json;
+
+    use super::*;
+
+    fn export(path: &str, kind: &str, key: &str) -> FieldExport {
+        let from = json!({ "path": path, "resource": { "group": "g", "kind": "K", "name": "n" } });
+        let spec = json!({ "from": from, "to": { "kind": kind, "name": "n", "key": key } });
+        serde_json::from_value(json!({ "metadata": { "namespace": "web", "name": "e" }, "spec": spec })).unwrap()
+    }
+
+    #[test]
+    fn a_slot_keeps_the_laws_of_a_parser() {
+        Parser::of("ConfigMap|Secret", |kind| Slot::of(&export(".", kind, "k"), false).map(|slot| slot.kind()))
+            .round_trips()
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("ConfigMap|Secret", &["use configmap or secret"]);
+        Parser::of("[a-zA-Z_][a-z.-]{0,8}", |key| Slot::of(&export(".", "secret", key), false).map(|slot| slot.key))
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"\.?[\w-][\w.-]*", &["is not a key"]);
+    }
+
+    #[test]
+    fn a_path_is_taken_up_to_its_limit() {
+        let is_taken = |length| path(&export(&".".repeat(length), "secret", "k").spec).is_ok();
+        assert!(is_taken(MAX_PATH_BYTES) && !is_taken(MAX_PATH_BYTES + 1));
+    }
+}

@@ -98,3 +98,26 @@ impl<Notes: Default + PartialEq> Record<Notes> {
         classify(error)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use hawser_core::text;
+    use properties::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_record_keeps_the_laws_of_a_parser() {
+        let arn = r#""arn":"arn:aws:ram:eu-west-1:[0-9]{12}:(resource-share|permission)/[a-f]{4}""#;
+        let create =
+            r#""create":\{"requestedAt":"2030-01-1[0-9]T00:00:00Z","account":"[0-9]{12}","region":"eu-west-1"\}"#;
+        let stored = format!(r#"\{{({arn}(,"origin":"inherited")?|"attempt":[1-9],{create})\}}"#);
+        let read = |json: &str| {
+            let record = serde_json::from_str::<Record<BTreeMap<String, ()>>>(json);
+            record.and_then(|record| serde_json::to_string(&record)).map_err(|error| text::message(&error.to_string()))
+        };
+        Parser::of(&stored, read).round_trips().withstands_damage(r"\{.*\}", &["at line"]);
+    }
+}

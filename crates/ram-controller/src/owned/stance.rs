@@ -107,3 +107,32 @@ impl fmt::Display for Target {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+    use serde_json::json;
+
+    use super::*;
+    use crate::share::Share;
+
+    #[test]
+    fn the_adoption_fields_keep_the_laws_of_a_parser() {
+        let read = |value: &str| {
+            Target::read::<Share>(&[(ADOPTION_FIELDS.to_owned(), value.to_owned())].into(), None).map(|target| {
+                match target {
+                    Target::Name(name) => json!({ "name": name }),
+                    Target::Arn(arn) => json!({ "arn": arn }),
+                }
+            })
+        };
+        Parser::of(
+            r#"\{("name":"[0-9]{1,3}"|"arn":"arn:aws:ram:eu-west-1:[0-9]{12}:resource-share/[a-f]{4}")\}"#,
+            read,
+        )
+        .round_trips()
+        .ignores_padding()
+        .ignores_case()
+        .withstands_damage(r#"\{"(name|arn)":".+"\}"#, &[FORM, "the form is"]);
+    }
+}

@@ -8,6 +8,7 @@ use super::model::Template;
 use crate::{ack::tags::Tagging, api::PermissionSpec, owned::Stance};
 
 const MAX_NAME_CHARS: usize = 36;
+const MAX_TYPE_CHARS: usize = 256;
 /// Far above what RAM takes. It bounds the work of every pass.
 const MAX_TEMPLATE_BYTES: usize = 64 << 10;
 
@@ -52,6 +53,9 @@ fn parse_name(name: &str) -> Result<String, String> {
 }
 
 fn parse_type(value: &str) -> Result<String, String> {
+    if value.len() > MAX_TYPE_CHARS {
+        return Err(format!("it is over {MAX_TYPE_CHARS} characters; use a type such as ec2:PrefixList"));
+    }
     if value.split_once(':').is_some_and(|(service, kind)| is_word(service) && kind.split('/').all(is_word)) {
         return Ok(value.to_owned());
     }
@@ -74,6 +78,7 @@ fn parse_template(text: &str) -> Result<Template, String> {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
     use serde_json::json;
 
     use super::*;
@@ -109,5 +114,37 @@ mod tests {
             let message = read(field, value).unwrap_err().message;
             assert!(message.starts_with(&format!("spec.{field}: ")) && message.contains(cause), "{message}");
         }
+    }
+
+    #[test]
+    fn each_field_is_taken_up_to_its_limit_and_refused_past_it() {
+        for (field, start, end, limit) in [
+            ("name", "", "", MAX_NAME_CHARS),
+            ("resourceType", "ec2:", "", MAX_TYPE_CHARS),
+            ("policyTemplate", r#"{"a":""#, r#""}"#, MAX_TEMPLATE_BYTES),
+        ] {
+            let of =
+                |length: usize| read(field, &format!("{start}{}{end}", "a".repeat(length - start.len() - end.len())));
+            assert!(of(limit).is_ok() && of(limit + 1).is_err(), "{field}");
+        }
+    }
+
+    #[test]
+    fn each_field_keeps_the_laws_of_a_parser() {
+        Parser::of("[a-zA-Z0-9_.-]{1,36}", |name| read("name", name).map(|read| read.name))
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"[\w.-]{1,36}", &["1 to 36"]);
+        Parser::of("[a-z2]{1,5}:[a-zA-Z]{1,5}(/[a-z]{1,3})?", |kind| {
+            read("resourceType", kind).map(|read| read.resource_type)
+        })
+        .round_trips()
+        .ignores_padding()
+        .withstands_damage(r"[\w.-]+:[\w.-]+(/[\w.-]+)*", &["such as ec2:PrefixList"]);
+        let template = |text: &str| read("policyTemplate", text).map(|read| read.template.text);
+        Parser::of(r#"\{"Effect": "Allow", "Action": \["[a-z]{3}:[A-Z]{3}"\]\}"#, template)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"(?s)\{.*\}", &["not a JSON object"]);
     }
 }

@@ -10,6 +10,8 @@ use crate::{ack::tags::Tagging, api::ResourceShareSpec, owned::Stance};
 
 /// RAM's quota on each kind of association in one share.
 const MAX_ENTRIES: usize = 5000;
+/// RAM states none. The name goes into every listing, and into messages.
+const MAX_NAME_CHARS: usize = 1024;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Desired {
@@ -53,6 +55,7 @@ pub fn desired(spec: &ResourceShareSpec, tags: Tagging, mut findings: Findings) 
         ..Desired::default()
     };
 
+    findings.check("spec.permissionRefs", check_length(spec.permission_refs.len()));
     let (services, others): (Vec<_>, Vec<_>) = desired.principals.iter().partition(|principal| is_service(principal));
     match (services.first(), others.first()) {
         (Some(service), Some(other)) => {
@@ -75,8 +78,7 @@ fn entries(
     values: &[String],
     parse: fn(&str) -> Result<String, String>,
 ) -> BTreeSet<String> {
-    if values.len() > MAX_ENTRIES {
-        findings.add(path, format!("{} entries are over the limit of {MAX_ENTRIES}; split the share", values.len()));
+    if findings.check(path, check_length(values.len())).is_none() {
         return BTreeSet::new();
     }
     values
@@ -86,11 +88,21 @@ fn entries(
         .collect()
 }
 
+fn check_length(entries: usize) -> Result<(), String> {
+    if entries > MAX_ENTRIES {
+        return Err(format!("{entries} entries are over the limit of {MAX_ENTRIES}; split the share"));
+    }
+    Ok(())
+}
+
 fn parse_name(value: &str) -> Result<String, String> {
     match text::trim(value) {
         "" => Err("give the share a name".to_owned()),
         name if name.contains(char::is_control) => {
             Err("it holds a line break or another control character; remove it".to_owned())
+        }
+        name if name.chars().count() > MAX_NAME_CHARS => {
+            Err(format!("it is over {MAX_NAME_CHARS} characters; shorten it"))
         }
         name => Ok(name.to_owned()),
     }
@@ -98,7 +110,7 @@ fn parse_name(value: &str) -> Result<String, String> {
 
 fn parse_permission(value: &str) -> Result<String, String> {
     match Arn::parse(value) {
-        Ok(arn) if arn.service == "ram" && arn.resource.starts_with("permission/") => Ok(arn.to_string()),
+        Ok(arn) if arn.name_of("ram", "permission").is_some() => Ok(arn.to_string()),
         _ => Err(format!(
             "{} is not the ARN of a permission; the form is arn:aws:ram::aws:permission/<name> or \
              arn:aws:ram:<region>:<account>:permission/<name>",
@@ -111,6 +123,7 @@ fn parse_permission(value: &str) -> Result<String, String> {
 mod tests {
     use hawser_core::identity::Identity;
     use kube::api::ObjectMeta;
+    use properties::Parser;
     use serde_json::{Value, json};
 
     use super::*;
@@ -162,5 +175,37 @@ mod tests {
     fn several_faults_are_reported_together() {
         let message = read(json!({ "principals": ["x"], "resourceARNs": ["y"] })).unwrap_err().message;
         assert!(["spec.name", "spec.principals[0]", "spec.resourceARNs[0]"].iter().all(|path| message.contains(path)));
+    }
+
+    #[test]
+    fn each_field_is_taken_up_to_its_limit_and_refused_past_it() {
+        let tags = |count: usize| (0..count).map(|n| json!({ "key": n.to_string() })).collect();
+        let fields: [(&str, usize, &dyn Fn(usize) -> Value); 7] = [
+            ("name", MAX_NAME_CHARS, &|count| json!("é".repeat(count))),
+            ("principals", MAX_ENTRIES, &|count| json!(vec!["222222222222"; count])),
+            ("sources", MAX_ENTRIES, &|count| json!(vec!["222222222222"; count])),
+            ("resourceARNs", MAX_ENTRIES, &|count| json!(vec!["arn:aws:s3:::b"; count])),
+            ("permissionARNs", MAX_ENTRIES, &|count| json!(vec!["arn:aws:ram::aws:permission/p"; count])),
+            ("permissionRefs", MAX_ENTRIES, &|count| json!(vec![json!({}); count])),
+            // Three of the 50 are the ownership tags.
+            ("tags", 47, &tags),
+        ];
+        for (field, limit, value) in fields {
+            read(json!({ "name": "a", field: value(limit) })).unwrap();
+            let message = read(json!({ "name": "a", field: value(limit + 1) })).map(drop).unwrap_err().message;
+            assert!(message.starts_with(&format!("spec.{field}: ")), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_name_and_a_permission_keep_the_laws_of_a_parser() {
+        Parser::of("[a-zA-Zé]{1,5}( [a-z]{1,5})?", parse_name)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"[^\x00-\x1f]+", &["give the share a name", "control character"]);
+        Parser::of("arn:aws:ram::aws:permission/[a-zA-Z]{1,2}", parse_permission)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage(r"arn:\S+:permission/\S+", &["the form is"]);
     }
 }

@@ -2,10 +2,12 @@
 
 use hawser_core::{
     aws::{AccountId, Arn},
-    text,
+    check_name, text,
 };
 
 const ORGANIZATIONS: &str = "arn:aws:organizations::<management account>";
+/// Of an organization's path. One through five units, which is the deepest, has about 400.
+const MAX_PATH_CHARS: usize = 2048;
 
 pub fn parse_principal(value: &str) -> Result<String, String> {
     let (quoted, lowered) = (text::quote(value), text::trim(value).to_ascii_lowercase());
@@ -13,7 +15,7 @@ pub fn parse_principal(value: &str) -> Result<String, String> {
         return parse_principal_arn(value);
     }
     one_entry(value)?;
-    if is_service(&lowered) {
+    if is_service(&lowered) && check_name(&lowered).is_ok() {
         Ok(lowered)
     } else if lowered.starts_with("o-") {
         Err(format!("{quoted} is a bare organization id; use {ORGANIZATIONS}:organization/{lowered}"))
@@ -26,10 +28,11 @@ pub fn parse_principal(value: &str) -> Result<String, String> {
 
 fn parse_principal_arn(value: &str) -> Result<String, String> {
     let mut arn = Arn::parse(value)?;
-    let kind = arn.resource.split('/').next().unwrap_or_default().to_ascii_lowercase();
+    let (kind, name) = arn.resource.split_once('/').unwrap_or((&arn.resource, ""));
+    let kind = kind.to_ascii_lowercase();
     match (arn.service.as_str(), kind.as_str(), &arn.account) {
-        ("organizations", "organization" | "ou", Some(_)) => arn.resource.make_ascii_lowercase(),
-        ("iam", "role" | "user", Some(_)) => {}
+        ("organizations", "organization" | "ou", Some(_)) if !name.is_empty() => arn.resource.make_ascii_lowercase(),
+        ("iam", "role" | "user", Some(_)) if !name.is_empty() => arn.resource = format!("{kind}/{name}"),
         ("iam", "root", Some(account)) => {
             return Err(format!("{} names a whole account; use \"{account}\"", text::quote(value)));
         }
@@ -50,7 +53,8 @@ pub fn parse_source(value: &str) -> Result<String, String> {
         return Arn::parse(value).map(|arn| arn.to_string());
     }
     one_entry(value)?;
-    if lowered.starts_with("o-") {
+    let is_path = |path: &str| path.chars().all(|c| c.is_ascii_alphanumeric() || "-/*".contains(c));
+    if lowered.strip_prefix("o-").is_some_and(|path| (1..=MAX_PATH_CHARS).contains(&path.len()) && is_path(path)) {
         return Ok(lowered);
     }
     AccountId::parse(value).map(|account| account.to_string()).map_err(|_| {
@@ -80,6 +84,8 @@ pub fn is_invitable(principal: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+
     use super::*;
 
     #[test]
@@ -107,5 +113,38 @@ mod tests {
             let fault = parse_principal(typed).unwrap_err();
             assert!(fault.contains(fix), "{fault}");
         }
+    }
+
+    #[test]
+    fn principals_and_sources_keep_the_laws_of_a_parser() {
+        let arn = r"arn:aws[a-z0-9-]*:(iam|organizations):[a-z0-9-]*:[0-9]{12}:(role|user|organization|ou)/\S+";
+        let principal = format!(r"[0-9]{{12}}|[a-z0-9][a-z0-9.-]*\.amazonaws\.com(\.cn)?|{arn}");
+        let causes = ["; use ", "its own entry", "is not an ARN: "];
+        Parser::of(
+            r"[0-9]{12}|[a-z]{1,4}\.amazonaws\.com|arn:aws:organizations::[0-9]{12}:ou/o-[a-z]/ou-[a-z]",
+            parse_principal,
+        )
+        .round_trips()
+        .ignores_padding()
+        .ignores_case()
+        .withstands_damage(&principal, &causes);
+        Parser::of("arn:aws:iam::[0-9]{12}:(role|user|ROLE)/[a-zA-Z]{1,2}", parse_principal)
+            .ignores_padding()
+            .withstands_damage(&principal, &causes);
+        Parser::of("[0-9]{12}|o-[a-z]{1,10}(/r-[a-z]{4}/ou-[a-z]{4}/)?", parse_source)
+            .round_trips()
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("[0-9]{12}|o-[a-z0-9/*-]+", &causes);
+    }
+
+    #[test]
+    fn a_service_and_a_path_are_read_up_to_their_limits() {
+        let service = |length: usize| parse_principal(&format!("{:a>length$}", ".amazonaws.com")).is_ok();
+        let path = |length: usize| parse_source(&format!("o-{}", "a".repeat(length))).is_ok();
+        assert_eq!(
+            [service(253), service(254), path(MAX_PATH_CHARS), path(MAX_PATH_CHARS + 1)],
+            [true, false, true, false]
+        );
     }
 }

@@ -64,10 +64,12 @@ fn practice(run: &PracticeRun, findings: &mut Findings) -> Practice {
 /// An alarm's name, unlike the rest of an ARN, may have spaces.
 fn alarm(typed: &str) -> Result<String, String> {
     let parsed = text::trim(typed).split_once(":alarm:").and_then(|(place, name)| {
-        let place = Arn::parse(&format!("{place}:alarm")).ok().filter(|arn| arn.service == "cloudwatch")?;
+        let place = Arn::parse(&format!("{place}:alarm")).ok()?;
+        let is_alarm = place.service == "cloudwatch" && place.resource == "alarm";
+        let is_placed = place.region.is_some() && place.account.is_some();
         let is_one_name =
-            (1..=255).contains(&name.len()) && !name.contains(char::is_control) && !name.contains(":alarm:");
-        is_one_name.then(|| format!("{place}:{name}"))
+            (1..=255).contains(&name.chars().count()) && !name.contains(char::is_control) && !name.contains(":alarm:");
+        (is_alarm && is_placed && is_one_name).then(|| format!("{place}:{name}"))
     });
     let form = "arn:aws:cloudwatch:<region>:<account>:alarm:<name>";
     parsed.ok_or_else(|| format!("{} is not one alarm's ARN; the form is {form}", text::quote(typed)))
@@ -103,6 +105,9 @@ fn moment(typed: &str) -> Option<(&'static str, String)> {
 
 #[cfg(test)]
 mod tests {
+    use properties::Parser;
+    use serde_json::json;
+
     use super::*;
 
     type Parse = fn(&str) -> Result<String, String>;
@@ -147,6 +152,45 @@ mod tests {
         for (parse, typed, fix) in table {
             let fault = parse(typed).unwrap_err();
             assert!(fault.contains(fix), "{fault}");
+        }
+    }
+
+    #[test]
+    fn alarms_dates_and_windows_keep_the_laws_of_a_parser() {
+        Parser::of("arn:aws:cloudwatch:us-east-1:[0-9]{12}:alarm:[a-zA-Z]{1,4}( 5xx)?", alarm)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage("arn:[a-z0-9-]+:cloudwatch:[a-z0-9-]+:[0-9]{12}:alarm:.+", &["the form is"]);
+        Parser::of("20[0-9]{2}-(0[1-9]|1[0-2])-[012][1-8]", date)
+            .round_trips()
+            .ignores_padding()
+            .withstands_damage("[0-9]{4}-[01][0-9]-[0-3][0-9]", &["such as 2030-12-24"]);
+        let moment = "[A-Z][a-z]{2}:[012][0-9]:[0-5][0-9]";
+        Parser::of("Mon:0[0-9]:[0-5][0-9]-Mon:1[0-9]:[0-5][0-9]|Sun:00:00-Sun:23:59", window)
+            .round_trips()
+            .ignores_padding_around("-")
+            .ignores_case()
+            .withstands_damage(&format!("{moment}-{moment}"), &["such as Mon:"]);
+    }
+
+    #[test]
+    fn each_list_is_taken_up_to_its_limit_and_refused_past_it() {
+        let alarm = "arn:aws:cloudwatch:us-east-1:111122223333:alarm:a";
+        for (field, entry, limit) in [
+            ("outcomeAlarms", alarm, MAX_ALARMS),
+            ("blockingAlarms", alarm, MAX_ALARMS),
+            ("blockedDates", "2030-12-24", MAX_BLOCKERS),
+            ("blockedWindows", "Mon:09:00-Mon:17:00", MAX_BLOCKERS),
+            ("allowedWindows", "Mon:09:00-Mon:17:00", MAX_BLOCKERS),
+        ] {
+            let read = |count| {
+                let spec = json!({ "resourceArn": "", "practiceRun": { "outcomeAlarms": [alarm], field: vec![entry; count] } });
+                desired(&serde_json::from_value(spec).unwrap(), None).map(drop).map_err(|problem| problem.message)
+            };
+            assert_eq!(
+                (read(limit), read(limit + 1)),
+                (Ok(()), Err(format!("spec.practiceRun.{field}: give at most {limit}")))
+            );
         }
     }
 }

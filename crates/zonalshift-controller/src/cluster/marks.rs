@@ -149,3 +149,25 @@ fn patch(node: &Node, values: BTreeMap<Item, Option<String>>, mark: Option<&Node
     }
     json!({ "metadata": { "annotations": annotations, "labels": labels }, "spec": spec })
 }
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_mark_reads_back_and_a_damaged_one_is_whole_or_none() {
+        let read = |stored: &str| {
+            let node: Node =
+                serde_json::from_value(json!({ "metadata": { "annotations": { APPLIED: stored } } })).unwrap();
+            node.mark.map(|mark| serde_json::to_string(&mark).unwrap()).ok_or("no mark")
+        };
+        Parser::of(
+            r#"\{"zoneId":"use1-az[1-6]"(,"fenced":true)?,"previous":\{("doNotDisrupt":"false",)?"cordon":null\}\}"#,
+            read,
+        )
+        .round_trips()
+        .withstands_damage(r#"\{"zoneId":.*"previous":\{.*\}\}"#, &["no mark"]);
+    }
+}

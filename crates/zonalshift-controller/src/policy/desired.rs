@@ -17,6 +17,8 @@ use crate::{
 
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 const MAX_ARNS: usize = 10;
+/// Every pass holds a selector against every node.
+const MAX_SELECTOR_TERMS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -101,8 +103,17 @@ pub fn desired(spec: &ZonalShiftPolicySpec) -> Result<Policy, Problem> {
 }
 
 fn selector(given: Option<&LabelSelector>) -> Result<Selector, String> {
-    let given = given.cloned().unwrap_or_default();
-    for expression in given.match_expressions.iter().flatten() {
+    let LabelSelector { match_labels, match_expressions } = given.cloned().unwrap_or_default();
+    let (labels, mut expressions) = (match_labels.unwrap_or_default(), match_expressions.unwrap_or_default());
+    let terms = labels.len() + expressions.len();
+    if terms > MAX_SELECTOR_TERMS {
+        return Err(format!("it has {terms} labels and expressions; keep to {MAX_SELECTOR_TERMS}"));
+    }
+    // No label has space around it, so a selector that kept any would match nothing, and say nothing.
+    let trim = |typed: &String| text::trim(typed).to_owned();
+    for expression in &mut expressions {
+        expression.key = trim(&expression.key);
+        expression.values.iter_mut().flatten().for_each(|value| *value = trim(value));
         let has_values = expression.values.as_ref().is_some_and(|values| !values.is_empty());
         if !matches!(
             (expression.operator.as_str(), has_values),
@@ -114,5 +125,43 @@ fn selector(given: Option<&LabelSelector>) -> Result<Selector, String> {
             ));
         }
     }
-    Selector::try_from(given).map_err(|error| error.to_string())
+    let match_labels = Some(labels.iter().map(|(key, value)| (trim(key), trim(value))).collect());
+    Selector::try_from(LabelSelector { match_labels, match_expressions: Some(expressions) })
+        .map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const ARN: &str = "arn:aws:eks:us-east-1:111122223333:cluster/a";
+
+    fn read(arns: usize, selector: &Value) -> Result<Policy, String> {
+        let spec = json!({ "resourceArns": vec![ARN; arns], "nodes": { "selector": selector } });
+        desired(&serde_json::from_value(spec).unwrap()).map_err(|problem| problem.message)
+    }
+
+    #[test]
+    fn a_selector_ignores_padding() {
+        let forms: [fn(&str) -> Value; 2] = [
+            |word| json!({ "matchLabels": { word: word } }),
+            |word| json!({ "matchExpressions": [{ "key": word, "operator": "NotIn", "values": [word] }] }),
+        ];
+        for form in forms {
+            Parser::of("[a-zA-Z]{1,8}", |word| read(1, &form(word)).map(|policy| policy.nodes)).ignores_padding();
+        }
+    }
+
+    #[test]
+    fn each_list_is_taken_up_to_its_limit_and_refused_past_it() {
+        let terms = |count| json!({ "matchExpressions": vec![json!({ "key": "a", "operator": "Exists" }); count] });
+        read(MAX_ARNS, &terms(MAX_SELECTOR_TERMS)).unwrap();
+        assert_eq!(
+            read(MAX_ARNS + 1, &terms(MAX_SELECTOR_TERMS + 1)).unwrap_err(),
+            "spec.nodes.selector: it has 101 labels and expressions; keep to 100; spec.resourceArns: give 1 to 10 ARNs"
+        );
+    }
 }

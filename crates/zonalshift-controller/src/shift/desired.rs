@@ -62,3 +62,40 @@ fn at(typed: &str, times: &Times) -> Result<Timestamp, String> {
     }
     Ok(end)
 }
+
+#[cfg(test)]
+mod tests {
+    use properties::Parser;
+    use serde_json::json;
+
+    use super::*;
+    use crate::zone::fixture;
+
+    /// 2030-01-01T00:00:00Z.
+    const TIMES: Times = Times { created: Timestamp::constant(1_893_456_000, 0), running_at: None };
+
+    #[test]
+    fn an_end_keeps_the_laws_of_a_parser() {
+        Parser::of(r"2030-01-0[12]T[01][0-9]:[0-5][0-9]:00(Z|[+-]0[0-9]:00)", |typed| at(typed, &TIMES))
+            .ignores_padding()
+            .ignores_case()
+            .withstands_damage("[0-9T:.-]+Z", &["is not a time with an offset", "more than 72h after"]);
+    }
+
+    #[test]
+    fn a_shift_is_taken_up_to_its_limits_and_refused_past_them() {
+        for (field, most, more) in [
+            ("duration", "72h", "72h1s"),
+            ("expiresAt", "2030-01-04T00:00:00Z", "2030-01-04T00:00:01Z"),
+            ("comment", &"é".repeat(MAX_COMMENT_CHARS), &"é".repeat(MAX_COMMENT_CHARS + 1)),
+        ] {
+            let read = |value: &str| {
+                let duration = (field != "expiresAt").then_some("1h");
+                let spec = json!({ "resourceArn": "", "awayFrom": "", "duration": duration, field: value });
+                desired(&serde_json::from_value(spec).unwrap(), Ok(fixture::zone('a')), "", &TIMES)
+            };
+            read(most).unwrap();
+            assert!(read(more).unwrap_err().message.starts_with(&format!("spec.{field}: ")));
+        }
+    }
+}

@@ -1,11 +1,6 @@
 //! For any Ingresses, in any order, a request reaches the backend that the Ingress API prescribes.
 
-use proptest::{
-    collection::vec,
-    prelude::*,
-    sample::select,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
 
@@ -68,7 +63,7 @@ fn prescribed(sketches: &[Sketch], host: &str, path: &str) -> String {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(properties::seeded())]
 
     #[test]
     fn requests_go_where_the_api_says_whatever_the_order_of_arrival(
