@@ -28,7 +28,7 @@ pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging
     let (sources, watched) = (Arc::new(Sources::watch(app)), objects.clone());
     let lister = Accelerators::new(Arc::clone(&cloud), Box::new(move || holdings(&watched)));
     let sweeps = Sweeps::new(lister, app.settings());
-    let visibility_window = app.settings().visibility_window.try_into().unwrap_or(SignedDuration::MAX);
+    let visibility_window = app.settings().signed_visibility_window();
     let reconciler = Accelerating { cloud, sources: Arc::clone(&sources), cluster, tagging, visibility_window };
     sources.report_to(&app.reconcile(reconciler, objects, &sweeps), objects);
 }

@@ -3,8 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use clap::ArgAction;
-use hawser_core::{App, Controller, Peer, Settings, parse_duration, parse_switch, text};
+use hawser_core::{App, Controller, Peer, Settings, Switch, parse_duration, text};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
@@ -31,13 +30,13 @@ pub struct Flags {
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = parse_duration)]
     debounce: Duration,
     /// Serve Ingresses that name their class in the annotation kubernetes.io/ingress.class
-    #[arg(long, value_name = "BOOL", default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = true)]
     legacy_class_annotation: bool,
     /// Serve Ingresses that name no class through the default one
-    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = false)]
     default_class: bool,
     /// Give each host to the namespace of the oldest Ingress that names it
-    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = false)]
     exclusive_hosts: bool,
 
     #[arg(long, hide = true, aliases = ["zap-stacktrace-level", "zap-time-encoding"])]

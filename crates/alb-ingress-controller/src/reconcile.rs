@@ -29,7 +29,7 @@ pub fn wire(app: &mut App, cloud: Cloud, site: Site, policy: Policy, debounce: D
         site,
         debounce,
         cluster: settings.cluster_name().map(str::to_owned),
-        visibility_window: settings.visibility_window.try_into().unwrap_or(SignedDuration::MAX),
+        visibility_window: settings.signed_visibility_window(),
     };
     watches.wake(&app.reconcile(reconciler, &watches.classes, &sweeps));
 }

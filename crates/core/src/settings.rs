@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, io::IsTerminal, path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use clap::{ArgAction, Args, ValueEnum};
+use clap::{Arg, ArgAction, Args, ValueEnum};
+use k8s_openapi::jiff::SignedDuration;
 
 use crate::{
     backoff::Ramp,
@@ -32,7 +33,7 @@ pub struct Settings {
     watch_selectors: Option<String>,
 
     /// Report the steps in logs, events and metrics, and write nothing else
-    #[arg(long, value_name = "BOOL", default_value = "false", hide_default_value = true, default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch, help_heading = "Behaviour")]
+    #[arg(long, switch = false, hide_default_value = true, help_heading = "Behaviour")]
     pub(crate) dry_run: bool,
     /// What to do when the cloud changed and the object did not
     #[arg(long, default_value = "repair", help_heading = "Behaviour")]
@@ -70,7 +71,7 @@ pub struct Settings {
     pub visibility_window: Duration,
 
     /// Act only while holding a Lease
-    #[arg(long, value_name = "BOOL", default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch, help_heading = "Leader election")]
+    #[arg(long, switch = true, help_heading = "Leader election")]
     pub(crate) leader_elect: bool,
     /// Namespace of the Lease [default: the pod's, else the kubeconfig's]
     #[arg(long, value_name = "NAME", help_heading = "Leader election")]
@@ -133,6 +134,11 @@ impl Settings {
         self.is_plan || self.dry_run
     }
 
+    /// The window, for comparing with the time between two timestamps.
+    pub fn signed_visibility_window(&self) -> SignedDuration {
+        self.visibility_window.try_into().unwrap_or(SignedDuration::MAX)
+    }
+
     pub fn cluster_name(&self) -> Option<&str> {
         given(self.cluster_name.as_deref())
     }
@@ -164,6 +170,24 @@ impl Settings {
     pub(crate) fn log_format(&self) -> Format {
         let by_default = if std::io::stderr().is_terminal() { Format::Text } else { Format::Json };
         self.log_format.unwrap_or(by_default)
+    }
+}
+
+/// Gives clap's derive `#[arg(long, switch = DEFAULT)]`.
+pub trait Switch {
+    /// A flag that is on when given bare, and also takes `=true` or `=false`.
+    fn switch(self, by_default: bool) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, by_default: bool) -> Self {
+        self.action(ArgAction::Set)
+            .value_name("BOOL")
+            .value_parser(parse_switch)
+            .default_value(by_default.to_string())
+            .default_missing_value("true")
+            .num_args(0..=1)
+            .require_equals(true)
     }
 }
 
@@ -239,62 +263,4 @@ pub(crate) fn from_flags(flags: &[&str]) -> Settings {
 }
 
 #[cfg(test)]
-mod tests {
-    use properties::Parser;
-
-    use super::*;
-
-    #[test]
-    fn durations_are_read_as_people_write_them() {
-        for (text, seconds) in [("90s", 90), ("1h30m", 5400), ("1h 30m\n", 5400), ("5M", 300), ("1.5m", 90)] {
-            assert_eq!(parse_duration(text), Ok(Duration::from_secs(seconds)), "{text:?}");
-        }
-        for text in ["", "5", "0s", "-1s", "soon", "999years"] {
-            assert!(parse_duration(text).is_err(), "{text:?}");
-        }
-    }
-
-    #[test]
-    fn an_empty_value_is_an_unset_one() {
-        let settings = from_flags(&["--cluster-name=", "--watch-selectors= ", "--watch-namespace="]);
-        assert_eq!((settings.cluster_name(), settings.selector()), (None, None));
-        assert!(settings.watch_namespace.is_empty());
-    }
-
-    #[test]
-    fn a_namespace_cannot_carry_a_path() {
-        assert_eq!(parse_namespaces("a, b").unwrap().len(), 2);
-        assert!(parse_namespaces("a/../secrets").is_err());
-    }
-
-    #[test]
-    fn a_duration_is_read_up_to_its_limits() {
-        assert_eq!(parse_duration("365d"), Ok(LONGEST_DURATION));
-        assert_eq!(parse_duration("1000000000000000ns"), Ok(Duration::from_secs(1_000_000)));
-        for (text, fix) in [("365d 1s", "at most a year"), ("18446744073709551615s 1000ms", "up to 16 digits")] {
-            assert!(parse_duration(text).unwrap_err().contains(fix), "{text}");
-        }
-    }
-
-    #[test]
-    fn the_values_of_flags_keep_the_laws_of_a_parser() {
-        let in_seconds = |text: &str| parse_duration(text).map(|duration| format!("{}s", duration.as_secs().max(1)));
-        Parser::of("([1-9][0-9]?[hms]){1,3}", in_seconds)
-            .ignores_padding()
-            .ignores_case()
-            .withstands_damage("[0-9]{1,8}s", &["such as", "at most a year"]);
-        Parser::of("true|false|yes|no|on|off|0|1", parse_switch)
-            .ignores_padding()
-            .ignores_case()
-            .withstands_damage("true|false", &["use true or false"]);
-        Parser::of("[a-z]{1,5}(,[a-z][a-z0-9.-]{0,4}[0-9]){0,3}", |list| {
-            parse_namespaces(list).map(|all| text::join(all, ","))
-        })
-        .ignores_padding_around(",")
-        .withstands_damage("[a-z0-9.,-]*", &["use lower-case letters"]);
-        Parser::of(r"https?://[a-z]{1,8}\.test(:[1-9]{3})?(/[a-z]{2})?", parse_url)
-            .round_trips()
-            .ignores_padding()
-            .withstands_damage(r"https?://[^\s@?#/:][^\s@?#]*", &["https://", "remove the user"]);
-    }
-}
+mod tests;

@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use hawser_core::{Cache, Object, Stored, controls::RECONCILE_AT, digest};
+use hawser_core::{Cache, controls::RECONCILE_AT, decoded, digest};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use parking_lot::Mutex;
@@ -73,8 +73,12 @@ impl Surveyor {
     pub fn survey<T>(&self, followers: &[Follower], now: Timestamp, read: impl FnOnce(&Survey<'_>) -> T) -> T {
         let Caches { nodes, pools, claims } = &self.caches;
         let (nodes, pools, claims) = (nodes.all(|_| true), pools.all(|_| true), claims.all(|claim| claim.is_drifted));
-        let view =
-            &View { nodes: decoded(&nodes), pools: decoded(&pools), drifted: decoded(&claims), zones: self.zones() };
+        let view = &View {
+            nodes: decoded(&nodes).collect(),
+            pools: decoded(&pools).collect(),
+            drifted: decoded(&claims).collect(),
+            zones: self.zones(),
+        };
         let stance = Stance::of(followers, view, self.is_rehearsal);
 
         let mut journal = self.journal.lock();
@@ -82,8 +86,4 @@ impl Surveyor {
         journal.keep_for(&course, now);
         read(&Survey { followers, view, journal: &journal, stance, course, patience: self.patience, now })
     }
-}
-
-fn decoded<K: Object>(objects: &[Arc<Stored<K>>]) -> Vec<&K> {
-    objects.iter().filter_map(|object| object.decoded()).collect()
 }

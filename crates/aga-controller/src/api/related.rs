@@ -1,9 +1,7 @@
 //! Excerpts of the kinds that endpoints refer to. Every one in the cluster is cached, so they keep
 //! only what is read.
 
-use std::borrow::Cow;
-
-use kube::{Resource, api::ObjectMeta, core::NamespaceResourceScope};
+use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
 pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
@@ -17,34 +15,7 @@ macro_rules! excerpt {
             $(pub $field: $type),+
         }
 
-        impl Resource for $kind {
-            type DynamicType = ();
-            type Scope = NamespaceResourceScope;
-
-            fn kind((): &()) -> Cow<'_, str> {
-                stringify!($kind).into()
-            }
-
-            fn group((): &()) -> Cow<'_, str> {
-                $group.into()
-            }
-
-            fn version((): &()) -> Cow<'_, str> {
-                $version.into()
-            }
-
-            fn plural((): &()) -> Cow<'_, str> {
-                $plural.into()
-            }
-
-            fn meta(&self) -> &ObjectMeta {
-                &self.metadata
-            }
-
-            fn meta_mut(&mut self) -> &mut ObjectMeta {
-                &mut self.metadata
-            }
-        }
+        hawser_core::resource!($kind: NamespaceResourceScope, $group, $version, $plural);
     };
 }
 

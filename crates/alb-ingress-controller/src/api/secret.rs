@@ -1,9 +1,10 @@
 //! A TLS Secret. The watch brings only metadata, and of one that is read whole only public facts are kept.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
-use k8s_openapi::{ByteString, NamespaceResourceScope};
-use kube::{Resource, api::ObjectMeta};
+use hawser_core::resource;
+use k8s_openapi::ByteString;
+use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 
 use crate::chain::{Authority, Chain, KeyPair};
@@ -76,35 +77,4 @@ impl Secret {
     }
 }
 
-impl Resource for Secret {
-    type DynamicType = ();
-    type Scope = NamespaceResourceScope;
-
-    fn kind((): &()) -> Cow<'_, str> {
-        "Secret".into()
-    }
-
-    fn group((): &()) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn version((): &()) -> Cow<'_, str> {
-        "v1".into()
-    }
-
-    fn plural((): &()) -> Cow<'_, str> {
-        "secrets".into()
-    }
-
-    fn metadata_api() -> bool {
-        true
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
-}
+resource!(Secret: NamespaceResourceScope, "", "v1", "secrets", metadata_api: true);

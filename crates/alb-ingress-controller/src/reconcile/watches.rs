@@ -1,9 +1,7 @@
 //! What is watched, and the view of it that the pure code gets.
 
-use std::sync::Arc;
-
 use futures::{StreamExt, TryStreamExt, stream};
-use hawser_core::{Access, App, Cache, Key, Object, Presence, Problem, Stored, Waker};
+use hawser_core::{Access, App, Cache, Key, Presence, Problem, Waker, decoded};
 
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR, WholeSecret},
@@ -90,8 +88,4 @@ impl Watches {
     pub async fn key_pair(&self, secret: Key) -> Result<Option<KeyPair>, Problem> {
         Ok(self.secrets.fetch::<WholeSecret>(&secret).await?.and_then(|whole| whole.key_pair().ok()))
     }
-}
-
-fn decoded<K: Object>(objects: &[Arc<Stored<K>>]) -> impl Iterator<Item = &K> {
-    objects.iter().filter_map(|object| object.decoded())
 }

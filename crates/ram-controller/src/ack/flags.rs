@@ -3,9 +3,9 @@
 use std::fmt;
 
 use anyhow::{anyhow, ensure};
-use clap::{ArgAction, ValueEnum};
+use clap::ValueEnum;
 use hawser_core::{
-    check_name, parse_switch,
+    Switch, check_name,
     tags::{self, Tags},
     text,
 };
@@ -42,20 +42,20 @@ pub struct AckFlags {
     #[arg(long, value_name = "NAME=BOOL,…")]
     feature_gates: Vec<String>,
     /// Let namespaces' annotations choose a role from the role maps
-    #[arg(long, value_name = "BOOL", default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = true)]
     enable_carm: bool,
     /// Namespace of the role maps [default: $ACK_SYSTEM_NAMESPACE, else ack-system]
     #[expect(clippy::doc_markdown, reason = "--help does not render Markdown")]
     #[arg(long, value_name = "NAME")]
     role_map_namespace: Option<String>,
     /// Serve field exports, which write to config maps and secrets
-    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = false)]
     pub enable_field_export: bool,
     /// Let permission references and field exports reach other namespaces
-    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = false)]
     pub enable_cross_namespace: bool,
     /// Let a namespace's annotation choose RAM's endpoint
-    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch)]
+    #[arg(long, switch = false)]
     enable_namespace_endpoints: bool,
 
     /// Endpoint of RAM [default: the AWS SDK's own lookup]
@@ -65,7 +65,7 @@ pub struct AckFlags {
     #[arg(long, value_name = "URL", help_heading = "AWS")]
     aws_identity_endpoint_url: Option<String>,
     /// Allow http:// in those two, and in a namespace's endpoint
-    #[arg(long, value_name = "BOOL", default_value = "false", default_missing_value = "true", num_args = 0..=1, require_equals = true, action = ArgAction::Set, value_parser = parse_switch, help_heading = "AWS")]
+    #[arg(long, switch = false, help_heading = "AWS")]
     allow_unsafe_aws_endpoint_urls: bool,
 
     #[arg(long, hide = true)]

@@ -48,7 +48,7 @@ pub struct Keeper<K: Keeps> {
 
 impl<K: Keeps> Keeper<K> {
     pub fn new(accounts: &Arc<Accounts>, objects: &Cache<K::Object>, tags: &TagRules, settings: &Settings) -> Self {
-        let visibility_window = settings.visibility_window.try_into().unwrap_or(SignedDuration::MAX);
+        let visibility_window = settings.signed_visibility_window();
         Self { accounts: Arc::clone(accounts), objects: objects.clone(), tags: tags.clone(), visibility_window }
     }
 

@@ -1,8 +1,7 @@
 //! What is kept of each Node, `NodePool` and `NodeClaim`. The rest is dropped as it is read.
 
-use std::borrow::Cow;
-
-use kube::{Resource, ResourceExt, api::ObjectMeta, core::ClusterResourceScope};
+use hawser_core::resource;
+use kube::{ResourceExt, api::ObjectMeta};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -165,42 +164,7 @@ impl NodeClaim {
     }
 }
 
-macro_rules! cluster_scoped {
-    ($($kind:ident in $group:literal as $plural:literal),+) => {$(
-        impl Resource for $kind {
-            type DynamicType = ();
-            type Scope = ClusterResourceScope;
-
-            fn kind((): &()) -> Cow<'_, str> {
-                stringify!($kind).into()
-            }
-
-            fn group((): &()) -> Cow<'_, str> {
-                $group.into()
-            }
-
-            fn version((): &()) -> Cow<'_, str> {
-                "v1".into()
-            }
-
-            fn plural((): &()) -> Cow<'_, str> {
-                $plural.into()
-            }
-
-            fn meta(&self) -> &ObjectMeta {
-                &self.metadata
-            }
-
-            fn meta_mut(&mut self) -> &mut ObjectMeta {
-                &mut self.metadata
-            }
-        }
-    )+};
-}
-
-cluster_scoped!(
-    Node in "" as "nodes",
-    NodePool in "karpenter.sh" as "nodepools",
-    NodeClaim in "karpenter.sh" as "nodeclaims",
-    Cluster in "zonalshift.hawser.dev" as "clusters"
-);
+resource!(Node: ClusterResourceScope, "", "v1", "nodes");
+resource!(NodePool: ClusterResourceScope, "karpenter.sh", "v1", "nodepools");
+resource!(NodeClaim: ClusterResourceScope, "karpenter.sh", "v1", "nodeclaims");
+resource!(Cluster: ClusterResourceScope, "zonalshift.hawser.dev", "v1", "clusters");
