@@ -152,8 +152,8 @@ fn signing_key(pem: &str) -> Option<EncodingKey> {
 fn key(json: &str, variables: Variables<'_>) -> anyhow::Result<Credentials> {
     let KeyCredentials { kid, iss, sub, aud, private_key, token_endpoint } =
         parse::<KeyFile>(json, "a service account's key, with credentials.kid, iss, sub and aud")?.credentials;
-    let pem = find(PRIVATE_KEY, variables)?.map(|(_, pem)| pem).or(private_key);
-    let pem = pem
+    let pem = find(PRIVATE_KEY, variables)?.or_else(|| Some(("credentials.privateKey".to_owned(), private_key?)));
+    let (source, pem) = pem
         .with_context(|| format!("it holds no private key; set {PRIVATE_KEY}_PATH to the one that it was made with"))?;
 
     let now = Timestamp::now().as_second();
@@ -161,7 +161,9 @@ fn key(json: &str, variables: Variables<'_>) -> anyhow::Result<Credentials> {
     let claims = json!({ "iss": iss, "sub": sub, "aud": aud, "jti": jti, "iat": now, "exp": now + ASSERTION_SECONDS });
     let header = Header { kid: Some(kid), ..Header::new(Algorithm::RS512) };
     let assertion = signing_key(&pem).and_then(|key| jsonwebtoken::encode(&header, &claims, &key).ok());
-    let assertion = assertion.context("the private key cannot sign; it must be an unencrypted RSA key in PEM")?;
+    let assertion = assertion.with_context(|| {
+        format!("the private key in {source} cannot sign; it must be an unencrypted RSA key in PEM")
+    })?;
 
     let url = variables("STACKIT_TOKEN_BASEURL").or(token_endpoint).filter(|url| !url.is_empty());
     Ok(Credentials::Grant {

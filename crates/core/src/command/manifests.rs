@@ -103,7 +103,7 @@ mod tests {
         for_all(damaged(Just(format!("{SHARE}---\n{SHARE}"))), |text| match parse(&text) {
             Ok(objects) => assert_eq!(parse(&crate::text::join(&objects, "\n")).unwrap(), objects),
             Err(error) => {
-                assert!(["line ", "document "].iter().any(|place| error.to_string().contains(place)), "{error}")
+                assert!(["line ", "document "].iter().any(|place| error.to_string().contains(place)), "{error}");
             }
         });
     }

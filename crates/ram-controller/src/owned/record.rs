@@ -115,7 +115,7 @@ mod tests {
             r#""create":\{"requestedAt":"2030-01-1[0-9]T00:00:00Z","account":"[0-9]{12}","region":"eu-west-1"\}"#;
         let stored = format!(r#"\{{({arn}(,"origin":"inherited")?|"attempt":[1-9],{create})\}}"#);
         let read = |json: &str| {
-            let record = serde_json::from_str::<Record<BTreeMap<String, ()>>>(json);
+            let record = serde_json::from_str::<Record<BTreeMap<String, bool>>>(json);
             record.and_then(|record| serde_json::to_string(&record)).map_err(|error| text::message(&error.to_string()))
         };
         Parser::of(&stored, read).round_trips().withstands_damage(r"\{.*\}", &["at line"]);

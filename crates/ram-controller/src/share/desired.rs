@@ -180,7 +180,7 @@ mod tests {
     #[test]
     fn each_field_is_taken_up_to_its_limit_and_refused_past_it() {
         let tags = |count: usize| (0..count).map(|n| json!({ "key": n.to_string() })).collect();
-        let fields: [(&str, usize, &dyn Fn(usize) -> Value); 7] = [
+        let fields: [(_, _, &dyn Fn(usize) -> Value); 7] = [
             ("name", MAX_NAME_CHARS, &|count| json!("é".repeat(count))),
             ("principals", MAX_ENTRIES, &|count| json!(vec!["222222222222"; count])),
             ("sources", MAX_ENTRIES, &|count| json!(vec!["222222222222"; count])),

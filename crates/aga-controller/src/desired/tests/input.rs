@@ -77,7 +77,7 @@ fn each_list_is_taken_up_to_its_limit_and_refused_past_it() {
         let group = overrides(&(1..=count).map(|n| (n, n + 1000)).collect::<Vec<_>>());
         format!("listeners: [{{protocol: TCP, portRanges: [{{fromPort: 1, toPort: 999}}], endpointGroups: [{group}]}}]")
     };
-    let lists: [(&str, u16, &dyn Fn(u16) -> String); 6] = [
+    let lists: [(_, _, &dyn Fn(u16) -> String); 6] = [
         ("listeners", 100, &|count| format!("listeners: [{}]", list(count, |n| listener(n, "")))),
         ("endpointGroups", 100, &|count| with_groups(&list(count, |n| format!("{{region: us-east-{n}}}")))),
         ("endpoints", 100, &|count| with_groups(&format!("{{endpoints: [{}]}}", list(count, endpoint)))),

@@ -59,6 +59,12 @@ fn a_file_that_could_mean_two_things_or_nothing_is_refused_with_the_cause() {
         (KEY_PATH, key_file(None) + &key_file(Some(SECRET)), [].as_slice(), "2 documents that differ"),
         (KEY_PATH, " ".repeat((1 << 20) + 1), &[], "over 1 MiB"),
         ("STACKIT_CREDENTIALS_PATH", format!("{{}}{}", json!({ TOKEN: JWT })), &[], "2 documents that differ"),
+        (
+            "STACKIT_PRIVATE_KEY_PATH",
+            String::new(),
+            &[(KEY, key_file(None).as_str())],
+            "key in STACKIT_PRIVATE_KEY_PATH /",
+        ),
         ("STACKIT_SERVICE_ACCOUNT_TOKEN_PATH", "\n".to_owned(), &[], "it is empty"),
         ("STACKIT_SERVICE_ACCOUNT_TOKEN_PATH", two_tokens.clone(), &[], "one token on one line"),
         ("STACKIT_FEDERATED_TOKEN_FILE", two_tokens, &federated, "one token on one line"),
