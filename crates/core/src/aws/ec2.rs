@@ -175,7 +175,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(properties::seeded())]
 
         #[test]
         fn a_damaged_reply_gives_no_more_zones_than_it_had(at in 0..ZONES.len(), damage in "[<>/&;a-z \"]{1,4}") {

@@ -1,11 +1,6 @@
 //! From any listeners to any others, even when a pass is cut short.
 
-use proptest::{
-    collection::vec,
-    option,
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{collection::vec, option, prelude::*, test_runner::Config};
 
 use super::*;
 
@@ -41,7 +36,7 @@ fn any_listener(own: Vec<u16>, free: Vec<u16>) -> impl Strategy<Value = String> 
 }
 
 fn config() -> Config {
-    Config { cases: 500, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() }
+    Config { cases: 500, ..properties::seeded() }
 }
 
 proptest! {

@@ -1,10 +1,6 @@
 //! From any share to any other in one plan, without a moment of access that neither spec gives.
 
-use proptest::{
-    prelude::*,
-    sample::subsequence,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{prelude::*, sample::subsequence};
 
 use super::*;
 use crate::share::step::Members;
@@ -71,7 +67,7 @@ fn present(associations: &Associations) -> BTreeSet<String> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(properties::seeded())]
 
     #[test]
     fn any_edit_converges_safely(before in any_wish(), after in any_wish()) {

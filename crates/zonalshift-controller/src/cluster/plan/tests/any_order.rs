@@ -1,10 +1,7 @@
 //! Whatever happens between any two writes, Karpenter is given no node to take, and the user's
 //! latest spec is what remains.
 
-use proptest::{
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{prelude::*, test_runner::Config};
 use serde_json::{Value, json};
 
 use super::world::{World, pool};
@@ -60,7 +57,7 @@ fn look(world: &mut World, clears: bool) {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), cases: 200, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 200, ..properties::seeded() })]
 
     #[test]
     fn no_drifted_node_is_ever_unheld_and_the_users_latest_spec_remains(
