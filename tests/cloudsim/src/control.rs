@@ -3,8 +3,9 @@
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::State,
+    extract::{Query, State},
     http::StatusCode,
+    response::IntoResponse,
     routing::{MethodRouter, delete, get, post},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -23,8 +24,16 @@ use crate::{
     zonal_shift::control as shifts,
 };
 
+#[derive(Deserialize)]
+struct Tail {
+    #[serde(default)]
+    skip: usize,
+}
+
 pub fn routes() -> Router<Shared> {
-    let calls = async |State(world): State<Shared>| Json(json!(world.lock().calls));
+    let calls = async |State(world): State<Shared>, Query(Tail { skip })| {
+        Json(world.lock().calls.get(skip..).unwrap_or_default()).into_response()
+    };
     let settings = async |State(world): State<Shared>| Json(json!(world.lock().settings));
     let clock = async |State(world): State<Shared>, body: Bytes| {
         let reply = apply(&world, &body, advance_clock);

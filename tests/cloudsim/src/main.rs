@@ -20,6 +20,7 @@ mod organizations;
 mod paging;
 mod protocol;
 mod ram;
+mod rate_limit;
 mod regions;
 mod replays;
 mod server;

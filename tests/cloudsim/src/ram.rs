@@ -2,6 +2,7 @@
 
 mod associations;
 mod catalogue;
+mod index;
 mod invitations;
 mod names;
 mod paging;

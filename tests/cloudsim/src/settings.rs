@@ -22,6 +22,8 @@ pub struct Settings {
     pub max_page_size: usize,
     /// Empty pages, with a token, at the start of every listing.
     pub empty_pages: u32,
+    /// For each service and account. Further calls are throttled.
+    pub calls_per_second: Option<u32>,
     #[serde(flatten)]
     pub aws: AwsSettings,
     #[serde(flatten)]
@@ -39,6 +41,7 @@ impl Default for Settings {
             default_page_size: 10,
             max_page_size: 500,
             empty_pages: 0,
+            calls_per_second: None,
             aws: AwsSettings::default(),
             aga: AgaSettings::default(),
             zonal_shift: ZonalShiftSettings::default(),

@@ -14,7 +14,7 @@ use crate::{
     codes::{self, Codes},
     faults::When,
     services, stackit,
-    world::{Call, Exchange, Shared, World},
+    world::{Call, Exchange, Shared, World, real_time},
 };
 
 pub const DEFAULT_ACCOUNT: &str = "111111111111";
@@ -109,6 +109,7 @@ pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, header
 }
 
 async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response {
+    let at = real_time().as_secs_f64();
     let fault = world.lock().faults.take(&invocation, &caller.account);
     let injected = fault.as_ref().and_then(|fault| fault.error(invocation.codes, &world.lock().settings));
     let is_after = fault.as_ref().is_some_and(|fault| fault.when == When::After);
@@ -123,9 +124,11 @@ async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response
     }
     let result = {
         let mut world = world.lock();
-        let result = match injected.clone() {
-            Some(error) if !is_after => Err(error),
-            _ => world
+        let World { rate_limit, settings, .. } = &mut *world;
+        let throttled = rate_limit.refusal(&invocation, &caller.account, settings);
+        let result = match throttled.or(injected.clone().filter(|_| !is_after)) {
+            Some(error) => Err(error),
+            None => world
                 .iam
                 .authorise(&caller, &invocation)
                 .and_then(|()| (invocation.execute)(&mut world, &caller, &invocation)),
@@ -139,7 +142,7 @@ async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response
             output: rest.body_of(&result),
         });
         let Caller { account, region, agent, .. } = caller;
-        world.calls.push(Call { service, operation, account, write, status, region, agent, input, exchange });
+        world.calls.push(Call { at, service, operation, account, write, status, region, agent, input, exchange });
         result
     };
     if !is_after {

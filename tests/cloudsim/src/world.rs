@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     aga::Aga, backends::Backends, faults::Faults, iam::Iam, inventory::Inventory, organizations::Organizations,
-    ram::Ram, settings::Settings, stackit::Stackit, zonal_shift::ZonalShift,
+    ram::Ram, rate_limit::RateLimit, settings::Settings, stackit::Stackit, zonal_shift::ZonalShift,
 };
 
 /// Milliseconds, as a length of time or since the epoch.
@@ -25,6 +25,11 @@ pub fn epoch_seconds(moment: Millis) -> f64 {
     Duration::from_millis(moment).as_secs_f64()
 }
 
+/// Since the epoch, however far the simulator's clock has been put forward.
+pub fn real_time() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
 pub type Shared = Arc<Mutex<World>>;
 
 #[derive(Default)]
@@ -32,6 +37,7 @@ pub struct World {
     pub settings: Settings,
     pub organizations: Organizations,
     pub faults: Faults,
+    pub rate_limit: RateLimit,
     pub iam: Iam,
     pub calls: Vec<Call>,
     /// How far the clock has been put forward.
@@ -47,13 +53,14 @@ pub struct World {
 impl World {
     /// States are worked out from this when they are read. Only a rollout to a data plane runs by a timer.
     pub fn now(&self) -> Millis {
-        let real = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
-        Millis::try_from(real).unwrap_or(Millis::MAX).saturating_add(self.advanced)
+        Millis::try_from(real_time().as_millis()).unwrap_or(Millis::MAX).saturating_add(self.advanced)
     }
 }
 
 #[derive(Serialize)]
 pub struct Call {
+    /// When it arrived, in real seconds since the epoch.
+    pub at: f64,
     pub service: &'static str,
     pub operation: &'static str,
     pub account: String,

@@ -113,7 +113,7 @@ pub fn disassociate(state: &mut State, request: &Request<'_>) -> Reply {
         rules::check_leaving(&share, request)?;
         remove(&mut share, request)?;
         let output = reply(&share, request)?;
-        state.shares.insert(share.arn.clone(), share);
+        state.keep(share);
         return Ok(output);
     }
     state.change(request, |share, _| {

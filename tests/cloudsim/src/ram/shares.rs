@@ -34,7 +34,7 @@ pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
     }
     associations::add(&mut share, state, request)?;
     let output = json!({ "resourceShare": describe(&share, request) });
-    state.shares.insert(share.arn.clone(), share);
+    state.keep(share);
     Ok(output)
 }
 
@@ -70,7 +70,7 @@ pub fn get(state: &State, request: &Request<'_>) -> Reply {
         share.is_owned(request)
             && value.is_some_and(|value| wanted.is_none_or(|wanted| wanted.iter().any(|one| one == value)))
     };
-    let mut shares = state.select(request, side(request)?)?;
+    let mut shares = candidates(state, request)?;
     shares.retain(|share| request.admits("name", &share.name));
     if let Some(name) = request.text("name").filter(|_| shares.is_empty() && request.settings.aws.unknown_name_is_error)
     {
@@ -86,6 +86,18 @@ pub fn get(state: &State, request: &Request<'_>) -> Reply {
     page(request, "resourceShares", shares.into_iter().map(|share| (&share.arn, share)), |share| {
         describe(share, request)
     })
+}
+
+/// The shares on the caller's side, less some that a search by tag alone would not find.
+fn candidates<'a>(state: &'a State, request: &Request<'_>) -> Result<Vec<&'a Share>, Error> {
+    let side = side(request)?;
+    let values = request.input.pointer("/tagFilters/0/tagValues").and_then(Value::as_array);
+    let is_by_tag_alone = request.text("name").is_none() && request.share_filter()?.is_empty();
+    let Some(values) = values.filter(|values| is_by_tag_alone && !values.is_empty()) else {
+        return state.select(request, side);
+    };
+    let arns = state.index.tagged_with(values.iter().filter_map(Value::as_str));
+    Ok(arns.into_iter().filter_map(|arn| state.shares.get(arn)).filter(|share| side(share, request)).collect())
 }
 
 pub fn list_resources(state: &State, request: &Request<'_>) -> Reply {

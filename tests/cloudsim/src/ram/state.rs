@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     Request,
     catalogue::Catalogue,
+    index::Index,
     names::{self, Principal},
 };
 use crate::{
@@ -17,8 +18,9 @@ const ACCEPTED_INVITATION_LISTED_FOR: Millis = 7 * 24 * HOUR;
 
 #[derive(Clone, Default)]
 pub struct State {
-    /// By ARN.
+    /// By ARN. One is added or replaced through [`keep`](Self::keep).
     pub shares: BTreeMap<String, Share>,
+    pub index: Index,
     pub catalogue: Catalogue,
 }
 
@@ -201,8 +203,13 @@ impl State {
             return Err(Error::bad_request(&request.settings.aws.deleted_share_error, message));
         }
         let output = change(&mut share, self)?;
-        self.shares.insert(share.arn.clone(), share);
+        self.keep(share);
         Ok(output)
+    }
+
+    pub fn keep(&mut self, share: Share) {
+        self.index.add(&share);
+        self.shares.insert(share.arn.clone(), share);
     }
 }
 

@@ -101,7 +101,11 @@ pub fn check_last_source(share: &Share, request: &Request<'_>) -> Result<(), Err
 }
 
 pub fn check_quotas(share: &Share, state: &State, request: &Request<'_>) -> Result<(), Error> {
-    let others = state.shares.values().filter(|other| other.arn != share.arn && other.is_owned(request));
+    let others_may_matter = state.index.principals + share.principals.len() > MAX_PER_REGION
+        || state.index.resources + share.resources.len() > MAX_PER_REGION
+        || state.index.invitations + share.invitations.len() > MAX_PENDING_INVITATIONS;
+    let others = state.shares.values().take_while(|_| others_may_matter);
+    let others = others.filter(|other| other.arn != share.arn && other.is_owned(request));
     let all: Vec<&Share> = others.chain([share]).collect();
     // Counting what is stored is cheap, and is never less than what is live.
     let exceeds = |shares: &[&Share], limit: usize, kind: fn(&Share) -> &Associations| {
