@@ -32,8 +32,18 @@ pub fn test(places: &[(&str, &Path)], arguments: &[String]) -> anyhow::Result<()
 pub fn release(controller: &str) -> anyhow::Result<PathBuf> {
     let selection = ["rustc", "--locked", "--release", "--package", controller, "--bin", controller];
     run(bare_cargo().args(selection).args(["--", "-C", "target-feature=+crt-static"]))?;
+    released(controller)
+}
+
+/// Builds the benchmark and the simulator, which would otherwise be what is measured. Returns the benchmark.
+pub fn release_bench() -> anyhow::Result<PathBuf> {
+    run(bare_cargo().args(["build", "--locked", "--release", "--package", "bench", "--package", "cloudsim"]))?;
+    released("bench")
+}
+
+fn released(binary: &str) -> anyhow::Result<PathBuf> {
     let profiles = env::current_exe()?.ancestors().nth(2).map(Path::to_owned);
-    Ok(profiles.context("xtask is not in a target folder")?.join("release").join(controller))
+    Ok(profiles.context("xtask is not in a target folder")?.join("release").join(binary))
 }
 
 fn cargo(subcommand: &str) -> Command {

@@ -1,6 +1,7 @@
 //! Developer commands. This crate depends on no controller and no cloud SDK, so it builds quickly.
 
 mod audit;
+mod bench;
 mod cargo;
 mod chaos;
 mod demo;
@@ -38,6 +39,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Measure time, memory and calls against their targets, on release builds
+    Bench(::bench::Options),
     /// Write the CRDs, the charts, and what is made from them
     GenCrds {
         /// Write nothing, and fail if a file is stale
@@ -77,6 +80,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Up => stack::up(),
         Task::Test { arguments } => test(&arguments),
         Task::Chaos { arguments } => chaos::run(&arguments),
+        Task::Bench(options) => bench::run(&options),
         Task::GenCrds { check } => generate::all(&tools::single(&tools::HELM)?, check),
         Task::Audit => audit::run(),
         Task::Image { controller } => image::build(controller),

@@ -1,5 +1,10 @@
 //! The API server's REST interface, as the administrator.
 
+use std::{
+    io::{self, BufRead, BufReader},
+    time::Duration,
+};
+
 use reqwest::{Certificate, Method, blocking::Client, header::CONTENT_TYPE};
 use serde_json::Value;
 
@@ -32,6 +37,10 @@ impl Api {
         Ok(Self { client, url, token })
     }
 
+    pub fn as_holder_of(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
     /// None if there is no such object.
     pub fn get(&self, path: &str) -> anyhow::Result<Option<Value>> {
         match self.send(Method::GET, path, None) {
@@ -60,6 +69,18 @@ impl Api {
         let events = self.client.get(url).bearer_auth(&self.token).send()?.error_for_status()?.text()?;
         let object = |event| Ok(serde_json::from_str::<Value>(event)?.get("object").cloned().unwrap_or_default());
         events.lines().map(object).collect()
+    }
+
+    /// Each event since `version`, as a line of JSON. Reading fails once the watch is `patience` old.
+    pub fn watch(
+        &self,
+        collection: &str,
+        version: &str,
+        patience: Duration,
+    ) -> anyhow::Result<impl Iterator<Item = io::Result<String>> + use<>> {
+        let url = format!("{}{collection}?watch=true&resourceVersion={version}", self.url);
+        let events = self.client.get(url).bearer_auth(&self.token).timeout(patience).send()?.error_for_status()?;
+        Ok(BufReader::with_capacity(1 << 16, events).lines())
     }
 
     pub fn delete(&self, path: &str) -> anyhow::Result<Value> {

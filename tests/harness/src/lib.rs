@@ -21,6 +21,6 @@ pub use api::{Api, Refusal};
 pub use cloud::{Call, Cloud, REGION};
 pub use cluster::Cluster;
 pub use controller::{Controller, Launch};
-pub use process::{output_of, sealed};
+pub use process::{Process, Scratch, output_of, sealed};
 pub use pulse::Pulse;
 pub use release::{NAMESPACE, Release};

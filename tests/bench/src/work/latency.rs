@@ -1,0 +1,85 @@
+//! From applying one object to the arrival of the first cloud write.
+
+use std::{
+    thread::{self, sleep},
+    time::{Duration, SystemTime},
+};
+
+use bench::{Controller, Options};
+use harness::{json::items, wait};
+use serde_json::json;
+
+use super::specimen;
+use crate::{
+    figure::{Figure, percentile, show},
+    load::{Watch, progress},
+    stage::Stage,
+};
+
+const SAMPLES: usize = 200;
+/// Not counted: they open the connections.
+const WARM_UPS: usize = 5;
+/// The ALB controller's, in place of a second, so that its samples take one minute and not ten.
+const DEBOUNCE: Duration = Duration::from_millis(50);
+/// Lets a pass end before the next object comes.
+const PAUSE: Duration = Duration::from_millis(40);
+
+pub fn measure(options: &Options, controller: Controller, figures: &mut Vec<Figure>) -> anyhow::Result<()> {
+    progress(format_args!("Latency of {}", controller.binary()));
+    let count = WARM_UPS + (SAMPLES / usize::from(options.shrink)).max(20);
+    let debounce =
+        if controller == Controller::Alb && options.controller_command.is_none() { DEBOUNCE } else { Duration::ZERO };
+
+    let stage = Stage::new(options, &[controller])?;
+    let api = stage.api_as(controller)?;
+    let unclaimed =
+        Watch::new(&api, specimen::collection(controller), |new| items(new, "/metadata/finalizers").is_empty())?;
+    let floor = thread::scope(|scope| {
+        let stage = &stage;
+        let serve = move |_| specimen::floor(stage, &api, controller, &unclaimed.next(|| Ok(()))?.1);
+        let server = scope.spawn(move || (0..count).try_for_each(serve).inspect_err(|error| progress(error)));
+        sample(stage, controller, count, PAUSE, || {
+            anyhow::ensure!(!server.is_finished(), "the floor failed");
+            Ok(())
+        })
+    })?;
+    drop(stage);
+
+    let stage = Stage::new(options, &[controller])?;
+    // Without polls, each object has the controller to itself.
+    let settings = [("HAWSER_POLL_MIN", "1h"), ("HAWSER_POLL_MAX", "1h"), ("HAWSER_DEBOUNCE", &show(DEBOUNCE))];
+    let mut process = stage.run(controller, &settings)?;
+    // The pass's own write to the class opens one more window.
+    let delays = sample(&stage, controller, count, PAUSE + debounce * 3, || process.check())?;
+    let delays: Vec<_> = delays.iter().map(|delay| delay.saturating_sub(debounce)).collect();
+
+    let less = if debounce.is_zero() { "" } else { ", less the debounce" };
+    let name = format!("Apply to first write, {}: p99{less}", controller.binary());
+    let [medians, tails] = [50, 99].map(|percent| [&delays, &floor].map(|samples| percentile(samples, percent)));
+    let figure = Figure::against_floor(name, tails[0], tails[1], 2.0);
+    figures.push(figure.noting(format_args!("medians {} and {}", show(medians[0]), show(medians[1]))));
+    Ok(())
+}
+
+fn sample(
+    stage: &Stage<'_>,
+    controller: Controller,
+    count: usize,
+    pause: Duration,
+    mut check: impl FnMut() -> anyhow::Result<()>,
+) -> anyhow::Result<Vec<Duration>> {
+    stage.cloud.steer("settings", &json!({ "settleMs": 0 }))?;
+    let (mut calls, mut delays) = (stage.calls(), Vec::new());
+    for index in 0..count {
+        let manifest = specimen::prepare(stage, controller, index)?;
+        let applied = SystemTime::now();
+        specimen::apply(stage, controller, &manifest)?;
+        // Before the first look, too, so that looking does not slow what is looked at.
+        sleep(pause);
+        delays.push(wait::until("the first cloud write", || {
+            let write = calls.all_news()?.into_iter().find(|call| call.write && call.arrived() > applied);
+            write.map_or_else(|| check().map(|()| None), |write| Ok(Some(write.delay_after(applied))))
+        })?);
+    }
+    Ok(delays.split_off(WARM_UPS))
+}
