@@ -47,14 +47,14 @@ impl Queue {
         self.changed.notify_waiters();
     }
 
-    /// The next key. It is the caller's until [`Queue::finish`].
-    pub async fn take(&self) -> Key {
+    /// The next key, and the lane that it came by. It is the caller's until [`Queue::finish`].
+    pub async fn take(&self) -> (Key, Lane) {
         loop {
             let changed = self.changed.notified();
             let next_timer = {
                 let mut state = self.state.lock();
-                if let Some(key) = state.take() {
-                    return key;
+                if let Some(taken) = state.take() {
+                    return taken;
                 }
                 state.timers.first().map(|(due, _)| *due)
             };
@@ -99,7 +99,7 @@ impl State {
         }
     }
 
-    fn take(&mut self) -> Option<Key> {
+    fn take(&mut self) -> Option<(Key, Lane)> {
         let now = Instant::now();
         while self.timers.first().is_some_and(|(due, _)| *due <= now) {
             let (_, key) = self.timers.pop_first()?;
@@ -111,8 +111,8 @@ impl State {
                 if let Some(due) = slot.timer {
                     self.timers.remove(&(due, key.clone()));
                 }
-                *slot = Slot { is_taken: true, ..Slot::default() };
-                return Some(key);
+                let lane = std::mem::replace(slot, Slot { is_taken: true, ..Slot::default() }).wanted?;
+                return Some((key, lane));
             }
         }
     }
@@ -131,7 +131,7 @@ mod tests {
     }
 
     fn ready(queue: &Queue) -> Vec<String> {
-        std::iter::from_fn(|| queue.take().now_or_never()).map(|key| key.to_string()).collect()
+        std::iter::from_fn(|| queue.take().now_or_never()).map(|(key, _)| key.to_string()).collect()
     }
 
     #[tokio::test]
@@ -162,9 +162,9 @@ mod tests {
         let (queue, start) = (Queue::default(), Instant::now());
         for seconds in [1, 60] {
             queue.push(key("a"), Lane::Urgent);
-            queue.finish(queue.take().await, Some(start + Duration::from_secs(seconds)));
+            queue.finish(queue.take().await.0, Some(start + Duration::from_secs(seconds)));
         }
-        assert_eq!(queue.take().await, key("a"));
+        assert_eq!(queue.take().await, (key("a"), Lane::Routine));
         assert_eq!(start.elapsed().as_secs(), 60);
     }
 }

@@ -12,6 +12,8 @@ pub(super) struct Memory {
     /// The digests of the object as the last pass left it, and of that pass's task.
     pub seen: Option<(String, String)>,
     pub due: Option<Instant>,
+    /// A change is waiting for its pass. Its seat may be gone when it is called, and it must not then join the retries.
+    pub is_urgent: bool,
     /// Up to when the sweep's listings have been taken into account.
     pub checked_at: Option<Instant>,
     pub last_cloud_write: Option<Instant>,

@@ -61,7 +61,8 @@ pub(crate) struct Runner<R: Reconciler> {
     sweeps: Arc<Sweeps<R::Lister>>,
     queue: Arc<Queue>,
     seats: Seats<Scope<R>>,
-    memories: Mutex<HashMap<Key, Memory>>,
+    /// Boxed, since up to half of a table's slots are empty.
+    memories: Mutex<HashMap<Key, Box<Memory>>>,
     subscriptions: Mutex<HashMap<Key, Arc<Sweep<R::Lister>>>>,
 }
 
@@ -89,8 +90,8 @@ impl<R: Reconciler> Job for Runner<R> {
             }
             let (desks, mut turns) = (Arc::new(Semaphore::new(workers.into())), JoinSet::new());
             let next = || async { Some((Arc::clone(&desks).acquire_owned().await.ok()?, self.queue.take().await)) };
-            while let Some((desk, key)) = stop.run_until_cancelled(next()).await.flatten() {
-                turns.spawn(Arc::clone(&self).work(key, desk, stop.clone()));
+            while let Some((desk, (key, lane))) = stop.run_until_cancelled(next()).await.flatten() {
+                turns.spawn(Arc::clone(&self).work(key, lane, desk, stop.clone()));
                 while turns.try_join_next().is_some() {}
                 // Most wakes await nothing, and ten thousand of them must not starve the Lease.
                 tokio::task::yield_now().await;
@@ -170,7 +171,7 @@ impl<R: Reconciler> Runner<R> {
             // The longest unchecked few read for themselves. So the fault shows in status, and
             // drift is still found, without every object calling a cloud that is already failing.
             let mut memories = self.memories.lock();
-            let mut resting: Vec<&mut Memory> = memories
+            let mut resting: Vec<_> = memories
                 .iter_mut()
                 .filter(|(key, memory)| {
                     memory.due.is_none() && subscriptions.get(key).is_some_and(|s| s.scope == *scope)
@@ -188,10 +189,12 @@ impl<R: Reconciler> Runner<R> {
     }
 
     /// `desk` bounds the work that belongs to no scope. A pass gives it up for a seat in its own.
-    async fn work(self: Arc<Self>, key: Key, desk: OwnedSemaphorePermit, stop: CancellationToken) {
+    async fn work(self: Arc<Self>, key: Key, lane: Lane, desk: OwnedSemaphorePermit, stop: CancellationToken) {
         let Some(_turn) = stop.run_until_cancelled(self.process.turn.read()).await else { return };
         let mut memory = self.memories.lock().remove(&key).unwrap_or_default();
         let due = if let Some(object) = self.objects.get(&key).filter(|object| Self::is_due_attention(object)) {
+            // What was there at the start is a backlog. Only what has come since is news.
+            memory.is_urgent |= memory.seen.is_none() && lane == Lane::Urgent;
             let due = match memory.gather(self.reconciler.debounce(), Instant::now()) {
                 None => self.attend(&key, object, &mut memory, desk).await,
                 put_off => put_off,
@@ -236,7 +239,7 @@ impl<R: Reconciler> Runner<R> {
             (None, Ok(Task::Reconcile(inputs)), Some(sweep)) => self.review(&object, inputs, sweep, memory),
             (None, ..) => memory.seen.is_none(),
         };
-        let lane = if has_changed || memory.seen.is_none() { Lane::Urgent } else { Lane::Routine };
+        let is_urgent = std::mem::take(&mut memory.is_urgent) || has_changed;
         memory.seen = Some(seen.clone());
         if !needs_pass {
             return memory.due;
@@ -246,8 +249,9 @@ impl<R: Reconciler> Runner<R> {
             Ok(Task::Reconcile(inputs)) => Some(inputs.scope.clone()),
             _ => None,
         };
+        let lane = if is_urgent { Lane::Urgent } else { Lane::Routine };
         if scope.as_ref().is_some_and(|scope| !self.seats.take(scope, key, lane)) {
-            memory.due = Some(Instant::now());
+            (memory.due, memory.is_urgent) = (Some(Instant::now()), is_urgent);
             return None;
         }
         let _desk = scope.is_none().then_some(desk);
@@ -277,7 +281,7 @@ impl<R: Reconciler> Runner<R> {
         if is_unchecked && !(inputs.desired.is_some() && has_finalizer::<R>(object) && status::is_current(object)) {
             return true;
         }
-        let Some(snapshot) = sweep.latest() else { return is_unchecked && sweep.tries() > 0 };
+        let Some(snapshot) = sweep.latest() else { return is_unchecked && sweep.failure().is_some() };
         if memory.checked_at >= Some(snapshot.ended) || memory.last_cloud_write >= Some(snapshot.began) {
             return false;
         }

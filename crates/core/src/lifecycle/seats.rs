@@ -52,7 +52,7 @@ impl<S: Clone + Eq + Hash> Seats<S> {
         self.rooms.lock().retain(|_, room| {
             let next = (room.taken < self.per_scope).then(|| room.waiting.take().now_or_never()).flatten();
             let is_in_use = room.taken > 0 || next.is_some();
-            called.extend(next.inspect(|key| room.waiting.finish(key.clone(), None)));
+            called.extend(next.map(|(key, _)| key).inspect(|key| room.waiting.finish(key.clone(), None)));
             is_in_use
         });
         called
