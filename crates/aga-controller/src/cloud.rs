@@ -75,7 +75,7 @@ impl Cloud {
         Ok(Self {
             client: connect!(aws_sdk_globalaccelerator, control, urls.accelerator),
             tagging: connect!(aws_sdk_resourcegroupstagging, control, urls.tagging),
-            calls: aws.service("globalaccelerator"),
+            calls: aws.service("globalaccelerator").paced(),
             elb_url: urls.elb,
             elb_clients: Mutex::default(),
             aws: aws.with_sts_endpoint(urls.sts),

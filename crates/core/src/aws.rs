@@ -3,6 +3,7 @@
 mod arn;
 mod call;
 mod ec2;
+mod pace;
 mod role;
 mod transport;
 
@@ -102,7 +103,7 @@ impl Aws {
 
     /// For making calls to the service with this IAM prefix.
     pub fn service(&self, name: &'static str) -> Service {
-        Service { name, deadline: self.call_timeout, witness: |_, _| {} }
+        Service { name, deadline: self.call_timeout, witness: |_, _| {}, pace: None }
     }
 
     /// The account of the credentials, if [`account`](Self::account) has found it yet.

@@ -24,19 +24,24 @@ use crate::{
 /// The largest page that RAM serves.
 pub const PAGE_SIZE: i32 = 500;
 
-/// Reads every page of `$request`, an SDK builder whose reply has the list `$field`.
+/// Reads every page of `$request`, an SDK builder whose reply has the list `$field`. `$excerpt` is
+/// applied page by page, where the whole of a listing would be too much to hold.
 macro_rules! list_all {
-    ($session:expr, $operation:literal, $request:expr, $field:ident) => {{
+    ($session:expr, $operation:literal, $request:expr, $field:ident) => {
+        list_all!($session, $operation, $request, $field, std::convert::identity)
+    };
+    ($session:expr, $operation:literal, $request:expr, $field:ident, $excerpt:expr) => {{
         let request = $request.max_results($crate::cloud::PAGE_SIZE);
         let call = |token| request.clone().set_next_token(token).send();
-        $session.calls.list($operation, call, |page| (page.$field, page.next_token)).await
+        let excerpts = |items: Vec<_>| items.into_iter().map($excerpt).collect::<Vec<_>>();
+        $session.calls.list($operation, call, |page| (page.$field.map(excerpts), page.next_token)).await
     }};
 }
 pub(crate) use list_all;
 
 pub struct Ram {
     aws: Aws,
-    clients: Mutex<HashMap<Place, Client>>,
+    clients: Mutex<HashMap<Place, (Client, Service)>>,
 }
 
 /// RAM in one region, as one account.
@@ -80,15 +85,10 @@ impl Ram {
             if let Some(url) = &place.endpoint {
                 config = config.endpoint_url(url);
             }
-            Client::from_conf(config.build())
+            (Client::from_conf(config.build()), aws.service("ram").witnessed_by(ack::metrics::count).paced())
         };
-        let client = self.clients.lock().entry(place.clone()).or_insert_with(connect).clone();
-        Ok(Session {
-            client,
-            calls: aws.service("ram").witnessed_by(ack::metrics::count),
-            account,
-            region: region.clone(),
-        })
+        let (client, calls) = self.clients.lock().entry(place.clone()).or_insert_with(connect).clone();
+        Ok(Session { client, calls, account, region: region.clone() })
     }
 }
 

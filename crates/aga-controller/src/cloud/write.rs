@@ -76,7 +76,7 @@ impl Cloud {
     }
 
     async fn send(&self, step: &Step, record: &mut Record) -> Result<(), CallError> {
-        let (client, calls, operation) = (&self.client, self.calls, step.operation());
+        let (client, calls, operation) = (&self.client, &self.calls, step.operation());
         let own = record.arn.clone().unwrap_or_default();
         let update = || client.update_accelerator().accelerator_arn(&own);
         let tag = |arn: &str, tags: &Tags| {
@@ -141,7 +141,7 @@ impl Cloud {
     }
 
     async fn send_to_group(&self, operation: &'static str, step: &GroupStep, record: &Record) -> Result<(), CallError> {
-        let (client, calls) = (&self.client, self.calls);
+        let (client, calls) = (&self.client, &self.calls);
         match &step.call {
             GroupCall::Create { listener_arn, settings } => {
                 let listener = listener_arn.as_ref().or(record.new_listeners.get(&step.listener)).cloned();

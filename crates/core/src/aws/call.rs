@@ -17,11 +17,12 @@ const NO_CREDENTIALS: &str = "NoCredentials";
 const OVERSIZED_REPLY: &str = "OversizedReply";
 const ENDLESS_LISTING: &str = "EndlessListing";
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Service {
     pub(super) name: &'static str,
     pub(super) deadline: Duration,
     pub(super) witness: Witness,
+    pub(super) pace: Option<std::sync::Arc<super::pace::Pace>>,
 }
 
 /// Is told of each call: its operation and, if it failed, the HTTP status where there was one.
@@ -38,9 +39,14 @@ impl Service {
         Self { witness, ..self }
     }
 
+    /// From here on, calls through this and its clones slow down together when one is throttled.
+    pub fn paced(self) -> Self {
+        Self { pace: Some(std::sync::Arc::default()), ..self }
+    }
+
     /// Sends `call` exactly once.
     pub fn write<T, E: SdkFault>(
-        self,
+        &self,
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     ) -> impl Future<Output = Result<T, CallError>> {
@@ -49,10 +55,13 @@ impl Service {
     }
 
     async fn send<T, E: SdkFault>(
-        self,
+        &self,
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     ) -> Result<T, CallError> {
+        if let Some(pace) = &self.pace {
+            pace.until_turn().await;
+        }
         let result = match tokio::time::timeout(self.deadline, call).await {
             Ok(result) => result.map_err(|error| describe(&error)),
             Err(_) => Err((
@@ -64,12 +73,22 @@ impl Service {
         let label = result.as_ref().map_or_else(|(_, code, _)| code.as_str(), |_| "success");
         metrics::count_cloud_call(self.name, operation, label);
         (self.witness)(operation, result.as_ref().map(drop).map_err(|(status, ..)| *status));
-        result.map_err(|(status, code, message)| CallError { service: self.name, operation, status, code, message })
+        let result = result.map_err(|(status, code, message)| CallError {
+            service: self.name,
+            operation,
+            status,
+            code,
+            message,
+        });
+        if let Some(pace) = &self.pace {
+            pace.learn(result.as_ref().is_err_and(CallError::is_throttled));
+        }
+        result
     }
 
     /// Sends `call`, and a few times more if it is throttled or fails in passing.
     pub async fn read<T, E: SdkFault, F: Future<Output = Result<T, SdkError<E, HttpResponse>>>>(
-        self,
+        &self,
         operation: &'static str,
         call: impl Fn() -> F,
     ) -> Result<T, CallError> {
@@ -78,7 +97,7 @@ impl Service {
 
     /// Whether a read is allowed, for `doctor`. AWS checks that before it looks for what was asked about.
     pub fn probe<T, E: SdkFault>(
-        self,
+        &self,
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     ) -> impl Future<Output = (String, Finding)> {
@@ -98,7 +117,7 @@ impl Service {
 
     /// Reads every page.
     pub async fn list<T, Page, E: SdkFault, F: Future<Output = Result<Page, SdkError<E, HttpResponse>>>>(
-        self,
+        &self,
         operation: &'static str,
         call: impl Fn(Option<String>) -> F,
         open: impl Fn(Page) -> (Option<Vec<T>>, Option<String>),
