@@ -37,6 +37,9 @@ pub trait Lister: Send + Sync + 'static {
 
     /// Names the sweep in logs and metrics.
     const NAME: &str;
+    /// Whether a listing is let go as the next begins, so that two are never held. There is then
+    /// no [`latest`](Sweep::latest) while a sweep is under way or failing.
+    const IS_BULKY: bool = false;
 
     /// Everything, or an error: a partial listing would read as absence.
     fn list(&self, scope: &Self::Scope) -> impl Future<Output = Result<Self::Listing, Problem>> + Send;
@@ -175,6 +178,9 @@ impl<L: Lister> Sweeps<L> {
 
     async fn sweep(&self, sweep: &Sweep<L>, label: &str) -> Result<(), Problem> {
         let began = Instant::now();
+        if L::IS_BULKY {
+            sweep.progress.send_modify(|progress| progress.latest = None);
+        }
         let result = self.lister.list(&sweep.scope).await.map(|listing| {
             METRICS.last_sweep.with([label]).set(Timestamp::now().as_second());
             Arc::new(Snapshot { began, ended: Instant::now(), listing })

@@ -55,6 +55,8 @@ impl Selection {
                 .or(self.fields.map(str::to_owned)),
             // Also how long a silent, dead connection can go unnoticed.
             timeout: Some(60),
+            // A page is held whole while it is decoded, and kube's 500 Nodes are many megabytes.
+            page_size: Some(100),
             ..watcher::Config::default()
         }
     }

@@ -1,5 +1,6 @@
 //! The owner's calls to RAM: reading one share, listing them all, and writing.
 
+mod packed;
 mod read;
 mod sweep;
 mod write;

@@ -30,6 +30,30 @@ pub struct Share {
     pub permissions: Option<Vec<Permission>>,
 }
 
+/// A principal, resource or source of a share.
+pub struct Member(pub Role, pub String, pub Association);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Role {
+    Principal,
+    Resource,
+    Source,
+}
+
+impl Share {
+    pub fn add(&mut self, Member(role, entity, association): Member) {
+        let listed = match role {
+            Role::Principal => &mut self.principals,
+            Role::Resource => &mut self.resources,
+            Role::Source => &mut self.sources,
+        };
+        // An entity that was removed and added again may be listed twice.
+        if listed.get(&entity).is_none_or(|other| association.phase() < other.phase()) {
+            listed.insert(entity, association);
+        }
+    }
+}
+
 impl owned::Resource for Share {
     type Notes = Notes;
     type Context = Catalogue;

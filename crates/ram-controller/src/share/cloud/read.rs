@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use aws_sdk_ram::types::{self, ResourceOwner, ResourceShareAssociationType, TagFilter};
 use hawser_core::{Problem, aws::CallError, tags};
+use parking_lot::Mutex;
 
 use super::choose;
 use crate::{
@@ -12,13 +13,10 @@ use crate::{
     owned::{Clues, Resource, Target},
     share::{
         desired::Desired,
-        model::{Association, Associations, Catalogue, Found, Observed, Permission, Share},
+        model::{Association, Associations, Catalogue, Found, Member, Observed, Permission, Role, Share},
         plan::types_to_reset,
     },
 };
-
-/// By share ARN.
-pub(super) type Shares = HashMap<String, Share>;
 
 /// Without `desired`, reads only what a deletion needs.
 pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desired>) -> Result<Observed, Problem> {
@@ -29,7 +27,12 @@ pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desir
             && share.is_active()
         {
             let arn = share.arn.to_string();
-            add_associations(&session, Some(&arn), vec![share]).await?;
+            each_member(&session, Some(&arn), |of, member| {
+                if of == arn {
+                    share.add(member);
+                }
+            })
+            .await?;
             share.permissions = Some(attached_permissions(&session, &arn).await?);
 
             catalogue
@@ -73,71 +76,63 @@ async fn find(session: &Session, clues: &Clues<'_>) -> Result<Found, Problem> {
     Ok(Found::among(shares(sought)?.into_values(), Found::Namesakes))
 }
 
-pub(super) fn shares(listed: Vec<types::ResourceShare>) -> Result<Shares, Problem> {
-    let convert = |share: types::ResourceShare| {
-        let arn = returned_arn(RamArn::share(share.resource_share_arn().unwrap_or_default()), "GetResourceShares")?;
-        let share = Share {
-            name: share.name.unwrap_or_default(),
-            state: share.status.map(|state| state.as_str().to_owned()).unwrap_or_default(),
-            state_message: share.status_message,
-            allows_external: share.allow_external_principals.unwrap_or(true),
-            feature_set: share.feature_set.map(|set| set.as_str().to_owned()),
-            created: timestamp(share.creation_time),
-            updated: timestamp(share.last_updated_time),
-            tags: tags_from(share.tags),
-            principals: Associations::new(),
-            resources: Associations::new(),
-            sources: Associations::new(),
-            permissions: None,
-            arn,
-        };
-        Ok((share.arn.to_string(), share))
-    };
-    listed.into_iter().map(convert).collect()
+/// By ARN.
+fn shares(listed: Vec<types::ResourceShare>) -> Result<HashMap<String, Share>, Problem> {
+    listed.into_iter().map(|listed| share(listed).map(|share| (share.arn.to_string(), share))).collect()
 }
 
-/// Fills in the principals, resources and sources of the active ones among `shares`.
-pub(super) async fn add_associations(
+/// Without its members and permissions.
+pub(super) fn share(listed: types::ResourceShare) -> Result<Share, Problem> {
+    Ok(Share {
+        arn: returned_arn(RamArn::share(listed.resource_share_arn().unwrap_or_default()), "GetResourceShares")?,
+        name: listed.name.unwrap_or_default(),
+        state: listed.status.map(|state| state.as_str().to_owned()).unwrap_or_default(),
+        state_message: listed.status_message,
+        allows_external: listed.allow_external_principals.unwrap_or(true),
+        feature_set: listed.feature_set.map(|set| set.as_str().to_owned()),
+        created: timestamp(listed.creation_time),
+        updated: timestamp(listed.last_updated_time),
+        tags: tags_from(listed.tags),
+        principals: Associations::new(),
+        resources: Associations::new(),
+        sources: Associations::new(),
+        permissions: None,
+    })
+}
+
+/// Hands `take` each member of one share, or of all, with the ARN of its share, as its page arrives.
+pub(super) async fn each_member(
     session: &Session,
     arn: Option<&str>,
-    shares: Vec<&mut Share>,
+    take: impl FnMut(&str, Member),
 ) -> Result<(), CallError> {
-    type Kind = fn(&mut Share) -> &mut Associations;
-    let mut shares: HashMap<String, &mut Share> =
-        shares.into_iter().filter(|share| share.is_active()).map(|share| (share.arn.to_string(), share)).collect();
-    let mut add = |kind: Kind, share_arn: Option<String>, entity: Option<String>, association: Association| {
-        if let (Some(share), Some(entity)) = (shares.get_mut(&share_arn.unwrap_or_default()), entity) {
-            let listed = kind(share);
-            // An entity that was removed and added again may be listed twice.
-            if listed.get(&entity).is_none_or(|other| association.phase() < other.phase()) {
-                listed.insert(entity, association);
-            }
+    let take = Mutex::new(take);
+    let found = |share: Option<String>, role, entity: Option<String>, association| {
+        if let Some((share, entity)) = share.zip(entity) {
+            take.lock()(&share, Member(role, entity, association));
         }
     };
-
-    let kinds: [(_, Kind); 2] = [
-        (ResourceShareAssociationType::Principal, |share| &mut share.principals),
-        (ResourceShareAssociationType::Resource, |share| &mut share.resources),
-    ];
-    for (type_, kind) in kinds {
-        let request =
-            session.client.get_resource_share_associations().association_type(type_).set_resource_share_arns(only(arn));
-        for listed in list_all!(session, "GetResourceShareAssociations", request, resource_share_associations)? {
+    for (type_, role) in [
+        (ResourceShareAssociationType::Principal, Role::Principal),
+        (ResourceShareAssociationType::Resource, Role::Resource),
+    ] {
+        let member = |listed: types::ResourceShareAssociation| {
             let state = listed.status.map(|state| state.as_str().to_owned()).unwrap_or_default();
             let association =
                 Association { state, message: listed.status_message, is_external: listed.external.unwrap_or(true) };
-            add(kind, listed.resource_share_arn, listed.associated_entity, association);
-        }
-    }
-    let request = session.client.list_source_associations().set_resource_share_arns(only(arn));
-    for listed in list_all!(session, "ListSourceAssociations", request, source_associations)? {
-        let association = Association {
-            state: listed.status.unwrap_or_default(),
-            message: listed.status_message,
-            is_external: false,
+            found(listed.resource_share_arn, role, listed.associated_entity, association);
         };
-        add(|share| &mut share.sources, listed.resource_share_arn, listed.source_id, association);
+        let request =
+            session.client.get_resource_share_associations().association_type(type_).set_resource_share_arns(only(arn));
+        list_all!(session, "GetResourceShareAssociations", request, resource_share_associations, member)?;
     }
+    let source = |listed: types::AssociatedSource| {
+        let (state, message) = (listed.status.unwrap_or_default(), listed.status_message);
+        let association = Association { state, message, is_external: false };
+        found(listed.resource_share_arn, Role::Source, listed.source_id, association);
+    };
+    let request = session.client.list_source_associations().set_resource_share_arns(only(arn));
+    list_all!(session, "ListSourceAssociations", request, source_associations, source)?;
     Ok(())
 }
 

@@ -9,18 +9,14 @@ use std::{
     time::Duration,
 };
 
-use aws_sdk_ram::types::ResourceOwner;
+use aws_sdk_ram::types::{AssociatedPermission, ResourceOwner};
 use hawser_core::{
     Lister, Problem,
     aws::{AccountId, CallError, Region},
-    tags,
 };
 use parking_lot::Mutex;
 
-use super::{
-    choose,
-    read::{self, Shares},
-};
+use super::{choose, packed::Packed, read};
 use crate::{
     accounts::Place,
     cloud::{Ram, Session, list_all, version_number},
@@ -35,6 +31,9 @@ use crate::{
 /// Where permissions can't be listed in bulk, each share's are read once in this time.
 const ROTATION: Duration = Duration::from_hours(1);
 
+/// By ARN.
+type Shares = HashMap<String, Packed>;
+
 pub struct Owned {
     ram: Arc<Ram>,
     sweeps_per_rotation: usize,
@@ -47,8 +46,6 @@ pub struct Listing {
     account: AccountId,
     region: Region,
     shares: Shares,
-    /// Share ARNs by id tag.
-    by_id: HashMap<String, Vec<String>>,
     catalogue: Catalogue,
 }
 
@@ -56,11 +53,20 @@ impl Lister for Owned {
     type Scope = Place;
     type Listing = Listing;
     const NAME: &str = "owned";
+    const IS_BULKY: bool = true;
 
     async fn list(&self, place: &Place) -> Result<Listing, Problem> {
         let session = self.ram.session(place).await?;
-        let mut shares = read::shares(session.shares(ResourceOwner::SelfValue, None).await?)?;
-        read::add_associations(&session, None, shares.values_mut().collect()).await?;
+        let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue);
+        let pack = |listed| read::share(listed).map(Packed::new);
+        let listed = list_all!(session, "GetResourceShares", request, resource_shares, pack)?;
+        let mut shares: Shares = listed.into_iter().collect::<Result<_, _>>()?;
+        read::each_member(&session, None, |arn, member| {
+            if let Some(share) = shares.get_mut(arn).filter(|share| share.is_active) {
+                share.add_member(member);
+            }
+        })
+        .await?;
         let catalogue = read::list_permissions(&session, None).await?;
         match add_permissions(&session, &mut shares, &catalogue).await {
             Err(error) if !error.is_throttled() && !error.may_have_happened() => {
@@ -71,12 +77,7 @@ impl Lister for Owned {
             }
             listed => listed?,
         }
-
-        let mut by_id: HashMap<String, Vec<String>> = HashMap::new();
-        for (arn, id) in shares.iter().filter_map(|(arn, share)| Some((arn, share.tags.get(tags::ID)?))) {
-            by_id.entry(id.clone()).or_default().push(arn.clone());
-        }
-        Ok(Listing { account: session.account, region: session.region, shares, by_id, catalogue })
+        Ok(Listing { account: session.account, region: session.region, shares, catalogue })
     }
 }
 
@@ -94,54 +95,64 @@ impl Owned {
 
     /// Reads the permissions of the shares whose turn it is. The others' stay unknown.
     async fn rotate(&self, place: &Place, session: &Session, shares: &mut Shares) -> Result<(), CallError> {
-        let mut active: Vec<_> = shares.iter_mut().filter(|(_, share)| share.is_active()).collect();
+        let mut active: Vec<_> = shares.iter_mut().filter(|(_, share)| share.is_active).collect();
         active.sort_unstable_by_key(|(arn, _)| *arn);
         let turns = active.len().div_ceil(self.sweeps_per_rotation);
         let start = self.cursors.lock().get(place).copied().filter(|start| *start < active.len()).unwrap_or(0);
         self.cursors.lock().insert(place.clone(), start + turns);
         for (arn, share) in active.into_iter().skip(start).take(turns) {
-            share.permissions = Some(read::attached_permissions(session, arn).await?);
+            share.set_permissions(read::attached_permissions(session, arn).await?);
         }
         Ok(())
     }
 }
 
 async fn add_permissions(session: &Session, shares: &mut Shares, catalogue: &Catalogue) -> Result<(), CallError> {
-    let mut attached: HashMap<String, Vec<(String, u32)>> = HashMap::new();
-    for listed in
-        list_all!(session, "ListPermissionAssociations", session.client.list_permission_associations(), permissions)?
-    {
+    let excerpt = |listed: AssociatedPermission| {
         let version = version_number(listed.permission_version());
-        attached
-            .entry(listed.resource_share_arn.unwrap_or_default())
-            .or_default()
-            .extend(listed.arn.map(|arn| (arn, version)));
-    }
+        Some((listed.resource_share_arn?, listed.arn?, version))
+    };
+    let request = session.client.list_permission_associations();
+    let listed = list_all!(session, "ListPermissionAssociations", request, permissions, excerpt)?;
+    let mut attached: Vec<_> = listed.into_iter().flatten().collect();
+    attached.sort_unstable();
     for (arn, share) in shares {
-        let mut arns = attached.remove(arn).unwrap_or_default();
-        arns.sort_unstable();
-        share.permissions = arns
-            .into_iter()
-            .map(|(arn, version)| Some(Permission { version, ..catalogue.get(&arn)?.clone() }))
+        let from_its_first = attached.iter().skip(attached.partition_point(|(of, ..)| of < arn));
+        let permissions: Option<Vec<_>> = from_its_first
+            .take_while(|(of, ..)| of == arn)
+            .map(|(_, permission, version)| {
+                Some(Permission { version: *version, ..catalogue.get(permission)?.clone() })
+            })
             .collect();
+        if let Some(permissions) = permissions {
+            share.set_permissions(permissions);
+        }
     }
     Ok(())
 }
 
 impl Listing {
+    fn search(&self, is_sought: impl Fn(&str, &Packed) -> bool) -> impl Iterator<Item = Share> {
+        self.shares
+            .iter()
+            .filter(move |(arn, share)| is_sought(arn, share))
+            .filter_map(|(arn, share)| share.unpack(arn))
+    }
+
     /// None if the share declares a permission that the listing does not have.
     pub fn recall(&self, clues: &Clues<'_>, desired: &Desired) -> Option<Observed> {
-        let found = match clues.arn.as_ref().and_then(|arn| self.shares.get(arn.as_str())).cloned() {
+        let recorded = clues.arn.as_ref().and_then(|arn| self.shares.get(arn.as_str())?.unpack(arn.as_str()));
+        let found = match recorded {
             Some(share) if !share.is_deleted() => Found::One(Box::new(share)),
             recorded => {
-                let tagged = self.by_id.get(&clues.identity.id).into_iter().flatten();
-                match (choose(clues, recorded, tagged.filter_map(|arn| self.shares.get(arn)).cloned()), clues.target) {
+                let tagged = self.search(|_, share| share.id.as_ref() == Some(&clues.identity.id));
+                match (choose(clues, recorded, tagged), clues.target) {
                     (Found::Nothing, Some(target)) => {
-                        let is_sought = |share: &&Share| match target {
+                        let sought = self.search(|listed, share| match target {
                             Target::Name(name) => share.name == *name,
-                            Target::Arn(arn) => share.arn == *arn,
-                        };
-                        Found::among(self.shares.values().filter(is_sought).cloned(), Found::Namesakes)
+                            Target::Arn(arn) => listed == arn.as_str(),
+                        });
+                        Found::among(sought, Found::Namesakes)
                     }
                     (found, _) => found,
                 }
