@@ -131,6 +131,7 @@ async fn enforce(
         journal: parking_lot::Mutex::default(),
         patience: Patience { delay: flags.release_delay, timeout: flags.release_timeout },
         is_rehearsal: app.settings().is_rehearsal(),
+        steps_due: 0.into(),
     });
     let policy_waker = policy::wire(app, &surveyor);
     cluster::wire(app, &surveyor, policy_waker, flags.away_from);

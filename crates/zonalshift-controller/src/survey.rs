@@ -1,7 +1,13 @@
 //! Gathers what is in memory into one picture. Policies report on it and the cluster acts on it,
 //! so the two never disagree.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use hawser_core::{Cache, controls::RECONCILE_AT, decoded, digest};
 use k8s_openapi::jiff::Timestamp;
@@ -26,6 +32,8 @@ pub struct Surveyor {
     pub journal: Mutex<Journal>,
     pub patience: Patience,
     pub is_rehearsal: bool,
+    /// As of the last survey.
+    pub steps_due: AtomicUsize,
 }
 
 pub struct Survey<'a> {
@@ -84,6 +92,7 @@ impl Surveyor {
         let mut journal = self.journal.lock();
         let course = cluster::plan(&stance, view, &journal, self.patience, now);
         journal.keep_for(&course, now);
+        self.steps_due.store(course.steps.len(), Ordering::Relaxed);
         read(&Survey { followers, view, journal: &journal, stance, course, patience: self.patience, now })
     }
 }

@@ -13,7 +13,7 @@ pub const APPLIED: &str = "zonalshift.hawser.dev/applied";
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 const TAINT: &str = "zonalshift.hawser.dev/shifted";
-const EXCLUDE: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+pub const EXCLUDE: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -12,6 +12,9 @@ use super::{
 use crate::zone::{ID_LABEL, Labels, NAME_LABEL, ZoneMap};
 
 const POOL_LABEL: &str = "karpenter.sh/nodepool";
+const CONTROL_PLANE_LABEL: &str = "node-role.kubernetes.io/control-plane";
+/// The labels of a node that every survey reads.
+const NODE_LABELS: [&str; 5] = [ID_LABEL, NAME_LABEL, POOL_LABEL, CONTROL_PLANE_LABEL, marks::EXCLUDE];
 
 /// The cluster at one moment.
 #[derive(Clone, Default)]
@@ -26,7 +29,10 @@ pub struct View<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "Whole")]
 pub struct Node {
+    /// With only the [`NODE_LABELS`].
     metadata: ObjectMeta,
+    /// Every label, a line of `KEY=VALUE` each. As a map, they would be most of the process's memory.
+    all_labels: Box<str>,
     /// Untyped, since the whole list is written back.
     pub taints: Vec<Value>,
     pub is_cordoned: bool,
@@ -90,15 +96,24 @@ impl Whole {
     }
 
     fn excerpt(self, kept: &[&str]) -> ObjectMeta {
-        let ObjectMeta { name, uid, resource_version, labels, mut annotations, .. } = self.metadata;
-        annotations.get_or_insert_default().retain(|key, _| kept.contains(&key.as_str()));
+        let ObjectMeta { name, uid, resource_version, labels, annotations, .. } = self.metadata;
+        let annotations = Some(only(annotations.unwrap_or_default(), kept));
         ObjectMeta { annotations, labels, name, resource_version, uid, ..ObjectMeta::default() }
     }
 }
 
+/// A new map, since `retain` would keep the old one's memory.
+fn only(entries: Labels, kept: &[&str]) -> Labels {
+    entries.into_iter().filter(|(key, _)| kept.contains(&key.as_str())).collect()
+}
+
 impl From<Whole> for Node {
-    fn from(whole: Whole) -> Self {
+    fn from(mut whole: Whole) -> Self {
+        let labels = whole.metadata.labels.take().unwrap_or_default();
+        let all_labels: String = labels.iter().flat_map(|(key, value)| [key, "=", value, "\n"]).collect();
+        whole.metadata.labels = Some(only(labels, &NODE_LABELS));
         Self {
+            all_labels: all_labels.as_str().into(),
             taints: whole.list("/taints"),
             is_cordoned: whole.spec.get("unschedulable").is_some_and(|value| *value == true),
             is_ready: whole.true_condition("Ready").is_some(),
@@ -127,8 +142,8 @@ impl From<Whole> for NodePool {
 impl From<Whole> for NodeClaim {
     fn from(mut whole: Whole) -> Self {
         let is_drifted = whole.true_condition("Drifted").is_some_and(|found| found["reason"] == "RequirementsDrifted");
-        let is_of_use = |key: &str| is_drifted && [POOL_LABEL, ID_LABEL, NAME_LABEL].contains(&key);
-        whole.metadata.labels.get_or_insert_default().retain(|key, _| is_of_use(key));
+        let labels = whole.metadata.labels.take().filter(|_| is_drifted).unwrap_or_default();
+        whole.metadata.labels = Some(only(labels, &[POOL_LABEL, ID_LABEL, NAME_LABEL]));
         Self { metadata: whole.excerpt(&[]), is_drifted }
     }
 }
@@ -138,10 +153,19 @@ impl Node {
         self.labels().get(POOL_LABEL).map(String::as_str)
     }
 
+    pub fn is_control_plane(&self) -> bool {
+        self.labels().contains_key(CONTROL_PLANE_LABEL)
+    }
+
+    pub fn labels_among(&self, keys: &[String]) -> Labels {
+        let value = |key: &str| self.all_labels.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        keys.iter().filter_map(|key| Some((key.clone(), value(key)?.to_owned()))).collect()
+    }
+
     /// True across a heartbeat, and any other change to what is not kept.
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.labels(), self.annotations(), &self.taints, self.is_cordoned, self.is_ready, &self.mark)
-            == (other.labels(), other.annotations(), &other.taints, other.is_cordoned, other.is_ready, &other.mark)
+        (&self.all_labels, self.annotations(), &self.taints, self.is_cordoned, self.is_ready, &self.mark)
+            == (&other.all_labels, other.annotations(), &other.taints, other.is_cordoned, other.is_ready, &other.mark)
     }
 }
 

@@ -15,7 +15,6 @@ use crate::{
     cluster::{Item, Node, NodePool},
 };
 
-const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 const MAX_ARNS: usize = 10;
 /// Every pass holds a selector against every node.
 const MAX_SELECTOR_TERMS: usize = 100;
@@ -28,6 +27,8 @@ pub struct Policy {
     pub poll_interval: Duration,
     pub max_staleness: Duration,
     nodes: Selector,
+    /// The labels that `nodes` looks at.
+    node_keys: Vec<String>,
     pub holds: bool,
     /// What sends work and traffic elsewhere, and so needs the rail to pass.
     pub diversions: BTreeSet<Item>,
@@ -40,7 +41,7 @@ pub struct Policy {
 
 impl Policy {
     pub fn selects(&self, node: &Node) -> bool {
-        !node.labels().contains_key(CONTROL_PLANE) && self.nodes.matches(node.labels())
+        !node.is_control_plane() && self.nodes.matches(&node.labels_among(&self.node_keys))
     }
 
     pub fn fences(&self, pool: &NodePool) -> bool {
@@ -60,6 +61,7 @@ impl Policy {
             poll_interval: Duration::MAX,
             max_staleness: Duration::MAX,
             nodes: findings.check("spec.nodes.selector", selector(nodes.selector.as_ref())).unwrap_or_default(),
+            node_keys: keys(nodes.selector.clone().unwrap_or_default()),
             holds: nodes.hold,
             diversions: diversions.into_iter().filter_map(|(item, is_on)| is_on.then_some(item)).collect(),
             pools: pool_selector.filter(|_| pools.fence),
@@ -100,6 +102,11 @@ pub fn desired(spec: &ZonalShiftPolicySpec) -> Result<Policy, Problem> {
     policy.poll_interval = duration("spec.pollInterval", &spec.poll_interval);
     policy.max_staleness = duration("spec.maxStaleness", &spec.max_staleness);
     findings.into_result().map(|()| policy)
+}
+
+fn keys(LabelSelector { match_labels, match_expressions }: LabelSelector) -> Vec<String> {
+    let of_expressions = match_expressions.into_iter().flatten().map(|expression| expression.key);
+    match_labels.unwrap_or_default().into_keys().chain(of_expressions).collect()
 }
 
 fn selector(given: Option<&LabelSelector>) -> Result<Selector, String> {

@@ -1,6 +1,10 @@
 //! Plugs a policy into the core.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use hawser_core::{App, Effects, Outcome, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, Waker, text};
 use k8s_openapi::jiff::Timestamp;
@@ -68,9 +72,10 @@ impl Reconciler for Following {
     const PEER_CONDITIONS: &[&str] = &[SHIFTED, ENFORCED];
     const CAN_DRIFT: bool = false;
 
-    /// Patching a thousand nodes must not write the status a thousand times.
+    /// Patching a thousand nodes must not write the status a thousand times. Each look surveys every
+    /// node, so at a fixed pace the cost of a shift would grow with the square of the cluster.
     fn debounce(&self) -> Duration {
-        Duration::from_millis(200)
+        Duration::from_millis(self.0.steps_due.load(Ordering::Relaxed).clamp(200, 2000) as u64)
     }
 
     fn handles(_: &Stored<ZonalShiftPolicy>) -> bool {
