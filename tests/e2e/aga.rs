@@ -9,6 +9,7 @@ mod ownership;
 mod scenario;
 mod schema;
 mod settings;
+mod shards;
 mod transitions;
 
 use scenario::{Scenario, scenario, scenario_in};

@@ -13,6 +13,7 @@ mod openapi;
 mod pool;
 mod routing;
 mod scenario;
+mod shards;
 mod takeover;
 
 use scenario::{Scenario, scenario, scenario_with, stopped};

@@ -11,6 +11,7 @@ mod exports;
 mod flags;
 mod leaving;
 mod permissions;
+mod scale;
 mod scenario;
 mod schema;
 mod sharing;

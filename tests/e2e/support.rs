@@ -6,6 +6,7 @@ mod pool;
 mod rest;
 mod scenario;
 mod schema;
+pub mod shards;
 
 use std::{
     path::PathBuf,
