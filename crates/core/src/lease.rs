@@ -24,7 +24,9 @@ use crate::{
 const LEASE_SECONDS: i32 = 15;
 /// A leader stops this long after its last renewal began, well before anyone else may start.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
-const RETRY_PERIOD: Duration = Duration::from_secs(2);
+const RENEW_PERIOD: Duration = Duration::from_secs(2);
+/// A standby sees the last renewal this late at most, and the expiry or a release as late again.
+const STANDBY_PERIOD: Duration = Duration::from_secs(1);
 /// How long a leader that stepped down lets the others try first.
 const HEAD_START: Duration = Duration::from_secs(5);
 const CALL_DEADLINE: Duration = Duration::from_secs(4);
@@ -61,7 +63,7 @@ impl Candidate {
                 }
                 _ => {}
             }
-            sleep(RETRY_PERIOD).await;
+            sleep(STANDBY_PERIOD).await;
         }
         METRICS.leader.with([&self.name]).set(1);
         tracing::info!(lease = self.name, "leading");
@@ -94,7 +96,7 @@ impl Candidate {
         loop {
             let deadline = self.process.term_end.lock().unwrap_or_else(Instant::now);
             let renewal = async {
-                sleep(RETRY_PERIOD).await;
+                sleep(RENEW_PERIOD).await;
                 self.renew().await
             };
             match timeout_at(deadline, renewal).await {

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
+use harness::wait;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::{
@@ -76,7 +77,8 @@ impl Journal {
     pub fn survey(&self) -> anyhow::Result<Vec<Resource>> {
         // Held throughout, so that no survey is judged after a later one.
         let mut oracle = self.oracle.lock();
-        let now = self.story.survey()?;
+        // The API server may be restarting.
+        let now = wait::until("a survey", || Ok(self.story.survey().ok())).or_else(|_| self.story.survey())?;
         oracle.judge(&now)?;
         Ok(now)
     }

@@ -16,7 +16,7 @@ use rules::{ZONES, zone_labels};
 use serde_json::{Value, json};
 
 use crate::{
-    Api,
+    Api, Refusal,
     json::{at, items},
     wait,
 };
@@ -83,7 +83,9 @@ impl Karpenter {
                 if state.is_stopping {
                     return;
                 }
-                let failure = state.round(&own_api).err().map(|error| format!("{error:#}"));
+                // An API server that restarts is no fault of the stand-in's.
+                let is_own = |error: &anyhow::Error| error.downcast_ref::<Refusal>().is_some_and(|no| no.code < 429);
+                let failure = state.round(&own_api).err().filter(is_own).map(|error| format!("{error:#}"));
                 (state.failure, state.rounds) = (state.failure.take().or(failure), state.rounds + 1);
             }
         });
