@@ -32,6 +32,12 @@ enableCrossNamespace: false
 # Let a namespace's annotation choose RAM's endpoint.
 enableNamespaceEndpoints: false
 
+# A share takes about 8 KiB, so the memory limit holds the 25,000 that AWS allows in a region.
+# There is no CPU limit, since throttling could cost the leader its Lease.
+resources:
+  requests: { cpu: 10m, memory: 32Mi }
+  limits: { memory: 256Mi }
+
 # For Pod Identity, associate the role with the service account and leave roleArn empty.
 aws:
   # Default: the one that EKS gives the pod with its role.
@@ -99,11 +105,6 @@ serviceAccount:
 
 rbac:
   create: true
-
-# There is no CPU limit, since throttling could cost the leader its Lease.
-resources:
-  requests: { cpu: 10m, memory: 32Mi }
-  limits: { memory: 192Mi }
 
 podLabels: {}
 

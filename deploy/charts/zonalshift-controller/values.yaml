@@ -80,10 +80,11 @@ serviceAccount:
 rbac:
   create: true
 
+# The memory limit is over twice the largest peak in docs/performance.md.
 # There is no CPU limit, since throttling could cost the leader its Lease.
 resources:
-  requests: { cpu: 10m, memory: 32Mi }
-  limits: { memory: 192Mi }
+  requests: { cpu: 10m, memory: 24Mi }
+  limits: { memory: 128Mi }
 
 podLabels: {}
 

@@ -177,10 +177,10 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
-              memory: 192Mi
+              memory: 128Mi
             requests:
               cpu: 10m
-              memory: 32Mi
+              memory: 24Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

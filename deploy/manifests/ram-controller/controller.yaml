@@ -149,7 +149,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
-              memory: 192Mi
+              memory: 256Mi
             requests:
               cpu: 10m
               memory: 32Mi
