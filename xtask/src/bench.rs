@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, env, process::Command};
 
 use anyhow::{Context, ensure};
-use bench::Options;
+use bench::{Controller, Options};
 use harness::paths;
 
 use crate::{cargo, tools};
@@ -12,7 +12,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     ensure!(env::consts::OS == "linux", "the benchmark reads /proc, so it needs Linux");
     let controllers = options.agenda()?.into_iter().flat_map(|(_, controllers)| controllers);
     let ours: BTreeSet<_> =
-        controllers.filter(|_| options.controller_command.is_none()).map(|one| one.binary()).collect();
+        controllers.filter(|_| options.controller_command.is_none()).map(Controller::binary).collect();
     if let Some(path) = &options.json {
         let opened = std::fs::File::options().create(true).append(true).open(path);
         opened.with_context(|| format!("--json: cannot write {}", path.display()))?;
