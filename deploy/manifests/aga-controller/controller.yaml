@@ -21,9 +21,9 @@ metadata:
   name: hawser:aga-controller
 rules:
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
-  - {"apiGroups":[""],"resources":["services"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["get","list","watch"]}
-  - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways","referencegrants"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
+  - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["list","watch"]}
+  - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways","referencegrants"],"verbs":["list","watch"]}
   - {"apiGroups":["aga.k8s.aws"],"resources":["globalaccelerators"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["aga.k8s.aws"],"resources":["globalaccelerators/status"],"verbs":["patch"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}

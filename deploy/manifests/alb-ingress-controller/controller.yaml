@@ -43,7 +43,8 @@ rules:
   - {"apiGroups":["networking.k8s.io"],"resources":["ingressclasses"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["get","list","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses/status"],"verbs":["patch"]}
-  - {"apiGroups":[""],"resources":["nodes","secrets","services"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["nodes","services"],"verbs":["list","watch"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

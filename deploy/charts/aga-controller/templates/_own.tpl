@@ -12,8 +12,8 @@ rulesByNamespace:
   "":
     - {{ include "aga-controller.namespaceRule" . }}
     # An endpoint may be in any namespace, and one that could not be seen would be taken for deleted.
-    - { apiGroups: [""], resources: [services], verbs: [get, list, watch] }
-    - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch] }
+    - { apiGroups: [""], resources: [services], verbs: [list, watch] }
+    - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
     # Needed even without the Gateway API's CRDs, to see that they are missing.
-    - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, referencegrants], verbs: [get, list, watch] }
+    - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, referencegrants], verbs: [list, watch] }
 {{- end }}

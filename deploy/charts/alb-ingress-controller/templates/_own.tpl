@@ -55,7 +55,8 @@ watchedRules:
   - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch] }
   - { apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch] }
   # Of Secrets it watches only the metadata of TLS ones, and reads those that are referred to. RBAC cannot say that.
-  - { apiGroups: [""], resources: [nodes, secrets, services], verbs: [get, list, watch] }
+  - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
+  - { apiGroups: [""], resources: [nodes, services], verbs: [list, watch] }
 alerts:
   - alert: HawserCertificateExpiring
     expr: hawser_alb_certificate_expiry_timestamp_seconds{ {{- $job }}} - time() < 7 * 86400
