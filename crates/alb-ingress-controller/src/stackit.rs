@@ -30,7 +30,9 @@ pub fn variable(name: &str) -> Option<String> {
 
 pub fn endpoint(url: &str) -> anyhow::Result<Url> {
     let parsed = Url::parse(text::trim(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    parsed.with_context(|| format!("{} is not a URL; start it with https://", text::quote(url)))
+    // What comes before an `@` may be a password.
+    let shown = url.rsplit('@').next().unwrap_or_default();
+    parsed.with_context(|| format!("{} is not a URL; start it with https://", text::quote(shown)))
 }
 
 pub struct Stackit {

@@ -10,7 +10,7 @@ use hawser_core::{
 };
 use http_body_util::BodyExt;
 use reqwest::{Body, RequestBuilder, Response, StatusCode};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 /// Upstream's name in metrics and the user agent, which dashboards select on.
@@ -84,6 +84,11 @@ impl Operation {
             Err(_) => CallError::past_limit(self, status, Excess::Reply),
         })?;
         let body = body.to_bytes();
+        // Some proxy's page, which must not pass for STACKIT's word that there is no such thing.
+        if status == StatusCode::NOT_FOUND && !body.is_empty() && serde_json::from_slice::<IgnoredAny>(&body).is_err() {
+            let why = "it is a 404 that is not STACKIT's; check the endpoint and any proxy";
+            return Err(CallError { trace, ..CallError::unreadable(self, why) });
+        }
         if !status.is_success() {
             return Err(CallError { operation: self, status: Some(status), message: complaint(&body), trace });
         }

@@ -56,3 +56,9 @@ fn an_endpoint_keeps_the_laws_of_a_parser() {
         .ignores_case()
         .withstands_damage("https?://[ -~]+", &["start it with https://"]);
 }
+
+#[test]
+fn a_refused_endpoint_is_quoted_without_its_password() {
+    let error = endpoint("htps://me:secret@proxy.test").unwrap_err();
+    assert_eq!(error.to_string(), r#""proxy.test" is not a URL; start it with https://"#);
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
+use super::transport;
 use crate::{
     Finding, Problem, metrics,
     reads::{self, Excess},
@@ -14,6 +15,7 @@ use crate::{
 const TIMEOUT: &str = "Timeout";
 const NO_REPLY: &str = "NoReply";
 const NO_CREDENTIALS: &str = "NoCredentials";
+const UNREADABLE_REPLY: &str = "UnreadableReply";
 const OVERSIZED_REPLY: &str = "OversizedReply";
 const ENDLESS_LISTING: &str = "EndlessListing";
 
@@ -92,7 +94,7 @@ impl Service {
         operation: &'static str,
         call: impl Fn() -> F,
     ) -> Result<T, CallError> {
-        reads::retried(|| self.write(operation, call()), CallError::is_passing).await
+        reads::retried(|| transport::expecting_document(self.write(operation, call())), CallError::is_passing).await
     }
 
     /// Whether a read is allowed, for `doctor`. AWS checks that before it looks for what was asked about.
@@ -144,7 +146,7 @@ fn describe<E: SdkFault>(error: &SdkError<E, HttpResponse>) -> (Option<u16>, Str
     let causes = text::causes(error);
     match status {
         Some(status) => {
-            (Some(status), "UnreadableReply".to_owned(), format!("HTTP {status}, with a body that can't be read"))
+            (Some(status), UNREADABLE_REPLY.to_owned(), format!("HTTP {status}, with a body that can't be read"))
         }
         None if causes.contains("credential") || causes.contains("identity") => {
             let fix = "give the controller a role through IRSA or Pod Identity, or set AWS_PROFILE";
@@ -184,8 +186,8 @@ impl CallError {
 
     /// False only if the request was never sent or AWS plainly refused it.
     pub fn may_have_happened(&self) -> bool {
-        // Global Accelerator may send its own failures with the status 400.
-        self.is(&["InternalServiceError"])
+        // Global Accelerator may send its own failures with the status 400, and a 4xx without a code is a proxy's.
+        self.is(&["InternalServiceError", UNREADABLE_REPLY, OVERSIZED_REPLY])
             || self.code != NO_CREDENTIALS && !self.status.is_some_and(|status| (400..500).contains(&status))
     }
 

@@ -1,4 +1,4 @@
-//! The HTTP client of every SDK client: the SDK's own, with a limit on what a reply may bring.
+//! The HTTP client of every SDK client: the SDK's own, with checks on what a reply brings.
 
 use anyhow::Context;
 use aws_config::BehaviorVersion;
@@ -10,8 +10,22 @@ use aws_smithy_runtime_api::client::{
     runtime_plugin::RuntimePlugin,
 };
 use aws_smithy_types::body::SdkBody;
+use bytes::Bytes;
+use futures::stream::once;
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use tower::BoxError;
 
 use crate::reads;
+
+tokio::task_local! {
+    static EXPECTS_DOCUMENT: ();
+}
+
+/// Fails `read` on a reply that is empty or cut short. The SDK would take it for one that lists nothing.
+pub(super) fn expecting_document<F: Future>(read: F) -> impl Future<Output = F::Output> {
+    EXPECTS_DOCUMENT.scope((), read)
+}
 
 pub(super) fn client() -> anyhow::Result<SharedHttpClient> {
     let usual = default_http_client_plugin_v2(BehaviorVersion::latest())
@@ -26,8 +40,29 @@ struct Bounded(SharedHttpConnector);
 impl HttpConnector for Bounded {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let reply = self.0.call(request);
-        HttpConnectorFuture::new(async { Ok(reply.await?.map(|body| SdkBody::from_body_1_x(reads::bounded(body)))) })
+        HttpConnectorFuture::new(async {
+            let reply = reply.await?;
+            let expects_document = reply.status().is_success() && EXPECTS_DOCUMENT.try_get().is_ok();
+            Ok(reply.map(|body| SdkBody::from_body_1_x(StreamBody::new(once(checked(body, expects_document))))))
+        })
     }
+}
+
+async fn checked(body: SdkBody, expects_document: bool) -> Result<Frame<Bytes>, BoxError> {
+    let body = reads::bounded(body).collect().await?.to_bytes();
+    if expects_document && is_cut_short(&body) { Err("the reply is cut short".into()) } else { Ok(Frame::data(body)) }
+}
+
+/// JSON that is cut fails to parse, but the XML parser stops without a word.
+fn is_cut_short(body: &[u8]) -> bool {
+    let body = body.trim_ascii();
+    if !body.starts_with(b"<") {
+        return body.is_empty();
+    }
+    let opening = body.split(|byte| *byte == b'<').find(|tag| tag.first().is_some_and(u8::is_ascii_alphabetic));
+    let root = opening.and_then(|tag| tag.split(|byte| byte.is_ascii_whitespace() || *byte == b'>').next());
+    // A page of HTML is whole, and no answer either.
+    root.is_none_or(|root| !root.ends_with(b"Response") || !body.ends_with(&[b"</", root, b">"].concat()))
 }
 
 #[cfg(test)]
@@ -89,6 +124,17 @@ mod tests {
             let Problem { reason, message, .. } = aws.account(&region()).await.unwrap_err();
             assert_eq!(message, "sts:GetCallerIdentity failed with OversizedReply: the reply is over 16 MiB");
             assert_eq!((reason, calls.load(Relaxed)), ("CloudError", 1));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_is_empty_or_cut_short_is_no_answer() {
+        let cut = |_| Body::from("<GetCallerIdentityResponse><GetCallerIdentityResult></GetCallerIdentityResult>");
+        for reply in [|_| Body::empty(), cut, |_| Body::from("<html><body></body></html>")] {
+            let (aws, _) = served_by(reply).await;
+            let sts = aws.sts(&region());
+            let error = aws.service("sts").read("Get", || sts.get_caller_identity().send()).await.unwrap_err();
+            assert_eq!(error.code, "UnreadableReply");
         }
     }
 
