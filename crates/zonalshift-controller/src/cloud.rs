@@ -68,7 +68,8 @@ fn active_shift(shift: types::ZonalShiftInResource) -> ActiveShift {
             _ => ShiftType::Manual,
         },
         zone: ZoneId(shift.away_from),
-        is_applied: shift.applied_status == types::AppliedStatus::Applied,
+        // A status that this version does not know must not release a zone.
+        is_applied: shift.applied_status != types::AppliedStatus::NotApplied,
         start: timestamp(shift.start_time),
         expiry: timestamp(shift.expiry_time),
         comment: shift.comment,
@@ -76,7 +77,7 @@ fn active_shift(shift: types::ZonalShiftInResource) -> ActiveShift {
 }
 
 fn autoshift(shift: types::AutoshiftInResource) -> Autoshift {
-    let is_applied = shift.applied_status == types::AutoshiftAppliedStatus::Applied;
+    let is_applied = shift.applied_status != types::AutoshiftAppliedStatus::NotApplied;
     Autoshift { zone: ZoneId(shift.away_from), is_applied, start: timestamp(shift.start_time) }
 }
 

@@ -55,6 +55,15 @@ impl Offer {
         self.share.as_ref().is_some_and(|share| share.state == "DELETED" || share.state == "DELETING")
     }
 
+    /// A state that this version does not know, if it leaves open whether the account has access.
+    pub fn unknown_state(&self) -> Option<&str> {
+        let of_share = self.share.as_ref().map(|share| share.state.as_str());
+        let of_invitation = self.invitations.first().map(|newest| newest.state.as_str()).filter(|_| !self.is_visible());
+        of_share
+            .filter(|state| !["ACTIVE", "DELETED", "DELETING", "FAILED", PENDING].contains(state))
+            .or(of_invitation.filter(|state| ![PENDING, ACCEPTED, REJECTED, EXPIRED].contains(state)))
+    }
+
     /// The invitations in the light of our own answers, which a lagging read may not show yet.
     /// Those that we were not allowed to accept are left out.
     pub fn invitations_after(&self, record: &Record) -> Vec<Invitation> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hawser_core::{Notice, Outcome, Problem, Ready};
+use hawser_core::{Notice, Outcome, Problem, Ready, text};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
@@ -91,6 +91,7 @@ impl<'a> Situation<'a> {
                 Ready::new("AlreadyShared", format!("account {account} already has access to the share from {owner}"))
             });
         }
+        self.understood()?;
         self.propagated()?;
 
         let ask = format!("ask account {owner} to invite {account} again");
@@ -127,6 +128,9 @@ impl<'a> Situation<'a> {
         let Observed { arn, account, offer } = self.observed;
         let must_leave = self.record.must_leave();
         let done = |message: &str| Ok(Ready::new("Released", message));
+        if let Err(problem) = self.understood() {
+            return Plan::new(self.record, Err(problem));
+        }
 
         let may_be_here = |claim: &Claim| claim.account.as_ref().is_none_or(|theirs| theirs == account);
         let live: Vec<&Claim> = others.iter().filter(|claim| claim.is_live && may_be_here(claim)).collect();
@@ -155,6 +159,13 @@ impl<'a> Situation<'a> {
         }
         let outcome = self.propagated().and(done("this object gives the account no more access to the share"));
         Plan { steps, notices, ..Plan::new(self.record, outcome) }
+    }
+
+    fn understood(&self) -> Result<(), Problem> {
+        self.observed.offer.unknown_state().map_or(Ok(()), |state| {
+            let fix = "if it lasts, upgrade the controller";
+            Err(Problem::retry("CloudError", format!("RAM reports the unknown state {}; {fix}", text::quote(state))))
+        })
     }
 
     /// An error while an accepted share has yet to show.

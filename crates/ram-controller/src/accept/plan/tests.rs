@@ -31,6 +31,7 @@ fn row(words: &str) -> Row {
         match word {
             "visible" => offer.share = Some(Share { name: None, state: "ACTIVE".into() }),
             "deleted" => offer.share = Some(Share { name: None, state: "DELETED".into() }),
+            "in-a-new-state" => offer.share = Some(Share { name: None, state: "NOVEL".into() }),
             "own" => *account = AccountId::parse("111111111111").unwrap(),
             "read-only" => desired.is_read_only = true,
             "adopting" => desired.adopts = true,
@@ -52,7 +53,10 @@ fn row(words: &str) -> Row {
             "dying-twin" => row.others.push(claim(false, true)),
             invitation => {
                 let (state, addressee) = invitation.split_once('@').map_or((invitation, None), |(s, a)| (s, Some(a)));
-                assert!(["pending", "accepted", "rejected", "expired"].contains(&state), "unknown word {word}");
+                assert!(
+                    ["pending", "accepted", "rejected", "expired", "novel"].contains(&state),
+                    "unknown word {word}"
+                );
                 offer.invitations.push(Invitation {
                     arn: format!("i{}", offer.invitations.len() + 1),
                     state: state.to_uppercase(),
@@ -116,6 +120,9 @@ fn the_state_table() {
         ("deleted accepted asked-4m-ago", "Blocked AccessRevoked"),
         ("once-seen", "Blocked AccessRevoked"),
         ("status-says-accepted", "Blocked AccessRevoked"),
+        ("in-a-new-state accepted once-seen", "Retry CloudError"),
+        ("novel", "Retry CloudError"),
+        ("visible novel", "Ready AlreadyShared"),
         ("", "Terminal NoInvitation"),
         ("deleted", "Terminal NoInvitation"),
     ] {
@@ -139,6 +146,8 @@ fn the_deletion_table() {
         ("visible pending@role accepted asked-5m-ago", "reject i1, leave, Ready Released"),
         ("accepted asked-4m-ago", "Waiting Propagating"),
         ("accepted asked-5m-ago", "Ready Released"),
+        ("in-a-new-state asked-5m-ago", "Retry CloudError"),
+        ("novel asked-4m-ago", "Retry CloudError"),
         ("", "Ready Released"),
         ("visible accepted", "event AccessKept, Ready Released"),
         ("visible asked-5m-ago", "leave, Ready Released"),
