@@ -255,6 +255,7 @@ pub(crate) trait Source: Send + Sync {
     fn is_listed(&self) -> bool;
     fn listed(&self) -> BoxFuture<'_, ()>;
     fn follow(&self) -> BoxFuture<'_, ()>;
+    fn relist(&self) -> BoxFuture<'_, ()>;
     fn load(&self) -> BoxFuture<'_, anyhow::Result<()>>;
     fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>>;
     fn count(&self) -> usize;
@@ -279,6 +280,10 @@ impl<K: Object> Source for Cache<K> {
 
     fn follow(&self) -> BoxFuture<'_, ()> {
         Box::pin(Cache::follow(self))
+    }
+
+    fn relist(&self) -> BoxFuture<'_, ()> {
+        Box::pin(Cache::relist(self))
     }
 
     fn load(&self) -> BoxFuture<'_, anyhow::Result<()>> {

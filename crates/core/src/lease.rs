@@ -47,9 +47,9 @@ impl Candidate {
         Self { process, api, name, seen: None }
     }
 
-    /// Returns once this process leads.
-    pub async fn acquire(&mut self) {
-        let mut last_said = String::new();
+    /// Returns once this process leads, and whether it had to wait.
+    pub async fn acquire(&mut self) -> bool {
+        let (mut last_said, mut has_waited) = (String::new(), false);
         loop {
             match self.claim().await {
                 Ok(None) => break,
@@ -64,13 +64,17 @@ impl Candidate {
                 _ => {}
             }
             sleep(STANDBY_PERIOD).await;
+            has_waited = true;
         }
         METRICS.leader.with([&self.name]).set(1);
         tracing::info!(lease = self.name, "leading");
+        has_waited
     }
 
     /// Holds the Lease, but for the times that it is asked to step down. Returns why it was lost.
-    pub async fn serve(&mut self) -> anyhow::Error {
+    ///
+    /// After such a time no pass runs before `catch_up` has.
+    pub async fn serve(&mut self, catch_up: impl AsyncFn()) -> anyhow::Error {
         let process = Arc::clone(&self.process);
         loop {
             let drained = async {
@@ -87,6 +91,11 @@ impl Candidate {
             self.release().await;
             sleep(HEAD_START).await;
             self.acquire().await;
+            tokio::select! {
+                biased;
+                lost = self.hold() => return lost,
+                () = catch_up() => {}
+            }
         }
     }
 

@@ -27,7 +27,7 @@ pub(super) async fn run(start: impl Future<Output = anyhow::Result<App>>, versio
 
     tracing::info!(controller = app.process.name, version, dry_run = settings.dry_run, "starting");
     serve(&app, health, metrics);
-    // Standbys watch too, so that they are ready and can take over without listing.
+    // Standbys watch too, so that a rollout stops at a replica that cannot.
     for source in &app.sources {
         let source = Arc::clone(source);
         tokio::spawn(async move { source.follow().await });
@@ -60,13 +60,18 @@ fn serve(app: &App, health: Option<Endpoint>, metrics: Option<Endpoint>) {
 /// Works while holding the Lease. Losing it is an error that ends the process at once, undrained.
 async fn lead(app: &App, stop: &CancellationToken) -> anyhow::Result<()> {
     let mut candidate = Candidate::new(Arc::clone(&app.process));
-    if stop.run_until_cancelled(candidate.acquire()).await.is_none() {
-        return Ok(());
-    }
+    let Some(has_stood_by) = stop.run_until_cancelled(candidate.acquire()).await else { return Ok(()) };
+    // A watch that is behind the last leader's would have this one undo that one's work.
+    let catch_up = async || drop(join_all(app.sources.iter().map(|source| source.relist())).await);
+    let term = async {
+        if !has_stood_by || stop.run_until_cancelled(catch_up()).await.is_some() {
+            work(app, stop).await;
+        }
+    };
     tokio::select! {
         biased;
-        lost = candidate.serve() => return Err(lost),
-        () = work(app, stop) => {}
+        lost = candidate.serve(catch_up) => return Err(lost),
+        () = term => {}
     }
     candidate.release().await;
     Ok(())

@@ -14,7 +14,7 @@ use kube_runtime::watcher;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::{Key, Object, Stored};
 use crate::{
@@ -77,8 +77,9 @@ pub(super) struct Shared<K> {
     pub process: Arc<Process>,
     pub presence: Presence,
     pub selections: Vec<Selection>,
-    /// How many selections have yet to finish their first list.
+    /// How many selections have yet to finish their first list, or the one that was asked for since.
     pub unlisted: watch::Sender<usize>,
+    pub relist: Notify,
     objects: RwLock<BTreeMap<Key, Arc<Stored<K>>>>,
     listeners: Mutex<Vec<Listener<K>>>,
 }
@@ -92,8 +93,8 @@ impl<K> Clone for Cache<K> {
 impl<K: Object> Cache<K> {
     pub(crate) fn new(process: Arc<Process>, presence: Presence, selections: Vec<Selection>) -> Self {
         let unlisted = watch::Sender::new(selections.len());
-        let (objects, listeners) = Default::default();
-        Self(Arc::new(Shared { process, presence, selections, unlisted, objects, listeners }))
+        let (relist, objects, listeners) = Default::default();
+        Self(Arc::new(Shared { process, presence, selections, unlisted, relist, objects, listeners }))
     }
 
     pub fn get(&self, key: &Key) -> Option<Arc<Stored<K>>> {
@@ -133,7 +134,8 @@ impl<K: Object> Cache<K> {
     pub(crate) async fn read_live(&self, key: &Key) -> Result<Option<Arc<Stored<K>>>, CallError> {
         let api = self.api(key.namespace.as_deref());
         let live = kubernetes::within(self.0.process.settings.call_timeout, api.get_opt(&key.name)).await?;
-        if live.is_none() {
+        // A namesake is another object, which the watch may not select.
+        if live.as_ref().is_none_or(|live| self.get(key).is_some_and(|cached| cached.meta().uid != live.meta().uid)) {
             self.remove(key);
         }
         Ok(live.map(|object| self.absorb(object)))

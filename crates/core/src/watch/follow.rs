@@ -34,11 +34,24 @@ impl<K: Object> Cache<K> {
 
     /// Watches for good.
     pub(crate) async fn follow(&self) {
-        let mut watches = Vec::new();
-        for selection in &self.0.selections {
-            watches.push(Follower::new(self, selection).run(move || self.events(selection)));
+        loop {
+            let mut watches = Vec::new();
+            for selection in &self.0.selections {
+                watches.push(Follower::new(self, selection).run(move || self.events(selection)));
+            }
+            tokio::select! {
+                biased;
+                () = self.0.relist.notified() => {}
+                _ = join_all(watches) => return,
+            }
         }
-        join_all(watches).await;
+    }
+
+    /// Returns once the cache holds nothing older than this call, however far behind its watches were.
+    pub(crate) async fn relist(&self) {
+        self.0.unlisted.send_replace(self.0.selections.len());
+        self.0.relist.notify_one();
+        self.listed().await;
     }
 
     /// Lists once.

@@ -7,9 +7,10 @@ use anyhow::{Context, ensure};
 use super::{Case, Class};
 use crate::{
     journal::{Call, Effect},
-    link::Snare,
+    link::{Events, Snare},
+    replica::Replica,
     stage::Stage,
-    story::Plot,
+    story::{Act, Plot},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,13 +20,15 @@ enum Exit {
     CutOff,
 }
 
-pub fn cases(plot: &'static Plot) -> [Case; 3] {
+pub fn cases(plot: &'static Plot) -> impl Iterator<Item = Case> {
     [("killed", Exit::Killed), ("stopped", Exit::Stopped), ("cut-off", Exit::CutOff)]
         .map(|(name, exit)| Case::new(plot, Class::Replicas, name, move |stage| hand_over(stage, exit)).slow())
+        .into_iter()
+        .chain([Case::new(plot, Class::Replicas, "stale", stale)])
 }
 
-fn hand_over(stage: &mut Stage<'_>, exit: Exit) -> anyhow::Result<()> {
-    let act = stage.plot.second();
+/// Begins with a leader, and returns the replica that stands by.
+fn begin_with_standby(stage: &mut Stage<'_>, act: Act) -> anyhow::Result<Replica> {
     let mut standby = stage.understudy()?;
     for replica in [&mut stage.replica, &mut standby] {
         replica.flags.push("--leader-elect");
@@ -33,12 +36,41 @@ fn hand_over(stage: &mut Stage<'_>, exit: Exit) -> anyhow::Result<()> {
     stage.begin(act)?;
     standby.start()?;
     stage.until("the standby", |_| Ok(standby.log().contains("standing by")))?;
+    Ok(standby)
+}
 
+fn stop(leader: &mut Replica) -> anyhow::Result<()> {
+    leader.process()?.terminate()?;
+    ensure!(leader.process()?.wait_for_exit()?.success(), "the leader did not stop cleanly");
+    Ok(())
+}
+
+/// The standby has heard nothing of an act that the leader carried out, and must not undo it.
+fn stale(stage: &mut Stage<'_>) -> anyhow::Result<()> {
+    let act = stage.plot.second();
+    let standby = begin_with_standby(stage, act)?;
+    standby.link.set(|faults| faults.events = Events::Held);
+    stage.enter(act)?;
+    stage.rest()?;
+    let sweeps = stage.replica.pulse()?.is_sweeping();
+    stop(&mut stage.replica)?;
+    stage.other = Some(std::mem::replace(&mut stage.replica, standby));
+    stage.until("the standby to work", |stage| {
+        Ok(stage.replica.log().contains("leading") && stage.replica.pulse()?.is_sweeping() == sweeps)
+    })?;
+    stage.sweep()?;
+    stage.replica.link.heal();
+    stage.rest()?;
+    stage.finish()
+}
+
+fn hand_over(stage: &mut Stage<'_>, exit: Exit) -> anyhow::Result<()> {
+    let act = stage.plot.second();
+    let standby = begin_with_standby(stage, act)?;
     let mark = stage.journal.mark();
     if exit == Exit::Stopped {
         // It would finish an act that was under way, and leave its successor nothing to do.
-        stage.replica.process()?.terminate()?;
-        ensure!(stage.replica.process()?.wait_for_exit()?.success(), "the leader did not stop cleanly");
+        stop(&mut stage.replica)?;
     } else {
         stage.arm(None, if exit == Exit::Killed { Snare::Freeze } else { Snare::CutOff });
         stage.enter(act)?;
