@@ -48,4 +48,4 @@ pub use lifecycle::{Amendment, Dependent, Effects, Plan, Reconciler, Step, Subje
 pub use problem::{Findings, Next, Outcome, Problem, Ready};
 pub use settings::{Settings, Switch, check_name, parse_duration, parse_switch, parse_url};
 pub use sweep::{Lister, Snapshot, Sweep, Sweeps};
-pub use watch::{Cache, Key, Object, Presence, Stored, decoded};
+pub use watch::{Cache, Key, Object, Presence, Revisions, Stored, decoded};

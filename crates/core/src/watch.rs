@@ -3,12 +3,14 @@
 mod cache;
 mod follow;
 mod overlay;
+mod revisions;
 mod stored;
 
 use std::sync::Arc;
 
 pub(crate) use cache::Selection;
 pub use cache::{Cache, Presence};
+pub use revisions::Revisions;
 pub use stored::{Key, Object, Stored};
 
 /// Those of `objects` that fit their type.

@@ -7,7 +7,8 @@ use std::{
 
 use futures::future::join_all;
 use hawser_core::{
-    App, Dependent, Effects, Key, Notice, Outcome, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, Waker,
+    App, Dependent, Effects, Key, Notice, Outcome, Plan, Problem, Ready, Reconciler, Revisions, Stored, Subject,
+    Sweeps, Waker,
     metrics::{self, Counter, Labelled},
     text,
 };
@@ -62,6 +63,8 @@ struct Desired {
     lapses_at: Option<Timestamp>,
     #[serde(skip)]
     notes: Vec<String>,
+    #[serde(skip)]
+    policies: Revisions,
 }
 
 impl Desired {
@@ -149,6 +152,7 @@ impl Reconciler for Enforcing {
     }
 
     fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
+        let policies = self.surveyor.policies.revisions();
         let (mut followers, mut notes) = (self.surveyor.followers(subject.now), Vec::new());
         if let Some(typed) = &self.away_from {
             let zone = self.surveyor.zones().find(typed).map_err(|fault| Problem::invalid("--away-from", fault))?;
@@ -162,12 +166,17 @@ impl Reconciler for Enforcing {
                 frozen_by: text::join(&survey.stance.frozen_by, ", "),
                 lapses_at: followers.iter().filter_map(|follower| follower.lapses_at).min(),
                 notes,
+                policies,
             }
         }))
     }
 
-    async fn observe(&self, _: &Subject<'_, Self>, _: &&'static str, _: Option<&Desired>) -> Result<(), Problem> {
-        Ok(())
+    async fn observe(&self, _: &Subject<'_, Self>, _: &&'static str, desired: Option<&Desired>) -> Result<(), Problem> {
+        match desired.filter(|desired| desired.course.steps.iter().any(Step::releases)) {
+            // A watch that is behind may not show the policy that still wants the marks.
+            Some(desired) if !self.surveyor.is_rehearsal => self.surveyor.policies.confirm(&desired.policies).await,
+            _ => Ok(()),
+        }
     }
 
     fn recall(&self, _: &Subject<'_, Self>, _: &Desired, (): &()) -> Option<()> {

@@ -52,6 +52,15 @@ impl Step {
         !matches!(self.action, Action::Node { .. })
     }
 
+    /// Whether it takes away something that a shift put there.
+    pub fn releases(&self) -> bool {
+        match &self.action {
+            Action::Node { undone, .. } => !undone.is_empty(),
+            Action::Pool(change) => !matches!(change, Change::Fence { .. }),
+            Action::Disown => false,
+        }
+    }
+
     pub fn target(&self) -> String {
         format!("{} {}", if self.is_on_pool() { "NodePool" } else { "node" }, self.name)
     }
