@@ -40,8 +40,11 @@ impl Cloud {
         if let Step::Create(new) = step {
             return self.create(step, new, claim, record).await.map(Some);
         }
-        match self.send(step, record).await {
-            Err(error) if !(is_deletion(step) && error.is(GONE)) => Err(classify(error, step)),
+        match (self.send(step, record).await, step) {
+            (Err(error), _) if !(is_deletion(step) && error.is(GONE)) => Err(classify(error, step)),
+            (_, Step::CreateListener { ports, .. }) if !record.new_listeners.contains_key(ports) => {
+                Err(unreadable(step.operation(), "the listener has no ARN"))
+            }
             _ => Ok(None),
         }
     }

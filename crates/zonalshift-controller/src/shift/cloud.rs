@@ -15,7 +15,7 @@ use super::{
 use crate::{
     api::ShiftPhase,
     arn::ResourceArn,
-    cloud::{Cloud, explain, is_not_found, timestamp},
+    cloud::{Cloud, UNREACHABLE, explain, is_not_found, timestamp},
     zone::ZoneId,
 };
 
@@ -65,6 +65,11 @@ pub async fn apply(
 ) -> Result<(), Problem> {
     let (client, operation) = (cloud.client(arn), hawser_core::Step::operation(step));
     let fail = |error| explain(error, arn);
+    // The SDK fills in what a reply lacks, and a shift that seemed to have expired in 1970 would be given up.
+    let check_whole = |id: &str| match id {
+        "" => Err(Problem::retry(UNREACHABLE, format!("{arn}: the reply to {operation} is empty")).during(operation)),
+        _ => Ok(()),
+    };
     match step {
         Step::Start(desired) => {
             let request = client.start_zonal_shift().resource_identifier(arn.as_str()).away_from(&desired.zone.id.0);
@@ -76,6 +81,7 @@ pub async fn apply(
                 }
             });
             let reply = reply.map_err(fail)?;
+            check_whole(&reply.zonal_shift_id)?;
             let (start, expiry) = (timestamp(reply.start_time), timestamp(reply.expiry_time));
             record.shift = Some(Started { id: reply.zonal_shift_id, zone: desired.zone.clone(), start, expiry });
             (record.attempted_at, record.sent) = (None, Some(desired.terms.clone()));
@@ -87,6 +93,7 @@ pub async fn apply(
                 .set_expires_in(changes_end.then(|| expires_in(terms.end, Timestamp::now())))
                 .set_comment(changes_comment.then(|| terms.comment.clone()));
             let reply = cloud.calls.write(operation, request.send()).await.map_err(fail)?;
+            check_whole(&reply.zonal_shift_id)?;
             record.shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
             record.sent = Some(terms.clone());
         }
