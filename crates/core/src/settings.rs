@@ -155,7 +155,7 @@ impl Settings {
         given(self.leader_election_id.as_deref())
     }
 
-    pub(crate) fn backoff(&self) -> Ramp {
+    pub fn backoff(&self) -> Ramp {
         Ramp { min: self.backoff_min, max: self.backoff_max }
     }
 

@@ -10,6 +10,7 @@ use aws_sdk_arczonalshift::{Client, primitives::DateTime, types};
 use hawser_core::{
     Problem,
     aws::{Aws, CallError, Region, Service},
+    backoff::Ramp,
 };
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
@@ -29,9 +30,9 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn new(aws: Aws) -> Self {
+    pub fn new(aws: Aws, backoff: Ramp) -> Self {
         let aws = Arc::new(aws);
-        let (calls, zones) = (aws.service("arc-zonal-shift"), Zones::new(Arc::clone(&aws)));
+        let (calls, zones) = (aws.service("arc-zonal-shift"), Zones::new(Arc::clone(&aws), backoff));
         Self { aws, clients: Mutex::default(), calls, zones }
     }
 

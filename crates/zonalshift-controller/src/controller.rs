@@ -113,7 +113,7 @@ async fn enforce(
     policies: Cache<ZonalShiftPolicy>,
     shifts: &Cache<ZonalShift>,
 ) -> anyhow::Result<Arc<Surveyor>> {
-    let cloud = Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings()).await?));
+    let cloud = Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings()).await?, app.settings().backoff()));
     let caches = Caches {
         nodes: app.watch_related(Presence::Required, None),
         pools: app.watch_related(Presence::Optional, None),

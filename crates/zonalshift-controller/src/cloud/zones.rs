@@ -13,26 +13,26 @@ use tokio::{sync::watch, time::sleep};
 use crate::zone::ZoneMap;
 
 const REFRESH: Duration = Duration::from_hours(1);
-const BACKOFF: Ramp = Ramp { min: Duration::from_secs(1), max: Duration::from_mins(2) };
 
 /// None until EC2 has been tried. A failure never replaces a map.
 type Known = Option<Result<ZoneMap, Problem>>;
 
 pub struct Zones {
     aws: Arc<Aws>,
+    backoff: Ramp,
     regions: Mutex<HashMap<Region, watch::Receiver<Known>>>,
 }
 
 impl Zones {
-    pub fn new(aws: Arc<Aws>) -> Arc<Self> {
-        Arc::new(Self { aws, regions: Mutex::default() })
+    pub fn new(aws: Arc<Aws>, backoff: Ramp) -> Arc<Self> {
+        Arc::new(Self { aws, backoff, regions: Mutex::default() })
     }
 
     /// Keeps the region's map from now on. Returns once EC2 has been tried.
     pub async fn load(&self, region: &Region) {
         let start = || {
             let (sender, receiver) = watch::channel(None);
-            tokio::spawn(refresh(Arc::clone(&self.aws), region.clone(), sender));
+            tokio::spawn(refresh(Arc::clone(&self.aws), region.clone(), self.backoff, sender));
             receiver
         };
         let mut known = self.regions.lock().entry(region.clone()).or_insert_with(start).clone();
@@ -62,7 +62,7 @@ pub async fn list(aws: &Aws, region: &Region) -> Result<ZoneMap, Problem> {
     Ok(map)
 }
 
-async fn refresh(aws: Arc<Aws>, region: Region, known: watch::Sender<Known>) {
+async fn refresh(aws: Arc<Aws>, region: Region, backoff: Ramp, known: watch::Sender<Known>) {
     let mut failures = 0;
     loop {
         let result = list(&aws, &region).await;
@@ -71,7 +71,7 @@ async fn refresh(aws: Arc<Aws>, region: Region, known: watch::Sender<Known>) {
                 tracing::error!(%region, operation = cause.operation, %cause, "cannot list the zones");
             }
             failures += 1;
-            BACKOFF.pause(failures - 1)
+            backoff.pause(failures - 1)
         } else {
             failures = 0;
             REFRESH
