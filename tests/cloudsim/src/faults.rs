@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{
     codes::Codes,
     settings::Settings,
-    wire::{Error, Invocation},
+    wire::{Caller, Error, Invocation},
 };
 
 #[derive(Clone, Debug, Deserialize)]
@@ -17,6 +17,8 @@ pub struct Fault {
     pub service: Option<String>,
     /// Only this account's calls.
     pub account: Option<String>,
+    /// Only callers with this in their user agent.
+    pub agent: Option<String>,
     pub status: Option<u16>,
     pub code: Option<String>,
     pub message: Option<String>,
@@ -63,10 +65,11 @@ pub struct Faults(pub Vec<Fault>);
 
 impl Faults {
     /// The oldest fault that applies to this call, which uses up one of its count.
-    pub fn take(&mut self, call: &Invocation, account: &str) -> Option<Fault> {
+    pub fn take(&mut self, call: &Invocation, caller: &Caller) -> Option<Fault> {
         let fault = self.0.iter_mut().find(|fault| {
             fault.covers(call.service, call.operation)
-                && fault.account.as_deref().is_none_or(|only| only == account)
+                && fault.account.as_deref().is_none_or(|only| only == caller.account)
+                && fault.agent.as_deref().is_none_or(|only| caller.agent.contains(only))
                 && fault.count != Some(0)
                 && fault.chance.is_none_or(|chance| fastrand::f64() < chance)
         })?;

@@ -110,7 +110,7 @@ pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, header
 
 async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response {
     let at = real_time().as_secs_f64();
-    let fault = world.lock().faults.take(&invocation, &caller.account);
+    let fault = world.lock().faults.take(&invocation, &caller);
     let injected = fault.as_ref().and_then(|fault| fault.error(invocation.codes, &world.lock().settings));
     let is_after = fault.as_ref().is_some_and(|fault| fault.when == When::After);
     let delay = async || {

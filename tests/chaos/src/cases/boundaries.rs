@@ -20,13 +20,17 @@ use crate::{
     theatre::unless_gone,
 };
 
+/// Any other value makes the export another controller's, which gets no verdict from ours.
+const ADDRESSEE: &str = "/spec/from/resource/group";
+
 pub fn cases(plot: &'static Plot) -> anyhow::Result<Vec<Case>> {
     let mut cases = Vec::new();
     let mut add = |name: String, kind: &'static str, pointer: String, values: Vec<Value>| {
         cases.push(Case::new(plot, Class::Boundary, &name, move |stage| play(stage, kind, &pointer, &values)));
     };
     if let Some(kind) = plot.kind {
-        for (pointer, values) in values::of_schema("/spec", at(&schema(plot, kind)?, "/properties/spec")) {
+        let fields = values::of_schema("/spec", at(&schema(plot, kind)?, "/properties/spec"));
+        for (pointer, values) in fields.into_iter().filter(|(pointer, _)| pointer != ADDRESSEE) {
             add(pointer.trim_start_matches('/').replace("/0", "[]").replace('/', "."), kind, pointer, values);
         }
     }

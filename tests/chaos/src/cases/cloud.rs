@@ -11,7 +11,7 @@ use crate::{
     journal::Side,
     link::Damage,
     stage::Stage,
-    story::{Act, Plot},
+    story::{self, Act, Plot},
 };
 
 /// An outage lasts until this many calls have failed.
@@ -62,9 +62,17 @@ pub fn cases(plot: &'static Plot) -> Vec<Case> {
     cases
 }
 
+/// For the controller alone, since a story makes calls of its own.
+fn inject(stage: &Stage<'_>, fault: &Value) -> anyhow::Result<()> {
+    let mut fault = fault.clone();
+    let agent = if stage.plot.controller.policies.is_some() { "aws-sdk-rust" } else { "hawser" };
+    story::set(&mut fault, "/agent", json!(agent));
+    stage.venue.cloud.steer("faults", &fault)
+}
+
 /// The act is carried out while the fault stands.
 fn despite(stage: &mut Stage<'_>, act: Act, fault: &Value) -> anyhow::Result<()> {
-    stage.venue.cloud.steer("faults", fault)?;
+    inject(stage, fault)?;
     stage.reach(act)?;
     stage.venue.cloud.clear("faults")
 }
@@ -73,7 +81,7 @@ fn despite(stage: &mut Stage<'_>, act: Act, fault: &Value) -> anyhow::Result<()>
 fn outage(stage: &mut Stage<'_>, fault: Option<&Value>) -> anyhow::Result<()> {
     throughout(stage, |stage, act| {
         match fault {
-            Some(fault) => stage.venue.cloud.steer("faults", fault)?,
+            Some(fault) => inject(stage, fault)?,
             None => stage.replica.link.set(|faults| faults.is_cloud_down = true),
         }
         let (mark, began) = (stage.journal.mark(), Instant::now());

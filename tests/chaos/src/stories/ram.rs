@@ -211,7 +211,7 @@ impl Story for Accepter {
 
     /// Whoever left needs a new invitation.
     fn cue(&self, act: Act) -> anyhow::Result<()> {
-        if act == Act::Create && items(&self.offered()?, "/principals").is_empty() {
+        if act != Act::Delete && items(&self.offered()?, "/principals").is_empty() {
             let input = json!({ "resourceShareArn": self.share, "principals": [RECEIVER] });
             console(&self.venue, OWNER, "AssociateResourceShare", &input)?;
         }
