@@ -106,7 +106,10 @@ pub fn all(plot: &'static Plot, recording: &Recording, asked: &[String]) -> anyh
 }
 
 /// Tells the whole story. `act` enters each act with the fault, and lifts the fault if it must.
-fn throughout(stage: &mut Stage<'_>, act: impl Fn(&mut Stage<'_>, Act) -> anyhow::Result<()>) -> anyhow::Result<()> {
+fn throughout<'a>(
+    stage: &mut Stage<'a>,
+    act: impl Fn(&mut Stage<'a>, Act) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     stage.begin(Act::Create)?;
     for each in stage.plot.acts {
         act(stage, *each).and_then(|()| stage.rest()).with_context(|| format!("in {each}"))?;

@@ -16,6 +16,7 @@ use crate::journal::{Journal, Side};
 
 /// What a link does wrong. By default, nothing.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "the faults are independent of each other")]
 pub struct Faults {
     pub trap: Option<Trap>,
     pub has_sprung: bool,

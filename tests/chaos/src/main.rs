@@ -79,7 +79,9 @@ fn run(flags: &Flags) -> anyhow::Result<bool> {
     let recordings = record(flags, &company, &tally)?;
     let cases = select(flags, &recordings)?;
     if flags.list {
-        cases.iter().for_each(|case| println!("{}", case.name));
+        for case in &cases {
+            println!("{}", case.name);
+        }
         return Ok(true);
     }
 

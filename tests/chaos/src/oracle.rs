@@ -33,10 +33,10 @@ pub fn served(resources: &[Resource]) -> BTreeSet<String> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
-    NoDuplicate,
-    NoReplacement,
-    NoForeignChange,
-    NoGap,
+    Unique,
+    Lasting,
+    ForeignUntouched,
+    Unbroken,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,10 +48,10 @@ pub struct Violation {
 impl std::fmt::Display for Violation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let fault = match self.rule {
-            Rule::NoDuplicate => "exists twice",
-            Rule::NoReplacement => "was replaced, or changed its address",
-            Rule::NoForeignChange => "was touched",
-            Rule::NoGap => "went missing, though every spec wants it",
+            Rule::Unique => "exists twice",
+            Rule::Lasting => "was replaced, or changed its address",
+            Rule::ForeignUntouched => "was touched",
+            Rule::Unbroken => "went missing, though every spec wants it",
         };
         write!(f, "{} {fault}", self.subject)
     }
@@ -90,23 +90,23 @@ impl Oracle {
     pub fn judge(&mut self, now: &[Resource]) -> Result<(), Violation> {
         let broken = |rule, subject: &String| Err(Violation { rule, subject: subject.clone() });
         if let Some(touched) = self.foreign.iter().find(|foreign| !now.contains(foreign)) {
-            return broken(Rule::NoForeignChange, &touched.name);
+            return broken(Rule::ForeignUntouched, &touched.name);
         }
         let mut names = BTreeSet::new();
         for Resource { name, .. } in now {
             if !names.insert(name) {
-                return broken(Rule::NoDuplicate, name);
+                return broken(Rule::Unique, name);
             }
         }
         for Resource { name, ids, .. } in now.iter().filter(|resource| !resource.is_replaceable) {
             // An address may come later than the resource.
             if self.ids.insert(name.clone(), ids.clone()).is_some_and(|earlier| !ids.starts_with(&earlier)) {
-                return broken(Rule::NoReplacement, name);
+                return broken(Rule::Lasting, name);
             }
         }
         let (before, after) = (served(&std::mem::replace(&mut self.last, now.to_vec())), served(now));
         let is_protected = |fact: &&String| self.protected.as_ref().is_some_and(|facts| facts.contains(*fact));
-        before.difference(&after).find(is_protected).map_or(Ok(()), |fact| broken(Rule::NoGap, fact))
+        before.difference(&after).find(is_protected).map_or(Ok(()), |fact| broken(Rule::Unbroken, fact))
     }
 }
 
@@ -130,11 +130,11 @@ mod tests {
         for (history, broken) in [
             (["foreign 0 x, lb 1 both", "foreign 0 x, lb 1 both new"], None),
             (["foreign 0 x, lb 1 both, certificate 2", "foreign 0 x, lb 1 both, certificate 3"], None),
-            (["foreign 0 x, lb 1 both", "foreign 0 x, lb 2 both, lb 1 both"], Some(NoDuplicate)),
-            (["foreign 0 x, lb 1 both", "foreign 0 x, lb 2 both"], Some(NoReplacement)),
-            (["foreign 0 x, lb 1 both", "foreign 0 y, lb 1 both"], Some(NoForeignChange)),
-            (["foreign 0 x, lb 1 both", "lb 1 both"], Some(NoForeignChange)),
-            (["foreign 0 x, lb 1 new", "foreign 0 x, lb 1 both new"], Some(NoGap)),
+            (["foreign 0 x, lb 1 both", "foreign 0 x, lb 2 both, lb 1 both"], Some(Unique)),
+            (["foreign 0 x, lb 1 both", "foreign 0 x, lb 2 both"], Some(Lasting)),
+            (["foreign 0 x, lb 1 both", "foreign 0 y, lb 1 both"], Some(ForeignUntouched)),
+            (["foreign 0 x, lb 1 both", "lb 1 both"], Some(ForeignUntouched)),
+            (["foreign 0 x, lb 1 new", "foreign 0 x, lb 1 both new"], Some(Unbroken)),
         ] {
             let (mut oracle, first) = (Oracle::new(world("foreign 0 x")), world("foreign 0 x, lb 1 both old"));
             oracle.judge(&first).unwrap();
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_name_is_free_again_only_once_its_deletion_has_converged() {
-        for (has_converged, broken) in [(true, None), (false, Some(NoReplacement))] {
+        for (has_converged, broken) in [(true, None), (false, Some(Lasting))] {
             let mut oracle = Oracle::new(Vec::new());
             oracle.judge(&world("lb 1 route")).unwrap();
             oracle.expect(&BTreeSet::new());

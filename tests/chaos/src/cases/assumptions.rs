@@ -15,5 +15,5 @@ pub fn cases(plot: &'static Plot, reversed: &Value) -> Vec<Case> {
 
 fn play(stage: &mut Stage<'_>, settings: &Value) -> anyhow::Result<()> {
     stage.set_cloud(settings)?;
-    throughout(stage, |stage, act| stage.enter(act))
+    throughout(stage, Stage::enter)
 }

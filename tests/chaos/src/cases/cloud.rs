@@ -20,9 +20,6 @@ const OUTAGE_CALLS: u32 = 40;
 const MOST_CALLS_A_SECOND: f64 = 20.0;
 
 pub fn cases(plot: &'static Plot) -> Vec<Case> {
-    let case = |name, script: Box<dyn Fn(&mut Stage<'_>) -> anyhow::Result<()> + Send + Sync>| {
-        Case::new(plot, Class::Cloud, name, script)
-    };
     let flaky = [
         ("throttled", json!({ "operation": "*", "chance": 0.34, "status": 429 })),
         ("failing", json!({ "operation": "*", "chance": 0.34, "status": 500 })),
@@ -51,13 +48,15 @@ pub fn cases(plot: &'static Plot) -> Vec<Case> {
 
     let mut cases = Vec::new();
     for (name, fault) in flaky {
-        cases.push(case(name, Box::new(move |stage| throughout(stage, |stage, act| despite(stage, act, &fault)))));
+        cases.push(Case::new(plot, Class::Cloud, name, move |stage| {
+            throughout(stage, |stage, act| despite(stage, act, &fault))
+        }));
     }
     for (name, fault) in outages {
-        cases.push(case(name, Box::new(move |stage| outage(stage, fault.as_ref()))));
+        cases.push(Case::new(plot, Class::Cloud, name, move |stage| outage(stage, fault.as_ref())));
     }
     for (name, damage) in damages {
-        cases.push(case(name, Box::new(move |stage| damaged(stage, damage))));
+        cases.push(Case::new(plot, Class::Cloud, name, move |stage| damaged(stage, damage)));
     }
     cases
 }

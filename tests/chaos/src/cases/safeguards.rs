@@ -28,7 +28,7 @@ fn no_window(stage: &mut Stage<'_>, create: &str) -> anyhow::Result<()> {
     stage.set_cloud(&json!({ "tokenLifetimeSeconds": 0, "readLagMs": 600_000 }))?;
     stage.arm(Some(create), Snare::DropReply);
     let Err(error) = stage.reach(Act::Create) else { bail!("the oracle saw no duplicate") };
-    let is_duplicate = error.downcast_ref::<Violation>().is_some_and(|violation| violation.rule == Rule::NoDuplicate);
+    let is_duplicate = error.downcast_ref::<Violation>().is_some_and(|violation| violation.rule == Rule::Unique);
     if is_duplicate { Ok(()) } else { Err(error) }
 }
 

@@ -78,7 +78,7 @@ fn recreated(stage: &mut Stage<'_>) -> anyhow::Result<()> {
     stage.replica.process()?.set_frozen(true)?;
 
     let understudy = stage.understudy()?;
-    let stale = std::mem::replace(&mut stage.replica, understudy);
+    let sleeper = std::mem::replace(&mut stage.replica, understudy);
     stage.replica.start()?;
     stage.reach(Act::Delete)?;
     stage.objects()?.iter().try_for_each(|object| stage.venue.api.delete(&path(object)).map(drop))?;
@@ -86,7 +86,7 @@ fn recreated(stage: &mut Stage<'_>) -> anyhow::Result<()> {
     stage.reach(act)?;
     stage.replica.kill();
 
-    stage.other = Some(std::mem::replace(&mut stage.replica, stale));
+    stage.other = Some(std::mem::replace(&mut stage.replica, sleeper));
     stage.replica.process()?.set_frozen(false)?;
     stage.sweep()?;
     // First as far as each watch's first deletion, so that it acts on a past in which they are gone.
