@@ -84,8 +84,8 @@ impl Operation {
             Err(_) => CallError::past_limit(self, status, Excess::Reply),
         })?;
         let body = body.to_bytes();
-        // Some proxy's page, which must not pass for STACKIT's word that there is no such thing.
-        if status == StatusCode::NOT_FOUND && !body.is_empty() && serde_json::from_slice::<IgnoredAny>(&body).is_err() {
+        // A proxy's 404 must not pass for STACKIT's word that there is no such thing.
+        if status == StatusCode::NOT_FOUND && !is_stackits_error(&body, trace.is_some()) {
             let why = "it is a 404 that is not STACKIT's; check the endpoint and any proxy";
             return Err(CallError { trace, ..CallError::unreadable(self, why) });
         }
@@ -96,6 +96,12 @@ impl Operation {
         serde_json::from_slice(&body)
             .map_err(|_| CallError { trace, ..CallError::unreadable(self, "it is not the expected JSON") })
     }
+}
+
+/// STACKIT's errors are JSON, or plain text under its trace id.
+fn is_stackits_error(body: &[u8], has_trace: bool) -> bool {
+    let is_page = body.trim_ascii_start().starts_with(b"<");
+    (has_trace && !is_page) || serde_json::from_slice::<IgnoredAny>(body).is_ok()
 }
 
 /// What an error's body says, without any key or token that it repeats.
@@ -228,6 +234,20 @@ mod tests {
             (format!("bad line {line} and assertion=eyJh.eyJi.c"), "bad line … and …"),
         ] {
             assert_eq!(complaint(body.as_bytes()), said);
+        }
+    }
+
+    #[test]
+    fn a_proxys_404_is_told_from_stackits() {
+        for (body, has_trace, is_stackits) in [
+            (r#"{"code":5,"message":"not found"}"#, false, true),
+            ("load balancer not found", true, true),
+            ("", true, true),
+            ("404 page not found", false, false),
+            ("", false, false),
+            ("\n<html>Sign in</html>", true, false),
+        ] {
+            assert_eq!(is_stackits_error(body.as_bytes(), has_trace), is_stackits, "{body:?}");
         }
     }
 

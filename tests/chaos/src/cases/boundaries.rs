@@ -107,9 +107,11 @@ fn has_verdict(stage: &Stage<'_>, sample: &Sample) -> anyhow::Result<bool> {
     Ok(!items(&live, "/status/loadBalancer/ingress").is_empty() || stage.theatre.events()?.iter().any(warns_of_it))
 }
 
-/// Deletes it as it is, except that an odd annotation is removed first: it may forbid the deletion.
+/// Deletes it as it is, except that an odd annotation or policy is removed first: it may forbid the deletion.
 fn take_back(stage: &Stage<'_>, sample: &Sample, pointer: &str) -> anyhow::Result<()> {
-    if let Some(object) = sample.first().filter(|_| pointer.starts_with("/metadata")) {
+    if let Some(object) =
+        sample.first().filter(|_| pointer.starts_with("/metadata") || pointer == "/spec/deletionPolicy")
+    {
         let mut patch = json!({});
         story::set(&mut patch, pointer, Value::Null);
         stage.venue.api.patch(&story::path(object), &patch)?;

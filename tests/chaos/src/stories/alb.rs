@@ -116,6 +116,19 @@ fn routes(spec: &Value, certificates: &[Value]) -> Vec<String> {
     routes
 }
 
+/// Under some assumptions the cloud fills in fields that no scene sets, and the controller sends them back.
+fn without_defaults(spec: &Value) -> Value {
+    match spec {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, _)| !["futureSetting", "activeHealthCheck"].contains(&key.as_str()))
+            .map(|(key, value)| (key.clone(), without_defaults(value)))
+            .collect(),
+        Value::Array(items) => items.iter().map(without_defaults).collect(),
+        other => other.clone(),
+    }
+}
+
 impl Story for Class {
     fn scene(&self, act: Act) -> Scene {
         let [first, renewed] = &self.certificates;
@@ -161,7 +174,7 @@ impl Story for Class {
                     .collect(),
                 is_replaceable: false,
                 serves: routes(at(live, "/spec"), items(&truth, "/certificates")).into_iter().collect(),
-                settings: at(live, "/spec").clone(),
+                settings: without_defaults(at(live, "/spec")),
             }
         };
         let certificate = |live: &Value| {
