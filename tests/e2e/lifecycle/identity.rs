@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     ram::{LIST, OWNER, arn_of, scenario},
-    support::{assert_mentions, text, until},
+    support::{assert_mentions, text, until, until_some},
 };
 
 const CREATE: &str = "CreateResourceShare";
@@ -139,6 +139,23 @@ fn two_shares_with_our_tags_stop_the_object_and_are_both_named() {
         s.run(OWNER, &[]);
         assert_mentions(&original.sibling(&backup).says("AmbiguousShare"), &[&arn, &twin]);
         assert!(s.writes().is_empty());
+    });
+}
+
+#[test]
+fn an_object_that_vanishes_during_its_create_leaves_a_warning_with_its_id() {
+    scenario(|s| {
+        s.steer("faults", &json!({ "operation": CREATE, "delayMs": 4000 }));
+        s.run(OWNER, &["--call-timeout=5m"]);
+        let share = s.share("ranges", json!({}));
+        share.until("the finalizer", |share| share["metadata"]["finalizers"].is_array());
+        let id = share.uid();
+        share.lose();
+        let warning = until_some("the warning", || {
+            s.controller().log().lines().find(|line| line.contains("Orphaned")).map(str::to_owned)
+        });
+        assert_mentions(&warning, &[&id, "/ranges", "create share"]);
+        assert_eq!(s.share_states().len(), 1);
     });
 }
 

@@ -197,6 +197,14 @@ impl<'a, R: Reconciler> Pass<'a, R> {
 
         ledger.record = effects.record;
         let stored = self.writer.claim_despite_edits(&identity::annotations(&subject.identity, ledger)).await;
+        if result.is_ok() && matches!(stored, Err(WriteError::Stale)) && self.writer.cached().is_none() {
+            // Kubernetes can overlook a finalizer that is added while it deletes the object.
+            let (kind, object, id) = (R::Object::kind(&()), &self.key, &subject.identity.id);
+            tracing::warn!(
+                %kind, %object, id, reason = "Orphaned", step = step.summary(),
+                "the object went while a step was under way, so its cloud resource may be left behind"
+            );
+        }
         match stored.map_err(|error| self.explain(error, "store the record")) {
             Ok(()) => Ok(result.err()),
             Err(unstored) => Err(result.err().unwrap_or(unstored)),

@@ -79,12 +79,16 @@ impl<'a, R: Reconciler> Writer<'a, R> {
     pub async fn claim_despite_edits(&mut self, annotations: &Annotations) -> Result<(), WriteError> {
         let result = self.claim(annotations).await;
         if matches!(result, Err(WriteError::Stale))
-            && let Some(edited) = self.runner.objects.get(&Key::of(&*self.object))
-            && edited.uid() == self.object.uid()
+            && let Some(edited) = self.cached()
         {
             Self::new(self.runner, edited).claim(annotations).await?;
         }
         result
+    }
+
+    /// The latest that is known of the object. None if it has gone, even if another has its name.
+    pub fn cached(&self) -> Option<Arc<Stored<R::Object>>> {
+        self.runner.objects.get(&Key::of(&*self.object)).filter(|latest| latest.uid() == self.object.uid())
     }
 
     pub async fn release(&mut self) -> Result<(), WriteError> {
