@@ -6,7 +6,7 @@ use std::{
 };
 
 use reqwest::{Certificate, Method, blocking::Client, header::CONTENT_TYPE};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The API server answered, and said no.
 #[derive(Debug)]
@@ -85,6 +85,18 @@ impl Api {
 
     pub fn delete(&self, path: &str) -> anyhow::Result<Value> {
         self.send(Method::DELETE, path, None)
+    }
+
+    /// A plain delete can overlook a finalizer that is being added. This one names the version that it has seen.
+    pub fn delete_heeding_finalizers(&self, path: &str) -> anyhow::Result<()> {
+        while let Some(live) = self.get(path)? {
+            let options = json!({ "preconditions": { "resourceVersion": live.pointer("/metadata/resourceVersion") } });
+            match self.send(Method::DELETE, path, Some(("application/json", &options))) {
+                Err(error) if error.downcast_ref::<Refusal>().is_some_and(|no| [404, 409].contains(&no.code)) => {}
+                reply => return reply.map(drop),
+            }
+        }
+        Ok(())
     }
 
     fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> anyhow::Result<Value> {

@@ -17,7 +17,6 @@ use crate::{
     picture::is_current,
     stage::Stage,
     story::{self, Plot, Sample},
-    theatre::unless_gone,
 };
 
 /// Any other value makes the export another controller's, which gets no verdict from ours.
@@ -118,5 +117,5 @@ fn take_back(stage: &Stage<'_>, sample: &Sample, pointer: &str) -> anyhow::Resul
     }
     // Nothing here would finish a namespace's deletion.
     let mut objects = sample.iter().rev().filter(|object| text(object, "/kind") != "Namespace");
-    objects.try_for_each(|object| unless_gone(stage.venue.api.delete(&story::path(object))))
+    objects.try_for_each(|object| stage.venue.api.delete_heeding_finalizers(&story::path(object)))
 }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::anyhow;
-use harness::json::{items, text};
+use harness::{
+    json::{items, text},
+    wait,
+};
 use serde_json::{Value, json};
 
 use super::{name_for, words};
@@ -213,7 +216,12 @@ impl Story for Accepter {
     fn cue(&self, act: Act) -> anyhow::Result<()> {
         if act != Act::Delete && items(&self.offered()?, "/principals").is_empty() {
             let input = json!({ "resourceShareArn": self.share, "principals": [RECEIVER] });
-            console(&self.venue, OWNER, "AssociateResourceShare", &input)?;
+            wait::until("RAM to finish with the last membership", || {
+                match self.venue.cloud.ram(OWNER, "AssociateResourceShare", &input)? {
+                    Err(code) if code == "InvalidStateTransitionException" => Ok(None),
+                    reply => reply.map(Some).map_err(|code| anyhow!("cannot invite again: {code}")),
+                }
+            })?;
         }
         Ok(())
     }
