@@ -16,6 +16,8 @@ pub(crate) enum Lane {
     Routine,
     /// Somebody changed something.
     Urgent,
+    /// A new object's first poll, which owes it a status.
+    Owed,
 }
 
 /// Hands out each key to one worker at a time, however often it was pushed.
@@ -29,6 +31,7 @@ pub(crate) struct Queue {
 struct State {
     slots: HashMap<Key, Slot>,
     /// The lanes may hold keys that were promoted or taken since; `slots` has the truth.
+    owed: VecDeque<Key>,
     urgent: VecDeque<Key>,
     routine: VecDeque<Key>,
     timers: BTreeSet<(Instant, Key)>,
@@ -65,6 +68,11 @@ impl Queue {
         }
     }
 
+    /// How many keys are in a lane, on a timer or taken.
+    pub fn len(&self) -> usize {
+        self.state.lock().slots.len()
+    }
+
     /// Empties the lanes, where no worker runs.
     pub fn drain(&self) -> Vec<Key> {
         std::mem::take(&mut *self.state.lock()).slots.into_keys().collect()
@@ -94,6 +102,7 @@ impl State {
         slot.wanted = Some(lane);
         match lane {
             _ if slot.is_taken => {}
+            Lane::Owed => self.owed.push_back(key),
             Lane::Urgent => self.urgent.push_back(key),
             Lane::Routine => self.routine.push_back(key),
         }
@@ -106,7 +115,8 @@ impl State {
             self.push(key, Lane::Routine);
         }
         loop {
-            let key = self.urgent.pop_front().or_else(|| self.routine.pop_front())?;
+            let key =
+                [&mut self.owed, &mut self.urgent, &mut self.routine].into_iter().find_map(VecDeque::pop_front)?;
             if let Some(slot) = self.slots.get_mut(&key).filter(|slot| slot.wanted.is_some() && !slot.is_taken) {
                 if let Some(due) = slot.timer {
                     self.timers.remove(&(due, key.clone()));
@@ -141,7 +151,8 @@ mod tests {
             queue.push(key(name), Lane::Routine);
         }
         queue.push(key("c"), Lane::Urgent);
-        assert_eq!(ready(&queue), ["c", "a", "b"]);
+        queue.push(key("d"), Lane::Owed);
+        assert_eq!(ready(&queue), ["d", "c", "a", "b"]);
     }
 
     #[tokio::test]

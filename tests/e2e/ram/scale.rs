@@ -91,6 +91,25 @@ fn an_edit_overtakes_the_backlog_of_a_start() {
 }
 
 #[test]
+fn in_a_backlog_a_share_is_finished_before_others_are_begun_and_gets_one_status() {
+    scenario(|s| {
+        let shares = shares(s, 20);
+        s.steer("faults", &json!({ "operation": "CreateResourceShare", "delayMs": 500 }));
+        s.run(OWNER, &["--concurrency=1", "--sweep-interval=1h"]);
+        let early = arn_of(&shares[1].reaches("Synced"));
+        s.heal();
+        until_ready(s, 20);
+
+        let mut after_its_poll = s.all_calls().skip_while(|call| !call.input.to_string().contains(&early));
+        assert!(after_its_poll.any(|call| call.operation == "CreateResourceShare"));
+        // The last ten are no backlog, and get two each.
+        let writes = s.cluster.controller_writes(&s.namespace).unwrap();
+        let statuses = writes.iter().filter(|write| write.contains("/status")).count();
+        assert!((20..=32).contains(&statuses), "{statuses} statuses were written");
+    });
+}
+
+#[test]
 fn a_throttled_account_still_gets_each_share_once() {
     scenario(|s| {
         s.steer("settings", &json!({ "callsPerSecond": 10 }));

@@ -1,5 +1,7 @@
 //! The one way out of a pass: status, events, log, metrics and the time of the next pass.
 
+use std::time::Duration;
+
 use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
 use tokio::time::Instant;
@@ -16,9 +18,13 @@ use super::{
 };
 use crate::{Next, Notice, Outcome, Stored, digest, identity, merge_patch, metrics::METRICS};
 
+/// A status is left to the first poll only if that comes this soon.
+const STATUS_MAY_WAIT: Duration = Duration::from_secs(5);
+
 impl<R: Reconciler> Pass<'_, R> {
     pub async fn exit(&mut self) {
         let stored = self.writer.object.status();
+        self.memory.owes_status = false;
         if self.ending == Ending::Reported && !self.runner.process.settings.dry_run {
             // Even after a step has failed: what the others are told does not rest on it.
             if let Err(problem) = self.write_dependents().await
@@ -26,13 +32,25 @@ impl<R: Reconciler> Pass<'_, R> {
             {
                 self.report.outcome = Err(problem);
             }
-            self.write_status(&stored).await;
+            self.memory.owes_status = self.can_leave_status_to_poll(&stored);
+            if !self.memory.owes_status {
+                self.write_status(&stored).await;
+            }
         }
         if self.report.fields.is_some() {
             METRICS.replace_readings(&mut self.memory.readings, std::mem::take(&mut self.report.readings));
         }
         self.announce(&stored).await;
         self.schedule();
+    }
+
+    /// A new object's first status says only that the cloud is at work, and is soon replaced. In a
+    /// backlog, that write would hold up all the others.
+    fn can_leave_status_to_poll(&self, stored: &Status) -> bool {
+        let is_new = R::HAS_STATUS && status::conditions_of(stored).is_empty() && self.memory.verdict.is_none();
+        let is_polled_soon =
+            self.memory.attempt.is_polling && self.runner.process.settings.poll().min <= STATUS_MAY_WAIT;
+        is_new && is_polled_soon && !self.report.is_error() && self.runner.seats.has_backlog()
     }
 
     async fn write_status(&mut self, stored: &Status) {

@@ -14,6 +14,8 @@ pub(super) struct Memory {
     pub due: Option<Instant>,
     /// A change is waiting for its pass. Its seat may be gone when it is called, and it must not then join the retries.
     pub is_urgent: bool,
+    /// The last pass left its status to the next.
+    pub owes_status: bool,
     /// Up to when the sweep's listings have been taken into account.
     pub checked_at: Option<Instant>,
     pub last_cloud_write: Option<Instant>,

@@ -56,11 +56,11 @@ pub(crate) struct Runner<R: Reconciler> {
     pub(super) pruned: Pruned,
     /// The `controller` label of its metrics.
     pub(super) label: String,
+    pub(super) seats: Seats<Scope<R>>,
     /// None for a cluster-scoped kind.
     namespaces: Option<Cache<Namespace>>,
     sweeps: Arc<Sweeps<R::Lister>>,
     queue: Arc<Queue>,
-    seats: Seats<Scope<R>>,
     /// Boxed, since up to half of a table's slots are empty.
     memories: Mutex<HashMap<Key, Box<Memory>>>,
     subscriptions: Mutex<HashMap<Key, Arc<Sweep<R::Lister>>>>,
@@ -249,7 +249,11 @@ impl<R: Reconciler> Runner<R> {
             Ok(Task::Reconcile(inputs)) => Some(inputs.scope.clone()),
             _ => None,
         };
-        let lane = if is_urgent { Lane::Urgent } else { Lane::Routine };
+        let lane = match (memory.owes_status, is_urgent) {
+            (true, _) => Lane::Owed,
+            (false, true) => Lane::Urgent,
+            (false, false) => Lane::Routine,
+        };
         if scope.as_ref().is_some_and(|scope| !self.seats.take(scope, key, lane)) {
             (memory.due, memory.is_urgent) = (Some(Instant::now()), is_urgent);
             return None;

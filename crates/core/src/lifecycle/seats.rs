@@ -11,6 +11,9 @@ use crate::{
     queue::{Lane, Queue},
 };
 
+/// So many keys waiting for each seat are a backlog.
+const BACKLOG: usize = 10;
+
 pub(super) struct Seats<S> {
     per_scope: u16,
     /// Only those in use.
@@ -43,6 +46,10 @@ impl<S: Clone + Eq + Hash> Seats<S> {
 
     pub fn leave(&self, scope: &S) {
         self.rooms.lock().entry(scope.clone()).and_modify(|room| room.taken -= 1);
+    }
+
+    pub fn has_backlog(&self) -> bool {
+        self.rooms.lock().values().any(|room| room.waiting.len() >= BACKLOG * usize::from(self.per_scope))
     }
 
     /// One waiting key of each scope that has a free seat. A key that is called may no longer want

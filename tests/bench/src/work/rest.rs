@@ -17,7 +17,7 @@ use crate::{
     load::{self, progress},
     objects::{self, SHARES},
     running::Running,
-    stage::{RELIST, Stage},
+    stage::{HAS_RELISTED, RELIST, Stage},
 };
 
 const SWEEP: (&str, &str) = ("HAWSER_SWEEP_INTERVAL", "12s");
@@ -34,7 +34,7 @@ struct Resting<'a> {
     count: usize,
 }
 
-/// Returns the peak in MiB, up to where the cloud begins to fail.
+/// Returns the peak in MiB, up to the edits.
 pub fn measure(stage: &Stage<'_>, calls: CallLog<'_>, count: usize, figures: &mut Vec<Figure>) -> anyhow::Result<f64> {
     let earlier_writes = stage.kubernetes_writes()?;
     let mut resting = Resting { stage, calls, process: stage.run(Ram, &[SWEEP, RELIST])?, count };
@@ -48,11 +48,17 @@ pub fn measure(stage: &Stage<'_>, calls: CallLog<'_>, count: usize, figures: &mu
     let writes = cloud_writes + stage.kubernetes_writes()? - earlier_writes;
     figures.push(Figure::count(format!("{count} shares after a restart and at rest: writes"), writes, 0));
     figures.extend(resting.drift()?);
+    resting.process.until_aged(HAS_RELISTED);
+    let peak = resting.process.peak()?;
 
     progress(format_args!("{count} shares: edits during a sweep"));
+    // No edit is seen during a relist, which would hide whether it waits behind the other objects.
+    resting.process.stop()?;
+    resting.calls.until_silent()?;
+    resting.process = stage.run(Ram, &[SWEEP])?;
+    resting.calls.next_burst(&mut resting.process)?;
     resting.calls.until("a sweep", &mut resting.process, |_| true)?;
     figures.push(resting.edit("swept")?);
-    let peak = resting.process.peak()?;
 
     progress(format_args!("{count} shares: edits while all fail"));
     resting.fail_all()?;
