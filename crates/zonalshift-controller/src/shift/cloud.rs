@@ -86,16 +86,21 @@ pub async fn apply(
             record.shift = Some(Started { id: reply.zonal_shift_id, zone: desired.zone.clone(), start, expiry });
             (record.attempted_at, record.sent) = (None, Some(desired.terms.clone()));
         }
-        Step::Update { id, terms, changes_end, changes_comment } => {
+        Step::Update { id, terms, changes } => {
             let request = client
                 .update_zonal_shift()
                 .zonal_shift_id(id)
-                .set_expires_in(changes_end.then(|| expires_in(terms.end, Timestamp::now())))
-                .set_comment(changes_comment.then(|| terms.comment.clone()));
-            let reply = cloud.calls.write(operation, request.send()).await.map_err(fail)?;
+                .set_expires_in(changes.end.then(|| expires_in(terms.end, Timestamp::now())))
+                .set_comment(changes.comment.then(|| terms.comment.clone()));
+            let reply = cloud.calls.write(operation, request.send()).await.inspect_err(|error| {
+                if !error.may_have_happened() {
+                    record.unconfirmed = before.unconfirmed;
+                }
+            });
+            let reply = reply.map_err(fail)?;
             check_whole(&reply.zonal_shift_id)?;
             record.shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
-            record.sent = Some(terms.clone());
+            (record.unconfirmed, record.sent) = (None, Some(terms.clone()));
         }
         Step::Cancel { id, ending } => {
             let mut was_over = false;

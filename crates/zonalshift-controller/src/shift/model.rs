@@ -25,6 +25,9 @@ pub struct Record {
     /// What ARC was last told. Only a change to this is sent, so a change in the console stands.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<Terms>,
+    /// What an update may have changed, while its outcome is unknown. `sent` then says nothing about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unconfirmed: Option<Changes>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<ShiftPhase>,
 }
@@ -60,6 +63,13 @@ pub struct Terms {
     pub end: Timestamp,
     /// With the marker.
     pub comment: String,
+}
+
+/// Which of the [`Terms`] an update sends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    pub end: bool,
+    pub comment: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -119,30 +129,21 @@ impl Observed {
 #[derive(Clone, Debug)]
 pub enum Step {
     Start(Desired),
-    /// Sends only what `changes` name.
-    Update {
-        id: String,
-        terms: Terms,
-        changes_end: bool,
-        changes_comment: bool,
-    },
-    Cancel {
-        id: String,
-        ending: ShiftPhase,
-    },
+    Update { id: String, terms: Terms, changes: Changes },
+    Cancel { id: String, ending: ShiftPhase },
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Start(Desired { zone, terms }) => write!(f, "shift traffic away from {zone} until {}", terms.end),
-            Self::Update { id, changes_end: false, .. } => write!(f, "change the comment of shift {id}"),
-            Self::Update { id, terms, changes_comment, .. } => {
+            Self::Update { id, changes, .. } if !changes.end => write!(f, "change the comment of shift {id}"),
+            Self::Update { id, terms, changes } => {
                 write!(
                     f,
                     "end shift {id} at {}{}",
                     terms.end,
-                    if *changes_comment { " and change its comment" } else { "" }
+                    if changes.comment { " and change its comment" } else { "" }
                 )
             }
             Self::Cancel { id, .. } => write!(f, "cancel shift {id}"),

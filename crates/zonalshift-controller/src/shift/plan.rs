@@ -86,12 +86,11 @@ impl Situation<'_> {
             let is_as_asked = (SignedDuration::ZERO..=ROUNDING).contains(&found.expiry.duration_since(terms.end));
             Terms { end: if is_as_asked { terms.end } else { found.expiry }, comment: found.comment.clone() }
         });
-        let (changes_end, changes_comment) = (sent.end != terms.end, sent.comment != terms.comment);
-        if changes_end || changes_comment {
-            return self.take(
-                Step::Update { id: found.id.clone(), terms: terms.clone(), changes_end, changes_comment },
-                "Updating",
-            );
+        let mut changes = self.record.unconfirmed.unwrap_or_default();
+        changes.end |= sent.end != terms.end;
+        changes.comment |= sent.comment != terms.comment;
+        if changes.end || changes.comment {
+            return self.take(Step::Update { id: found.id.clone(), terms: terms.clone(), changes }, "Updating");
         }
         self.rest(Ok(Ready::new("Active", format!("traffic is shifted away from {zone} until {}", found.expiry))))
     }

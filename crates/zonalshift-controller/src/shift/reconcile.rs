@@ -172,8 +172,10 @@ impl Reconciler for Shifting {
     }
 
     fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        if matches!(step, Step::Start(_)) {
-            record.attempted_at = Some(now);
+        match step {
+            Step::Start(_) => record.attempted_at = Some(now),
+            Step::Update { changes, .. } => record.unconfirmed = Some(*changes),
+            Step::Cancel { .. } => {}
         }
     }
 

@@ -4,7 +4,10 @@ use super::*;
 use crate::{
     api::ShiftType,
     cloud::ActiveShift,
-    shift::desired::{Times, desired},
+    shift::{
+        desired::{Times, desired},
+        model::Changes,
+    },
     zone::fixture::{map, zone},
 };
 
@@ -63,6 +66,7 @@ fn a_shift_of_an_hour_in_every_situation() {
     let rival =
         ActiveShift { id, type_: ShiftType::Manual, zone, is_applied: true, start: at(0), expiry: at(9), comment };
     let (nothing, taken) = (Observed::default(), Observed { ours: None, rival: Some(rival) });
+    let in_doubt = |end| Record { unconfirmed: Some(Changes { end, comment: !end }), ..started(60) };
     let table = [
         ("it is new", Record::default(), &nothing, 0, START),
         ("a start that may be lost is safe to repeat", attempted(0), &nothing, 0, START),
@@ -73,6 +77,9 @@ fn a_shift_of_an_hour_in_every_situation() {
         ("theirs outlasts our end", Record::default(), &taken, 60, "Expired"),
         ("our end, with a start unconfirmed", attempted(60), &nothing, 60, "StartUnconfirmed"),
         ("it was edited", started(30), &found(Active, 30), 1, EXTEND),
+        ("an edit was undone after its reply was lost", in_doubt(true), &found(Active, 90), 1, EXTEND),
+        ("and reads lag", in_doubt(true), &found(Active, 60), 1, EXTEND),
+        ("and it was to the comment", in_doubt(false), &found(Active, 5), 1, "change the comment of shift s1"),
         ("it was shortened in the console", started(60), &found(Active, 5), 1, "Active"),
         ("and so ran out early", started(60), &found(Expired, 5), 6, "Expired"),
         ("reads lag", started(60), &nothing, 1, "Starting"),
