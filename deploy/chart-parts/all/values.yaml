@@ -48,7 +48,7 @@ serviceAccount:
 rbac:
   create: true
 
-# The memory limit is over twice the largest peak in docs/performance.md.
+# The memory limit is over twice this controller's peak in docs/performance.md.
 # There is no CPU limit, since throttling could cost the leader its Lease.
 resources:
   requests: { cpu: 10m, memory: 24Mi }
