@@ -12,6 +12,14 @@ fn shares(s: &Scenario, count: usize) -> Vec<Object> {
     (0..count).map(|nth| s.share(&format!("s{nth}"), spec.clone())).collect()
 }
 
+/// Starts one worker on shares whose creates are slow until the cloud is healed.
+fn start_with_backlog(s: &mut Scenario, count: usize) -> Vec<Object> {
+    let shares = shares(s, count);
+    s.steer("faults", &json!({ "operation": "CreateResourceShare", "delayMs": 500 }));
+    s.run(OWNER, &["--concurrency=1", "--sweep-interval=1h"]);
+    shares
+}
+
 fn until_ready(s: &Scenario, count: i64) {
     until("all to be ready", || metric(s.controller(), &["hawser_objects", "ready"]) == count);
 }
@@ -76,9 +84,7 @@ fn only_the_share_that_drifted_is_read_again() {
 #[test]
 fn an_edit_overtakes_the_backlog_of_a_start() {
     scenario(|s| {
-        let shares = shares(s, 10);
-        s.steer("faults", &json!({ "operation": "CreateResourceShare", "delayMs": 500 }));
-        s.run(OWNER, &["--concurrency=1", "--sweep-interval=1h"]);
+        let shares = start_with_backlog(s, 10);
         until("the first create", || !s.writes().is_empty());
         shares[9].edit(&json!({ "name": "edited" }));
         let place = until_some("its create", || {
@@ -93,9 +99,7 @@ fn an_edit_overtakes_the_backlog_of_a_start() {
 #[test]
 fn in_a_backlog_a_share_is_finished_before_others_are_begun_and_gets_one_status() {
     scenario(|s| {
-        let shares = shares(s, 20);
-        s.steer("faults", &json!({ "operation": "CreateResourceShare", "delayMs": 500 }));
-        s.run(OWNER, &["--concurrency=1", "--sweep-interval=1h"]);
+        let shares = start_with_backlog(s, 20);
         let early = arn_of(&shares[1].reaches("Synced"));
         s.heal();
         until_ready(s, 20);
