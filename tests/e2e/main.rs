@@ -9,4 +9,5 @@ mod ram;
 mod shipping;
 mod simulator;
 mod support;
+mod upgrade;
 mod zonalshift;

@@ -6,7 +6,13 @@
 use kube::{Resource, api::ObjectMeta};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Problem, controls::Annotations, digest, text};
+use crate::{
+    Problem,
+    controls::Annotations,
+    digest,
+    format::{self, Unreadable},
+    text,
+};
 
 pub const ID: &str = "hawser.dev/id";
 pub const RECORD: &str = "hawser.dev/record";
@@ -48,9 +54,14 @@ pub(crate) fn read<R: Default + DeserializeOwned>(
     let name = meta.name.clone().unwrap_or_default();
     let of = format!("{kind}/{namespace}/{name}");
 
-    let stored = annotation(RECORD).map(serde_json::from_str::<Ledger<R>>).transpose().map_err(|error| {
-        let fault = format!("{error}; the controller writes this annotation, so undo the edit or remove it");
-        Problem::invalid(format!("annotation {RECORD}"), fault)
+    let stored = annotation(RECORD).map(format::read::<Ledger<R>>).transpose().map_err(|error| match error {
+        Unreadable::Later(_) => {
+            Problem::terminal("LaterVersion", format!("annotation {RECORD}: {error}. Until then nothing is changed"))
+        }
+        Unreadable::Damaged(_) => {
+            let fault = format!("{error}; the controller writes this annotation, so undo the edit or remove it");
+            Problem::invalid(format!("annotation {RECORD}"), fault)
+        }
     })?;
     let is_copy = stored.as_ref().is_some_and(|ledger| ledger.of != of);
     let id = match annotation(ID).filter(|_| !is_copy) {
@@ -81,8 +92,14 @@ fn parse_id(id: &str) -> Result<String, Problem> {
 }
 
 pub(crate) fn annotations<R: Serialize>(identity: &Identity, ledger: &Ledger<R>) -> Annotations {
-    let record = serde_json::to_string(ledger).unwrap_or_default();
-    [(ID.to_owned(), identity.id.clone()), (RECORD.to_owned(), record)].into()
+    [(ID.to_owned(), identity.id.clone()), (RECORD.to_owned(), format::write(ledger))].into()
+}
+
+/// Whether an object's annotations say all that the `wanted` ones do.
+pub(crate) fn is_stored(wanted: &Annotations, stored: &Annotations) -> bool {
+    wanted.iter().all(|(key, wanted)| {
+        stored.get(key).is_some_and(|stored| stored == wanted || (key == RECORD && format::is_alike(stored, wanted)))
+    })
 }
 
 #[cfg(test)]
@@ -121,7 +138,17 @@ mod tests {
     fn the_stored_form_is_fixed() {
         let (_, stored) = original();
         assert_eq!(stored[ID], FIRST_UID);
-        assert_eq!(stored[RECORD], r#"{"of":"Share/web/shop","arn":"arn:1"}"#);
+        assert_eq!(stored[RECORD], r#"{"version":2,"of":"Share/web/shop","arn":"arn:1"}"#);
+    }
+
+    #[test]
+    fn an_earlier_record_needs_no_write_and_a_later_one_is_not_read() {
+        let stored =
+            |record: &str| [(ID.to_owned(), FIRST_UID.to_owned()), (RECORD.to_owned(), record.to_owned())].into();
+        assert!(is_stored(&original().1, &stored(r#"{"of":"Share/web/shop","arn":"arn:1"}"#)));
+        assert!(!is_stored(&original().1, &stored(r#"{"of":"Share/web/shop","arn":"arn:2"}"#)));
+        let problem = open("shop", FIRST_UID, stored(r#"{"version":3,"of":[],"arn":{}}"#)).unwrap_err();
+        assert_eq!(problem.reason, "LaterVersion");
     }
 
     #[test]
@@ -169,9 +196,12 @@ mod tests {
             .ignores_padding()
             .ignores_case()
             .withstands_damage(id, &["is not a UID"]);
-        Parser::of(r#"\{"of":"Share/web/shop"(,"settled":"[a-f]{8}")?,"arn":(null|"[a-z:]{1,9}")\}"#, read(RECORD))
-            .round_trips()
-            .ignores_padding()
-            .withstands_damage(r#"\{"of":"Share/web/shop",.*\}"#, &["undo the edit or remove it"]);
+        Parser::of(
+            r#"\{"version":2,"of":"Share/web/shop"(,"settled":"[a-f]{8}")?,"arn":(null|"[a-z:]{1,9}")\}"#,
+            read(RECORD),
+        )
+        .round_trips()
+        .ignores_padding()
+        .withstands_damage(r#"\{"version":2,"of":"Share/web/shop",.*\}"#, &["undo the edit or remove it", "upgrade"]);
     }
 }

@@ -22,6 +22,7 @@ mod digest;
 mod endpoints;
 mod events;
 pub mod files;
+pub mod format;
 pub mod identity;
 mod kubernetes;
 mod lease;

@@ -12,13 +12,15 @@ use harness::{
 };
 use serde_json::{Value, json};
 
+use harness::manifests::path;
+
 use crate::{
     journal::{Call, Journal},
     link::{Events, Link, Snare, Trap},
     oracle::served,
     picture::{Picture, is_current},
     replica::Replica,
-    story::{Act, Plot, Story, Venue, path},
+    story::{Act, Plot, Story, Venue},
     theatre::{Theatre, unless_gone},
 };
 

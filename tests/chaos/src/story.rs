@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use harness::{Api, Cloud, json::text};
+use harness::{Api, Cloud, manifests::path};
 use serde_json::{Value, json};
 
 use crate::{journal::Side, oracle::Resource};
@@ -144,24 +144,6 @@ pub fn controls(kind: &'static str) -> Vec<(&'static str, String)> {
 pub fn manifest(api_version: &str, kind: &str, name: &str, spec: &Value) -> Value {
     let metadata = json!({ "name": name, "namespace": is_namespaced(kind).then_some(NAMESPACE) });
     json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec })
-}
-
-pub fn path(object: &Value) -> String {
-    let collection =
-        collection(text(object, "/apiVersion"), text(object, "/kind"), text(object, "/metadata/namespace"));
-    format!("{collection}/{}", text(object, "/metadata/name"))
-}
-
-/// In all namespaces, if `namespace` is empty.
-pub fn collection(api_version: &str, kind: &str, namespace: &str) -> String {
-    let root = if api_version == "v1" { "api" } else { "apis" };
-    let place = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-    let plural = match kind.strip_suffix('y') {
-        Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with('s') => format!("{kind}es"),
-        None => format!("{kind}s"),
-    };
-    format!("/{root}/{api_version}{place}/{}", plural.to_lowercase())
 }
 
 fn is_namespaced(kind: &str) -> bool {

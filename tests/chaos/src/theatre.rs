@@ -5,11 +5,13 @@ use std::fs;
 use harness::{
     Cluster, Refusal,
     json::{at, items, text},
-    karpenter, paths,
+    karpenter,
+    manifests::{self, collection},
+    paths,
 };
 use serde_json::{Value, json};
 
-use crate::story::{Cast, NAMESPACE, collection};
+use crate::story::{Cast, NAMESPACE};
 
 const EVENTS: (&str, &str) = ("v1", "Event");
 const LEASES: (&str, &str) = ("coordination.k8s.io/v1", "Lease");
@@ -56,7 +58,7 @@ impl Theatre {
 
     /// Deletes it, finalizers notwithstanding.
     pub fn erase(&self, live: &Value) -> anyhow::Result<()> {
-        let path = crate::story::path(live);
+        let path = manifests::path(live);
         if at(live, "/metadata/finalizers").is_array() {
             unless_gone(self.cluster.api.patch(&path, &json!({ "metadata": { "finalizers": null } })))?;
         }

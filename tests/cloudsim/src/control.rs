@@ -2,7 +2,6 @@
 
 use axum::{
     Json, Router,
-    body::Bytes,
     extract::{Query, State},
     http::StatusCode,
     response::IntoResponse,
@@ -14,6 +13,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     aga, backends, elb,
     faults::Fault,
+    history::Received,
     iam, inventory,
     organizations::Organization,
     ram::ForcedState,
@@ -35,11 +35,13 @@ pub fn routes() -> Router<Shared> {
         Json(world.lock().calls.get(skip..).unwrap_or_default()).into_response()
     };
     let settings = async |State(world): State<Shared>| Json(json!(world.lock().settings));
-    let clock = async |State(world): State<Shared>, body: Bytes| {
-        let reply = apply(&world, &body, advance_clock);
+    let clock = async |State(world): State<Shared>, request: Received| {
+        let reply = apply(&world, &request, advance_clock);
         stackit::rollout::catch_up(&world).await;
         reply
     };
+    let history = async |State(world): State<Shared>| Json(json!(world.lock().history.entries));
+    let record = async |State(world): State<Shared>| done(|| world.lock().history.entries = Some(Vec::new()));
     Router::new()
         .route(
             "/_sim/calls",
@@ -49,6 +51,7 @@ pub fn routes() -> Router<Shared> {
             "/_sim/faults",
             accept(add_fault).delete(async |State(world): State<Shared>| done(|| world.lock().faults.0.clear())),
         )
+        .route("/_sim/history", get(history).post(record))
         .route("/_sim/clock", post(clock))
         .route("/_sim/settings", accept(change_settings).get(settings))
         .route("/_sim/assumptions", get(async || Json(assumptions::reversed())))
@@ -84,21 +87,21 @@ fn done(action: impl FnOnce()) -> Json<Value> {
 type Change<T, R> = fn(&mut World, T) -> Result<R, String>;
 
 fn accept<T: DeserializeOwned + 'static, R: Serialize + 'static>(change: Change<T, R>) -> MethodRouter<Shared> {
-    post(move |State(world): State<Shared>, body: Bytes| std::future::ready(apply(&world, &body, change)))
+    post(move |State(world): State<Shared>, request: Received| std::future::ready(apply(&world, &request, change)))
 }
 
 fn on_delete<T: DeserializeOwned + 'static>(change: Change<T, ()>) -> MethodRouter<Shared> {
-    delete(move |State(world): State<Shared>, body: Bytes| std::future::ready(apply(&world, &body, change)))
+    delete(move |State(world): State<Shared>, request: Received| std::future::ready(apply(&world, &request, change)))
 }
 
 /// The body is JSON, whatever its content type says: `curl -d` should do.
 fn apply<T: DeserializeOwned, R: Serialize>(
     world: &Shared,
-    body: &[u8],
+    request: &Received,
     change: Change<T, R>,
 ) -> (StatusCode, Json<Value>) {
-    let request = serde_json::from_slice(body).map_err(|error| error.to_string());
-    match request.and_then(|request| change(&mut world.lock(), request)).map(|reply| json!(reply)) {
+    let input = serde_json::from_slice(&request.body).map_err(|error| error.to_string());
+    match input.and_then(|input| world.lock().change(request, |world| change(world, input))).map(|reply| json!(reply)) {
         Ok(Value::Null) => (StatusCode::OK, Json(json!({}))),
         Ok(reply) => (StatusCode::OK, Json(reply)),
         Err(message) => (StatusCode::BAD_REQUEST, Json(json!({ "message": message }))),

@@ -11,6 +11,7 @@ mod control;
 mod ec2;
 mod elb;
 mod faults;
+mod history;
 mod iam;
 mod ids;
 mod input;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use axum::{
     body::{Body, Bytes},
     extract::{Query, State},
-    http::{HeaderMap, Method, StatusCode, Uri},
+    http::{HeaderMap, StatusCode, Uri},
     response::{IntoResponse, Response},
 };
 use serde_json::{Map, Value};
@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use crate::{
     codes::{self, Codes},
     faults::When,
+    history::Received,
     services, stackit,
     world::{Call, Exchange, Shared, World, real_time},
 };
@@ -92,23 +93,24 @@ pub fn without_nulls(value: Value) -> Value {
     }
 }
 
-pub async fn serve(State(world): State<Shared>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
-    let recognised = if stackit::owns(&uri) {
-        stackit::recognise(&world.lock().settings.stackit, &method, &uri, &headers, &body)
+pub async fn serve(State(world): State<Shared>, request: Received) -> Response {
+    let Received { method, uri, headers, body } = &request;
+    let recognised = if stackit::owns(uri) {
+        stackit::recognise(&world.lock().settings.stackit, method, uri, headers, body)
     } else {
-        services::recognise_aws(&method, &uri, &headers, &body).map(|invocation| (caller(&headers), invocation))
+        services::recognise_aws(method, uri, headers, body).map(|invocation| (caller(headers), invocation))
     };
     let Some((caller, invocation)) = recognised else {
-        return services::refuse(&method, &uri, &headers, &body);
+        return services::refuse(method, uri, headers, body);
     };
     // For a proxy, which need then know no protocol.
     let label = [(if invocation.is_write { "x-sim-write" } else { "x-sim-read" }, invocation.operation)];
     // On a task of its own, so that a delayed write still happens after its caller has given up.
-    let call = tokio::spawn(call(world, caller, invocation));
+    let call = tokio::spawn(call(world, request, caller, invocation));
     (label, call.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())).into_response()
 }
 
-async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response {
+async fn call(world: Shared, request: Received, caller: Caller, invocation: Invocation) -> Response {
     let at = real_time().as_secs_f64();
     let fault = world.lock().faults.take(&invocation, &caller);
     let injected = fault.as_ref().and_then(|fault| fault.error(invocation.codes, &world.lock().settings));
@@ -128,10 +130,10 @@ async fn call(world: Shared, caller: Caller, invocation: Invocation) -> Response
         let throttled = rate_limit.refusal(&invocation, &caller.account, settings);
         let result = match throttled.or(injected.clone().filter(|_| !is_after)) {
             Some(error) => Err(error),
-            None => world
-                .iam
-                .authorise(&caller, &invocation)
-                .and_then(|()| (invocation.execute)(&mut world, &caller, &invocation)),
+            None => world.iam.authorise(&caller, &invocation).and_then(|()| {
+                let execute = |world: &mut World| (invocation.execute)(world, &caller, &invocation);
+                if invocation.is_write { world.change(&request, execute) } else { execute(&mut world) }
+            }),
         };
         let Invocation { service, operation, is_write: write, .. } = invocation;
         let status = result.as_ref().map_or_else(|error| error.status, |_| invocation.success_status);

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::{
-    aga::Aga, backends::Backends, faults::Faults, iam::Iam, inventory::Inventory, organizations::Organizations,
-    ram::Ram, rate_limit::RateLimit, settings::Settings, stackit::Stackit, zonal_shift::ZonalShift,
+    aga::Aga, backends::Backends, faults::Faults, history::History, iam::Iam, inventory::Inventory,
+    organizations::Organizations, ram::Ram, rate_limit::RateLimit, settings::Settings, stackit::Stackit,
+    zonal_shift::ZonalShift,
 };
 
 /// Milliseconds, as a length of time or since the epoch.
@@ -40,6 +41,7 @@ pub struct World {
     pub rate_limit: RateLimit,
     pub iam: Iam,
     pub calls: Vec<Call>,
+    pub history: History,
     /// How far the clock has been put forward.
     pub advanced: Millis,
     pub ram: Ram,
@@ -53,7 +55,8 @@ pub struct World {
 impl World {
     /// States are worked out from this when they are read. Only a rollout to a data plane runs by a timer.
     pub fn now(&self) -> Millis {
-        Millis::try_from(real_time().as_millis()).unwrap_or(Millis::MAX).saturating_add(self.advanced)
+        let running = Millis::try_from(real_time().as_millis()).unwrap_or(Millis::MAX).saturating_add(self.advanced);
+        self.history.replayed_at.unwrap_or(running)
     }
 }
 

@@ -1,11 +1,16 @@
 //! A running cloudsim.
 
 use anyhow::{Context, ensure};
-use reqwest::{Method, blocking::Client};
+use reqwest::{
+    Method,
+    blocking::Client,
+    header::{AUTHORIZATION, HeaderMap, HeaderName},
+};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
+    json::{at, fields, text},
     paths,
     process::{Process, Scratch, sealed},
     wait,
@@ -89,6 +94,22 @@ impl Cloud {
     /// Reads `/_sim/<path>`.
     pub fn inspect(&self, path: &str) -> anyhow::Result<Value> {
         Ok(self.client.get(format!("{}/_sim/{path}", self.url)).send()?.error_for_status()?.json()?)
+    }
+
+    /// Sends an entry of another simulator's `/_sim/history` again.
+    pub fn replay(&self, entry: &Value) -> anyhow::Result<()> {
+        let (path, token) = (text(entry, "/path"), self.inspect("stackit/token")?);
+        let mut headers =
+            HeaderMap::from_iter([(AUTHORIZATION, format!("Bearer {}", text(&token, "/token")).parse()?)]);
+        headers
+            .insert("x-sim-replay", json!({ "at": at(entry, "/at"), "ids": at(entry, "/ids") }).to_string().parse()?);
+        for (name, value) in fields(entry, "/headers") {
+            headers.insert(name.parse::<HeaderName>()?, text(value, "").parse()?);
+        }
+        let request = self.client.request(text(entry, "/method").parse()?, format!("{}{path}", self.url));
+        let reply = request.headers(headers).body(text(entry, "/body").to_owned()).send()?;
+        ensure!(reply.status().is_success(), "{path}: {}", reply.text()?);
+        Ok(())
     }
 
     /// The calls that controllers made, oldest first.

@@ -14,7 +14,10 @@ use rcgen::{CertifiedKey, KeyPair};
 use serde_json::{Value, json};
 
 use crate::{
-    Api, Release, output_of, paths,
+    Api, Release,
+    etcd::Etcd,
+    json::text,
+    manifests, output_of, paths,
     process::{Process, Scratch, sealed},
     wait,
 };
@@ -26,7 +29,7 @@ pub struct Cluster {
     releases: Mutex<HashMap<String, Release>>,
     // Dropped in this order.
     server: Mutex<Option<(Process, Command)>>,
-    _etcd: Process,
+    etcd: Etcd,
     scratch: Scratch,
 }
 
@@ -35,7 +38,7 @@ impl Cluster {
     pub fn start(tool: impl Fn(&str) -> anyhow::Result<PathBuf>) -> anyhow::Result<Self> {
         let scratch = Scratch::new()?;
         let [etcd_port, peer_port, port] = free_ports()?;
-        let mut etcd = start_etcd(&tool("etcd")?, &scratch, etcd_port, peer_port)?;
+        let mut etcd = Etcd::start(&tool("etcd")?, &scratch, etcd_port, peer_port)?;
 
         let CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
         let token = uuid::Uuid::new_v4().to_string();
@@ -47,11 +50,11 @@ impl Cluster {
         // A second name, so that the log outlives a cluster that is never dropped.
         paths::usage_file().map(|file| fs::hard_link(audit_log, file)).transpose()?;
 
-        let mut command = api_server(&tool("kube-apiserver")?, &scratch, etcd_port, port)?;
+        let mut command = api_server(&tool("kube-apiserver")?, &scratch, &etcd.url, port)?;
         let started = start_api_server(&mut command, &scratch, &api);
-        let server = Mutex::new(Some((etcd.check_running().and(started)?, command)));
+        let server = Mutex::new(Some((etcd.process.check_running().and(started)?, command)));
         let (kubectl, helm) = (tool("kubectl")?, tool("helm")?);
-        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), server, _etcd: etcd, scratch };
+        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), server, etcd, scratch };
         cluster.write_kubeconfig("admin", &token).map(|_| cluster)
     }
 
@@ -91,6 +94,21 @@ impl Cluster {
         let mut command = sealed(&self.kubectl, self.folder());
         command.env("KUBECONFIG", self.kubeconfig()).args(arguments);
         command
+    }
+
+    /// Puts an object straight into etcd, so that it keeps its UID, age, generation and status.
+    pub fn store(&self, object: &Value) -> anyhow::Result<()> {
+        let (kind, group) = (text(object, "/kind"), text(object, "/apiVersion").rsplit_once('/').unwrap_or_default().0);
+        let folder = match kind {
+            "Node" => "minions".to_owned(),
+            "Service" => "services/specs".to_owned(),
+            "Ingress" => "ingress".to_owned(),
+            _ if ["", "networking.k8s.io"].contains(&group) => manifests::plural(kind),
+            _ => format!("{group}/{}", manifests::plural(kind)),
+        };
+        let parts = ["/registry", &folder, text(object, "/metadata/namespace"), text(object, "/metadata/name")];
+        self.etcd.put(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"), object)?;
+        wait::until("a stored object to be served", || self.api.get(&manifests::path(object))).map(drop)
     }
 
     /// Installs the CRDs that a controller's binary prints.
@@ -177,19 +195,6 @@ fn is_write(entry: &Value) -> bool {
         && !field("/objectRef/resource").ends_with("reviews")
 }
 
-fn start_etcd(binary: &Path, scratch: &Scratch, client_port: u16, peer_port: u16) -> anyhow::Result<Process> {
-    let [client, peer] = [client_port, peer_port].map(|port| format!("http://127.0.0.1:{port}"));
-    let mut command = sealed(binary, scratch.path());
-    command.current_dir(scratch.path()).args(["--data-dir=etcd", "--unsafe-no-fsync"]).args([
-        format!("--listen-client-urls={client}"),
-        format!("--advertise-client-urls={client}"),
-        format!("--listen-peer-urls={peer}"),
-        format!("--initial-advertise-peer-urls={peer}"),
-        format!("--initial-cluster=default={peer}"),
-    ]);
-    Process::spawn(&mut command, scratch, "etcd")
-}
-
 fn start_api_server(command: &mut Command, scratch: &Scratch, api: &Api) -> anyhow::Result<Process> {
     let mut server = Process::spawn(command, scratch, "kube-apiserver")?;
     wait::until("the API server", || {
@@ -199,7 +204,7 @@ fn start_api_server(command: &mut Command, scratch: &Scratch, api: &Api) -> anyh
     Ok(server)
 }
 
-fn api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16) -> anyhow::Result<Command> {
+fn api_server(binary: &Path, scratch: &Scratch, etcd: &str, port: u16) -> anyhow::Result<Command> {
     let accounts_key = KeyPair::generate()?;
     scratch.write("accounts.key", accounts_key.serialize_pem())?;
     scratch.write("accounts.pub", accounts_key.public_key_pem())?;
@@ -209,9 +214,7 @@ fn api_server(binary: &Path, scratch: &Scratch, etcd_port: u16, port: u16) -> an
     scratch.write("audit.json", policy.to_string())?;
 
     let mut command = sealed(binary, scratch.path());
-    command
-        .current_dir(scratch.path())
-        .args([format!("--etcd-servers=http://127.0.0.1:{etcd_port}"), format!("--secure-port={port}")]);
+    command.current_dir(scratch.path()).args([format!("--etcd-servers={etcd}"), format!("--secure-port={port}")]);
     command.args([
         "--bind-address=127.0.0.1",
         "--advertise-address=127.0.0.1",

@@ -45,7 +45,7 @@ pub fn node(name: &str, pool: Option<&str>) -> Value {
         labels.insert("karpenter.sh/nodepool".to_owned(), json!(pool));
     }
     let status = json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
-    json!({ "metadata": { "name": name, "labels": labels }, "status": status })
+    json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": name, "labels": labels }, "status": status })
 }
 
 pub struct Karpenter {

@@ -6,6 +6,7 @@ mod api;
 mod cloud;
 mod cluster;
 mod controller;
+mod etcd;
 pub mod json;
 pub mod karpenter;
 pub mod manifests;

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use serde_json::{Map, Value, json};
 
-use crate::pki::Issued;
+use crate::{json::text, pki::Issued};
 
 pub const CLASS: &str = "edge";
 
@@ -57,7 +57,30 @@ pub fn secret(key: &str, issued: &Issued) -> Value {
 }
 
 pub fn node(name: &str, address: Ipv4Addr) -> Value {
-    json!({ "metadata": { "name": name }, "status": { "addresses": [{ "type": "InternalIP", "address": address }] } })
+    let status = json!({ "addresses": [{ "type": "InternalIP", "address": address }] });
+    json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": name }, "status": status })
+}
+
+pub fn path(object: &Value) -> String {
+    let collection =
+        collection(text(object, "/apiVersion"), text(object, "/kind"), text(object, "/metadata/namespace"));
+    format!("{collection}/{}", text(object, "/metadata/name"))
+}
+
+/// In all namespaces, if `namespace` is empty.
+pub fn collection(api_version: &str, kind: &str, namespace: &str) -> String {
+    let root = if api_version == "v1" { "api" } else { "apis" };
+    let place = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
+    format!("/{root}/{api_version}{place}/{}", plural(kind))
+}
+
+pub(crate) fn plural(kind: &str) -> String {
+    let plural = match kind.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None if kind.ends_with('s') => format!("{kind}es"),
+        None => format!("{kind}s"),
+    };
+    plural.to_lowercase()
 }
 
 fn metadata(key: &str, lines: &[&str]) -> Value {

@@ -15,6 +15,7 @@ use super::{Amendment, Reconciler, Runner};
 use crate::{
     Key, Stored,
     controls::Annotations,
+    identity,
     kubernetes::{self, CONFLICT, CallError, NOT_FOUND, UNPROCESSABLE},
 };
 
@@ -43,8 +44,7 @@ pub(super) fn has_finalizer<R: Reconciler>(object: &Stored<R::Object>) -> bool {
 
 /// Whether the object has our finalizer and these annotations.
 pub(super) fn is_claimed<R: Reconciler>(object: &Stored<R::Object>, annotations: &Annotations) -> bool {
-    let is_annotated = annotations.iter().all(|(key, value)| object.annotations().get(key) == Some(value));
-    !R::IS_STORED || (has_finalizer::<R>(object) && is_annotated)
+    !R::IS_STORED || (has_finalizer::<R>(object) && identity::is_stored(annotations, object.annotations()))
 }
 
 impl<'a, R: Reconciler> Writer<'a, R> {

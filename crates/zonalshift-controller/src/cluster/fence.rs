@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use hawser_core::format;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
@@ -181,7 +182,7 @@ pub fn patch(pool: &NodePool, change: &Change, now: Timestamp) -> Option<Value> 
 
     let (mut annotations, mut spec) = (Map::new(), Map::new());
     if mark != pool.mark {
-        annotations.insert(MARK.to_owned(), json!(mark.as_ref().map(|mark| json!(mark).to_string())));
+        annotations.insert(MARK.to_owned(), json!(mark.as_ref().map(format::write)));
     }
     let pauses_flux = mark.is_some_and(|mark| mark.flux_paused);
     if pauses_flux != is_our_pause {

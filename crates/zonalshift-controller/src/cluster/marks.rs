@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hawser_core::format;
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -132,7 +133,7 @@ pub fn edit(node: &Node, wanted: Option<&Marks>) -> Option<Edit> {
 
 fn patch(node: &Node, values: BTreeMap<Item, Option<String>>, mark: Option<&NodeMark>) -> Value {
     let [mut annotations, mut labels, mut spec] = [(); 3].map(|()| Map::new());
-    annotations.insert(APPLIED.to_owned(), json!(mark.map(|mark| json!(mark).to_string())));
+    annotations.insert(APPLIED.to_owned(), json!(mark.map(format::write)));
     for (item, value) in values {
         match item {
             Item::DoNotDisrupt => annotations.insert(DO_NOT_DISRUPT.to_owned(), json!(value)),

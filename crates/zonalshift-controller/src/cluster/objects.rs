@@ -1,6 +1,9 @@
 //! What is kept of each Node, `NodePool` and `NodeClaim`. The rest is dropped as it is read.
 
-use hawser_core::resource;
+use hawser_core::{
+    format::{self, Unreadable},
+    resource,
+};
 use kube::{ResourceExt, api::ObjectMeta};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,6 +41,8 @@ pub struct Node {
     pub is_cordoned: bool,
     pub is_ready: bool,
     pub mark: Option<NodeMark>,
+    /// Its mark is in a later release's format, so it is left as it is.
+    pub has_later_mark: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,6 +55,8 @@ pub struct NodePool {
     /// None without `spec.disruption`.
     pub budgets: Option<Vec<Value>>,
     pub mark: Option<PoolMark>,
+    /// Its mark is in a later release's format, so it and its nodes are left as they are.
+    pub has_later_mark: bool,
     /// Whether `managedFields` has an entry of ours.
     pub lists_us: bool,
 }
@@ -92,7 +99,15 @@ impl Whole {
 
     /// A mark that can't be read counts as none, so what it covered is left as somebody else's.
     fn mark<T: for<'a> Deserialize<'a>>(&self, key: &str) -> Option<T> {
-        serde_json::from_str(self.metadata.annotations.as_ref()?.get(key)?).ok()
+        format::read(self.annotation(key)?).ok()
+    }
+
+    fn has_later_mark(&self, key: &str) -> bool {
+        matches!(self.annotation(key).map(format::read::<()>), Some(Err(Unreadable::Later(_))))
+    }
+
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
     }
 
     fn excerpt(self, kept: &[&str]) -> ObjectMeta {
@@ -118,6 +133,7 @@ impl From<Whole> for Node {
             is_cordoned: whole.spec.get("unschedulable").is_some_and(|value| *value == true),
             is_ready: whole.true_condition("Ready").is_some(),
             mark: whole.mark(marks::APPLIED),
+            has_later_mark: whole.has_later_mark(marks::APPLIED),
             metadata: whole.excerpt(&[marks::DO_NOT_DISRUPT, marks::SCALE_DOWN_DISABLED]),
         }
     }
@@ -133,6 +149,7 @@ impl From<Whole> for NodePool {
             requirements: whole.list("/template/spec/requirements"),
             budgets: whole.spec.get("disruption").map(|_| whole.list("/disruption/budgets")),
             mark: whole.mark(fence::MARK),
+            has_later_mark: whole.has_later_mark(fence::MARK),
             lists_us: managers.any(|entry| entry.manager.as_deref() == Some(fence::MANAGER)),
             metadata: whole.excerpt(&[fence::FLUX]),
         }
@@ -166,13 +183,14 @@ impl Node {
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.all_labels, self.annotations(), &self.taints, self.is_cordoned, self.is_ready, &self.mark)
             == (&other.all_labels, other.annotations(), &other.taints, other.is_cordoned, other.is_ready, &other.mark)
+            && self.has_later_mark == other.has_later_mark
     }
 }
 
 impl NodePool {
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.labels(), self.annotations(), &self.mark, self.lists_us)
-            == (other.labels(), other.annotations(), &other.mark, other.lists_us)
+        (self.labels(), self.annotations(), &self.mark, self.has_later_mark, self.lists_us)
+            == (other.labels(), other.annotations(), &other.mark, other.has_later_mark, other.lists_us)
             && (self.is_aws, &self.template_labels, &self.requirements, &self.budgets)
                 == (other.is_aws, &other.template_labels, &other.requirements, &other.budgets)
     }

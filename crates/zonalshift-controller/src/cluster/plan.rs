@@ -6,6 +6,7 @@ mod tests;
 
 use std::{collections::BTreeMap, time::Duration};
 
+use hawser_core::{Problem, text};
 use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
@@ -32,6 +33,17 @@ pub struct Course {
     pub pools: Vec<PoolReport>,
     /// Something of ours stands that no policy wants.
     pub has_leftovers: bool,
+    /// The nodes and pools that a later release has marked.
+    pub marked_later: Vec<String>,
+}
+
+impl Course {
+    pub fn later_marks(&self) -> Option<Problem> {
+        let objects = Some(text::some_of(&self.marked_later, ", ")).filter(|objects| !objects.is_empty())?;
+        let message =
+            format!("a later release marked {objects}; upgrade the controller again. Until then the marks stay");
+        Some(Problem::terminal("LaterVersion", message))
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -67,6 +79,10 @@ pub fn plan(stance: &Stance<'_>, view: &View<'_>, journal: &Journal, patience: P
     let mut course = Course::default();
     for pool in &view.pools {
         let nodes = members.remove(&pool.meta().name.as_deref()).unwrap_or_default();
+        if pool.has_later_mark {
+            course.marked_later.push(format!("NodePool {}", pool.name_any()));
+            continue;
+        }
         let mut plan = planner.pool(pool, &nodes);
         for node in &nodes {
             planner.node(node, &plan.guarded, &mut course);
@@ -92,6 +108,9 @@ impl Planner<'_> {
 
     /// `guarded` are the zones in which the node's pool needs its nodes held.
     fn node(&self, node: &Node, guarded: &[Zone], course: &mut Course) {
+        if node.has_later_mark {
+            return course.marked_later.push(format!("node {}", node.name_any()));
+        }
         let mut wanted = self.marks(node, guarded);
         let is_wanted = |item| wanted.as_ref().is_some_and(|marks| marks.items.contains(&item));
         course.has_leftovers |= !Item::ours_on(node).all(is_wanted) || (wanted.is_none() && node.mark.is_some());

@@ -80,6 +80,7 @@ impl Desired {
             }
             _ if waits().next().is_some() => waiting("Waiting", &text::some_of(waits().map(|(why, _)| why), "; ")),
             (_, Some(end)) => waiting("Blind", &format!("unless ARC answers, the shift counts as over at {end}")),
+            _ if let Some(problem) = self.course.later_marks() => Err(problem),
             (Some(zone), None) => {
                 Ok(Ready::new("Shifted", format!("all that the policies ask for {zone} is in place")))
             }

@@ -197,6 +197,9 @@ fn obstacles(
             );
         }
     }
+    if let Some(problem) = survey.course.later_marks() {
+        add(problem.reason, problem.message);
+    }
     if is_involved && !survey.journal.failures.is_empty() {
         add("PatchFailed", text::some_of(survey.journal.failures.values(), "; "));
     }

@@ -72,7 +72,7 @@ fn play(stage: &mut Stage<'_>, kind: &str, pointer: &str, values: &[Value]) -> a
         take_back(stage, sample, pointer)?;
     }
     for (value, sample) in &taken {
-        let path = sample.last().map(story::path).unwrap_or_default();
+        let path = sample.last().map(harness::manifests::path).unwrap_or_default();
         stage.until(&format!("the object with {} to go", values::shown(value)), |stage| {
             Ok(stage.venue.api.get(&path)?.is_none())
         })?;
@@ -96,7 +96,8 @@ fn with_value(samples: Vec<Sample>, kind: &str, pointer: &str, value: &Value) ->
 
 /// A condition for the present spec. An Ingress has none, so an address or a warning stands in.
 fn has_verdict(stage: &Stage<'_>, sample: &Sample) -> anyhow::Result<bool> {
-    let live = stage.venue.api.get(&sample.last().map(story::path).unwrap_or_default())?.unwrap_or_default();
+    let live =
+        stage.venue.api.get(&sample.last().map(harness::manifests::path).unwrap_or_default())?.unwrap_or_default();
     if text(&live, "/kind") != "Ingress" {
         return Ok(is_current(&live) && !items(&live, "/status/conditions").is_empty());
     }
@@ -113,9 +114,9 @@ fn take_back(stage: &Stage<'_>, sample: &Sample, pointer: &str) -> anyhow::Resul
     {
         let mut patch = json!({});
         story::set(&mut patch, pointer, Value::Null);
-        stage.venue.api.patch(&story::path(object), &patch)?;
+        stage.venue.api.patch(&harness::manifests::path(object), &patch)?;
     }
     // Nothing here would finish a namespace's deletion.
     let mut objects = sample.iter().rev().filter(|object| text(object, "/kind") != "Namespace");
-    objects.try_for_each(|object| stage.venue.api.delete_heeding_finalizers(&story::path(object)))
+    objects.try_for_each(|object| stage.venue.api.delete_heeding_finalizers(&harness::manifests::path(object)))
 }

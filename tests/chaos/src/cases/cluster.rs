@@ -39,7 +39,7 @@ fn restore(stage: &mut Stage<'_>) -> anyhow::Result<()> {
     stage.replica.kill();
     for live in stage.objects()? {
         stage.theatre.erase(&live)?;
-        let path = story::path(&live);
+        let path = harness::manifests::path(&live);
         stage.venue.api.create(path.rsplit_once('/').unwrap_or_default().0, &as_in_backup(live))?;
     }
     let mark = stage.journal.mark();

@@ -1,10 +1,12 @@
 //! Watches that lag, skip, expire and fall silent.
 
 use super::{Case, Class, throughout};
+use harness::manifests::path;
+
 use crate::{
     link::{Events, Snare},
     stage::Stage,
-    story::{Act, Plot, path},
+    story::{Act, Plot},
 };
 
 pub fn cases(plot: &'static Plot) -> [Case; 6] {

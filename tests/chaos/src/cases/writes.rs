@@ -6,11 +6,13 @@ use harness::json::at;
 use serde_json::{Value, json};
 
 use super::{Case, Class, Outcome};
+use harness::manifests::path;
+
 use crate::{
     journal::Side,
     link::Snare,
     stage::{Pictures, Stage},
-    story::{Act, Plot, path},
+    story::{Act, Plot},
 };
 
 /// Well within the visibility window, as a real cloud's lag is.

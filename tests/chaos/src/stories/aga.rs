@@ -55,7 +55,7 @@ impl Accelerator {
                 let service = manifest("v1", "Service", name, &spec);
                 venue.apply(&service)?;
                 let status = json!({ "status": { "loadBalancer": { "ingress": [{ "hostname": dns_name }] } } });
-                venue.api.patch(&format!("{}/status", story::path(&service)), &status)?;
+                venue.api.patch(&format!("{}/status", harness::manifests::path(&service)), &status)?;
             }
             balancers.push((name, arn));
         }

@@ -33,7 +33,7 @@ impl Export {
         let metadata = json!({ "name": "out", "namespace": NAMESPACE });
         let map = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": { FOREIGN: "kept" } });
         venue.apply(&map)?;
-        Ok(Self { venue, target: story::path(&map) })
+        Ok(Self { venue, target: harness::manifests::path(&map) })
     }
 }
 
@@ -57,7 +57,7 @@ impl Story for Export {
     /// A value outlives its export by design, so it counts only while that exists.
     fn survey(&self) -> anyhow::Result<Vec<Resource>> {
         let map = self.venue.api.get(&self.target)?.unwrap_or_default();
-        let is_exported = self.venue.api.get(&story::path(&export(MAIN, "")))?.is_some();
+        let is_exported = self.venue.api.get(&harness::manifests::path(&export(MAIN, "")))?.is_some();
         let entries = fields(&map, "/data").filter(|(key, _)| *key == FOREIGN || *key == MAIN && is_exported);
         let resource = |(key, value): (&String, &Value)| Resource {
             name: format!("{key} entry"),

@@ -55,5 +55,5 @@ impl<'a> Name<'a> {
 }
 
 pub fn new_arn(account: &str, kind: &str) -> String {
-    format!("arn:aws:globalaccelerator::{account}:{kind}/{}", uuid::Uuid::new_v4())
+    format!("arn:aws:globalaccelerator::{account}:{kind}/{}", crate::ids::uuid())
 }

@@ -159,7 +159,7 @@ fn arn_by_name(world: &World, new: &Registration) -> Result<String, String> {
 fn dns_name(kind: Kind, scheme: Scheme, name: &str, region: &str) -> String {
     if kind == Kind::Application {
         let prefix = if scheme == Scheme::Internal { "internal-" } else { "" };
-        format!("{prefix}{name}-{}.{region}.elb.amazonaws.com", fastrand::u32(100_000_000..))
+        format!("{prefix}{name}-{}.{region}.elb.amazonaws.com", ids::decimal())
     } else {
         format!("{name}-{}.elb.{region}.amazonaws.com", ids::hex(16))
     }

@@ -19,7 +19,7 @@ pub fn send(share: &mut Share, receiver: &str, principal: &str, request: &Reques
         .live(&share.resources, request)
         .any(|resource| names::is_of_type(resource, |known| known.has_long_invitations));
     share.invitations.push(Invitation {
-        arn: request.arn(&format!("resource-share-invitation/{}", uuid::Uuid::new_v4())),
+        arn: request.arn(&format!("resource-share-invitation/{}", crate::ids::uuid())),
         receiver: receiver.to_owned(),
         addressee: (principal != receiver).then(|| principal.to_owned()),
         sent: request.now,

@@ -15,7 +15,7 @@ const MAX_SHARES: usize = 25_000;
 
 pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
     let mut share = Share {
-        arn: request.arn(&format!("resource-share/{}", uuid::Uuid::new_v4())),
+        arn: request.arn(&format!("resource-share/{}", crate::ids::uuid())),
         owner: request.caller.account.clone(),
         region: request.caller.region.clone(),
         name: request.required("name")?.to_owned(),

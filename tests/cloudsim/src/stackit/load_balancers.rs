@@ -15,7 +15,7 @@ use super::{
     state::{Balancer, Project, Status},
     view,
 };
-use crate::wire::Error;
+use crate::{ids, wire::Error};
 
 /// `region` is read-only too, but tolerated.
 const READ_ONLY: [&str; 5] = ["status", "errors", "privateAddress", "loadBalancerSecurityGroup", "targetSecurityGroup"];
@@ -40,7 +40,7 @@ pub fn create(project: &mut Project, request: &Request<'_>) -> Reply {
         return Err(with_status(429, "maximum number of load balancing servers reached"));
     }
     let balancer = project.balancers.entry(wanted.name.clone()).or_default();
-    balancer.security_groups = [Uuid::new_v4(), Uuid::new_v4()].map(|id| id.to_string());
+    balancer.security_groups = [ids::uuid(), ids::uuid()];
     store(balancer, LoadBalancer { version: new_version(), ..wanted }, request);
     Ok(view::load_balancer(balancer, request))
 }
@@ -160,5 +160,5 @@ fn store(balancer: &mut Balancer, wanted: LoadBalancer, request: &Request<'_>) {
 }
 
 fn new_version() -> String {
-    format!("{:016x}", fastrand::u64(..))
+    ids::hex(16)
 }

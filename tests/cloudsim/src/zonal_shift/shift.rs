@@ -49,7 +49,7 @@ pub struct Shift {
 impl Shift {
     pub fn new(kind: Kind, away_from: &str, comment: &str, now: Millis) -> Self {
         Self {
-            id: uuid::Uuid::new_v4().to_string(),
+            id: crate::ids::uuid(),
             kind,
             away_from: away_from.to_owned(),
             comment: comment.to_owned(),
