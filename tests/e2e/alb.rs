@@ -8,6 +8,8 @@ mod certificates;
 mod challenges;
 mod conformance;
 mod lifecycle;
+mod nginx;
+mod node_ports;
 mod nodes;
 mod openapi;
 mod pool;

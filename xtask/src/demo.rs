@@ -5,12 +5,10 @@ mod alb;
 mod ram;
 mod zonalshift;
 
-use std::process::Command;
+use anyhow::bail;
+use harness::paths;
 
-use anyhow::{bail, ensure};
-use harness::{paths, wait};
-
-use crate::stack::{Stack, quoted};
+use crate::stack::Stack;
 
 pub fn run(only: Option<&str>) -> anyhow::Result<()> {
     let stack = Stack::start()?;
@@ -26,23 +24,4 @@ pub fn run(only: Option<&str>) -> anyhow::Result<()> {
     drop(stack);
     println!("\nEvery check passed, and the stack is stopped. `cargo xtask up` starts one to play with.");
     Ok(())
-}
-
-fn say(line: &str) {
-    println!("\n# {line}");
-}
-
-/// Runs `command`, prints it and its output, and checks its exit code.
-fn show(command: &mut Command, expected_code: i32) -> anyhow::Result<String> {
-    ensure!(!wait::is_interrupted(), "interrupted");
-    let program = std::path::Path::new(command.get_program()).file_name().unwrap_or_default();
-    let words: Vec<_> = [program].into_iter().chain(command.get_args()).map(|word| quoted(&word.display())).collect();
-    let line = words.join(" ");
-    println!("$ {line}");
-
-    let output = command.output()?;
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    print!("{text}");
-    ensure!(output.status.code() == Some(expected_code), "`{line}` ended with {}, not {expected_code}", output.status);
-    Ok(text)
 }

@@ -50,14 +50,18 @@ fn lay_out(controller: &str, binary: &Path, out: &Path) -> anyhow::Result<()> {
     fs::create_dir_all(&bin)?;
     fs::copy(binary, bin.join(controller))?;
     symlink(controller, bin.join("controller"))?;
-    // Mozilla's, since this machine's own may trust a CA that a cluster should not.
-    let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|root| pem::Pem::new("CERTIFICATE", root.to_vec()));
-    fs::write(&bundle, pem::encode_many(&roots.collect::<Vec<_>>()))?;
+    fs::write(&bundle, ca_bundle())?;
     // The image's user is not the owner, so a strict umask would lock it out.
     for (path, mode) in [(bin.join(controller), 0o755), (bin, 0o755), (bundle, 0o644)] {
         fs::set_permissions(path, fs::Permissions::from_mode(mode))?;
     }
     Ok(())
+}
+
+/// Mozilla's, since this machine's own may trust a CA that a cluster should not.
+pub fn ca_bundle() -> String {
+    let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|root| pem::Pem::new("CERTIFICATE", root.to_vec()));
+    pem::encode_many(&roots.collect::<Vec<_>>())
 }
 
 fn pack(engine: &str, controller: &str, tag: &str, scratch: &Path, archive: &Path) -> anyhow::Result<()> {

@@ -7,8 +7,10 @@ mod chaos;
 mod demo;
 mod generate;
 mod image;
+mod pods;
 mod stack;
 mod tools;
+mod transcript;
 mod usage;
 
 use std::process::ExitCode;
@@ -39,6 +41,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Install each chart on a disposable cluster that has a kubelet, and use it as the docs say
+    Pods(pods::Options),
     /// Measure time, memory and calls against their targets, on release builds
     Bench(::bench::Options),
     /// Write the CRDs, the charts, and what is made from them
@@ -80,6 +84,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Up => stack::up(),
         Task::Test { arguments } => test(&arguments),
         Task::Chaos { arguments } => chaos::run(&arguments),
+        Task::Pods(options) => pods::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::GenCrds { check } => generate::all(&tools::single(&tools::HELM)?, check),
         Task::Audit => audit::run(),

@@ -15,6 +15,7 @@ use crate::{
     desired::Desired,
     model::{Certificate, Observed, Record},
     names::{CLASS_LABEL, Labels},
+    node_ports::{self, Backend},
     plan::{self, Step, Write},
     stackit::{
         CallError, Stackit,
@@ -27,6 +28,17 @@ pub struct Cloud {
     api: Arc<Stackit>,
     /// By the id of their class.
     memos: Arc<Mutex<HashMap<String, Memo>>>,
+}
+
+/// What a step needs of Kubernetes.
+pub trait Cluster: Sync {
+    fn key_pair(&self, secret: &Key) -> impl Future<Output = Result<Option<KeyPair>, Problem>> + Send;
+    fn node_port(&self, backend: &Backend) -> Option<u16>;
+    fn write(
+        &self,
+        write: &node_ports::Write,
+        notices: &mut Vec<Notice>,
+    ) -> impl Future<Output = Result<(), Problem>> + Send;
 }
 
 pub struct Listing {
@@ -110,22 +122,24 @@ impl Cloud {
         })
     }
 
-    /// `key_pair` is asked for only by an upload. A step on one certificate holds back no other step.
-    pub async fn apply<F: Future<Output = Result<Option<KeyPair>, Problem>>>(
+    /// A step on one certificate or one Service holds back no other step.
+    pub async fn apply(
         &self,
         id: &str,
         step: &Step,
-        key_pair: impl FnOnce(Key) -> F,
+        cluster: &impl Cluster,
         effects: &mut Effects<Record>,
     ) -> Result<(), Problem> {
         let (subject, result) = match step {
-            Step::Create(write) => return self.create(id, write, &mut effects.record).await,
-            Step::Update(write) => return self.update(id, write).await,
+            Step::Service(write) => return cluster.write(write, &mut effects.notices).await,
+            Step::Create(write) => return self.create(id, self.resolve(id, write, cluster), &mut effects.record).await,
+            Step::Update(write) => return self.update(id, self.resolve(id, write, cluster)?).await,
             Step::Delete { name } => return Ok(self.api.delete_load_balancer(name).await?),
             Step::Upload { name, labels, secret, chain } => {
                 // If the Secret has changed since, its watch brings another pass.
                 let changed = || Problem::retry("SecretChanged", "the Secret changed during the upload");
-                let pair = key_pair(secret.clone())
+                let pair = cluster
+                    .key_pair(secret)
                     .await
                     .and_then(|pair| pair.filter(|pair| pair.chain == *chain).ok_or_else(changed));
                 (name, async { self.upload(id, name, labels, pair?).await }.await)
@@ -154,8 +168,8 @@ impl Cloud {
         Ok(())
     }
 
-    async fn create(&self, id: &str, write: &Write, record: &mut Record) -> Result<(), Problem> {
-        let body = self.resolve(id, write).inspect_err(|_| record.create_requested_at = None)?;
+    async fn create(&self, id: &str, body: Result<LoadBalancer, Problem>, record: &mut Record) -> Result<(), Problem> {
+        let body = body.inspect_err(|_| record.create_requested_at = None)?;
         let Err(error) = self.api.create_load_balancer(&body).await else {
             record.name = Some(body.name);
             return Ok(());
@@ -176,8 +190,7 @@ impl Cloud {
         })
     }
 
-    async fn update(&self, id: &str, write: &Write) -> Result<(), Problem> {
-        let body = self.resolve(id, write)?;
+    async fn update(&self, id: &str, body: LoadBalancer) -> Result<(), Problem> {
         let Err(error) = self.api.update_load_balancer(&body).await else { return Ok(()) };
         self.with_memo(id, Memo::doubt);
         Err(match error {
@@ -190,9 +203,13 @@ impl Cloud {
         })
     }
 
-    /// The body, with the ids that this pass's uploads brought. If one failed, the next plan does without it.
-    fn resolve(&self, id: &str, Write { body, awaited, .. }: &Write) -> Result<LoadBalancer, Problem> {
-        let mut body = LoadBalancer::clone(body);
+    /// The body, with the ids and node ports that earlier steps brought. If one failed, the next plan does without it.
+    fn resolve(&self, id: &str, write: &Write, cluster: &impl Cluster) -> Result<LoadBalancer, Problem> {
+        let (mut body, Write { awaited, pending, .. }) = (LoadBalancer::clone(&write.body), write);
+        for (pool, backend) in pending {
+            let port = cluster.node_port(backend).ok_or_else(|| plan::not_ready(&body.name))?;
+            plan::fill_in_port(&mut body, pool, port);
+        }
         for https in body.listeners.iter_mut().filter_map(|listener| listener.https.as_mut()) {
             let ids = &mut https.certificate_config.certificate_ids;
             for name in ids.iter_mut().filter(|name| awaited.contains(name)) {

@@ -3,15 +3,16 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use hawser_core::{App, Controller, Peer, Settings, Switch, parse_duration, text};
+use hawser_core::{Access, App, Controller, Peer, Settings, Switch, parse_duration, text};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
-    api::{CONTROLLER, IngressClass},
+    api::{CONTROLLER, EndpointSlice, IngressClass, SLICE_SELECTOR, Service},
     cloud::Cloud,
     config::Config,
     desired::Policy,
-    names, reconcile,
+    migration, names, node_ports,
+    reconcile::{self, Watches},
     stackit::Stackit,
 };
 
@@ -21,6 +22,7 @@ const LEASE: &str = "application-load-balancer-controller.stackit.cloud";
 pub struct AlbController;
 
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 #[command(next_help_heading = "Load balancer")]
 pub struct Flags {
     /// File with the project, region and network [default: cloud.yaml]
@@ -38,6 +40,12 @@ pub struct Flags {
     /// Give each host to the namespace of the oldest Ingress that names it
     #[arg(long, switch = false)]
     exclusive_hosts: bool,
+    /// Keep a NodePort Service beside each backend that has no node port
+    #[arg(long, switch = true)]
+    node_port_services: bool,
+    /// With plan: report what would become of this other class's Ingresses on a new class
+    #[arg(long, value_name = "CLASS")]
+    from_class: Option<String>,
 
     #[arg(long, hide = true, aliases = ["zap-stacktrace-level", "zap-time-encoding"])]
     zap_ignored: Vec<String>,
@@ -76,7 +84,8 @@ impl Controller for AlbController {
         Vec::new()
     }
 
-    fn validate(_: &Flags, settings: &Settings) -> anyhow::Result<()> {
+    fn validate(flags: &Flags, settings: &Settings) -> anyhow::Result<()> {
+        ensure!(flags.from_class.is_none() || settings.is_plan, "--from-class only reports, so it goes with plan");
         ensure!(
             settings.watch_namespace.is_empty(),
             "--watch-namespace would take the other namespaces' routes off the load balancer; \
@@ -91,14 +100,30 @@ impl Controller for AlbController {
         if flags.zap_devel.is_some() || !flags.zap_ignored.is_empty() {
             tracing::warn!("--zap-devel, --zap-stacktrace-level and --zap-time-encoding have no effect here");
         }
+        let Flags { legacy_class_annotation, default_class, exclusive_hosts, node_port_services, .. } = flags;
+        let sees_endpoint_slices =
+            node_port_services && app.may(&Access::to::<EndpointSlice>(&["list", "watch"])).await;
+        let policy = Policy {
+            legacy_class_annotation,
+            default_class,
+            exclusive_hosts,
+            node_port_services,
+            sees_endpoint_slices,
+        };
+        if let Some(class) = flags.from_class {
+            migration::wire(app, &class, policy);
+            return Ok(());
+        }
         let config = Config::load(flags.cloud_config.as_deref())?;
         let cloud = Cloud::new(Stackit::new(&config, app.settings().call_timeout)?);
-        let policy = Policy {
-            legacy_class_annotation: flags.legacy_class_annotation,
-            default_class: flags.default_class,
-            exclusive_hosts: flags.exclusive_hosts,
-        };
-        reconcile::wire(app, cloud.clone(), config.site, policy, flags.debounce);
+        let watches = Watches::new(app, policy);
+        reconcile::wire(app, &watches, cloud.clone(), config.site, flags.debounce);
+        if node_port_services {
+            app.needs(&Access::to::<Service>(&["get", "create", "patch", "delete"]));
+            app.needs(&Access::to::<EndpointSlice>(&["list", "watch", "get", "create", "patch", "delete"]));
+            let slices = if sees_endpoint_slices { app.watch_labelled(SLICE_SELECTOR) } else { app.unwatched() };
+            node_ports::wire(app, &watches.classes, &watches.services, &slices);
+        }
         app.probe(move || cloud.clone().examine());
         Ok(())
     }

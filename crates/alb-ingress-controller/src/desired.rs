@@ -1,10 +1,14 @@
 //! A class and its Ingresses in; what the load balancer should be, and each tenant's warnings, out.
 
 mod backend;
+mod canary;
 mod class;
 mod cluster;
+mod foreign;
 mod ingress;
 mod needs;
+mod options;
+mod path;
 
 use std::{
     cmp::Reverse,
@@ -18,6 +22,7 @@ use hawser_core::{Key, Problem};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 pub use needs::{Need, Offer};
+pub use options::Defaults;
 use serde::Serialize;
 
 use self::ingress::Tenant;
@@ -28,9 +33,11 @@ use crate::{
     },
     model::Site,
     names,
-    routing::{self, Claim, Limit, Pool, Refusal, Table},
+    node_ports::{self, Backend},
+    routing::{self, Claim, Limit, Pool, Protocol, Refusal, Table},
 };
 
+/// Its JSON form is stored as a digest, so what was added since the first format is skipped while it is unused.
 #[derive(Debug, Serialize)]
 pub struct Desired {
     pub site: Site,
@@ -43,6 +50,12 @@ pub struct Desired {
     pub members: Vec<Member>,
     /// About the class itself.
     pub warnings: Vec<String>,
+    /// The admitted backends whose node port was refused, and when to ask again.
+    #[serde(skip)]
+    pub refused: BTreeMap<Backend, Timestamp>,
+    /// How many pools all routes would take, those past the limit included.
+    #[serde(skip)]
+    pub pools_wanted: usize,
 }
 
 /// An Ingress of the class.
@@ -54,21 +67,40 @@ pub struct Member {
     /// At least one of its routes is in the table.
     pub is_admitted: bool,
     pub warnings: Vec<String>,
+    /// The warnings that have no bearing on the load balancer.
+    #[serde(skip)]
+    pub advice: Vec<String>,
+    /// Those over which a request can reach one of its backends.
+    #[serde(skip)]
+    pub protocols: BTreeSet<Protocol>,
 }
 
-pub fn desired(class: &IngressClass, cluster: &Cluster<'_>, site: &Site, now: Timestamp) -> Result<Desired, Problem> {
+/// `defaults` hold unless the class chooses others.
+pub fn desired(
+    class: &IngressClass,
+    defaults: Defaults,
+    cluster: &Cluster<'_>,
+    site: &Site,
+    now: Timestamp,
+) -> Result<Desired, Problem> {
     let class_layer = Layer { place: Place::Class, meta: &class.metadata };
     let mut warnings: Vec<String> = class_layer.remarks().collect();
-    let balancer = class::read(class_layer, cluster, &mut warnings)?;
+    let (ingresses, class) = (cluster.members(class), class::read(class_layer, defaults, cluster, &mut warnings)?);
 
-    let mut tenants: Vec<Tenant<'_>> =
-        cluster.members(class).map(|ingress| Tenant::read(ingress, class_layer, cluster)).collect();
+    let mut tenants: Vec<Tenant<'_>> = ingresses.map(|ingress| Tenant::read(ingress, &class, cluster)).collect();
     tenants.sort_by_cached_key(|tenant| (tenant.ingress.creation_timestamp(), Key::of(tenant.ingress)));
     if cluster.policy.exclusive_hosts {
         keep_to_own_hosts(&mut tenants);
     }
     tenants.sort_by_key(|tenant| Reverse(tenant.priority));
-    let table = admit(&mut tenants);
+    let claims = tenants.iter().flat_map(|tenant| tenant.routes.iter().chain(&tenant.canary_routes));
+    let wanted =
+        claims.filter(|(_, claim)| claim.standing != routing::Standing::Shield).map(|(_, claim)| &claim.rule.pool);
+    let pools_wanted = wanted.collect::<BTreeSet<_>>().len();
+    let mut table = admit(&mut tenants);
+    if canary::place(&mut tenants) {
+        table = admit(&mut tenants);
+    }
 
     let (targets, eligible) = targets(&cluster.nodes);
     if eligible > Limit::TARGETS.most {
@@ -82,8 +114,18 @@ pub fn desired(class: &IngressClass, cluster: &Cluster<'_>, site: &Site, now: Ti
     }
 
     let needs = tenants.iter_mut().filter_map(|tenant| needs::of(tenant, cluster, now)).collect();
+    let refused = refused(&tenants, &class.name, cluster);
     let members = tenants.into_iter().map(Tenant::into_member).collect();
-    Ok(Desired { site: site.clone(), balancer, table, targets, needs, members, warnings })
+    let (site, balancer) = (site.clone(), class.balancer);
+    Ok(Desired { site, balancer, table, targets, needs, members, warnings, refused, pools_wanted })
+}
+
+fn refused(tenants: &[Tenant<'_>], class: &str, cluster: &Cluster<'_>) -> BTreeMap<Backend, Timestamp> {
+    let admitted = tenants.iter().flat_map(|tenant| {
+        tenant.routes.iter().filter(|(_, claim)| !claim.is_closed).filter_map(|(field, _)| tenant.refused.get(field))
+    });
+    let retry_at = |backend: &Backend| Some(cluster.refusals.get(&node_ports::key(class, &backend.service))?.retry_at);
+    admitted.filter_map(|backend| Some((backend.clone(), retry_at(backend)?))).collect()
 }
 
 /// Goes by age alone, since any tenant can give itself a priority.

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service},
-    desired::{Cluster, Desired, Policy, desired},
+    desired::{Cluster, Defaults, Desired, Policy, desired},
     model::Site,
-    routing::{Pool, Table},
+    routing::{NodePort, Pool, Table},
 };
 
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -20,6 +20,7 @@ pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 #[derive(Clone, Debug)]
 pub struct World {
     pub policy: Policy,
+    pub defaults: Defaults,
     pub class: IngressClass,
     pub ingresses: Vec<Ingress>,
     pub services: Vec<Service>,
@@ -34,7 +35,14 @@ pub fn parse<T: DeserializeOwned>(manifest: Value) -> T {
 impl World {
     pub fn new(class_annotations: &[&str]) -> Self {
         Self {
-            policy: Policy { legacy_class_annotation: true, default_class: false, exclusive_hosts: false },
+            policy: Policy {
+                legacy_class_annotation: true,
+                default_class: false,
+                exclusive_hosts: false,
+                node_port_services: true,
+                sees_endpoint_slices: true,
+            },
+            defaults: Defaults::Stackit,
             class: parse(manifests::class(manifests::CLASS, class_annotations)),
             ingresses: Vec::new(),
             services: Vec::new(),
@@ -75,11 +83,12 @@ impl World {
             nodes: self.nodes.iter().collect(),
             services: self.services.iter().map(|service| (Key::of(service), service)).collect(),
             secrets: self.secrets.iter().map(|secret| (Key::of(secret), secret)).collect(),
+            refusals: [].into(),
         };
         let referred_to = cluster.secrets_for(&self.class);
         let secrets = cluster.secrets.into_iter().filter(|(key, _)| referred_to.contains(key)).collect();
         let site = Site { project: "p".into(), region: "r".into(), network: "n".into(), labels: [].into() };
-        desired(&self.class, &Cluster { secrets, ..cluster }, &site, NOW)
+        desired(&self.class, self.defaults, &Cluster { secrets, ..cluster }, &site, NOW)
     }
 
     pub fn desired(&self) -> Desired {
@@ -92,14 +101,16 @@ pub fn answer(table: &Table, port: u16, host: &str, path: &str) -> String {
     match table.route(port, host, path) {
         None => "404".to_owned(),
         Some(rule) if rule.pool == Pool::DEAD => "503".to_owned(),
-        Some(rule) => format!("s{}", rule.pool.port - 30000),
+        Some(rule) => match &rule.pool.port {
+            NodePort::Open(port) => format!("s{}", port - 30000),
+            NodePort::Pending(backend) => backend.to_string(),
+        },
     }
 }
 
 pub fn warnings(desired: &Desired) -> String {
-    let members = desired
-        .members
-        .iter()
-        .flat_map(|member| member.warnings.iter().map(|warning| format!("{}: {warning}", member.key)));
+    let members = desired.members.iter().flat_map(|member| {
+        member.warnings.iter().chain(&member.advice).map(|warning| format!("{}: {warning}", member.key))
+    });
     desired.warnings.iter().cloned().chain(members).collect::<Vec<_>>().join("\n")
 }

@@ -2,6 +2,7 @@
 //!
 //! `desired` reads the cluster into `routing`'s model, which knows nothing of Ingress. `plan` lays
 //! that over the live load balancer, and `cloud` carries it out through the `stackit` client.
+//! `node_ports` lets it reach Services that have none, and `migration` is `plan --from-class`.
 
 mod api;
 mod chain;
@@ -11,8 +12,10 @@ mod controller;
 mod desired;
 #[cfg(test)]
 mod fixtures;
+mod migration;
 mod model;
 mod names;
+mod node_ports;
 mod plan;
 mod reconcile;
 mod routing;

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     chain::Chain,
+    desired::Defaults,
     names::{self, Labels},
     stackit::wire::LoadBalancer,
 };
 
 /// Where load balancers are made.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Site {
     pub project: String,
     pub region: String,
@@ -44,12 +45,25 @@ pub struct Record {
     /// The keys of the extra labels, which tells one that left the config from somebody else's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
+    /// The load balancer was made with the standard routing defaults.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_standard_defaults: bool,
 }
 
 impl Record {
     /// Or may have.
     pub fn has_load_balancer(&self) -> bool {
         self.name.is_some() || self.create_requested_at.is_some()
+    }
+
+    /// The routing defaults that the class began with. Those of a load balancer that somebody else made are STACKIT's.
+    pub fn defaults(&self, live: Option<&LoadBalancer>) -> Defaults {
+        let is_standard = match live {
+            Some(live) if live.labels.contains_key(names::DEFAULTS_LABEL) => true,
+            _ if self.has_load_balancer() => self.has_standard_defaults,
+            live => live.is_none(),
+        };
+        if is_standard { Defaults::Standard } else { Defaults::Stackit }
     }
 }
 

@@ -9,6 +9,8 @@ pub type Labels = BTreeMap<String, String>;
 /// On a load balancer and its certificates: the id of their class.
 pub const CLASS_LABEL: &str = "alb-ingress-controller-ingress-class-uid";
 pub const CLUSTER_LABEL: &str = "hawser-cluster";
+/// On a load balancer that was made with the standard routing defaults.
+pub const DEFAULTS_LABEL: &str = "hawser-routing-defaults";
 
 pub const NAME_FORM: &str = "use up to 63 lower-case letters, digits and inner '-'";
 pub const LABEL_FORM: &str = "use up to 63 letters, digits and inner '-', '_' or '.'";

@@ -3,6 +3,7 @@
 mod certificates;
 mod changes;
 mod immutable;
+mod node_ports;
 mod render;
 mod step;
 mod tls;
@@ -12,14 +13,15 @@ use std::time::Duration;
 pub use certificates::Choice;
 use hawser_core::{Notice, Outcome, Problem, Ready, identity, tags, text};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+pub use render::fill_in_port;
 pub use step::{Step, Write};
 
 use self::tls::Tls;
 use crate::{
-    api::Ingress,
-    desired::Desired,
+    api::{Ingress, IngressClass, Service},
+    desired::{Defaults, Desired},
     model::{Observed, Record},
-    names::{self, CLASS_LABEL, CLUSTER_LABEL},
+    names::{self, CLASS_LABEL, CLUSTER_LABEL, DEFAULTS_LABEL},
     stackit::wire::{LoadBalancer, State},
     status::{self, Publication},
 };
@@ -35,11 +37,14 @@ pub type Plan = hawser_core::Plan<Step, Record>;
 pub struct Situation<'a> {
     pub id: &'a str,
     pub class: &'a str,
+    pub object: &'a IngressClass,
     pub cluster: Option<&'a str>,
     pub record: &'a Record,
     pub observed: &'a Observed,
     /// Of every class, since one that has left this class may still have its address.
     pub ingresses: &'a [&'a Ingress],
+    /// Empty where the controller is to write no Service.
+    pub services: &'a [&'a Service],
     pub now: Timestamp,
     pub visibility_window: SignedDuration,
 }
@@ -64,13 +69,14 @@ impl Situation<'_> {
         let base = live.unwrap_or(&foundation);
         let mut plan = self.begin(live, Err(not_ready(&base.name)));
         plan.record.home = Some(desired.site.home());
+        plan.record.has_standard_defaults = self.record.defaults(live) == Defaults::Standard;
 
         let tls = Tls::new(self, desired, base);
         let (address, conflicts) = immutable::settle(base, desired);
-        let mut body = render::render(base, desired, &tls.ids());
+        let (mut body, pending) = render::render(base, desired, &tls.ids());
         render::set_address(&mut body, &address);
         self.label(&mut body, desired, live.is_none());
-        let changes = changes::between(live, &body, |id| tls.title(id));
+        let changes = changes::between(live, &body, &pending, |id| tls.title(id));
 
         let is_serving = base.state() == State::Ready && !changes.touch_routes;
         let publication = Publication { address: base.address().filter(|_| is_serving), own: self.addresses(live) };
@@ -79,19 +85,25 @@ impl Situation<'_> {
         plan.dependents = publication.dependents(self.ingresses, &desired.members, &tls.warnings, &mut plan.notices);
         plan.readings = status::readings(self.class, &body, tls.choices());
 
+        plan.steps = self.open_ports(desired);
+        plan.expects_news = !desired.refused.is_empty();
+
         if base.state() == State::Terminating {
             let message = format!("load balancer {} is being deleted from outside; a new one will follow", base.name);
             plan.outcome = Err(Problem::waiting("AlbNotReady", message).poll_within(LONGEST_POLL));
         } else if changes.lines.is_empty() {
             plan.record.labels = desired.site.labels.keys().cloned().collect();
             plan.outcome = self.tidy(base, &tls, &mut plan);
+            if base.state() == State::Ready {
+                plan.steps.extend(self.close_ports(Some(desired)));
+            }
         } else {
-            plan.steps = tls.uploads();
+            plan.steps.extend(tls.uploads());
             let awaited = plan
                 .steps
                 .iter()
                 .filter_map(|step| if let Step::Upload { name, .. } = step { Some(name.clone()) } else { None });
-            let write = Write { body: Box::new(body), awaited: awaited.collect(), changes: changes.lines };
+            let write = Write { body: Box::new(body), awaited: awaited.collect(), pending, changes: changes.lines };
             plan.steps.push(if live.is_some() { Step::Update(write) } else { Step::Create(write) });
             plan.notices.extend(self.loss(live, desired));
         }
@@ -114,10 +126,11 @@ impl Situation<'_> {
         }
         self.observed.certificates.clone()?;
         // Deletions first, since they may free the quota that an upload failed for.
-        plan.steps = tls.deletions(&mut plan.notices);
-        plan.steps.extend(tls.retries());
+        let mut steps = tls.deletions(&mut plan.notices);
+        steps.extend(tls.retries());
         let refused = tls.refused();
-        if !plan.steps.is_empty() {
+        if !steps.is_empty() {
+            plan.steps.extend(steps);
             Err(Problem::waiting(
                 "CertificatesPending",
                 format!("load balancer {name} serves, and has certificates to upload or delete"),
@@ -160,12 +173,18 @@ impl Situation<'_> {
             (None, Err(problem)) => plan.outcome = Err(problem.clone()),
             (None, Ok(_)) => {
                 plan.steps = self.delete_certificates(&name, |_| true, &mut plan.notices);
+                plan.steps.extend(self.close_ports(None));
                 if plan.steps.is_empty() {
                     plan.outcome = Ok(Ready::new("Deleted", format!("load balancer {name} is gone")));
                 }
             }
         }
         plan
+    }
+
+    /// The routing defaults that the class began with.
+    pub fn defaults(&self) -> Defaults {
+        self.record.defaults(self.own().ok().flatten())
     }
 
     /// The class's load balancer, if it has one.
@@ -210,6 +229,9 @@ impl Situation<'_> {
     }
 
     fn label(&self, body: &mut LoadBalancer, desired: &Desired, is_new: bool) {
+        if self.defaults() == Defaults::Standard {
+            body.labels.insert(DEFAULTS_LABEL.to_owned(), "standard".to_owned());
+        }
         body.labels.retain(|key, _| !self.record.labels.contains(key));
         body.labels.extend(desired.site.labels.clone());
         body.labels.insert(CLASS_LABEL.to_owned(), self.id.to_owned());

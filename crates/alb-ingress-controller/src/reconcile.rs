@@ -1,26 +1,28 @@
 //! Plugs the load balancer into the core: one pass serves a class and all of its Ingresses.
 
+mod steps;
 mod watches;
 
 use std::time::Duration;
 
-use hawser_core::{App, Byline, Effects, Key, Problem, Reconciler, Stored, Subject, Sweeps, identity};
+use hawser_core::{App, Byline, Effects, Problem, Reconciler, Stored, Subject, Sweeps, digest, identity};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use self::watches::Watches;
+pub use watches::Watches;
+
+use self::steps::ClassSteps;
 use crate::{
     api::{CONTROLLER, IngressClass},
     cloud::{Cloud, Listing},
-    desired::{self, Desired, Policy},
+    desired::{self, Defaults, Desired},
     model::{Observed, Record, Site},
     names,
     plan::{self, Plan, Situation, Step},
     status::INGRESS_WARNING,
 };
 
-pub fn wire(app: &mut App, cloud: Cloud, site: Site, policy: Policy, debounce: Duration) {
-    let watches = Watches::new(app, policy);
+pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, site: Site, debounce: Duration) {
     let settings = app.settings();
     let sweeps = Sweeps::new(cloud.clone(), settings);
     let reconciler = Balancing {
@@ -50,18 +52,25 @@ impl Balancing {
         observed: &Observed,
         plan: impl FnOnce(Situation<'_>) -> Plan,
     ) -> Plan {
-        self.watches.with_ingresses(|ingresses| {
+        self.watches.with_objects(|ingresses, services| {
             plan(Situation {
                 id: &subject.identity.id,
                 class: &subject.identity.name,
+                object: subject.object,
                 cluster: self.cluster.as_deref(),
                 record: &subject.record,
                 observed,
                 ingresses,
+                services,
                 now: subject.now,
                 visibility_window: self.visibility_window,
             })
         })
+    }
+
+    fn desired_with(&self, subject: &Subject<'_, Self>, defaults: Defaults) -> Result<Desired, Problem> {
+        let Subject { object: class, now, .. } = subject;
+        self.watches.with_cluster(class, |cluster| desired::desired(class, defaults, cluster, &self.site, *now))
     }
 
     /// Two classes with one id would take each other's certificates for orphans. The older keeps it.
@@ -139,8 +148,11 @@ impl Reconciler for Balancing {
     }
 
     fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        self.watches
-            .with_cluster(subject.object, |cluster| desired::desired(subject.object, cluster, &self.site, subject.now))
+        self.desired_with(subject, subject.record.defaults(None))
+    }
+
+    fn advice_digest(desired: &Desired) -> String {
+        digest(&desired.members.iter().map(|member| &member.advice).collect::<Vec<_>>())
     }
 
     async fn observe(
@@ -157,7 +169,14 @@ impl Reconciler for Balancing {
     }
 
     fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan {
-        self.with_situation(subject, observed, |situation| situation.plan(desired))
+        self.with_situation(subject, observed, |situation| match situation.defaults() {
+            defaults if defaults == subject.record.defaults(None) => situation.plan(desired),
+            // The class has just turned out to have a load balancer that its record does not know of.
+            defaults => match self.desired_with(subject, defaults) {
+                Ok(desired) => situation.plan(&desired),
+                Err(problem) => Plan::new(subject.record.clone(), Err(problem)),
+            },
+        })
     }
 
     fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan {
@@ -175,8 +194,8 @@ impl Reconciler for Balancing {
         step: &Step,
         effects: &mut Effects<Record>,
     ) -> Result<(), Problem> {
-        let key_pair = |secret: Key| self.watches.key_pair(secret);
-        self.cloud.apply(&subject.identity.id, step, key_pair, effects).await
+        let cluster = ClassSteps { class: &subject.identity.name, watches: &self.watches };
+        self.cloud.apply(&subject.identity.id, step, &cluster, effects).await
     }
 
     fn status(&self, _: &Subject<'_, Self>, _: Option<&Desired>, _: &Observed) {}

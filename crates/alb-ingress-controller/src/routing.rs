@@ -7,7 +7,7 @@ use std::{cmp::Reverse, collections::BTreeMap, fmt};
 pub use admission::{Claim, Refusal, Standing, admit};
 use serde::Serialize;
 
-use crate::chain::Authority;
+use crate::{chain::Authority, node_ports::Backend};
 
 /// The host of rules that name none.
 pub const ANY_HOST: &str = "*";
@@ -46,7 +46,7 @@ pub struct Listener {
     pub hosts: BTreeMap<String, Vec<Rule>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Protocol {
     Http,
     Https,
@@ -66,12 +66,15 @@ pub struct Rule {
     pub pool: Pool,
     pub websocket: bool,
     pub cookie: Option<Cookie>,
+    /// Only requests with this header match.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<Header>,
 }
 
 impl Rule {
-    fn order(&self) -> (bool, u8, Reverse<usize>, &str) {
+    fn order(&self) -> (bool, u8, Reverse<usize>, &str, bool) {
         let (Path::Exact(path) | Path::Prefix(path)) = &self.path;
-        (matches!(self.path, Path::Prefix(_)), self.rank, Reverse(path.len()), path)
+        (matches!(self.path, Path::Prefix(_)), self.rank, Reverse(path.len()), path, self.header.is_none())
     }
 }
 
@@ -121,10 +124,24 @@ pub struct Cookie {
     pub seconds: u32,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Header {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+pub enum NodePort {
+    Open(u16),
+    /// Kubernetes has yet to choose it.
+    Pending(Backend),
+}
+
 /// One port on every target. Rules that agree on all of this share a pool.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Pool {
-    pub port: u16,
+    pub port: NodePort,
     /// How a target's certificate is checked, if it is spoken to over TLS.
     pub tls: Option<Trust>,
     /// Where a target says over HTTP whether it wants traffic.
@@ -133,7 +150,7 @@ pub struct Pool {
 
 impl Pool {
     /// Answers 503, which the API has no rule for. IANA leaves port 4 unassigned, so nothing listens there.
-    pub const DEAD: Self = Self { port: 4, tls: None, health_port: None };
+    pub const DEAD: Self = Self { port: NodePort::Open(4), tls: None, health_port: None };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -157,7 +174,12 @@ impl Listener {
 }
 
 impl Table {
+    pub fn node_ports(&self) -> impl Iterator<Item = &NodePort> {
+        self.0.values().flat_map(|listener| listener.hosts.values()).flatten().map(|rule| &rule.pool.port)
+    }
+
+    /// For a request without a header that a rule asks for.
     pub fn route(&self, port: u16, host: &str, path: &str) -> Option<&Rule> {
-        self.0.get(&port)?.rules_for(host).iter().find(|rule| rule.path.matches(path))
+        self.0.get(&port)?.rules_for(host).iter().find(|rule| rule.header.is_none() && rule.path.matches(path))
     }
 }

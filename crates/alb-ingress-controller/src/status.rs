@@ -36,7 +36,8 @@ impl Publication<'_> {
             let key = Key::of(*ingress);
             let member = members.get(&key).copied();
             let more = more_warnings.iter().filter(|(about, _)| *about == key).map(|(_, warning)| warning);
-            let warnings: Vec<&String> = member.iter().flat_map(|member| &member.warnings).chain(more).collect();
+            let warnings: Vec<&String> =
+                member.iter().flat_map(|member| member.warnings.iter().chain(&member.advice)).chain(more).collect();
             let status = self.addresses_due(ingress, member).map(|due| json!({ "loadBalancer": { "ingress": due } }));
             if status.is_none() && warnings.is_empty() {
                 return None;

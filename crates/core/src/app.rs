@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use crate::{
-    Access, Cache, Finding, Key, Object, Presence, Reconciler, Settings, Stored, Sweeps, Waker,
+    Access, Cache, Finding, Key, Object, Presence, Printout, Reconciler, Settings, Stored, Sweeps, Waker,
     command::{self, Removal},
     lifecycle::{Job, Runner},
     watch::Selection,
@@ -61,6 +61,8 @@ pub struct Peer {
 }
 
 type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<(String, Finding)>> + Send + Sync>;
+
+type Report = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<Printout>> + Send + Sync>;
 
 /// What all parts of a running controller share.
 pub(crate) struct Process {
@@ -116,14 +118,15 @@ pub struct App {
     pub(crate) needs: Vec<Access>,
     pub(crate) probes: Vec<Probe>,
     pub(crate) removals: Vec<Removal>,
+    pub(crate) report: Option<Report>,
     /// For their annotations, which hold defaults. Watched only once a namespaced kind is reconciled.
     namespaces: Option<Cache<Namespace>>,
 }
 
 impl App {
     pub(crate) fn new(process: Arc<Process>) -> Self {
-        let (sources, jobs, needs, probes, removals, namespaces) = Default::default();
-        Self { process, sources, jobs, needs, probes, removals, namespaces }
+        let (sources, jobs, needs, probes, removals, report, namespaces) = Default::default();
+        Self { process, sources, jobs, needs, probes, removals, report, namespaces }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -161,6 +164,12 @@ impl App {
     /// Watches a kind that is only read, in the whole cluster. `fields` is a field selector.
     pub fn watch_related<K: Object>(&mut self, presence: Presence, fields: Option<&'static str>) -> Cache<K> {
         self.add_source(presence, vec![Selection { fields, is_foreign: true, ..Selection::default() }])
+    }
+
+    /// The same, by a label selector.
+    pub fn watch_labelled<K: Object>(&mut self, labels: &str) -> Cache<K> {
+        let selection = Selection { labels: Some(labels.to_owned()), is_foreign: true, ..Selection::default() };
+        self.add_source(Presence::Required, vec![selection])
     }
 
     /// Watches single objects, which a role can grant by name.
@@ -215,6 +224,14 @@ impl App {
         self.probes.push(Box::new(move || Box::pin(probe())));
     }
 
+    /// Has `plan` print this, once the watched kinds are listed, in place of any reconciler's steps.
+    pub fn plan_instead<F>(&mut self, report: impl Fn() -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = anyhow::Result<Printout>> + Send + 'static,
+    {
+        self.report = Some(Box::new(move || Box::pin(report())));
+    }
+
     /// Has `release` take this finalizer off the watched objects of a kind that are `ours`.
     pub fn release<K: Object>(&mut self, finalizer: &'static str, ours: fn(&Stored<K>) -> bool) {
         let objects = self.watch::<K>(Presence::Shared);
@@ -233,7 +250,7 @@ impl App {
             let accesses = [Access::to::<R::Object>(&["get", "patch"]), Access::to::<Event>(&["create"])];
             accesses.iter().chain(&status).for_each(|access| self.needs(access));
         }
-        let namespaces = R::Object::is_namespaced().then(|| self.namespaces());
+        let namespaces = (R::IS_STORED && R::Object::is_namespaced()).then(|| self.namespaces());
         let process = Arc::clone(&self.process);
         let runner = Runner::new(process, reconciler, objects.clone(), namespaces, Arc::clone(sweeps));
         let waker = runner.waker();
@@ -257,7 +274,7 @@ pub(crate) trait Source: Send + Sync {
     fn follow(&self) -> BoxFuture<'_, ()>;
     fn relist(&self) -> BoxFuture<'_, ()>;
     fn load(&self) -> BoxFuture<'_, anyhow::Result<()>>;
-    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>>;
+    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Option<Key>>>;
     fn count(&self) -> usize;
 }
 
@@ -290,7 +307,7 @@ impl<K: Object> Source for Cache<K> {
         Box::pin(Cache::load(self))
     }
 
-    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Key>> {
+    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Option<Key>>> {
         Box::pin(Cache::overlay(self, manifest))
     }
 

@@ -16,6 +16,7 @@ use std::{
 use anyhow::Context;
 use clap::{Arg, Args, FromArgMatches, Subcommand};
 pub use doctor::Finding;
+pub use plan::Printout;
 pub(crate) use release::{Removal, removal};
 
 use crate::{App, Controller, Settings, app::Process, kubernetes, logging, settings::Format, text};

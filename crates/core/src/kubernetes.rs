@@ -12,6 +12,7 @@ use tower::{Service, layer::layer_fn};
 
 use crate::{Problem, Settings, metrics::METRICS, text};
 
+const BAD_REQUEST: u16 = 400;
 pub(crate) const NOT_FOUND: u16 = 404;
 pub(crate) const FORBIDDEN: u16 = 403;
 pub(crate) const CONFLICT: u16 = 409;
@@ -20,7 +21,7 @@ pub(crate) const UNPROCESSABLE: u16 = 422;
 /// A failed call, in words fit for a condition.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
-pub(crate) struct CallError {
+pub struct CallError {
     /// The HTTP status, if there was a reply.
     pub code: Option<u16>,
     pub message: String,
@@ -43,6 +44,11 @@ impl CallError {
 
     pub fn is(&self, code: u16) -> bool {
         self.code == Some(code)
+    }
+
+    /// Whether the API server understood the request and said no, so that it would say so again.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.code, Some(BAD_REQUEST | FORBIDDEN | UNPROCESSABLE))
     }
 
     pub fn into_problem(self, operation: &'static str) -> Problem {

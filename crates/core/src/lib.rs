@@ -42,11 +42,12 @@ mod watch;
 
 pub use access::Access;
 pub use app::{App, Controller, Peer, StepDown};
-pub use command::{Finding, main};
+pub use command::{Finding, Printout, main};
 pub use digest::digest;
 pub use events::{Byline, Notice};
+pub use kubernetes::CallError as KubernetesError;
 pub use lifecycle::{Amendment, Dependent, Effects, Plan, Reconciler, Step, Subject, Waker};
 pub use problem::{Findings, Next, Outcome, Problem, Ready};
 pub use settings::{Settings, Switch, check_name, parse_duration, parse_switch, parse_url};
-pub use sweep::{Lister, Snapshot, Sweep, Sweeps};
-pub use watch::{Cache, Key, Object, Presence, Revisions, Stored, decoded};
+pub use sweep::{Lister, NoSweep, Snapshot, Sweep, Sweeps};
+pub use watch::{Cache, Edit, Key, Object, Presence, Revisions, Stored, decoded};

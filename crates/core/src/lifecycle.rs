@@ -69,7 +69,7 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
     const MARKS_RETAINED: bool = false;
     /// Its own annotations under `hawser.dev/`.
     const CONTROLS: &[&str] = &[];
-    /// False for a subject made by [`App::stand_in`](crate::App::stand_in), which can take no finalizer, record or Event.
+    /// False for a subject that gets no finalizer, record or Event, such as one made by [`App::stand_in`](crate::App::stand_in).
     const IS_STORED: bool = true;
     /// Whether steps go side by side, as far as [`Step::awaits`] lets them. Such steps have no [`Effects`].
     const IS_CONCURRENT: bool = false;
@@ -105,6 +105,12 @@ pub trait Reconciler: Send + Sync + Sized + 'static {
     }
 
     fn desired(&self, subject: &Subject<'_, Self>) -> Result<Self::Desired, Problem>;
+
+    /// A digest of what `desired` does not serialise, since it changes only what is said. A change to it
+    /// brings a pass, but is no edit that would lift a hold on drift.
+    fn advice_digest(_desired: &Self::Desired) -> String {
+        String::new()
+    }
 
     /// Reads the cloud. There is no `desired` while the object is being deleted.
     fn observe(

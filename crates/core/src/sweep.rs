@@ -59,6 +59,20 @@ pub trait Lister: Send + Sync + 'static {
     }
 }
 
+/// For a reconciler that subscribes to no sweep.
+pub struct NoSweep;
+
+impl Lister for NoSweep {
+    type Scope = &'static str;
+    type Listing = ();
+
+    const NAME: &str = "none";
+
+    async fn list(&self, _: &Self::Scope) -> Result<(), Problem> {
+        Ok(())
+    }
+}
+
 pub struct Snapshot<T> {
     pub(crate) began: Instant,
     pub(crate) ended: Instant,

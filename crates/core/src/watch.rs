@@ -1,6 +1,7 @@
 //! Watches, and the caches that they keep.
 
 mod cache;
+mod edit;
 mod follow;
 mod overlay;
 mod revisions;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use cache::Selection;
 pub use cache::{Cache, Presence};
+pub use edit::Edit;
 pub use revisions::Revisions;
 pub use stored::{Key, Object, Stored};
 

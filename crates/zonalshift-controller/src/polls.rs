@@ -60,20 +60,6 @@ impl Lister for Poller {
     }
 }
 
-/// For the reconcilers that take ARC's answers from [`Polls`], and so subscribe to no sweep.
-pub struct NoSweep;
-
-impl Lister for NoSweep {
-    type Scope = &'static str;
-    type Listing = ();
-
-    const NAME: &str = "none";
-
-    async fn list(&self, _: &Self::Scope) -> Result<(), Problem> {
-        Ok(())
-    }
-}
-
 /// The polls that policies need.
 pub struct Polls {
     pub sweeps: Arc<Sweeps<Poller>>,

@@ -32,3 +32,9 @@ properties:
   legacyClassAnnotation: { $ref: "#/definitions/switch" }
   defaultClass: { $ref: "#/definitions/switch" }
   exclusiveHosts: { $ref: "#/definitions/switch" }
+  nodePortServices:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: { $ref: "#/definitions/switch" }
+      admissionPolicy: { $ref: "#/definitions/switch" }

@@ -30,6 +30,13 @@ defaultClass: false
 # Give each host to the namespace of the oldest Ingress that names it.
 exclusiveHosts: false
 
+nodePortServices:
+  # Keep a NodePort Service beside each ClusterIP or headless backend. If false, those answer 503, and the controller
+  # may write no Service.
+  enabled: true
+  # Confine the controller's writes to its own Services and EndpointSlices. It needs Kubernetes 1.30, and is left out before.
+  admissionPolicy: true
+
 image:
   # No image is published. Build one with `cargo xtask image`, push it, and name it here.
   repository: localhost/alb-ingress-controller

@@ -1,4 +1,4 @@
-# Two Services behind one host, over HTTP and HTTPS. The Secret shop-tls holds the certificate.
+# Two Services behind one host, over HTTP and HTTPS. HTTPS is served once the Secret shop-tls holds a certificate.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
@@ -24,7 +24,6 @@ kind: Service
 metadata:
   name: storefront
 spec:
-  type: NodePort
   selector: { app: storefront }
   ports: [{ port: 80, targetPort: 8080 }]
 ---
@@ -33,6 +32,5 @@ kind: Service
 metadata:
   name: orders
 spec:
-  type: NodePort
   selector: { app: orders }
   ports: [{ port: 80, targetPort: 8080 }]

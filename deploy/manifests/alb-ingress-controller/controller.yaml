@@ -45,6 +45,8 @@ rules:
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["nodes","services"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["get","create","patch","delete"]}
+  - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -162,6 +164,8 @@ spec:
               value: "json"
             - name: HAWSER_LOG_LEVEL
               value: "info"
+            - name: HAWSER_NODE_PORT_SERVICES
+              value: "true"
             - name: STACKIT_SERVICE_ACCOUNT_KEY_PATH
               value: "/var/run/secrets/stackit/sa_key.json"
           ports:
@@ -195,3 +199,55 @@ spec:
           - mountPath: /var/run/secrets/stackit
             name: stackit-credentials
             readOnly: true
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "alb-ingress-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "alb-ingress-controller"
+    app.kubernetes.io/instance: "alb-ingress-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE, DELETE] }
+      - { apiGroups: [discovery.k8s.io], apiVersions: [v1], resources: [endpointslices], operations: [CREATE, UPDATE, DELETE] }
+  matchConditions:
+    - name: controller
+      expression: "request.userInfo.username == \"system:serviceaccount:hawser:alb-ingress-controller\""
+  variables:
+    - name: objects
+      expression: "[dyn(object), dyn(oldObject)].filter(o, o != null)"
+  validations:
+    - message: alb-ingress-controller may write only its own NodePort Services
+      reason: Forbidden
+      expression: >-
+        request.resource.resource != 'services' || variables.objects.all(o,
+        o.metadata.name.matches('-alb-[0-9a-f]{8}$') && has(o.metadata.labels) && 'hawser.dev/node-ports-for' in o.metadata.labels)
+    - message: alb-ingress-controller may make only plain NodePort Services
+      reason: Forbidden
+      expression: >-
+        request.resource.resource != 'services' || object == null ||
+        (dyn(object).spec.type == 'NodePort' && !has(dyn(object).spec.externalIPs))
+    - message: alb-ingress-controller may write only the EndpointSlices of its own Services
+      reason: Forbidden
+      expression: >-
+        request.resource.resource != 'endpointslices' || variables.objects.all(o, has(o.metadata.labels) &&
+        o.metadata.labels[?'endpointslice.kubernetes.io/managed-by'].orValue('') == 'alb-ingress-controller.hawser.dev' &&
+        o.metadata.labels[?'kubernetes.io/service-name'].orValue('').matches('-alb-[0-9a-f]{8}$'))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "alb-ingress-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "alb-ingress-controller"
+    app.kubernetes.io/instance: "alb-ingress-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  policyName: "alb-ingress-controller.hawser"
+  validationActions: [Deny]

@@ -82,6 +82,12 @@ pub fn remove(world: &mut World, Removal { address }: Removal) -> Result<(), Str
     world.backends.0.remove(&address).map(drop).ok_or_else(|| format!("address: no backend is on {address}"))
 }
 
+pub async fn serve_alone(name: String, address: SocketAddr) -> anyhow::Result<()> {
+    let (pods, status) = (NonZeroUsize::MIN, StatusCode::OK);
+    let _server = Server::bind(address, Echo { name, address, pods, status, tls: None, served: AtomicUsize::new(0) })?;
+    std::future::pending().await
+}
+
 struct Echo {
     name: String,
     address: SocketAddr,

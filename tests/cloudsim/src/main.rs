@@ -53,11 +53,18 @@ struct Flags {
     /// Where to serve. Port 0 picks a free one; the first line of output has the address
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:4566")]
     listen: SocketAddr,
+    /// Be only an echo server of this name, as an application in a pod
+    #[arg(long, value_name = "NAME")]
+    echo: Option<String>,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::process::ExitCode {
-    match serve(Flags::parse().listen).await {
+    let served = match Flags::parse() {
+        Flags { listen, echo: Some(name) } => backends::serve_alone(name, listen).await,
+        Flags { listen, echo: None } => serve(listen).await,
+    };
+    match served {
         Ok(()) => std::process::ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("cloudsim: {error:#}");

@@ -2,12 +2,20 @@
 
 use std::sync::Arc;
 
-use harness::{Cluster, paths};
+use harness::{Cluster, manifests, paths};
 
 use crate::support::Pool;
 
 pub const CLASSES: &str = "/apis/networking.k8s.io/v1/ingressclasses";
 pub const NODES: &str = "/api/v1/nodes";
+/// What a test may leave in a namespace.
+const KINDS: [(&str, &str); 5] = [
+    ("Ingress", "networking.k8s.io/v1"),
+    ("Service", "v1"),
+    ("Secret", "v1"),
+    ("ResourceQuota", "v1"),
+    ("EndpointSlice", "discovery.k8s.io/v1"),
+];
 
 static POOL: Pool = Pool::new();
 
@@ -16,14 +24,11 @@ pub fn take() -> Arc<Cluster> {
 }
 
 pub fn give_back<'a>(cluster: &Arc<Cluster>, namespaces: impl Iterator<Item = &'a String>) {
-    let contents =
-        namespaces.flat_map(|namespace| ["Ingress", "Service", "Secret"].map(|kind| collection(kind, namespace)));
+    let contents = namespaces.flat_map(|namespace| KINDS.map(|(kind, _)| collection(kind, namespace)));
     POOL.give_back(Arc::clone(cluster), contents.chain([CLASSES, NODES].map(str::to_owned)));
 }
 
 pub fn collection(kind: &str, namespace: &str) -> String {
-    match kind {
-        "Ingress" => format!("/apis/networking.k8s.io/v1/namespaces/{namespace}/ingresses"),
-        _ => format!("/api/v1/namespaces/{namespace}/{}s", kind.to_lowercase()),
-    }
+    let (_, api_version) = KINDS.into_iter().find(|(known, _)| *known == kind).unwrap();
+    manifests::collection(api_version, kind, namespace)
 }

@@ -121,15 +121,10 @@ fn upgrade(s: &Scenario, host: &str) -> String {
 fn websockets_cookies_and_ports_are_set_for_each_ingress() {
     scenario(|s| {
         s.secret("web/tls", &s.issue("secure.test"));
-        s.serve("web/plain", &["plain.test / echo"]);
+        s.serve("web/plain", &["websocket: False", "plain.test / echo"]);
         s.serve(
             "web/chat",
-            &[
-                "websocket: True",
-                "cookie-persistence-name: seat",
-                "cookie-persistence-ttl-seconds: 60",
-                "chat.test / echo",
-            ],
+            &["cookie-persistence-name: seat", "cookie-persistence-ttl-seconds: 60", "chat.test / echo"],
         );
         published(&s.serve("web/secure", &["https-only: true", "https-port: 8443", "tls tls", "secure.test / echo"]));
 

@@ -68,11 +68,16 @@ pub fn stopped(class_annotations: &[&str], test: impl FnOnce(&mut Scenario)) {
 
 impl Scenario {
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let launch =
-            Launch { binary: "alb-ingress-controller", cluster: &self.cluster, cloud: &self.cloud, account: "" };
         let lease = arguments.iter().find_map(|flag| flag.strip_prefix("--leader-election-namespace="));
         let values = lease.map_or(json!({}), |namespace| json!({ "leaderElection": { "namespace": namespace } }));
-        let mut command = launch.command_with(&values).unwrap();
+        self.command_with(&values, arguments)
+    }
+
+    /// As a release of the chart with these values.
+    pub fn command_with(&self, values: &Value, arguments: &[&str]) -> Command {
+        let launch =
+            Launch { binary: "alb-ingress-controller", cluster: &self.cluster, cloud: &self.cloud, account: "" };
+        let mut command = launch.command_with(values).unwrap();
         command.envs(BRISK).env("HAWSER_DEBOUNCE", "50ms").envs(self.project.environment()).args(arguments);
         command
     }
@@ -91,7 +96,7 @@ impl Scenario {
         self.running.as_ref().unwrap()
     }
 
-    /// Creates an Ingress, a Service or a Secret, and its namespace.
+    /// Creates an object, and its namespace.
     #[track_caller]
     pub fn create(&self, manifest: &Value) -> Object {
         let namespace = text(&manifest["metadata"]["namespace"]);

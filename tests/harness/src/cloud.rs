@@ -36,8 +36,7 @@ pub struct Call {
 pub struct Cloud {
     pub url: String,
     client: Client,
-    _process: Process,
-    _scratch: Scratch,
+    _process: Option<(Process, Scratch)>,
 }
 
 impl Cloud {
@@ -49,7 +48,12 @@ impl Cloud {
             process.check_running()?;
             Ok(process.log().strip_prefix("listening on ").and_then(|rest| Some(rest.split_once('\n')?.0.to_owned())))
         })?;
-        Ok(Self { url, client: plain_client()?, _process: process, _scratch: scratch })
+        Ok(Self { url, client: plain_client()?, _process: Some((process, scratch)) })
+    }
+
+    /// One that runs already.
+    pub fn at(url: String) -> anyhow::Result<Self> {
+        Ok(Self { url, client: plain_client()?, _process: None })
     }
 
     /// What makes an AWS SDK act as `account` in the simulator.

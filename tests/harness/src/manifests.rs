@@ -51,6 +51,13 @@ pub fn service(key: &str, node_port: Option<u16>, annotations: &[&str]) -> Value
     json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata(key, annotations), "spec": spec })
 }
 
+/// With the port 80, named `http`, which leads to the port `web` of the pods whose `app` is its name.
+pub fn cluster_ip(key: &str) -> Value {
+    let (metadata, ports) = (metadata(key, &[]), json!([{ "name": "http", "port": 80, "targetPort": "web" }]));
+    let spec = json!({ "selector": { "app": text(&metadata, "/name") }, "ports": ports });
+    json!({ "apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec })
+}
+
 pub fn secret(key: &str, issued: &Issued) -> Value {
     let (metadata, data) = (metadata(key, &[]), json!({ "tls.crt": issued.chain, "tls.key": issued.key }));
     json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "kubernetes.io/tls", "stringData": data })

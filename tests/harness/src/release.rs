@@ -1,11 +1,11 @@
-//! A controller's chart, as far as it can be installed where no pod runs: its account, roles and settings.
+//! A controller's chart, as far as it can be installed where no pod runs: its account, roles, policies and settings.
 
 use std::{fs, path::PathBuf};
 
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use crate::{Cluster, Refusal, json::text, output_of, paths, sealed, wait};
+use crate::{Cluster, Refusal, json::text, manifests, output_of, paths, sealed, wait};
 
 /// Where the tests, the plain manifests and the Zarf packages put a controller.
 pub const NAMESPACE: &str = "hawser";
@@ -39,6 +39,9 @@ impl Release {
                 "ServiceAccount" => format!("/api/v1/namespaces/{namespace}/serviceaccounts"),
                 "ClusterRole" | "ClusterRoleBinding" => format!("{RBAC}/{}s", kind.to_lowercase()),
                 "Role" | "RoleBinding" => format!("{RBAC}/namespaces/{namespace}/{}s", kind.to_lowercase()),
+                "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" => {
+                    manifests::collection(text(object, "/apiVersion"), kind, "")
+                }
                 _ => continue,
             };
             ensure_namespace(cluster, namespace)?;

@@ -18,8 +18,8 @@ use serde_json::{Value, json};
 
 use crate::{Cloud, cloud::plain_client, process::Scratch};
 
-const PROJECT: &str = "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa";
-const REGION: &str = "eu01";
+pub const PROJECT: &str = "aaaaaaaa-aaaa-4aaa-8aaa-aaaaaaaaaaaa";
+pub const REGION: &str = "eu01";
 pub const NETWORK: &str = "bbbbbbbb-bbbb-4bbb-8bbb-bbbbbbbbbbbb";
 
 pub struct Project {

@@ -7,8 +7,10 @@ use harness::{Controller, Launch, REGION, paths};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{say, show};
-use crate::stack::Stack;
+use crate::{
+    stack::Stack,
+    transcript::{say, show},
+};
 
 const ACCOUNT: &str = "111111111111";
 const MANIFEST: &str = "accelerator.yaml";

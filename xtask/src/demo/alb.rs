@@ -13,10 +13,13 @@ use reqwest::{Method, header::HeaderMap};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{say, show};
-use crate::stack::Stack;
+use crate::{
+    stack::Stack,
+    transcript::{say, show},
+};
 
 const HOST: &str = "shop.example.test";
+const OWN_SERVICES: &str = "hawser.dev/node-ports-for";
 
 struct Shop<'a> {
     stack: &'a Stack,
@@ -32,16 +35,13 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     for example in ["class.yaml", "shop.yaml"] {
         fs::copy(paths::repository("deploy/examples/alb").join(example), shop.folder.path().join(example))?;
     }
+    stack.cloud.steer("settings", &json!({ "healthIntervalMs": 200 }))?;
     let node = stackit::node_address();
     stack.cluster.api.create("/api/v1/nodes", &manifests::node("worker", node))?;
     let first = shop.store_certificate()?;
 
-    say("A shop has two Services and a certificate. It is to get a STACKIT load balancer.");
+    say("A shop has two ClusterIP Services and a certificate. It is to get a STACKIT load balancer.");
     show(&mut shop.kubectl(&["apply", "-f", "shop.yaml"]), 0)?;
-    for name in ["storefront", "orders"] {
-        let port = output_of(&mut shop.kubectl(&["get", "service", name, "-o=jsonpath={.spec.ports[0].nodePort}"]))?;
-        stack.cloud.steer("backends", &json!({ "name": name, "address": format!("{node}:{port}") }))?;
-    }
     show(&mut shop.controller(&["plan", "-f", "class.yaml"])?, 2)?;
     let _controller = Controller::start(&mut shop.controller(&["--poll-min=500ms"])?)?;
     show(&mut shop.kubectl(&["apply", "-f", "class.yaml"]), 0)?;
@@ -51,10 +51,20 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     )?;
     show(&mut shop.kubectl(&["get", "ingress"]), 0)?;
 
+    say("The load balancer can reach only nodes, so the controller keeps a NodePort Service beside each backend.");
+    show(&mut shop.kubectl(&["get", "services", "-l", OWN_SERVICES]), 0)?;
+    // There are no pods here, so an echo server stands on each node port.
+    for name in ["storefront", "orders"] {
+        let (selector, form) = (format!("{OWN_SERVICES}={name}"), "-o=jsonpath={.items[0].spec.ports[0].nodePort}");
+        let port = output_of(&mut shop.kubectl(&["get", "services", "-l", &selector, form]))?;
+        stack.cloud.steer("backends", &json!({ "name": name, "address": format!("{node}:{port}") }))?;
+    }
+
     say("Real requests go through the simulated load balancer to the node ports.");
     for (url, backend) in [(format!("http://{HOST}/"), "storefront"), (format!("https://{HOST}/api/orders"), "orders")]
     {
-        let answer = shop.visit(&url)?.answer();
+        let answer =
+            wait::until("a health check", || Ok(Some(shop.visit(&url)?).filter(|visit| visit.status != 503)))?.answer();
         println!("GET {url} was answered by {answer}");
         ensure!(answer == backend, "{backend} should have answered");
     }
@@ -72,10 +82,11 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     println!("{before} handshakes showed the old certificate, {after} the new one, and none failed");
     show(&mut shop.controller(&["plan"])?, 0)?;
 
-    say("Deleting the class deletes the load balancer and its certificate.");
+    say("Deleting the class deletes the load balancer, its certificate and the NodePort Services.");
     show(&mut shop.kubectl(&["delete", "-f", "class.yaml", "-f", "shop.yaml", "--timeout=60s"]), 0)?;
+    let services = output_of(&mut shop.kubectl(&["get", "services", "-l", OWN_SERVICES, "-o=name"]))?;
     ensure!(
-        shop.project.load_balancers()?.is_empty() && shop.project.certificates()?.is_empty(),
+        shop.project.load_balancers()?.is_empty() && shop.project.certificates()?.is_empty() && services.is_empty(),
         "something was left behind"
     );
     stack.cluster.api.delete("/api/v1/nodes/worker").map(drop)

@@ -6,8 +6,10 @@ use anyhow::{Context, ensure};
 use harness::{Controller, Launch, paths, wait};
 use serde_json::{Value, json};
 
-use super::{say, show};
-use crate::stack::Stack;
+use crate::{
+    stack::Stack,
+    transcript::{say, show},
+};
 
 const RESOURCE: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0a1";
 const EXAMPLE_ARN: &str = "arn:aws:ram:eu-west-1:111111111111:resource-share/00000000-0000-4000-8000-000000000001";

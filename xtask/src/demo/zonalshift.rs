@@ -10,8 +10,10 @@ use harness::{
 };
 use serde_json::{Value, json};
 
-use super::{say, show};
-use crate::stack::Stack;
+use crate::{
+    stack::Stack,
+    transcript::{say, show},
+};
 
 const ACCOUNT: &str = "111122223333";
 const CLUSTER: &str = "arn:aws:eks:us-east-1:111122223333:cluster/shop";

@@ -51,6 +51,8 @@ annotations! {
     PLAN = "plan-id" on Class
     SOURCE_RANGES = "allowed-source-ranges" on Class
     FIREWALL = "web-application-firewall-name" on Class
+    ROUTING_DEFAULTS = "routing-defaults" on Class
+    IGNORE = "ignore-annotations" on Ingress
     PRIORITY = "priority" on Ingress
     HTTP_PORT = "http-port" on Ingress, Class
     HTTPS_PORT = "https-port" on Ingress, Class
@@ -174,4 +176,9 @@ pub fn switch(value: &str) -> Result<bool, String> {
         "f" | "F" => Ok(false),
         _ => parse_switch(value),
     }
+}
+
+/// The items of a list that commas or white space separate.
+pub fn words(list: &str) -> impl Iterator<Item = &str> {
+    text::comma_list(list).flat_map(str::split_whitespace)
 }

@@ -41,6 +41,10 @@ impl From<v1::Ingress> for Ingress {
 }
 
 impl Ingress {
+    pub fn has_tls(&self) -> bool {
+        self.spec.tls.as_ref().is_some_and(|tls| !tls.is_empty())
+    }
+
     pub fn routes_like(&self, other: &Self) -> bool {
         (&self.metadata.uid, &self.metadata.annotations, &self.spec, &self.legacy_class)
             == (&other.metadata.uid, &other.metadata.annotations, &other.spec, &other.legacy_class)

@@ -6,35 +6,98 @@ use k8s_openapi::api::networking::v1::IngressBackend;
 use super::Cluster;
 use crate::{
     api::{
-        Service,
+        Service, ServiceType,
         annotations::{self, Found, Layer, Place, switch},
     },
     chain::Authority,
-    routing::Trust,
+    node_ports::{self, Backend},
+    routing::{NodePort, Trust},
 };
 
-/// The Service, and its node port.
+/// Why a backend cannot be reached, with the fix.
+pub(super) struct Fault {
+    pub message: String,
+    /// Set if Kubernetes would not open a node port for it, and may yet.
+    pub refused: Option<Backend>,
+}
+
+impl From<String> for Fault {
+    fn from(message: String) -> Self {
+        Self { message, refused: None }
+    }
+}
+
+/// The Service, the node port that leads to it, and the port for health checks if it has one.
 pub(super) fn resolve<'a>(
     backend: &IngressBackend,
     namespace: Option<&str>,
+    class: &str,
     cluster: &Cluster<'a>,
-) -> Result<(&'a Service, u16), String> {
-    let reference = backend.service.as_ref().ok_or("a resource cannot be a backend; name a Service")?;
-    let name = &reference.name;
-    let service = cluster.services.get(&Key::new(namespace, name));
-    let service = service.ok_or_else(|| format!("there is no Service {name}; create it"))?;
-    let ports =
-        service.ports.as_ref().ok_or_else(|| format!("Service {name} has no node ports; set its type to NodePort"))?;
+) -> Result<(&'a Service, NodePort, Option<u16>), Fault> {
+    let reference =
+        backend.service.as_ref().ok_or_else(|| "a resource cannot be a backend; name a Service".to_owned())?;
+    let (name, key) = (&reference.name, Key::new(namespace, &reference.name));
+    let service = cluster.services.get(&key).ok_or_else(|| format!("there is no Service {name}; create it"))?;
+    let opens_ports = cluster.policy.node_port_services;
+    match service.r#type {
+        ServiceType::ExternalName => {
+            return Err(format!(
+                "Service {name} is an ExternalName, which no node port can lead to; name one with endpoints"
+            )
+            .into());
+        }
+        ServiceType::ClusterIp if !opens_ports => {
+            return Err(format!("Service {name} has no node ports; set its type to NodePort").into());
+        }
+        _ => {}
+    }
 
     let wanted = reference.port.clone().unwrap_or_default();
     let wanted_name = wanted.name.filter(|name| !name.is_empty());
-    let port = ports
-        .iter()
-        .find(|port| wanted.number == Some(port.number) || (wanted_name.is_some() && wanted_name == port.name));
+    let mut ports = service.ports.iter();
+    let port =
+        ports.find(|port| wanted.number == Some(port.number) || (wanted_name.is_some() && wanted_name == port.name));
     let title = wanted_name.unwrap_or_else(|| wanted.number.unwrap_or_default().to_string());
     let port = port.ok_or_else(|| format!("Service {name} has no TCP port {title}; add it, or name another"))?;
-    let on_node = port.on_node.ok_or_else(|| format!("port {title} of Service {name} has no nodePort; set one"))?;
-    Ok((service, on_node))
+    let backend = Backend { service: key, port: port.number };
+    match port.on_node {
+        Some(on_node) => Ok((service, NodePort::Open(on_node), service.health_port)),
+        // Only in a file given to `plan`.
+        None if service.r#type == ServiceType::NodePort => Ok((service, NodePort::Pending(backend), None)),
+        None if opens_ports => Ok((service, own_node_port(service, backend, class, cluster)?, None)),
+        None => Err(format!("port {title} of Service {name} has no nodePort; set one").into()),
+    }
+}
+
+fn own_node_port(original: &Service, backend: Backend, class: &str, cluster: &Cluster<'_>) -> Result<NodePort, Fault> {
+    let (key, name) = (node_ports::key(class, &backend.service), &backend.service.name);
+    let own = cluster.services.get(&key);
+    if own.is_some_and(|own| !node_ports::is_for(class, own)) {
+        return Err(format!(
+            "Service {} has the name that the NodePort Service for {name} needs; rename or delete it",
+            key.name
+        )
+        .into());
+    }
+    if let Some(on_node) = own.and_then(|own| own.port(backend.port)?.on_node) {
+        return Ok(NodePort::Open(on_node));
+    }
+    if original.selector.is_empty() && !cluster.policy.sees_endpoint_slices {
+        return Err(format!(
+            "Service {name} has no selector, and the controller may not list EndpointSlices; grant that"
+        )
+        .into());
+    }
+    match cluster.refusals.get(&key) {
+        Some(refusal) => Err(Fault {
+            message: format!(
+                "Kubernetes would not open a node port for Service {name}: {}; allow that, and it is tried again",
+                refusal.cause
+            ),
+            refused: Some(backend),
+        }),
+        None => Ok(NodePort::Pending(backend)),
+    }
 }
 
 /// None for plain HTTP.

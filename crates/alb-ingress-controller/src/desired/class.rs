@@ -9,7 +9,7 @@ use hawser_core::{Problem, text};
 use ipnet::IpNet;
 use serde::Serialize;
 
-use super::{Cluster, backend, ingress::Options};
+use super::{Cluster, Defaults, backend, options::Options};
 use crate::{
     api::annotations::{self, Layer, read_optional, switch},
     names,
@@ -35,20 +35,34 @@ pub enum Address {
     Private,
 }
 
+pub(super) struct Class<'a> {
+    pub name: String,
+    pub layer: Layer<'a>,
+    pub options: Options,
+    pub balancer: Balancer,
+}
+
 /// Any fault stops the class, since a guess could expose what was meant to be closed.
-pub(super) fn read(class: Layer<'_>, cluster: &Cluster<'_>, warnings: &mut Vec<String>) -> Result<Balancer, Problem> {
+pub(super) fn read<'a>(
+    class: Layer<'a>,
+    defaults: Defaults,
+    cluster: &Cluster<'_>,
+    warnings: &mut Vec<String>,
+) -> Result<Class<'a>, Problem> {
     let layers = &[class];
     let mut read = || {
         read_optional(layers, annotations::NETWORK_MODE, network_mode)?;
+        let defaults = read_optional(layers, annotations::ROUTING_DEFAULTS, Defaults::parse)?.unwrap_or(defaults);
         // What Ingresses inherit is checked here, so that one typo does not take all their routes away.
-        Options::read(layers)?;
+        let options = Options::read(layers, defaults)?;
         backend::trust(layers, cluster)?;
-        Ok(Balancer {
+        let balancer = Balancer {
             address: address(class, warnings)?,
             plan: read_optional(layers, annotations::PLAN, name)?.unwrap_or_else(|| DEFAULT_PLAN.to_owned()),
             source_ranges: annotations::read(layers, annotations::SOURCE_RANGES, source_ranges)?.unwrap_or_default(),
             firewall: read_optional(layers, annotations::FIREWALL, name)?,
-        })
+        };
+        Ok(Class { name: class.meta.name.clone().unwrap_or_default(), layer: class, options, balancer })
     };
     read().map_err(|fault: String| {
         Problem::terminal("InvalidIngressClass", format!("{fault}. Until then the load balancer stays as it is"))
@@ -76,11 +90,15 @@ fn name(name: &str) -> Result<String, &'static str> {
     Some(name.to_ascii_lowercase()).filter(|name| names::is_name(name)).ok_or(names::NAME_FORM)
 }
 
+pub(super) fn range(item: &str) -> Option<IpNet> {
+    item.parse().or_else(|_| item.parse::<IpAddr>().map(IpNet::from)).ok()
+}
+
 fn source_ranges(list: &str) -> Result<BTreeSet<String>, String> {
     let mut ranges = BTreeSet::new();
-    for item in text::comma_list(list).flat_map(str::split_whitespace) {
-        let range = item.parse::<IpNet>().or_else(|_| item.parse::<IpAddr>().map(IpNet::from));
-        let range = range.map_err(|_| format!("write {} as a range such as 203.0.113.0/24", text::quote(item)))?;
+    for item in annotations::words(list) {
+        let range =
+            range(item).ok_or_else(|| format!("write {} as a range such as 203.0.113.0/24", text::quote(item)))?;
         ranges.insert(range.trunc().to_string());
         if ranges.len() > MAX_SOURCE_RANGES {
             return Err(format!("STACKIT allows {MAX_SOURCE_RANGES} ranges, so merge some"));

@@ -6,19 +6,26 @@ use hawser_core::{Key, text};
 use kube::ResourceExt;
 
 use super::{backend, ingress};
-use crate::api::{
-    Content, Ingress, IngressClass, Node, Secret, Service,
-    annotations::{self, Layer, Place},
+use crate::{
+    api::{
+        Content, Ingress, IngressClass, Node, Secret, Service,
+        annotations::{self, Layer, Place},
+    },
+    node_ports::Refusal,
 };
 
 const DEFAULT_CLASS: &str = "ingressclass.kubernetes.io/is-default-class";
 
 /// The flags that say who may publish what.
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct Policy {
     pub legacy_class_annotation: bool,
     pub default_class: bool,
     pub exclusive_hosts: bool,
+    pub node_port_services: bool,
+    /// False under a role that was made for STACKIT's controller.
+    pub sees_endpoint_slices: bool,
 }
 
 pub struct Cluster<'a> {
@@ -30,6 +37,8 @@ pub struct Cluster<'a> {
     pub services: BTreeMap<Key, &'a Service>,
     /// At least those of [`secrets_for`](Self::secrets_for) that exist.
     pub secrets: BTreeMap<Key, &'a Secret>,
+    /// By the key of the NodePort Service that Kubernetes would not take.
+    pub refusals: BTreeMap<Key, Refusal>,
 }
 
 impl<'a> Cluster<'a> {

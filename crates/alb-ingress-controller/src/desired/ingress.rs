@@ -1,82 +1,71 @@
 //! One Ingress as claims on the routing table.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    num::NonZeroU16,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{Key, text};
 use k8s_openapi::api::networking::v1::{HTTPIngressPath, IngressBackend, IngressRule};
 
-use super::{Cluster, Member, backend};
+use super::{Cluster, Member, backend, class::Class, foreign::Foreign, options::Options, path};
 use crate::{
     api::{
-        Ingress,
-        annotations::{self, Layer, Place, read, read_optional, switch},
+        Ingress, Service,
+        annotations::{self, Layer, Place},
     },
-    names,
-    routing::{ANY_HOST, Claim, Cookie, Path, Pool, Protocol, Rule, Standing, Trust},
+    node_ports::Backend,
+    routing::{ANY_HOST, Claim, Path, Pool, Protocol, Rule, Standing, Trust},
 };
 
-const MAX_PATH_CHARS: usize = 253;
-const MAX_COOKIE_SECONDS: u32 = 99_999_999;
 /// An Ingress may have thousands of paths, and each warning is two Events.
 const MAX_WARNINGS: usize = 10;
 
-/// Where an ACME server looks for proof that a host is ours: always over HTTP, and always on port 80.
-const CHALLENGE_PATH: &str = "/.well-known/acme-challenge/";
+/// An ACME server always asks over HTTP, and always on port 80.
 const CHALLENGE_LISTENER: (u16, Protocol) = (80, Protocol::Http);
-
-/// What an Ingress sets for all of its rules, or inherits from its class.
-pub(super) struct Options {
-    priority: i64,
-    http_port: Option<u16>,
-    https_port: u16,
-    websocket: bool,
-    cookie: Option<Cookie>,
-}
-
-impl Options {
-    pub fn read(layers: &[Layer<'_>]) -> Result<Self, String> {
-        let port = |port: &str| port.parse().map(NonZeroU16::get).map_err(|_| "write a port from 1 to 65535");
-        let priority = |priority: &str| priority.parse().map_err(|_| "write a whole number");
-        let name = |name: &str| names::is_name(name).then(|| name.to_owned()).ok_or(names::NAME_FORM);
-        let seconds = |seconds: &str| {
-            let seconds = seconds.strip_suffix('s').unwrap_or(seconds).parse().ok();
-            seconds
-                .filter(|seconds| *seconds <= MAX_COOKIE_SECONDS)
-                .ok_or("write a number of seconds, of up to 8 digits")
-        };
-        let http_port = read(layers, annotations::HTTP_PORT, port)?.unwrap_or(80);
-        let seconds = read(layers, annotations::COOKIE_TTL, seconds)?.unwrap_or(0);
-        Ok(Self {
-            priority: read(layers, annotations::PRIORITY, priority)?.unwrap_or(0),
-            http_port: (read(layers, annotations::HTTPS_ONLY, switch)? != Some(true)).then_some(http_port),
-            https_port: read(layers, annotations::HTTPS_PORT, port)?.unwrap_or(443),
-            websocket: read(layers, annotations::WEBSOCKET, switch)? == Some(true),
-            cookie: read_optional(layers, annotations::COOKIE_NAME, name)?.map(|name| Cookie { name, seconds }),
-        })
-    }
-}
 
 pub(super) struct Tenant<'a> {
     pub ingress: &'a Ingress,
     pub priority: i64,
     /// Each with the field that asks for it.
     pub routes: Vec<(String, Claim)>,
+    /// A canary's routes, until it is known which of the routes that they go beside are admitted.
+    pub canary_routes: Vec<(String, Claim)>,
+    /// By field, the backends whose node port Kubernetes has refused.
+    pub refused: BTreeMap<String, Backend>,
     pub warnings: Vec<String>,
+    advice: Vec<String>,
+    is_closed: bool,
 }
 
 impl<'a> Tenant<'a> {
-    pub fn read(ingress: &'a Ingress, class: Layer<'a>, cluster: &Cluster<'a>) -> Self {
+    pub fn read(ingress: &'a Ingress, class: &Class<'a>, cluster: &Cluster<'a>) -> Self {
         let own = Layer { place: Place::Ingress, meta: &ingress.metadata };
-        let mut tenant = Self { ingress, priority: 0, routes: Vec::new(), warnings: own.remarks().collect() };
-        match Options::read(&[own, class]) {
-            Ok(options) => {
-                Reader { tenant: &mut tenant, inherited: [own, class], options, cluster, trusts: BTreeMap::new() }
-                    .read();
+        let foreign = Foreign::read(&ingress.metadata, ingress, &class.balancer);
+        let consequence = if foreign.is_canary { "this canary gets no traffic" } else { "the Ingress answers 503" };
+        let mut tenant = Self {
+            ingress,
+            priority: 0,
+            routes: Vec::new(),
+            canary_routes: Vec::new(),
+            refused: BTreeMap::new(),
+            warnings: foreign.refusals(consequence).chain(own.remarks()).collect(),
+            advice: foreign.advice().collect(),
+            is_closed: foreign.is_refused(),
+        };
+        let mut options = match Options::read(&[own, class.layer], class.options.defaults) {
+            Ok(options) => options,
+            Err(fault) => {
+                tenant.warnings.push(format!("{fault}. Until then this Ingress is not served"));
+                if !tenant.is_closed {
+                    return tenant;
+                }
+                class.options.clone()
             }
-            Err(fault) => tenant.warnings.push(format!("{fault}. Until then this Ingress is not served")),
+        };
+        if own.find(annotations::COOKIE_NAME).is_none() {
+            options.cookie = foreign.cookie.clone().or(options.cookie);
+        }
+        tenant.priority = options.priority;
+        if !foreign.is_canary || foreign.canary_header.is_some() {
+            Reader { tenant: &mut tenant, own, class, options, foreign, cluster, services: BTreeMap::new() }.read();
         }
         tenant
     }
@@ -89,17 +78,31 @@ impl<'a> Tenant<'a> {
             let more = self.warnings.drain(MAX_WARNINGS..).count();
             self.warnings.push(format!("spec: and {}", text::count(more, "more warning")));
         }
-        let (key, uid) = (Key::of(self.ingress), self.ingress.metadata.uid.clone());
-        Member { key, uid, is_admitted: !self.routes.is_empty(), warnings: self.warnings }
+        Member {
+            key: Key::of(self.ingress),
+            uid: self.ingress.metadata.uid.clone(),
+            is_admitted: self.routes.iter().any(|(_, claim)| !claim.is_closed) && !self.is_closed,
+            warnings: self.warnings,
+            advice: self.advice,
+            protocols: self
+                .routes
+                .iter()
+                .filter(|(_, claim)| claim.rule.pool != Pool::DEAD)
+                .map(|(_, claim)| claim.protocol)
+                .collect(),
+        }
     }
 }
 
-pub(super) fn backends(ingress: &Ingress) -> impl Iterator<Item = &IngressBackend> {
-    let paths = ingress.spec.rules.iter().flatten().flat_map(paths);
-    paths.map(|path| &path.backend).chain(&ingress.spec.default_backend)
+pub(super) fn paths(ingress: &Ingress) -> impl Iterator<Item = &HTTPIngressPath> {
+    ingress.spec.rules.iter().flatten().flat_map(paths_of)
 }
 
-fn paths(rule: &IngressRule) -> &[HTTPIngressPath] {
+pub(super) fn backends(ingress: &Ingress) -> impl Iterator<Item = &IngressBackend> {
+    paths(ingress).map(|path| &path.backend).chain(&ingress.spec.default_backend)
+}
+
+fn paths_of(rule: &IngressRule) -> &[HTTPIngressPath] {
     rule.http.as_ref().map_or(&[], |http| &http.paths)
 }
 
@@ -109,116 +112,182 @@ fn host(rule: &IngressRule) -> &str {
 
 struct Reader<'r, 'a> {
     tenant: &'r mut Tenant<'a>,
-    inherited: [Layer<'a>; 2],
+    own: Layer<'a>,
+    class: &'r Class<'a>,
     options: Options,
+    foreign: Foreign,
     cluster: &'r Cluster<'a>,
     /// By Service and by whether it is a guest. Thousands of paths may share one, with its annotations and its CA.
-    trusts: BTreeMap<(Key, bool), Result<Option<Trust>, String>>,
+    services: BTreeMap<(Key, bool), Treatment>,
+}
+
+/// What the annotations say about one Service.
+#[derive(Clone)]
+enum Treatment {
+    Served(Option<Trust>),
+    Invalid(String),
+    Closed,
+}
+
+/// Where a path's requests go.
+struct Destination {
+    pool: Pool,
+    standing: Standing,
+    is_closed: bool,
+}
+
+impl Destination {
+    fn closed(standing: Standing) -> Self {
+        Self { pool: Pool::DEAD, standing, is_closed: true }
+    }
 }
 
 impl Reader<'_, '_> {
     fn read(mut self) {
-        self.tenant.priority = self.options.priority;
-        let spec = &self.tenant.ingress.spec;
+        let (spec, aliases) = (&self.tenant.ingress.spec, std::mem::take(&mut self.foreign.aliases));
         let rules = spec.rules.as_deref().unwrap_or_default();
+        // An alias is another name for one host, the first.
+        let aliased = rules.iter().map(host).find(|host| *host != ANY_HOST);
+        let names = |host| {
+            let aliases = aliases.iter().map(String::as_str).filter(|alias| Some(host) == aliased && *alias != host);
+            [host].into_iter().chain(aliases).collect::<Vec<_>>()
+        };
         for (rule_index, rule) in rules.iter().enumerate() {
             if rule.http.is_none() && spec.default_backend.is_none() {
                 self.warn(&format!("spec.rules[{rule_index}]"), "has no paths; add some, or a spec.defaultBackend");
             }
-            for (index, entry) in paths(rule).iter().enumerate() {
-                let field = format!("spec.rules[{rule_index}].http.paths[{index}]");
-                match path(entry) {
-                    Ok((path, rank)) => {
-                        let is_challenge = matches!(&path, Path::Exact(path) if path.starts_with(CHALLENGE_PATH));
-                        let standing = if is_challenge { Standing::Guest } else { Standing::Full };
-                        self.claim(&field, &[host(rule)], (path, rank), &entry.backend, standing);
-                    }
-                    Err(fault) => self.warn(&format!("{field}.path"), &fault),
-                }
+            for (index, entry) in paths_of(rule).iter().enumerate() {
+                self.read_path(&format!("spec.rules[{rule_index}].http.paths[{index}]"), &names(host(rule)), entry);
             }
         }
         if let Some(backend) = &spec.default_backend {
-            let mut seen = BTreeSet::new();
-            let hosts: Vec<&str> = rules.iter().map(host).chain([ANY_HOST]).filter(|host| seen.insert(*host)).collect();
-            self.claim("spec.defaultBackend", &hosts, (Path::prefix("/"), 0), backend, Standing::Fallback);
+            let (field, mut seen) = ("spec.defaultBackend", BTreeSet::new());
+            let hosts: Vec<&str> =
+                rules.iter().map(host).flat_map(names).chain([ANY_HOST]).filter(|host| seen.insert(*host)).collect();
+            if self.has_listener(Standing::Fallback) {
+                let destination = self.destination(field, backend, Standing::Fallback);
+                self.claim(field, &hosts, (Path::prefix("/"), 0), &destination);
+            }
+        }
+        if self.foreign.is_canary {
+            self.tenant.canary_routes = std::mem::take(&mut self.tenant.routes);
         }
     }
 
-    fn claim(
-        &mut self,
-        field: &str,
-        hosts: &[&str],
-        (path, rank): (Path, u8),
-        backend: &IngressBackend,
-        standing: Standing,
-    ) {
-        let listeners = self.listeners(standing);
-        if listeners.is_empty() {
-            let fault =
-                format!("is missing, though {} is set; add it. Until then nothing is served", annotations::HTTPS_ONLY);
-            return self.warn("spec.tls", &fault);
+    fn read_path(&mut self, field: &str, hosts: &[&str], entry: &HTTPIngressPath) {
+        let (matched, mut is_closed) = (path::read(entry, self.options.defaults), self.tenant.is_closed);
+        match &matched {
+            _ if self.foreign.has_regex && path::is_regex(entry) => {}
+            Ok(matched) => {
+                let standing = if path::is_challenge(&matched.0) { Standing::Guest } else { Standing::Full };
+                if !self.has_listener(standing) {
+                    return;
+                }
+                let destination = self.destination(field, &entry.backend, standing);
+                is_closed = destination.is_closed;
+                self.claim(field, hosts, matched.clone(), &destination);
+            }
+            Err(fault) => self.warn(&format!("{field}.path"), fault),
         }
-        let (pool, standing) = self.pool(field, backend, standing);
-        let rule = Rule { path, rank, pool, websocket: self.options.websocket, cookie: self.options.cookie.clone() };
-        for (port, protocol) in listeners {
-            let claim = |host: &&str| Claim { port, protocol, host: (*host).to_owned(), rule: rule.clone(), standing };
-            self.tenant.routes.extend(hosts.iter().map(|host| (field.to_owned(), claim(host))));
+        // Its author may have meant more than this load balancer would match, and none of that may fall through.
+        let is_wider =
+            |widest: &Path| path::is_regex(entry) || matched.as_ref().map_or(true, |(path, _)| path != widest);
+        if let Some(widest) = path::widest(entry).filter(|widest| is_closed && is_wider(widest)) {
+            self.claim(field, hosts, (widest, 0), &Destination::closed(Standing::Fallback));
+        }
+    }
+
+    fn claim(&mut self, field: &str, hosts: &[&str], (path, rank): (Path, u8), destination: &Destination) {
+        let Destination { pool, standing, is_closed } = destination;
+        let (Options { websocket, cookie, .. }, header) = (self.options.clone(), self.foreign.canary_header.clone());
+        let rule = Rule { path, rank, pool: pool.clone(), websocket, cookie, header };
+        // Where another controller would redirect, plain HTTP must reach no other rule.
+        let redirects = self.foreign.is_https_only && self.own.find(annotations::HTTPS_ONLY).is_none();
+        for (port, protocol) in self.listeners(*standing) {
+            let mut claim = Claim {
+                port,
+                protocol,
+                host: String::new(),
+                rule: rule.clone(),
+                standing: *standing,
+                is_closed: *is_closed,
+            };
+            if redirects && protocol == Protocol::Http && *standing != Standing::Guest && !is_closed {
+                (claim.rule.pool, claim.standing, claim.is_closed) = (Pool::DEAD, Standing::Shield, true);
+            }
+            let on = |host: &&str| (field.to_owned(), Claim { host: (*host).to_owned(), ..claim.clone() });
+            self.tenant.routes.extend(hosts.iter().map(on));
         }
     }
 
     fn listeners(&self, standing: Standing) -> Vec<(u16, Protocol)> {
-        let has_tls = self.tenant.ingress.spec.tls.as_ref().is_some_and(|tls| !tls.is_empty());
+        let Options { http_port, https_port, is_https_only, .. } = self.options;
         let challenge = (standing == Standing::Guest).then_some(CHALLENGE_LISTENER);
-        let http = self.options.http_port.map(|port| (port, Protocol::Http)).filter(|http| Some(*http) != challenge);
-        challenge.into_iter().chain(http).chain(has_tls.then_some((self.options.https_port, Protocol::Https))).collect()
+        // A canary is served wherever the route is that it goes beside, so any one listener will do.
+        let has_http = !is_https_only || self.foreign.is_canary;
+        let http = Some((http_port, Protocol::Http)).filter(|http| has_http && Some(*http) != challenge);
+        let https = self.tenant.ingress.has_tls().then_some((https_port, Protocol::Https));
+        challenge.into_iter().chain(http).chain(https).collect()
+    }
+
+    fn has_listener(&mut self, standing: Standing) -> bool {
+        let is_missing = self.listeners(standing).is_empty();
+        if is_missing {
+            let fault =
+                format!("is missing, though {} is set; add it. Until then nothing is served", annotations::HTTPS_ONLY);
+            self.warn("spec.tls", &fault);
+        }
+        !is_missing
     }
 
     /// A broken backend keeps its place, or its requests would reach whoever has the shorter path.
-    fn pool(&mut self, field: &str, backend: &IngressBackend, standing: Standing) -> (Pool, Standing) {
-        let (service, port) =
-            match backend::resolve(backend, self.tenant.ingress.metadata.namespace.as_deref(), self.cluster) {
-                Ok(found) => found,
-                Err(fault) => {
-                    let field =
-                        if standing == Standing::Fallback { field.to_owned() } else { format!("{field}.backend") };
-                    self.warn(&field, &format!("{fault}. Until then it answers 503"));
-                    return (Pool::DEAD, standing);
-                }
-            };
-        let (own, is_guest) = (Layer { place: Place::Service, meta: &service.metadata }, standing == Standing::Guest);
-        let trust = self.trusts.entry((Key::of(service), is_guest)).or_insert_with(|| {
-            self.tenant.warnings.extend(own.remarks());
-            // A challenge's solver speaks plain HTTP, whatever the other backends do.
-            let inherited = self.inherited.into_iter().filter(|_| !is_guest);
-            backend::trust(&[own].into_iter().chain(inherited).collect::<Vec<_>>(), self.cluster)
-        });
-        match trust.clone() {
-            Ok(tls) => (Pool { port, tls, health_port: service.health_port }, standing),
-            Err(fault) => {
+    fn destination(&mut self, field: &str, backend: &IngressBackend, standing: Standing) -> Destination {
+        // Other controllers let a challenge past their access controls too.
+        if self.tenant.is_closed && standing != Standing::Guest {
+            return Destination::closed(standing);
+        }
+        let namespace = self.tenant.ingress.metadata.namespace.as_deref();
+        let (service, port, health_port) = match backend::resolve(backend, namespace, &self.class.name, self.cluster) {
+            Ok(found) => found,
+            Err(backend::Fault { message, refused }) => {
+                self.tenant.refused.extend(refused.map(|backend| (field.to_owned(), backend)));
+                let field = if standing == Standing::Fallback { field.to_owned() } else { format!("{field}.backend") };
+                self.warn(&field, &format!("{message}. Until then it answers 503"));
+                return Destination { pool: Pool::DEAD, standing, is_closed: false };
+            }
+        };
+        match self.treatment(service, standing == Standing::Guest) {
+            Treatment::Served(tls) => Destination { pool: Pool { port, tls, health_port }, standing, is_closed: false },
+            Treatment::Closed => Destination::closed(standing),
+            Treatment::Invalid(fault) => {
                 self.warn(field, &format!("not served, because of {fault}"));
-                (Pool::DEAD, Standing::Shield)
+                Destination { pool: Pool::DEAD, standing: Standing::Shield, is_closed: false }
             }
         }
+    }
+
+    fn treatment(&mut self, service: &Service, is_guest: bool) -> Treatment {
+        let (key, own) = (Key::of(service), Layer { place: Place::Service, meta: &service.metadata });
+        let treatment = self.services.entry((key.clone(), is_guest)).or_insert_with(|| {
+            let foreign = Foreign::read(&service.metadata, self.tenant.ingress, &self.class.balancer);
+            let refusals =
+                foreign.refusals("its paths answer 503").map(|refusal| format!("Service {}, {refusal}", key.name));
+            self.tenant.warnings.extend(refusals.chain(own.remarks()));
+            if foreign.is_refused() {
+                return Treatment::Closed;
+            }
+            // A challenge's solver speaks plain HTTP, whatever the other backends do.
+            let inherited = [self.own, self.class.layer].into_iter().filter(|_| !is_guest);
+            let layers: Vec<_> = [own].into_iter().chain(inherited).collect();
+            let is_decided = layers.iter().take(2).any(|layer| layer.find(annotations::TLS_ENABLED).is_some());
+            let asked = foreign.backend_tls.or(self.foreign.backend_tls.clone()).filter(|_| !is_guest && !is_decided);
+            backend::trust(&layers, self.cluster)
+                .map_or_else(Treatment::Invalid, |tls| Treatment::Served(tls.or(asked)))
+        });
+        treatment.clone()
     }
 
     fn warn(&mut self, field: &str, fault: &str) {
         self.tenant.warnings.push(format!("{field}: {fault}"));
     }
-}
-
-/// The match, and its rank: an implementation-specific path is exact too, but comes after those that say so.
-fn path(entry: &HTTPIngressPath) -> Result<(Path, u8), String> {
-    let path = entry.path.as_deref().unwrap_or_default();
-    if path.chars().count() > MAX_PATH_CHARS {
-        return Err(format!("not served, since STACKIT allows {MAX_PATH_CHARS} characters; shorten it"));
-    }
-    if let Some(odd) = path.chars().find(|c| c.is_whitespace() || c.is_control() || "?#".contains(*c)) {
-        return Err(format!("not served, since no request's path can hold {odd:?}; remove or percent-encode it"));
-    }
-    Ok(match entry.path_type.as_str() {
-        _ if path.is_empty() => (Path::prefix("/"), 0),
-        "Prefix" => (Path::prefix(path), 0),
-        "Exact" => (Path::Exact(path.to_owned()), 0),
-        _ => (Path::Exact(path.to_owned()), 1),
-    })
 }

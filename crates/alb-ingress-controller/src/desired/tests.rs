@@ -1,3 +1,6 @@
+mod canary;
+mod defaults;
+mod foreign;
 mod input;
 mod prescription;
 
@@ -97,7 +100,11 @@ fn a_broken_backend_answers_503_and_says_why() {
             "udp",
             json!({ "type": "NodePort", "ports": [{ "port": 80, "protocol": "UDP", "nodePort": 1 }] }),
         ))
-        .with_service(service("portless", json!({ "type": "LoadBalancer", "ports": [{ "port": 80 }] })));
+        .with_service(service(
+            "portless",
+            json!({ "type": "LoadBalancer", "allocateLoadBalancerNodePorts": false, "ports": [{ "port": 80 }] }),
+        ));
+    world.policy.node_port_services = false;
     let rules = world.ingresses[0].spec.rules.as_mut().unwrap();
     rules[5].http.as_mut().unwrap().paths[0].backend = parse(json!({ "resource": { "kind": "Bucket", "name": "b" } }));
     rules[6].http.as_mut().unwrap().paths[0].backend =

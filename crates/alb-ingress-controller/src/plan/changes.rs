@@ -12,7 +12,8 @@ use super::render::{IDLE_LISTENER, address_of, path_of, pool_of};
 use crate::{
     desired::Address,
     names,
-    routing::{Pool, Trust},
+    node_ports::Backend,
+    routing::{NodePort, Pool, Trust},
     stackit::wire::{Host, Listener, LoadBalancer, Rule},
 };
 
@@ -36,8 +37,14 @@ pub struct Changes {
 }
 
 /// `title` names a certificate, given its id.
-pub fn between(live: Option<&LoadBalancer>, wanted: &LoadBalancer, title: impl Fn(&str) -> String) -> Changes {
-    let (before, after) = (live.map(|live| facts(live, &title)).unwrap_or_default(), facts(wanted, &title));
+pub fn between(
+    live: Option<&LoadBalancer>,
+    wanted: &LoadBalancer,
+    pending: &BTreeMap<String, Backend>,
+    title: impl Fn(&str) -> String,
+) -> Changes {
+    let (before, after) =
+        (live.map(|live| facts(live, pending, &title)).unwrap_or_default(), facts(wanted, pending, &title));
     let mut changes = Changes::default();
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (topic, subject) = key;
@@ -54,10 +61,14 @@ pub fn between(live: Option<&LoadBalancer>, wanted: &LoadBalancer, title: impl F
     changes
 }
 
-fn facts(balancer: &LoadBalancer, title: impl Fn(&str) -> String) -> Facts {
+fn facts(balancer: &LoadBalancer, pending: &BTreeMap<String, Backend>, title: impl Fn(&str) -> String) -> Facts {
     let mut facts = settings(balancer);
-    let pools: BTreeMap<&str, String> =
-        balancer.target_pools.iter().map(|pool| (pool.name.as_str(), describe(&pool_of(pool)))).collect();
+    let pools = balancer.target_pools.iter().map(|rendered| {
+        let mut pool = pool_of(rendered);
+        pool.port = pending.get(&rendered.name).cloned().map_or(pool.port, NodePort::Pending);
+        (rendered.name.as_str(), describe(&pool))
+    });
+    let pools: BTreeMap<&str, String> = pools.collect();
     for listener in
         balancer.listeners.iter().filter(|listener| listener.name != IDLE_LISTENER || !listener.hosts().is_empty())
     {
@@ -151,7 +162,10 @@ fn describe(pool: &Pool) -> String {
         Some(Trust::Anyone) => " over unverified TLS".to_owned(),
     };
     let health = pool.health_port.map(|port| format!(", health on port {port}")).unwrap_or_default();
-    format!("node port {}{tls}{health}", pool.port)
+    match &pool.port {
+        NodePort::Open(port) => format!("node port {port}{tls}{health}"),
+        NodePort::Pending(backend) => format!("a new node port for {backend}{tls}"),
+    }
 }
 
 /// Only pools that a rule leads to count.

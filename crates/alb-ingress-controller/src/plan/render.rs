@@ -8,7 +8,8 @@ use crate::{
     chain::Authority,
     desired::{Address, Desired},
     names,
-    routing::{self, Path, Pool, Protocol, Trust},
+    node_ports::Backend,
+    routing::{self, NodePort, Path, Pool, Protocol, Trust},
     stackit::wire::{self, HealthCheck, LoadBalancer, Target, TargetPool, TlsConfig},
 };
 
@@ -47,7 +48,12 @@ pub fn set_address(body: &mut LoadBalancer, address: &Address) {
 }
 
 /// `certificates` has the ids for each HTTPS port. A port without any is left out.
-pub fn render(live: &LoadBalancer, desired: &Desired, certificates: &BTreeMap<u16, Vec<String>>) -> LoadBalancer {
+/// Also returns the pools that have no node port yet, by name.
+pub fn render(
+    live: &LoadBalancer,
+    desired: &Desired,
+    certificates: &BTreeMap<u16, Vec<String>>,
+) -> (LoadBalancer, BTreeMap<String, Backend>) {
     let mut body = live.clone();
     body.plan_id.clone_from(&desired.balancer.plan);
     body.options.access_control.allowed_source_ranges = desired.balancer.source_ranges.iter().cloned().collect();
@@ -80,9 +86,28 @@ pub fn render(live: &LoadBalancer, desired: &Desired, certificates: &BTreeMap<u1
             Vec::new(),
         ));
     }
+    let pending = pools.rendered.iter().filter_map(|(wanted, pool)| match &wanted.port {
+        NodePort::Pending(backend) => Some((pool.name.clone(), backend.clone())),
+        NodePort::Open(_) => None,
+    });
+    let pending = pending.collect();
     body.target_pools = pools.rendered.into_values().collect();
     body.target_pools.sort_by(|one, other| one.name.cmp(&other.name));
-    body
+    (body, pending)
+}
+
+/// Gives the pool `pending` its node port, and the name that goes with that.
+pub fn fill_in_port(body: &mut LoadBalancer, pending: &str, port: u16) {
+    let Some(mut pool) = body.pool(pending).cloned() else { return };
+    pool.target_port = port;
+    pool.name = free_name(&pool_of(&pool), |name| body.pool(name).is_some());
+    let hosts = body.listeners.iter_mut().filter_map(|listener| listener.http.as_mut()?.hosts.as_mut()).flatten();
+    for rule in hosts.flat_map(|host| &mut host.rules).filter(|rule| rule.target_pool == pending) {
+        rule.target_pool.clone_from(&pool.name);
+    }
+    body.target_pools.retain(|pool| pool.name != pending);
+    body.target_pools.push(pool);
+    body.target_pools.sort_by(|one, other| one.name.cmp(&other.name));
 }
 
 fn finish(
@@ -99,8 +124,14 @@ fn finish(
 fn host<'a>(live: &[wire::Host], name: &str, rules: &'a [routing::Rule], pools: &mut Pools<'a>) -> wire::Host {
     let live = live.iter().find(|host| host.host == name).cloned().unwrap_or_default();
     let rules = rules.iter().map(|wanted| {
-        let same = live.rules.iter().find(|rule| path_of(rule) == wanted.path && !rule.has_conditions());
-        let mut rule = same.cloned().unwrap_or_default();
+        let headers = Vec::from_iter(
+            wanted.header.iter().map(|header| json!({ "name": header.name, "exactMatch": header.value })),
+        );
+        let is_same = |rule: &&wire::Rule| {
+            path_of(rule) == wanted.path && rule.headers == headers && rule.query_parameters.is_empty()
+        };
+        let mut rule = live.rules.iter().find(is_same).cloned().unwrap_or_default();
+        rule.headers = headers;
         match &wanted.path {
             Path::Exact(path) => rule.path.exact_match.clone_from(path),
             Path::Prefix(path) => rule.path.prefix.clone_from(path),
@@ -154,13 +185,16 @@ impl<'a> Pools<'a> {
         if let Some(pool) = self.rendered.get(wanted) {
             return pool.name.clone();
         }
-        let on_port = || self.live.target_pools.iter().filter(|pool| pool.target_port == wanted.port);
+        let port = if let NodePort::Open(port) = wanted.port { port } else { 0 };
+        let on_port = || self.live.target_pools.iter().filter(|pool| pool.target_port == port);
+        let is_taken =
+            |name: &str| self.live.pool(name).is_some() || self.rendered.values().any(|pool| pool.name == name);
         // Under its live name a pool keeps its connections and what its health checks have learnt.
         let mut pool = on_port().find(|pool| pool_of(pool) == *wanted).cloned().unwrap_or_else(|| {
             let kin = on_port().next().cloned().unwrap_or_default();
             TargetPool {
-                name: self.free_name(wanted),
-                target_port: wanted.port,
+                name: free_name(wanted, is_taken),
+                target_port: port,
                 tls_config: tls(wanted.tls.as_ref()),
                 active_health_check: health_check(wanted),
                 ..kin
@@ -169,18 +203,19 @@ impl<'a> Pools<'a> {
         pool.targets.clone_from(&self.targets);
         self.rendered.entry(wanted).or_insert(pool).name.clone()
     }
+}
 
-    fn free_name(&self, wanted: &Pool) -> String {
-        let mut name = match wanted {
-            _ if *wanted == Pool::DEAD => "no-backend".to_owned(),
-            Pool { port, tls: None, health_port: None } => format!("port-{port}"),
-            Pool { port, .. } => format!("port-{port}-{}", names::short(&hawser_core::digest(wanted))),
-        };
-        while self.live.pool(&name).is_some() || self.rendered.values().any(|pool| pool.name == name) {
-            name = format!("port-{}-{}", wanted.port, names::short(&hawser_core::digest(&name)));
-        }
-        name
+fn free_name(wanted: &Pool, is_taken: impl Fn(&str) -> bool) -> String {
+    let stem = if let NodePort::Open(port) = wanted.port { format!("port-{port}") } else { "pending".to_owned() };
+    let mut name = match wanted {
+        _ if *wanted == Pool::DEAD => "no-backend".to_owned(),
+        Pool { tls: None, health_port: None, .. } => stem.clone(),
+        _ => format!("{stem}-{}", names::short(&hawser_core::digest(wanted))),
+    };
+    while is_taken(&name) {
+        name = format!("{stem}-{}", names::short(&hawser_core::digest(&name)));
     }
+    name
 }
 
 /// What a live pool does, in our terms.
@@ -192,7 +227,11 @@ pub fn pool_of(live: &TargetPool) -> Pool {
         "" => Trust::System,
         pem => Trust::Custom(Authority::parse(pem.as_bytes()).unwrap_or_else(unreadable)),
     });
-    Pool { port: live.target_port, tls, health_port: Some(live.active_health_check.alt_port).filter(|port| *port != 0) }
+    Pool {
+        port: NodePort::Open(live.target_port),
+        tls,
+        health_port: Some(live.active_health_check.alt_port).filter(|port| *port != 0),
+    }
 }
 
 fn tls(trust: Option<&Trust>) -> TlsConfig {

@@ -1,10 +1,15 @@
-//! One write to STACKIT.
+//! One write to STACKIT, or to a NodePort Service.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use hawser_core::Key;
 
-use crate::{chain::Chain, names::Labels, stackit::wire::LoadBalancer};
+use crate::{
+    chain::Chain,
+    names::Labels,
+    node_ports::{self, Backend},
+    stackit::wire::LoadBalancer,
+};
 
 #[derive(Debug)]
 pub enum Step {
@@ -24,6 +29,7 @@ pub enum Step {
         id: String,
         title: String,
     },
+    Service(node_ports::Write),
 }
 
 #[derive(Debug)]
@@ -31,6 +37,8 @@ pub struct Write {
     pub body: Box<LoadBalancer>,
     /// Certificates that `body` refers to by name, since only their upload gives them an id.
     pub awaited: Vec<String>,
+    /// By name, the pools in `body` whose node port an earlier step opens.
+    pub pending: BTreeMap<String, Backend>,
     pub changes: Vec<String>,
 }
 
@@ -42,7 +50,16 @@ impl hawser_core::Step for Step {
             Self::Update(_) => "UpdateLoadBalancer",
             Self::Delete { .. } => "DeleteLoadBalancer",
             Self::DeleteCertificate { .. } => "DeleteCertificate",
+            Self::Service(write) => write.operation(),
         }
+    }
+
+    fn is_upkeep(&self) -> bool {
+        matches!(self, Self::Service(_))
+    }
+
+    fn holds_back(&self, _: &Self) -> bool {
+        !matches!(self, Self::Service(_))
     }
 
     fn details(&self) -> &[String] {
@@ -61,6 +78,7 @@ impl fmt::Display for Step {
             Self::Update(write) => write!(f, "update load balancer {}", write.body.name),
             Self::Delete { name } => write!(f, "delete load balancer {name}"),
             Self::DeleteCertificate { title, .. } => write!(f, "delete certificate {title}"),
+            Self::Service(write) => write.fmt(f),
         }
     }
 }

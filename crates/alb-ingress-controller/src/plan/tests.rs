@@ -16,6 +16,7 @@ const ID: &str = "11111111-1111-4111-8111-111111111111";
 struct Cloud {
     observed: Observed,
     record: Record,
+    class: IngressClass,
 }
 
 impl Cloud {
@@ -23,6 +24,7 @@ impl Cloud {
         Self {
             observed: Observed { candidates: Vec::new(), certificates: Ok([].into()), failures: [].into() },
             record: Record::default(),
+            class: World::new(&[]).class,
         }
     }
 
@@ -41,6 +43,8 @@ impl Cloud {
         Situation {
             id: ID,
             class: "edge",
+            object: &self.class,
+            services: &[],
             cluster: None,
             record,
             observed,
@@ -74,6 +78,7 @@ impl Cloud {
                 stored.push(Certificate { id: name.clone(), name, chain: Some(chain), users: Vec::new() });
             }
             Step::DeleteCertificate { id, .. } => stored.retain(|stored| stored.id != id),
+            Step::Service(write) => panic!("every backend here has a node port: {write}"),
             Step::Delete { .. } => self.observed.candidates.clear(),
             Step::Create(Write { mut body, .. }) | Step::Update(Write { mut body, .. }) => {
                 (body.status, body.private_address) = ("STATUS_READY".into(), "10.0.0.99".into());
@@ -200,7 +205,7 @@ fn an_extra_label_goes_with_its_config_and_others_stay() {
     cloud.live().labels.extend([("ours".into(), "1".into()), ("theirs".into(), "1".into())]);
     cloud.record.labels = vec!["ours".into()];
     cloud.settle(&shop(&[]));
-    assert_eq!(cloud.live().labels.keys().collect::<Vec<_>>(), [CLASS_LABEL, "theirs"]);
+    assert_eq!(cloud.live().labels.keys().collect::<Vec<_>>(), [CLASS_LABEL, DEFAULTS_LABEL, "theirs"]);
     assert!(cloud.record.labels.is_empty());
 }
 

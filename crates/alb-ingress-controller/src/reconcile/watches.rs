@@ -1,12 +1,14 @@
 //! What is watched, and the view of it that the pure code gets.
 
+use std::sync::Arc;
+
 use futures::{StreamExt, TryStreamExt, stream};
 use hawser_core::{Access, App, Cache, Key, Presence, Problem, Waker, decoded};
 
 use crate::{
-    api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR, WholeSecret},
-    chain::KeyPair,
+    api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR},
     desired::{Cluster, Policy},
+    node_ports::Failures,
 };
 
 /// A Secret may change while others are read. One that never stops gets a warning and holds up nobody.
@@ -17,9 +19,10 @@ const READS_AT_ONCE: usize = 8;
 pub struct Watches {
     pub classes: Cache<IngressClass>,
     ingresses: Cache<Ingress>,
-    services: Cache<Service>,
-    secrets: Cache<Secret>,
+    pub services: Cache<Service>,
+    pub secrets: Cache<Secret>,
     nodes: Cache<Node>,
+    pub failures: Arc<Failures>,
     policy: Policy,
 }
 
@@ -33,6 +36,7 @@ impl Watches {
             services: app.watch_related(Presence::Required, None),
             secrets: app.watch_related(Presence::Required, Some(TLS_SELECTOR)),
             nodes: app.watch_related(Presence::Required, None),
+            failures: Arc::new(Failures::new(app.settings().backoff())),
             policy,
         }
     }
@@ -45,8 +49,11 @@ impl Watches {
         waker.follow_with_all(&self.nodes, Node::routes_like);
     }
 
-    pub fn with_ingresses<T>(&self, read: impl FnOnce(&[&Ingress]) -> T) -> T {
-        read(&decoded(&self.ingresses.all(|_| true)).collect::<Vec<_>>())
+    /// Every Ingress, and the Services that a plan may rest a write on.
+    pub fn with_objects<T>(&self, read: impl FnOnce(&[&Ingress], &[&Service]) -> T) -> T {
+        let (ingresses, services) =
+            (self.ingresses.all(|_| true), self.services.all(|_| self.policy.node_port_services));
+        read(&decoded(&ingresses).collect::<Vec<_>>(), &decoded(&services).collect::<Vec<_>>())
     }
 
     pub fn with_cluster<T>(&self, class: &IngressClass, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
@@ -59,6 +66,7 @@ impl Watches {
             nodes: decoded(&nodes).collect(),
             services: decoded(&services).map(|service| (Key::of(service), service)).collect(),
             secrets: [].into(),
+            refusals: self.failures.refusals(),
         };
         let referred_to: Vec<_> = cluster.secrets_for(class).iter().filter_map(|key| self.secrets.get(key)).collect();
         let secrets = decoded(&referred_to).map(|secret| (Key::of(secret), secret)).collect();
@@ -83,9 +91,5 @@ impl Watches {
             reads.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
         }
         Ok(())
-    }
-
-    pub async fn key_pair(&self, secret: Key) -> Result<Option<KeyPair>, Problem> {
-        Ok(self.secrets.fetch::<WholeSecret>(&secret).await?.and_then(|whole| whole.key_pair().ok()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Limit, Listener, Path, Pool, Protocol, Rule, Table};
+use super::{Header, Limit, Listener, Path, Pool, Protocol, Rule, Table};
 
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -11,6 +11,8 @@ pub struct Claim {
     pub host: String,
     pub rule: Rule,
     pub standing: Standing,
+    /// It answers 503 in place of a check that is not made, so its requests must reach no other rule.
+    pub is_closed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +22,8 @@ pub enum Standing {
     Guest,
     /// Yields to any full claim, without complaint.
     Fallback,
+    /// Goes beside a claim that was admitted, and comes after all of those.
+    Canary,
     /// Placed only where its requests would otherwise reach another rule.
     Shield,
 }
@@ -36,9 +40,26 @@ pub enum Refusal {
 
 /// The table, and what became of each claim.
 pub fn admit(claims: &[Claim]) -> (Table, Vec<Result<(), Refusal>>) {
+    let (table, fates) = admit_within(claims, 0);
+    let falls_through = |(claim, fate): (&Claim, &Result<(), Refusal>)| {
+        claim.is_closed && *fate == Err(Refusal::Limit(Limit::POOLS)) && claim.is_covered_by(&table)
+    };
+    if claims.iter().zip(&fates).any(falls_through) { admit_within(claims, 1) } else { (table, fates) }
+}
+
+impl Claim {
+    fn is_covered_by(&self, table: &Table) -> bool {
+        let (Path::Exact(path) | Path::Prefix(path)) = &self.rule.path;
+        table.route(self.port, &self.host, path).is_some()
+    }
+}
+
+fn admit_within(claims: &[Claim], reserved_pools: usize) -> (Table, Vec<Result<(), Refusal>>) {
     let mut fates = vec![Err(Refusal::Unneeded); claims.len()];
-    let mut admission = Admission::default();
-    for round in [&[Standing::Full, Standing::Guest][..], &[Standing::Fallback], &[Standing::Shield]] {
+    let mut admission = Admission { reserved_pools, ..Admission::default() };
+    for round in
+        [&[Standing::Full, Standing::Guest][..], &[Standing::Fallback], &[Standing::Canary], &[Standing::Shield]]
+    {
         for (index, (claim, fate)) in claims.iter().zip(&mut fates).enumerate() {
             if round.contains(&claim.standing) {
                 *fate = admission.place(index, claim);
@@ -72,22 +93,26 @@ struct Admission<'a> {
     /// In no order, and with routes that may yet find no pool.
     draft: Table,
     live_pools: BTreeSet<&'a Pool>,
+    reserved_pools: usize,
     openers: HashMap<u16, usize>,
-    holders: HashMap<(u16, &'a str, &'a Path), (usize, Standing)>,
+    holders: HashMap<Match<'a>, (usize, Standing)>,
 }
+
+/// The port, host, path and header.
+type Match<'a> = (u16, &'a str, &'a Path, Option<&'a Header>);
 
 impl<'a> Admission<'a> {
     fn place(&mut self, index: usize, claim: &'a Claim) -> Result<(), Refusal> {
-        let Claim { port, protocol, host, rule, standing } = claim;
-        let (Path::Exact(path) | Path::Prefix(path)) = &rule.path;
-        if *standing == Standing::Shield && self.draft.route(*port, host, path).is_none() {
+        let Claim { port, protocol, host, rule, standing, .. } = claim;
+        if *standing == Standing::Shield && !claim.is_covered_by(&self.draft) {
             return Err(Refusal::Unneeded);
         }
         let listener = self.draft.0.get(port);
         if let Some((_, opener)) = listener.filter(|open| open.protocol != *protocol).zip(self.openers.get(port)) {
             return Err(Refusal::Protocol(*opener));
         }
-        match (self.holders.get(&(*port, host, &rule.path)), standing) {
+        let matched = (*port, host.as_str(), &rule.path, rule.header.as_ref());
+        match (self.holders.get(&matched), standing) {
             (None, _) => {}
             (Some((_, Standing::Full)), Standing::Fallback) | (Some(_), Standing::Shield) => {
                 return Err(Refusal::Unneeded);
@@ -101,7 +126,11 @@ impl<'a> Admission<'a> {
             (Limit::LISTENERS, self.draft.0.len(), listener.is_none()),
             (Limit::HOSTS, listener.map_or(0, |listener| listener.hosts.len()), rules.is_none()),
             (Limit::RULES, rules.map_or(0, Vec::len), true),
-            (Limit::POOLS, self.live_pools.len(), is_live && !self.live_pools.contains(&rule.pool)),
+            (
+                Limit::POOLS,
+                self.live_pools.len() + self.reserved_pools,
+                is_live && !self.live_pools.contains(&rule.pool),
+            ),
         ] {
             if needs_one && used >= limit.most {
                 return Err(Refusal::Limit(limit));
@@ -111,7 +140,7 @@ impl<'a> Admission<'a> {
         insert(&mut self.draft, claim);
         self.live_pools.extend(is_live.then_some(&rule.pool));
         self.openers.entry(*port).or_insert(index);
-        self.holders.insert((*port, host, &rule.path), (index, *standing));
+        self.holders.insert(matched, (index, *standing));
         Ok(())
     }
 }

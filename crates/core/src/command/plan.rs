@@ -17,6 +17,12 @@ use crate::{
 
 const HAS_CHANGES: u8 = 2;
 
+/// A report in both of the forms that `plan` can print.
+pub struct Printout {
+    pub text: String,
+    pub json: Value,
+}
+
 #[derive(Serialize)]
 struct Report {
     changes: usize,
@@ -30,6 +36,10 @@ pub(super) async fn plan(app: &App, manifests: Option<Vec<Value>>, output: Forma
         Some(manifests) => Some(overlay(app, manifests).await?),
         None => None,
     };
+    if let Some(report) = &app.report {
+        let Printout { text, json } = report().await?;
+        return print_as(output, text, &json).map(|()| ExitCode::SUCCESS);
+    }
     let mut objects = Vec::new();
     for job in &app.jobs {
         let is_chosen = |key: &Key| chosen.as_ref().is_none_or(|chosen| chosen.contains(&(job.kind(), key.clone())));
@@ -40,14 +50,18 @@ pub(super) async fn plan(app: &App, manifests: Option<Vec<Value>>, output: Forma
 
     let changes = objects.iter().map(|object| object.steps.len()).sum();
     let report = Report { changes, errors: objects.iter().filter(|object| object.error).count(), objects };
-    print(&match output {
-        Format::Text => report.to_text()?,
-        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
-    })?;
+    print_as(output, report.to_text()?, &report)?;
     Ok(match report {
         Report { errors: 1.., .. } => ExitCode::FAILURE,
         Report { changes: 1.., .. } => ExitCode::from(HAS_CHANGES),
         _ => ExitCode::SUCCESS,
+    })
+}
+
+fn print_as(output: Format, text: String, json: &impl Serialize) -> anyhow::Result<()> {
+    print(&match output {
+        Format::Text => text,
+        Format::Json => serde_json::to_string_pretty(json)? + "\n",
     })
 }
 
@@ -61,7 +75,8 @@ async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(St
         let namesake = app.sources.iter().find(|source| source.kind().eq_ignore_ascii_case(kind));
         match namesake.map(|source| (source, source.kind(), source.api_version())) {
             Some((source, ours, version)) if ours == kind && version == api_version => {
-                chosen.insert((ours, source.overlay(manifest).await?));
+                let key = source.overlay(manifest).await?;
+                chosen.extend(key.map(|key| (ours, key)));
             }
             Some((_, ours, version)) if group(&version).eq_ignore_ascii_case(group(api_version)) => {
                 bail!("{} in {} is not served; write {ours} in {version}", text::quote(kind), text::quote(api_version));

@@ -74,7 +74,9 @@ pub(super) fn object_digest(object: &impl Resource) -> String {
 /// Covers what the task took from other objects.
 pub(super) fn task_digest<R: Reconciler>(task: &Result<Task<'_, R>, Problem>) -> String {
     match task {
-        Ok(Task::Reconcile(inputs)) => digest(&(&inputs.digest, inputs.scope.to_string())),
+        Ok(Task::Reconcile(inputs)) => {
+            digest(&(&inputs.digest, inputs.desired.as_ref().map(R::advice_digest), inputs.scope.to_string()))
+        }
         Ok(Task::Retain) => String::new(),
         Err(problem) => digest(problem),
     }

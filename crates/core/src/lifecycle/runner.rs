@@ -57,7 +57,7 @@ pub(crate) struct Runner<R: Reconciler> {
     /// The `controller` label of its metrics.
     pub(super) label: String,
     pub(super) seats: Seats<Scope<R>>,
-    /// None for a cluster-scoped kind.
+    /// None for a cluster-scoped kind, and for one that keeps no record.
     namespaces: Option<Cache<Namespace>>,
     sweeps: Arc<Sweeps<R::Lister>>,
     queue: Arc<Queue>,
@@ -149,7 +149,7 @@ impl<R: Reconciler> Runner<R> {
         let (waker, objects) = (self.waker(), self.objects.clone());
         waker.follow(&self.objects, |object| vec![Key::of(object)]);
         if let Some(namespaces) = &self.namespaces {
-            waker.follow(namespaces, move |namespace| objects.keys_in(&namespace.name_any()));
+            waker.follow(namespaces, move |namespace| objects.keys_in(&namespace.name_any(), ""));
         }
 
         let runner: Weak<Self> = Arc::downgrade(self);

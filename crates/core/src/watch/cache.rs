@@ -5,15 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use kube::{
-    Api, Resource,
-    api::{GetParams, ObjectMeta, Patch, PatchParams},
-    core::Request,
-};
+use kube::{Api, Resource, api::GetParams, core::Request};
 use kube_runtime::watcher;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 use tokio::sync::{Notify, watch};
 
 use super::{Key, Object, Stored};
@@ -61,7 +56,7 @@ impl Selection {
         }
     }
 
-    fn covers(&self, key: &Key) -> bool {
+    pub fn covers(&self, key: &Key) -> bool {
         self.namespace.as_deref().is_none_or(|namespace| key.namespace.as_deref() == Some(namespace))
             && self.name.as_deref().is_none_or(|name| *key.name == *name)
     }
@@ -111,10 +106,12 @@ impl<K: Object> Cache<K> {
         self.0.objects.read().values().filter(|object| object.decoded().is_some_and(&admit)).cloned().collect()
     }
 
-    pub(crate) fn keys_in(&self, namespace: &str) -> Vec<Key> {
+    /// The keys in `namespace` whose names start with `prefix`.
+    pub fn keys_in(&self, namespace: &str, prefix: &str) -> Vec<Key> {
         let objects = self.0.objects.read();
-        let from_namespace = objects.range(Key::new(Some(namespace), "")..).map(|(key, _)| key);
-        from_namespace.take_while(|key| key.namespace.as_deref() == Some(namespace)).cloned().collect()
+        let onwards = objects.range(Key::new(Some(namespace), prefix)..).map(|(key, _)| key);
+        let matches = |key: &&Key| key.namespace.as_deref() == Some(namespace) && key.name.starts_with(prefix);
+        onwards.take_while(matches).cloned().collect()
     }
 
     /// Calls `listener` with each object that the watch adds, changes or removes, and what it replaced.
@@ -162,32 +159,6 @@ impl<K: Object> Cache<K> {
             None => self.remove(key),
         }
         Ok(())
-    }
-
-    /// Sends a merge patch that lands only on the version in `read`. False if the object has changed
-    /// or gone since. Either way the cache and its followers then know the object as it is.
-    pub async fn patch(&self, read: &ObjectMeta, mut patch: Value) -> Result<bool, Problem> {
-        let key = Key::new(read.namespace.as_deref(), read.name.as_deref().unwrap_or_default());
-        let Process { name, settings, .. } = &*self.0.process;
-        if let Some(Value::Object(metadata)) =
-            patch.as_object_mut().map(|patch| patch.entry("metadata").or_insert(json!({})))
-        {
-            metadata.insert("resourceVersion".to_owned(), json!(read.resource_version));
-        }
-        let (api, params, patch) = (self.api(key.namespace.as_deref()), PatchParams::apply(name), Patch::Merge(patch));
-        let (has_landed, live) =
-            match kubernetes::within(settings.call_timeout, api.patch(&key.name, &params, &patch)).await {
-                Ok(written) => (true, Ok(Some(written))),
-                Err(error) if error.is(kubernetes::CONFLICT) || error.is(kubernetes::NOT_FOUND) => {
-                    (false, kubernetes::within(settings.call_timeout, api.get_opt(&key.name)).await)
-                }
-                Err(error) => (false, Err(error)),
-            };
-        match live.map_err(|error| error.into_problem("patch it"))? {
-            Some(live) if self.get(&key).is_some() => self.update(live),
-            _ => self.remove(&key),
-        }
-        Ok(has_landed)
     }
 
     /// Takes in a reply. Only the watch adds objects, since only it knows what is selected.

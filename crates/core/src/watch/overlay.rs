@@ -3,7 +3,7 @@
 use anyhow::{Context, bail};
 use kube::{
     Api,
-    api::{ApiResource, DynamicObject},
+    api::{ApiResource, DynamicObject, ListParams},
 };
 use serde_json::{Map, Value, json};
 
@@ -15,10 +15,17 @@ use crate::{
 };
 
 impl<K: Object> Cache<K> {
-    pub(crate) async fn overlay(&self, manifest: Value) -> anyhow::Result<Key> {
+    /// None for an object that the controller neither watches nor may read, and which so changes nothing for it.
+    pub(crate) async fn overlay(&self, manifest: Value) -> anyhow::Result<Option<Key>> {
         let key = self.place(&manifest)?;
+        let live = self.read_whole(&key).await;
+        let is_watched = self.0.selections.iter().any(|selection| selection.covers(&key));
+        if !is_watched && live.as_ref().is_err_and(|error| error.is(FORBIDDEN)) {
+            eprintln!("skipped {} {key}: {} does not watch it", K::kind(&()), self.0.process.name);
+            return Ok(None);
+        }
         let merged = async {
-            let merged = as_if_applied(self.read_whole(&key).await?, manifest);
+            let merged = as_if_applied(live?, manifest);
             match self.rehearse(&key, &merged).await {
                 // A reader may not rehearse a write, and the namespace may be in the same file.
                 Err(error) if error.is(FORBIDDEN) || error.is(NOT_FOUND) => decode_strictly(&merged),
@@ -29,7 +36,7 @@ impl<K: Object> Cache<K> {
         // As a new object, so that those it affects are woken even if nothing in it changed.
         self.remove(&key);
         self.replace(merged);
-        Ok(key)
+        Ok(Some(key))
     }
 
     fn place(&self, manifest: &Value) -> anyhow::Result<Key> {
@@ -50,7 +57,12 @@ impl<K: Object> Cache<K> {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
             None => Api::all_with(client, &resource),
         };
-        let live = kubernetes::within(self.0.process.settings.call_timeout, api.get_opt(&key.name)).await?;
+        // By a list, since a watched kind can be listed and may not be open to `get`.
+        let named = ListParams::default().fields(&format!("metadata.name={}", key.name));
+        let live = match kubernetes::within(self.0.process.settings.call_timeout, api.list(&named)).await {
+            Err(error) if error.is(NOT_FOUND) => None,
+            listed => listed?.items.pop(),
+        };
         let new = || json!({ "metadata": { "namespace": key.namespace.as_deref(), "uid": uuid::Uuid::new_v4().to_string() } });
         Ok(into_fields(live.map_or_else(new, |live| json!(live))))
     }

@@ -7,8 +7,8 @@ use std::{
 
 use futures::future::join_all;
 use hawser_core::{
-    App, Dependent, Effects, Key, Notice, Outcome, Plan, Problem, Ready, Reconciler, Revisions, Stored, Subject,
-    Sweeps, Waker,
+    App, Dependent, Effects, Key, NoSweep, Notice, Outcome, Plan, Problem, Ready, Reconciler, Revisions, Stored,
+    Subject, Sweeps, Waker,
     metrics::{self, Counter, Labelled},
     text,
 };
@@ -24,7 +24,6 @@ use super::{
     step::{Action, Step},
 };
 use crate::{
-    polls::NoSweep,
     survey::{Survey, Surveyor},
     zone::Zone,
 };

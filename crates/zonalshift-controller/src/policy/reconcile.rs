@@ -6,7 +6,9 @@ use std::{
     time::Duration,
 };
 
-use hawser_core::{App, Effects, Outcome, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, Waker, text};
+use hawser_core::{
+    App, Effects, NoSweep, Outcome, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, Waker, text,
+};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
@@ -17,7 +19,6 @@ use super::{
 };
 use crate::{
     api::{FINALIZER, PolicyPhase, ZonalShiftPolicy, ZonalShiftPolicyStatus},
-    polls::NoSweep,
     survey::Surveyor,
 };
 

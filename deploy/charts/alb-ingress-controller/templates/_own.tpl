@@ -10,10 +10,18 @@ applicationLoadBalancer:
 {{- end }}
 {{- end }}
 
+{{/* With its defaults, which `helm upgrade --reuse-values` leaves out. */}}
+{{- define "alb-ingress-controller.nodePortServices" -}}
+{{- $given := .Values.nodePortServices | default dict }}
+enabled: {{ dig "enabled" true $given }}
+admissionPolicy: {{ dig "admissionPolicy" true $given }}
+{{- end }}
+
 {{/* What the templates need to know of the controller. */}}
 {{- define "alb-ingress-controller.controller" -}}
 {{- $job := include "alb-ingress-controller.job" . }}
 {{- $stackit := .Values.stackit }}
+{{- $nodePorts := include "alb-ingress-controller.nodePortServices" . | fromYaml }}
 {{- $secret := $stackit.credentials.existingSecret }}
 {{- if eq (empty $secret) (empty $stackit.workloadIdentity.serviceAccountEmail) }}
 {{- fail "set exactly one of stackit.credentials.existingSecret and stackit.workloadIdentity.serviceAccountEmail" }}
@@ -30,6 +38,7 @@ env:
   HAWSER_LEGACY_CLASS_ANNOTATION: {{ quote .Values.legacyClassAnnotation }}
   HAWSER_DEFAULT_CLASS: {{ quote .Values.defaultClass }}
   HAWSER_EXCLUSIVE_HOSTS: {{ quote .Values.exclusiveHosts }}
+  HAWSER_NODE_PORT_SERVICES: {{ quote $nodePorts.enabled }}
   {{- if $secret }}
   STACKIT_SERVICE_ACCOUNT_KEY_PATH: {{ printf "/var/run/secrets/stackit/%s" $stackit.credentials.secretKey | quote }}
   {{- else }}
@@ -57,6 +66,11 @@ watchedRules:
   # Of Secrets it watches only the metadata of TLS ones, and reads those that are referred to. RBAC cannot say that.
   - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
   - { apiGroups: [""], resources: [nodes, services], verbs: [list, watch] }
+  {{- if $nodePorts.enabled }}
+  # RBAC cannot confine these to its own. The admission policy does.
+  - { apiGroups: [""], resources: [services], verbs: [get, create, patch, delete] }
+  - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch, create, patch, delete] }
+  {{- end }}
 alerts:
   - alert: HawserCertificateExpiring
     expr: hawser_alb_certificate_expiry_timestamp_seconds{ {{- $job }}} - time() < 7 * 86400

@@ -1,4 +1,4 @@
-//! A class whose Ingresses come, change and go, while a certificate is renewed.
+//! A class whose Ingresses come, change and go, while a certificate is renewed and node ports open and close.
 
 use std::{net::Ipv4Addr, sync::Arc};
 
@@ -19,7 +19,9 @@ use crate::{
 };
 
 const API: &str = "networking.k8s.io/v1";
-const SERVICES: [(&str, u16); 3] = [("shop", 30_001), ("blog", 30_002), ("api", 30_003)];
+/// In the edit, the first keeps its node port, the second gets one, and the third loses its own.
+const CLUSTER_IPS: [&str; 3] = ["blog", "api", "wiki"];
+const ORIGINAL: &str = "/metadata/labels/hawser.dev~1node-ports-for";
 
 pub const CLASS: Plot = Plot {
     name: "alb/class",
@@ -71,8 +73,9 @@ impl Class {
         venue.cloud.steer("settings", &json!({ "healthIntervalMs": 1000 }))?;
         // Not on loopback, so the simulator never dials it.
         venue.api.create(NODES, &manifests::node("worker", Ipv4Addr::new(10, 0, 0, 1)))?;
-        for (name, port) in SERVICES {
-            venue.apply(&manifests::service(&key(name), Some(port), &[]))?;
+        venue.apply(&manifests::service(&key("shop"), None, &[]))?;
+        for name in CLUSTER_IPS {
+            venue.apply(&manifests::cluster_ip(&key(name)))?;
         }
 
         let (project, authority) = (Project::new(&venue.cloud)?, Authority::new("Test CA")?);
@@ -94,12 +97,21 @@ impl Class {
     }
 }
 
+fn node_port(service: &Value) -> &Value {
+    at(service, "/spec/ports/0/nodePort")
+}
+
+/// The name of the user's Service that it is, or stands beside.
+fn backend(service: &Value) -> &str {
+    at(service, ORIGINAL).as_str().unwrap_or(text(service, "/metadata/name"))
+}
+
 /// Such as `443 shop.test/api to api`, and `443 secures shop.test`.
-fn routes(spec: &Value, certificates: &[Value]) -> Vec<String> {
+fn routes(spec: &Value, certificates: &[Value], services: &[Value]) -> Vec<String> {
     let service = |rule: &Value| {
         let pool = items(spec, "/targetPools").iter().find(|pool| at(pool, "/name") == at(rule, "/targetPool"))?;
-        let is_serving = |port| at(pool, "/targetPort") == port && !items(pool, "/targets").is_empty();
-        SERVICES.into_iter().find(|(_, port)| is_serving(*port)).map(|(name, _)| name)
+        let is_serving = |port: &Value| at(pool, "/targetPort") == port && !items(pool, "/targets").is_empty();
+        services.iter().find(|service| is_serving(node_port(service))).map(backend)
     };
     let mut routes = Vec::new();
     for listener in items(spec, "/listeners") {
@@ -117,11 +129,12 @@ fn routes(spec: &Value, certificates: &[Value]) -> Vec<String> {
 }
 
 /// Under some assumptions the cloud fills in fields that no scene sets, and the controller sends them back.
+/// A target port is Kubernetes's choice, and is judged by the routes.
 fn without_defaults(spec: &Value) -> Value {
     match spec {
         Value::Object(fields) => fields
             .iter()
-            .filter(|(key, _)| !["futureSetting", "activeHealthCheck"].contains(&key.as_str()))
+            .filter(|(key, _)| !["futureSetting", "activeHealthCheck", "targetPort"].contains(&key.as_str()))
             .map(|(key, value)| (key.clone(), without_defaults(value)))
             .collect(),
         Value::Array(items) => items.iter().map(without_defaults).collect(),
@@ -151,17 +164,20 @@ impl Story for Class {
         let mut objects = vec![
             manifests::secret(&key("tls"), first),
             manifests::ingress(&key("shop"), &["shop.test / shop", "tls tls"]),
-            manifests::ingress(&key("blog"), &["blog.test / blog"]),
+            manifests::ingress(&key("blog"), &["blog.test / blog", "blog.test /wiki wiki"]),
         ];
         if act == Act::Delete {
             return Scene { objects, ..Scene::default() };
         }
         objects.push(manifests::class(manifests::CLASS, &[]));
-        Scene::new(objects, both.iter().chain(&["80 blog.test/ to blog"]))
+        Scene::new(objects, both.iter().chain(&["80 blog.test/ to blog", "80 blog.test/wiki to wiki"]))
     }
 
     fn survey(&self) -> anyhow::Result<Vec<Resource>> {
+        // In this order, since a node port opens before its route appears.
         let truth = self.venue.truth()?;
+        let services = self.venue.api.get(&manifests::collection("v1", "Service", NAMESPACE))?.unwrap_or_default();
+        let services = items(&services, "/items");
         let balancer = |live: &Value| {
             // Ours are named `k8s-ingress-ID-CLASS`.
             let class = text(live, "/spec/name").splitn(8, '-').nth(7).unwrap_or_default();
@@ -173,7 +189,7 @@ impl Story for Class {
                     .filter(|id| !id.is_empty())
                     .collect(),
                 is_replaceable: false,
-                serves: routes(at(live, "/spec"), items(&truth, "/certificates")).into_iter().collect(),
+                serves: routes(at(live, "/spec"), items(&truth, "/certificates"), services).into_iter().collect(),
                 settings: without_defaults(at(live, "/spec")),
             }
         };
@@ -187,8 +203,24 @@ impl Story for Class {
                 ..Resource::default()
             }
         };
+        let service = |live: &Value| {
+            let is_ours = at(live, ORIGINAL).is_string();
+            Resource {
+                name: format!("{} Service {}", if is_ours { "NodePort" } else { FOREIGN }, backend(live)),
+                ids: vec![format!("port-{}", node_port(live))],
+                is_replaceable: is_ours,
+                settings: json!([
+                    at(live, "/spec/type"),
+                    at(live, "/spec/selector"),
+                    at(live, "/spec/ports/0/targetPort")
+                ]),
+                ..Resource::default()
+            }
+        };
+        let is_in_story = |live: &&Value| backend(live) == "shop" || CLUSTER_IPS.contains(&backend(live));
         let balancers = items(&truth, "/loadBalancers").iter().map(balancer);
-        Ok(balancers.chain(items(&truth, "/certificates").iter().map(certificate)).collect())
+        let certificates = items(&truth, "/certificates").iter().map(certificate);
+        Ok(balancers.chain(certificates).chain(services.iter().filter(is_in_story).map(service)).collect())
     }
 
     fn samples(&self, name: &str) -> anyhow::Result<Vec<Sample>> {
@@ -197,7 +229,7 @@ impl Story for Class {
         story::set(&mut of_own_class, "/spec/ingressClassName", json!(name));
         Ok(vec![
             vec![ingress("blog")],
-            vec![manifests::service(&key(name), None, &[]), ingress(name)],
+            vec![manifests::cluster_ip(&key(name)), ingress(name)],
             vec![manifests::class(name, &[]), of_own_class],
         ])
     }

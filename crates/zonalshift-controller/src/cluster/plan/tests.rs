@@ -33,7 +33,7 @@ fn a_shift_from_start_to_end() {
     let mut world = shifted(&json!({ "nodes": { "cordon": true, "excludeFromLoadBalancers": true } }));
     let before = world.clone();
     let mut story = vec![world.pass(), world.pass()];
-    assert_snapshot!(world.nodes["a1"]["metadata"]["annotations"][marks::APPLIED].as_str().unwrap(), @r#"{"fenced":true,"previous":{"cordon":null,"doNotDisrupt":null,"excludeFromLoadBalancers":null,"scaleDownDisabled":null,"taint":null},"zoneId":"use1-az4"}"#);
+    assert_snapshot!(world.nodes["a1"]["metadata"]["annotations"][marks::APPLIED].as_str().unwrap(), @r#"{"version":2,"zoneId":"use1-az4","fenced":true,"previous":{"doNotDisrupt":null,"scaleDownDisabled":null,"taint":null,"cordon":null,"excludeFromLoadBalancers":null}}"#);
 
     world.shift("");
     world.drifted = vec!["a2".to_owned(), "b1".to_owned()];

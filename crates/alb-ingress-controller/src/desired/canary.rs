@@ -1,0 +1,53 @@
+//! A canary takes the requests that have its header from a route of its own namespace, and has no route otherwise.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::ingress::Tenant;
+use crate::routing::{Claim, Pool, Rule, Standing};
+
+/// Gives each canary a claim beside each admitted route that has its host and path. False if there is no canary.
+pub(super) fn place(tenants: &mut [Tenant<'_>]) -> bool {
+    if tenants.iter().all(|tenant| tenant.canary_routes.is_empty()) {
+        return false;
+    }
+    let place = |tenant: &Tenant<'_>, claim: &Claim| {
+        (tenant.ingress.metadata.namespace.clone(), claim.host.clone(), claim.rule.path.clone())
+    };
+    let mut admitted: HashMap<_, Vec<Claim>> = HashMap::new();
+    for tenant in &*tenants {
+        for (_, claim) in tenant.routes.iter().filter(|(_, claim)| claim.standing != Standing::Shield) {
+            admitted.entry(place(tenant, claim)).or_default().push(claim.clone());
+        }
+    }
+    for tenant in tenants {
+        let mut seen = BTreeSet::new();
+        for (field, canary) in std::mem::take(&mut tenant.canary_routes)
+            .into_iter()
+            .filter(|(_, claim)| claim.standing != Standing::Shield)
+        {
+            if !seen.insert((field.clone(), canary.host.clone())) {
+                continue;
+            }
+            match admitted.get(&place(tenant, &canary)) {
+                Some(mains) => tenant.routes.extend(mains.iter().map(|main| (field.clone(), beside(main, &canary)))),
+                None => tenant.warnings.push(format!(
+                    "{field}: not served, since no Ingress in this namespace serves {}{} for it to be a canary of; add one",
+                    canary.host, canary.rule.path
+                )),
+            }
+        }
+    }
+    true
+}
+
+/// It inherits from the main route, so it is no way around that one's access control.
+fn beside(main: &Claim, canary: &Claim) -> Claim {
+    let (is_closed, own) = (main.is_closed || canary.is_closed, &canary.rule.pool);
+    let pool = if is_closed || *own == Pool::DEAD {
+        Pool::DEAD
+    } else {
+        Pool { tls: own.tls.clone().or(main.rule.pool.tls.clone()), ..own.clone() }
+    };
+    let rule = Rule { pool, header: canary.rule.header.clone(), ..main.rule.clone() };
+    Claim { rule, standing: Standing::Canary, is_closed, ..main.clone() }
+}

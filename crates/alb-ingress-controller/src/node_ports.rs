@@ -1,0 +1,98 @@
+//! A NodePort Service of our own beside each backend that has no node port.
+//!
+//! A class's pass opens and closes its ports, since those come before a route and go after it.
+//! `follow` keeps it like its original, apart from that pass, so that a new selector never waits for STACKIT.
+//! `failures` remembers the ports that Kubernetes would not open.
+
+mod failures;
+mod follow;
+mod plan;
+
+use std::fmt;
+
+pub use failures::{Failures, Refusal};
+pub use follow::wire;
+use hawser_core::{Edit, Key, digest};
+pub use plan::{close, open};
+use serde::Serialize;
+
+use crate::api::Service;
+
+/// One port of a user's Service.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Backend {
+    pub service: Key,
+    pub port: i32,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "port {} of Service {}", self.port, self.service)
+    }
+}
+
+/// One write to a Service or an `EndpointSlice` of ours.
+#[derive(Clone, Debug, Serialize)]
+pub struct Write {
+    pub kind: Kind,
+    pub key: Key,
+    pub edit: Edit,
+    pub description: String,
+    /// The ports that are to have a node port afterwards.
+    pub opens: Vec<i32>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub enum Kind {
+    Service,
+    EndpointSlice,
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.description)
+    }
+}
+
+impl hawser_core::Step for Write {
+    fn operation(&self) -> &'static str {
+        match (self.kind, &self.edit) {
+            (Kind::Service, Edit::Create(_)) => "CreateService",
+            (Kind::Service, Edit::Patch { .. }) => "PatchService",
+            (Kind::Service, Edit::Delete { .. }) => "DeleteService",
+            (Kind::EndpointSlice, Edit::Create(_)) => "CreateEndpointSlice",
+            (Kind::EndpointSlice, Edit::Patch { .. }) => "PatchEndpointSlice",
+            (Kind::EndpointSlice, Edit::Delete { .. }) => "DeleteEndpointSlice",
+        }
+    }
+
+    fn holds_back(&self, _: &Self) -> bool {
+        false
+    }
+}
+
+/// What the names of our Services for `original` start with. The chart's admission policy knows this form.
+fn stem(original: &str) -> String {
+    format!("{}-alb-", original.get(..50).unwrap_or(original))
+}
+
+/// Each class has its own, so none has to know what another needs.
+pub fn key(class: &str, original: &Key) -> Key {
+    Key::new(original.namespace.as_deref(), &(stem(&original.name) + &suffix(&(class, &*original.name))))
+}
+
+fn suffix(of: &impl Serialize) -> String {
+    digest(of).chars().take(8).collect()
+}
+
+/// The Service that it was made for, if it is one of ours. A copy under another name is its author's.
+pub fn original_of(service: &Service) -> Option<Key> {
+    let (original, name) = (service.original.as_deref()?, service.metadata.name.as_deref()?);
+    let is_suffix = |suffix: &str| suffix.len() == 8 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.strip_prefix(&stem(original)).filter(|suffix| is_suffix(suffix))?;
+    Some(Key::new(service.metadata.namespace.as_deref(), original))
+}
+
+pub fn is_for(class: &str, service: &Service) -> bool {
+    original_of(service).is_some_and(|original| key(class, &original) == Key::of(service))
+}

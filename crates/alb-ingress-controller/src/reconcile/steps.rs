@@ -1,0 +1,56 @@
+//! The part of one class's steps that falls to Kubernetes.
+
+use hawser_core::{Key, Notice, Problem, Stored};
+use k8s_openapi::jiff::Timestamp;
+
+use super::Watches;
+use crate::{
+    api::{Service, WholeSecret},
+    chain::KeyPair,
+    cloud::Cluster,
+    node_ports::{self, Backend, Write},
+};
+
+pub struct ClassSteps<'a> {
+    pub class: &'a str,
+    pub watches: &'a Watches,
+}
+
+impl ClassSteps<'_> {
+    fn own_port(&self, key: &Key, number: i32) -> Option<u16> {
+        let stored = self.watches.services.get(key);
+        let own: &Service = stored.as_deref().and_then(Stored::decoded)?;
+        own.port(number).filter(|_| node_ports::is_for(self.class, own))?.on_node
+    }
+}
+
+impl Cluster for ClassSteps<'_> {
+    async fn key_pair(&self, secret: &Key) -> Result<Option<KeyPair>, Problem> {
+        Ok(self.watches.secrets.fetch::<WholeSecret>(secret).await?.and_then(|whole| whole.key_pair().ok()))
+    }
+
+    fn node_port(&self, backend: &Backend) -> Option<u16> {
+        self.own_port(&node_ports::key(self.class, &backend.service), backend.port)
+    }
+
+    /// A port that stays shut is its route's fault to bear, and not the class's.
+    async fn write(&self, write: &Write, notices: &mut Vec<Notice>) -> Result<(), Problem> {
+        let (Write { key, edit, opens, .. }, failures) = (write, &self.watches.failures);
+        let (cause, is_definite) = match self.watches.services.edit(key, edit).await {
+            Ok(has_landed) if opens.is_empty() && has_landed => return Ok(()),
+            Ok(_) if !opens.is_empty() && opens.iter().all(|port| self.own_port(key, *port).is_some()) => {
+                failures.forget(key);
+                return Ok(());
+            }
+            Ok(_) => ("something else changed the Service".to_owned(), false),
+            Err(error) => (error.to_string(), error.is_refusal()),
+        };
+        let message = format!("cannot {write}: {cause}");
+        if opens.is_empty() {
+            return Err(Problem::retry("KubernetesError", message));
+        }
+        failures.note(key, cause, is_definite, Timestamp::now());
+        notices.push(Notice::warning("NodePortError", message));
+        Ok(())
+    }
+}

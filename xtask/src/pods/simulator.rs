@@ -1,0 +1,49 @@
+//! cloudsim in a pod. It is on the host's network, where node ports answer on loopback.
+
+use harness::{Cloud, Process, json::text};
+use serde_json::json;
+
+use super::{
+    archive::Image,
+    cluster::{Cluster, TIMEOUT},
+};
+
+pub const NAMESPACE: &str = "hawser-cloudsim";
+const PORT: u16 = 4566;
+
+pub struct Simulator {
+    /// From here.
+    pub cloud: Cloud,
+    /// From a pod.
+    pub url: String,
+    _forward: Process,
+}
+
+impl Simulator {
+    pub fn start(cluster: &Cluster) -> anyhow::Result<Self> {
+        let container = json!({
+            "name": "cloudsim",
+            "image": format!("localhost/cloudsim:{}", cluster.load(&Image::of("cloudsim"))?),
+            "args": [format!("--listen=0.0.0.0:{PORT}")],
+            "readinessProbe": { "tcpSocket": { "port": PORT }, "periodSeconds": 1 },
+        });
+        cluster.apply(&json!({
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": { "namespace": NAMESPACE, "name": "cloudsim" },
+            "spec": { "hostNetwork": true, "terminationGracePeriodSeconds": 0, "containers": [container] },
+        }))?;
+        cluster.quietly(&["wait", "-n", NAMESPACE, "pod/cloudsim", "--for=condition=Ready", TIMEOUT])?;
+        let pod = cluster.get(&["-n", NAMESPACE, "pod/cloudsim"])?;
+        let (url, forward) = cluster.forward(PORT)?;
+        let cloud = Cloud::at(url)?;
+        cloud.steer("settings", &json!({ "healthIntervalMs": 500 }))?;
+        Ok(Self { cloud, url: format!("http://{}:{PORT}", text(&pod, "/status/hostIP")), _forward: forward })
+    }
+
+    /// How many calls controllers have made, and how many of them were writes.
+    pub fn calls(&self) -> anyhow::Result<(usize, usize)> {
+        let calls = self.cloud.calls()?;
+        Ok((calls.len(), calls.iter().filter(|call| call.write).count()))
+    }
+}

@@ -1,0 +1,66 @@
+//! The output of `helm create`, behind the load balancer.
+
+use std::net::Ipv4Addr;
+
+use anyhow::{Context, ensure};
+use harness::{json::text, manifests, stackit::Project, wait};
+use reqwest::{blocking::Client, header::HOST};
+
+use super::{
+    TENANT,
+    archive::Image,
+    cluster::{Cluster, TIMEOUT},
+    simulator::Simulator,
+};
+use crate::transcript::{say, show};
+
+/// The one in the chart's values.
+const CHART_HOST: &str = "chart-example.local";
+const ALLOW_LIST: &str = r"ingress.annotations.nginx\.ingress\.kubernetes\.io/whitelist-source-range=10.0.0.0/8";
+
+/// The class `edge` must be there.
+pub fn serve_ordinary_chart(cluster: &Cluster, simulator: &Simulator) -> anyhow::Result<()> {
+    // The simulator dials only loopback, where kube-proxy answers too.
+    cluster.apply(&manifests::node("loopback", Ipv4Addr::LOCALHOST))?;
+    let image =
+        Image { name: "echo", binary: "cloudsim", arguments: &["--echo=app", "--listen=0.0.0.0:80"], user: "0" };
+    let values = format!(
+        "ingress.enabled=true,ingress.className=edge,image.repository=localhost/echo,image.tag={}",
+        cluster.load(&image)?
+    );
+    let helm = |arguments: &[&str]| show(cluster.helm(arguments).args(["-n", TENANT, "--wait", TIMEOUT]), 0);
+
+    say("A new chart has only its Ingress turned on, and its class and image set.");
+    show(&mut cluster.helm(&["create", "app"]), 0)?;
+    helm(&["install", "app", "./app", "--hide-notes", "--set", &values])?;
+    show(&mut cluster.kubectl(&["get", "-n", TENANT, "ingresses,services"]), 0)?;
+
+    let project = Project::new(&simulator.cloud)?;
+    let balancer = project.load_balancers()?.pop().context("there is no load balancer")?;
+    let (url, _forward) = cluster.forward(project.listener(text(&balancer, "/name"), 80)?.port())?;
+    let client = Client::builder().no_proxy().build()?;
+    let expect = |path: &str, status: u16| {
+        let get = || client.get(format!("{url}{path}")).header(HOST, CHART_HOST).send();
+        let reply = wait::until(&format!("{path} to answer {status}"), || {
+            Ok(Some(get()?).filter(|reply| reply.status() == status))
+        })?;
+        println!("GET http://{CHART_HOST}{path} answered {status}");
+        anyhow::Ok(reply)
+    };
+    for path in ["/", "/static/app.js"] {
+        let echo = expect(path, 200)?.json()?;
+        ensure!((text(&echo, "/name"), text(&echo, "/path")) == ("app", path), "the pod did not answer: {echo}");
+    }
+
+    say("It gets an allow-list for ingress-nginx, which nothing here would enforce.");
+    helm(&["upgrade", "app", "./app", "--hide-notes", "--reuse-values", "--set", ALLOW_LIST])?;
+    expect("/", 503)?;
+    expect("/static/app.js", 503)?;
+    let events = ["events", "-n", TENANT, "--for=ingress/app"];
+    wait::until("a warning", || Ok(cluster.quietly(&events)?.contains("whitelist-source-range").then_some(())))?;
+    show(&mut cluster.kubectl(&events), 0)?;
+
+    helm(&["uninstall", "app"])?;
+    cluster.quietly(&["delete", "node", "loopback"])?;
+    expect("/", 404).map(drop)
+}
