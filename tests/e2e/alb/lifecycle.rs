@@ -204,7 +204,9 @@ fn plan_tells_a_change_route_by_route_and_writes_nothing() {
             &plan.stdout,
             &[
                 "from Secret web/tls",
-                &format!("change route http://shop.test/ (prefix): node port {new}, WebSocket (was node port {old}, WebSocket)"),
+                &format!(
+                    "change route http://shop.test/ (prefix): node port {new}, WebSocket (was node port {old}, WebSocket)"
+                ),
                 "remove route http://shop.test/gone (prefix)",
                 &format!("add route https://shop.test/ (prefix): node port {new}"),
                 "the nearest is alb.stackit.cloud/websocket",

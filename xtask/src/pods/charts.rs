@@ -30,7 +30,7 @@ pub fn prepare(name: &'static str, cluster: &Cluster, simulator: &Simulator) -> 
             let values = aws_values(cluster, simulator, "111111111111", REGION)?;
             let with_export = examples(&["ram/share.yaml", "ram/export.yaml"])?;
             Chart {
-                planned_only: vec![(examples(&["ram/accounts.yaml"])?, 0), (with_export, 2)],
+                planned_only: vec![(examples(&["ram/accounts.yaml", "ram/share.yaml"])?, 2), (with_export, 2)],
                 ..chart(values, examples(&["ram/share.yaml"])?, ["resourceshare/office-ranges", READY])
             }
         }

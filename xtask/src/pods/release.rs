@@ -39,12 +39,8 @@ impl<'a> Release<'a> {
     pub fn apply_example(&self) -> anyhow::Result<()> {
         let Self { cluster, chart, .. } = self;
         say("Its example is planned in the pod, and applied.");
-        // In the pod, an object that names no namespace would be planned in the controller's.
-        let in_tenant = |input: &str| {
-            input.replace("\nmetadata:\n  name:", &format!("\nmetadata:\n  namespace: {TENANT}\n  name:"))
-        };
         for (input, code) in [&(chart.example.clone(), chart.plan_code)].into_iter().chain(&chart.planned_only) {
-            show(self.exec(&["plan", "-f", "-"]).stdin(cluster.input(&in_tenant(input))?), *code)?;
+            show(self.exec(&["plan", "-f", "-"]).stdin(cluster.input(&in_tenant(input)?)?), *code)?;
         }
         cluster.scratch.write(EXAMPLE, &chart.example)?;
         show(&mut cluster.kubectl(&["apply", "-n", TENANT, "-f", EXAMPLE]), 0)?;
@@ -116,4 +112,13 @@ impl<'a> Release<'a> {
         wait::until("the leader to read the cloud", || Ok((self.simulator.calls()?.0 > calls).then_some(())))?;
         Ok(leader)
     }
+}
+
+/// In the pod, an object that names no namespace would be planned in the controller's.
+fn in_tenant(manifests: &str) -> anyhow::Result<String> {
+    let mut objects: Vec<serde_json::Value> = serde_saphyr::from_multiple(manifests)?;
+    for metadata in objects.iter_mut().filter_map(|object| object.get_mut("metadata")?.as_object_mut()) {
+        metadata.entry("namespace").or_insert(TENANT.into());
+    }
+    Ok(objects.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
 }

@@ -38,7 +38,7 @@ fn a_shift_from_start_to_end() {
     world.shift("");
     world.drifted = vec!["a2".to_owned(), "b1".to_owned()];
     story.push(world.pass());
-    assert_snapshot!(world.pools["general"]["metadata"]["annotations"], @r#"{"zonalshift.hawser.dev/fence":"{\"fluxPaused\":false,\"liftedAt\":\"1970-01-01T00:00:00Z\",\"zoneId\":\"use1-az4\"}"}"#);
+    assert_snapshot!(world.pools["general"]["metadata"]["annotations"], @r#"{"zonalshift.hawser.dev/fence":"{\"version\":2,\"zoneId\":\"use1-az4\",\"fluxPaused\":false,\"liftedAt\":\"1970-01-01T00:00:00Z\"}"}"#);
     world.wait(90);
     story.push(world.pass());
     world.drifted.remove(0);
