@@ -1,5 +1,6 @@
 //! aga-controller.
 
+mod aws;
 mod calls;
 mod deletion;
 mod endpoints;

@@ -1,4 +1,4 @@
-//! What every controller has from the core, shown on ram-controller.
+//! What every controller has from the core, shown on ram-controller, under the sparsest replies that AWS may give.
 
 mod command_line;
 mod controls;

@@ -7,6 +7,7 @@ mod associations;
 mod authoring;
 mod clusters;
 mod console;
+mod examples;
 mod exports;
 mod flags;
 mod leaving;
@@ -15,9 +16,10 @@ mod scale;
 mod scenario;
 mod schema;
 mod sharing;
+mod sparse;
 mod takeover;
 
-pub use scenario::{Scenario, arn_of, scenario, scenario_in};
+pub use scenario::{Scenario, arn_of, scenario, scenario_in, sparse_scenario};
 
 pub const OWNER: &str = crate::support::ACCOUNT;
 pub const RECEIVER: &str = "222222222222";
@@ -25,6 +27,8 @@ pub const THIRD: &str = "333333333333";
 
 pub const LIST: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0a1";
 pub const OTHER_LIST: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0b2";
+/// Of a type that takes customer managed permissions.
+pub const POOL: &str = "arn:aws:ec2::111111111111:ipam-pool/ipam-pool-0a1";
 pub const UNKNOWN_SHARE: &str =
     "arn:aws:ram:eu-west-1:111111111111:resource-share/00000000-0000-4000-8000-000000000001";
 

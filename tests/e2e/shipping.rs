@@ -4,4 +4,7 @@ mod charts;
 mod doctor;
 mod files;
 mod helm;
+mod network;
+mod relays;
+mod stack;
 mod values;

@@ -64,3 +64,13 @@ fn states_settle_and_tokens_expire_by_the_clock() {
     assert_eq!(shares(&cloud, OWNER)[0]["status"], "ACTIVE");
     assert_ne!(create(&cloud, &input).unwrap(), first);
 }
+
+#[test]
+fn version_0_of_a_permission_is_its_default() {
+    let input =
+        json!({ "permissionArn": "arn:aws:ram::aws:permission/AWSRAMDefaultPermissionSubnet", "permissionVersion": 0 });
+    assert_eq!(
+        Cloud::start().unwrap().ram(OWNER, "GetPermission", &input).unwrap().unwrap()["permission"]["version"],
+        "1"
+    );
+}

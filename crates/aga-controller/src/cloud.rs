@@ -19,8 +19,9 @@ pub use read::{ACCOUNT_MISMATCH, Clues};
 pub use sweep::{Accelerators, Listing};
 
 use crate::{
-    api::{EndpointType, GlobalAcceleratorSpec},
+    api::{EndpointSpec, EndpointType, GlobalAccelerator},
     flags::ApiEndpoints,
+    sources::{Reference, Sighting, Source, Sources},
 };
 
 /// The only region that serves Global Accelerator, and that lists accelerators' tags.
@@ -55,26 +56,50 @@ pub struct Needs {
     load_balancers: bool,
     flow_logs: bool,
     /// The load balancer whose ports are to be discovered.
-    ports_of: Option<Arn>,
+    ports_of: Option<Balancer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Balancer {
+    Arn(Arn),
+    Hostname(String),
 }
 
 impl Needs {
-    pub fn of(spec: &GlobalAcceleratorSpec) -> Self {
-        let discovered = spec.discovery().and_then(|(_, endpoint)| endpoint.endpoint_id.as_deref());
+    pub fn of(object: &GlobalAccelerator, sources: &Sources) -> Self {
+        let (spec, namespace) = (&object.spec, object.metadata.namespace.as_deref().unwrap_or_default());
+        let balancer = |endpoint: &EndpointSpec| match &endpoint.endpoint_id {
+            Some(id) => Arn::parse(id).ok().map(Balancer::Arn),
+            // Only some releases of the AWS Load Balancer Controller put the ports in an Ingress's status.
+            None => match sources.look_up(namespace, &Reference::of(endpoint, namespace)?) {
+                Source { sighting: Sighting::Hostname(name), ports } if ports.is_empty() => {
+                    Some(Balancer::Hostname(name))
+                }
+                _ => None,
+            },
+        };
         Self {
             load_balancers: spec.endpoints().any(|endpoint| endpoint.type_ != EndpointType::Id),
             flow_logs: spec.flow_logs.is_some(),
-            ports_of: discovered.and_then(|id| Arn::parse(id).ok()),
+            ports_of: spec.discovery().and_then(|(_, endpoint)| balancer(endpoint)),
         }
     }
 }
 
 impl Cloud {
     pub fn new(aws: Aws, region: Region, urls: ApiEndpoints) -> anyhow::Result<Self> {
-        let control = aws.config(&Region::parse(CONTROL_REGION).map_err(anyhow::Error::msg)?);
+        let control = Region::parse(CONTROL_REGION).map_err(anyhow::Error::msg)?;
         Ok(Self {
-            client: connect!(aws_sdk_globalaccelerator, control, urls.accelerator),
-            tagging: connect!(aws_sdk_resourcegroupstagging, control, urls.tagging),
+            client: connect!(
+                aws_sdk_globalaccelerator,
+                aws.config_for("Global Accelerator", &control),
+                urls.accelerator
+            ),
+            tagging: connect!(
+                aws_sdk_resourcegroupstagging,
+                aws.config_for("Resource Groups Tagging API", &control),
+                urls.tagging
+            ),
             calls: aws.service("globalaccelerator").paced(),
             elb_url: urls.elb,
             elb_clients: Mutex::default(),
@@ -84,7 +109,13 @@ impl Cloud {
     }
 
     fn elb(&self, region: &Region) -> aws_sdk_elasticloadbalancingv2::Client {
-        let connect = || connect!(aws_sdk_elasticloadbalancingv2, self.aws.config(region), &self.elb_url);
+        let connect = || {
+            connect!(
+                aws_sdk_elasticloadbalancingv2,
+                self.aws.config_for("Elastic Load Balancing v2", region),
+                &self.elb_url
+            )
+        };
         self.elb_clients.lock().entry(region.clone()).or_insert_with(connect).clone()
     }
 }

@@ -25,6 +25,7 @@ impl Controller for AgaController {
         name: "the AWS Load Balancer Controller's accelerators",
         image: "aws-load-balancer-controller",
         settings: &["GlobalAcceleratorController=true"],
+        leases: &[],
         fix: "turn its gate GlobalAcceleratorController off",
     });
 
@@ -58,8 +59,8 @@ impl Controller for AgaController {
         let objects = app.watch::<GlobalAccelerator>(Presence::Required);
         reconcile::wire(app, Arc::clone(&cloud), Cluster { name, region }, tagging, &objects);
         app.probe(move || {
-            let cloud = Arc::clone(&cloud);
-            async move { cloud.examine().await }
+            let (cloud, held) = (Arc::clone(&cloud), reconcile::any_arn(&objects));
+            async move { cloud.examine(held).await }
         });
         Ok(())
     }

@@ -135,10 +135,16 @@ fn listeners(spec: &GlobalAcceleratorSpec, context: &Context<'_>, findings: &mut
 }
 
 fn parse_name(name: &str) -> Result<String, String> {
-    if (1..=MAX_NAME_CHARS).contains(&name.len()) && name.chars().all(ownership::is_name_character) {
+    if (1..=MAX_NAME_CHARS).contains(&name.len())
+        && name.chars().all(|c| c == '.' || ownership::is_name_character(c))
+        && name.trim_matches('.') == name
+    {
         return Ok(name.to_owned());
     }
-    Err(format!("{} is not valid; use 1 to {MAX_NAME_CHARS} letters, digits, '-' and '_'", text::quote(name)))
+    Err(format!(
+        "{} is not valid; use 1 to {MAX_NAME_CHARS} letters, digits, '-', '_' and inner '.'",
+        text::quote(name)
+    ))
 }
 
 fn parse_adopted(value: &str) -> Result<String, String> {

@@ -14,9 +14,6 @@ use crate::{
     ownership::{RELEASED, TRACKING_KEYS},
 };
 
-/// Global Accelerator is in the commercial partition only.
-const UNSERVED_REGIONS: [&str; 5] = ["cn-", "us-gov-", "us-iso", "eu-isoe-", "eusc-"];
-
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
@@ -95,8 +92,9 @@ impl Flags {
     }
 }
 
+/// Global Accelerator is in the commercial partition only.
 pub fn check_region(region: &Region) -> anyhow::Result<()> {
-    if UNSERVED_REGIONS.iter().any(|prefix| region.as_str().starts_with(prefix)) {
+    if region.partition() != "aws" {
         bail!("Global Accelerator is not offered in {region}; check --aws-region and AWS_REGION");
     }
     Ok(())

@@ -30,9 +30,12 @@ pub struct Record {
     /// The UID of the object that saw those. To a restored one, a missing Service may be on its way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen_by: Option<String>,
-    /// The attachment that each endpoint was last sent with, by [`seat`]. AWS does not report them.
+    /// The attachment that each endpoint was last sent with, by [`seat`]. AWS lists only those that would do.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub attachments: BTreeMap<String, String>,
+    /// The client IP preservation that each endpoint was last sent with, by [`seat`], where AWS does not report it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub preservation: BTreeMap<String, bool>,
     /// The digest of the inputs for which a change of address type was sent. AWS may yet undo it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversion: Option<String>,
@@ -91,6 +94,8 @@ pub struct Live {
     pub listeners: Vec<LiveListener>,
     /// They are read only for a spec that sets them.
     pub flow_logs: FlowLogs,
+    /// By id, an attachment that lets the accelerator use another account's endpoint.
+    pub attachments: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -115,7 +120,8 @@ pub struct LiveGroup {
 #[derive(Clone, Debug)]
 pub struct LiveEndpoint {
     pub weight: i32,
-    pub preserves_client_ip: bool,
+    /// AWS's examples leave it out.
+    pub preserves_client_ip: Option<bool>,
     pub health: Option<String>,
 }
 
@@ -129,6 +135,19 @@ pub struct LoadBalancer {
 }
 
 impl Live {
+    /// Fills in the client IP preservation that AWS left out from `sent`, and returns the entries that this took.
+    pub fn recall_preservation(&mut self, sent: &BTreeMap<String, bool>) -> BTreeMap<String, bool> {
+        let mut taken = BTreeMap::new();
+        for LiveListener { ports, groups, .. } in &mut self.listeners {
+            let endpoints = groups.values_mut().flat_map(|group| &mut group.endpoints);
+            for (id, endpoint) in endpoints.filter(|(_, endpoint)| endpoint.preserves_client_ip.is_none()) {
+                endpoint.preserves_client_ip = sent.get(&seat(ports, id)).copied();
+                taken.extend(endpoint.preserves_client_ip.map(|value| (seat(ports, id), value)));
+            }
+        }
+        taken
+    }
+
     pub fn endpoint_ids(&self) -> impl Iterator<Item = &String> {
         let groups = self.listeners.iter().flat_map(|listener| listener.groups.values());
         groups.flat_map(|group| group.endpoints.keys())

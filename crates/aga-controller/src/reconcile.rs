@@ -26,17 +26,25 @@ pub const FINALIZER: &str = "aga.k8s.aws/resources";
 
 pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging, objects: &Cache<GlobalAccelerator>) {
     let (sources, watched) = (Arc::new(Sources::watch(app)), objects.clone());
-    let lister = Accelerators::new(Arc::clone(&cloud), Box::new(move || holdings(&watched)));
+    let looked_up = Arc::clone(&sources);
+    let lister = Accelerators::new(Arc::clone(&cloud), Box::new(move || holdings(&watched, &looked_up)));
     let sweeps = Sweeps::new(lister, app.settings());
     let visibility_window = app.settings().signed_visibility_window();
     let reconciler = Accelerating { cloud, sources: Arc::clone(&sources), cluster, tagging, visibility_window };
     sources.report_to(&app.reconcile(reconciler, objects, &sweeps), objects);
 }
 
-fn holdings(objects: &Cache<GlobalAccelerator>) -> HashMap<String, Needs> {
-    let holding = |object: &GlobalAccelerator| {
-        Some((identity::record_of::<Record, _>(object)?.known_arn(object)?, Needs::of(&object.spec)))
-    };
+/// The accelerator of any one object.
+pub fn any_arn(objects: &Cache<GlobalAccelerator>) -> Option<String> {
+    objects.select(|_, object| known_arn(object.decoded()?)).pop()
+}
+
+fn known_arn(object: &GlobalAccelerator) -> Option<String> {
+    identity::record_of::<Record, _>(object).unwrap_or_default().known_arn(object)
+}
+
+fn holdings(objects: &Cache<GlobalAccelerator>, sources: &Sources) -> HashMap<String, Needs> {
+    let holding = |object: &GlobalAccelerator| Some((known_arn(object)?, Needs::of(object, sources)));
     objects.select(|_, object| holding(object.decoded()?)).into_iter().collect()
 }
 
@@ -112,7 +120,7 @@ impl Reconciler for Accelerating {
             claim: self.claim(subject),
             is_polling: subject.is_polling,
         };
-        let needs = desired.map(|_| Needs::of(&subject.object.spec)).unwrap_or_default();
+        let needs = desired.map(|_| Needs::of(subject.object, &self.sources)).unwrap_or_default();
         match self.cloud.observe(&clues, &needs).await {
             // Retaining is the way out for an object whose accelerator is out of reach.
             Err(problem) if subject.is_retained && problem.reason == ACCOUNT_MISMATCH => Ok(Observed::default()),
@@ -121,7 +129,8 @@ impl Reconciler for Accelerating {
     }
 
     fn recall(&self, subject: &Subject<'_, Self>, _: &Desired, listing: &Listing) -> Option<Observed> {
-        let observed = listing.recall(&subject.record.known_arn(subject.object)?, &Needs::of(&subject.object.spec))?;
+        let observed =
+            listing.recall(&subject.record.known_arn(subject.object)?, &Needs::of(subject.object, &self.sources))?;
         // Whose it is, if not ours, is for the accelerator's own tags to say.
         matches!(self.situation(subject, &observed).standing(), Standing::Ours(_)).then_some(observed)
     }

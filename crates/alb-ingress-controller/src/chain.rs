@@ -22,6 +22,7 @@ const TEMPORARY_ISSUER: &str = "cert-manager.local";
 
 /// A server's certificate and those sent along with it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Chain {
     /// Of the whole chain, so that a repaired chain counts as a new one.
     pub digest: String,
@@ -33,6 +34,9 @@ pub struct Chain {
     /// The leaf is self-signed, or comes with its issuer.
     pub is_complete: bool,
     pub is_ordered: bool,
+    /// The leaf says what it is for. cert-manager's own issuers leave that out.
+    #[serde(skip)]
+    pub has_key_usage: bool,
 }
 
 /// How well a certificate would serve, worst first.
@@ -79,6 +83,7 @@ impl Chain {
             is_temporary: common_name(leaf.issuer()) == Some(TEMPORARY_ISSUER),
             is_complete: certificates.iter().any(|issuer| is_issuer((leaf, issuer))),
             is_ordered: certificates.iter().zip(certificates.iter().skip(1)).all(is_issuer),
+            has_key_usage: leaf.extended_key_usage().is_ok_and(|usage| usage.is_some()),
         })
     }
 

@@ -4,7 +4,7 @@ mod memo;
 
 use std::{collections::HashMap, sync::Arc};
 
-use hawser_core::{Effects, Finding, Key, Lister, Notice, Problem};
+use hawser_core::{Effects, Finding, Key, Lister, Next, Notice, Problem};
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
@@ -132,8 +132,14 @@ impl Cloud {
     ) -> Result<(), Problem> {
         let (subject, result) = match step {
             Step::Service(write) => return cluster.write(write, &mut effects.notices).await,
-            Step::Create(write) => return self.create(id, self.resolve(id, write, cluster), &mut effects.record).await,
-            Step::Update(write) => return self.update(id, self.resolve(id, write, cluster)?).await,
+            Step::Create(write) => {
+                let created = self.create(id, self.resolve(id, write, cluster), &mut effects.record).await;
+                return created.map_err(|problem| self.blame(id, write, problem));
+            }
+            Step::Update(write) => {
+                let updated = self.update(id, self.resolve(id, write, cluster)?).await;
+                return updated.map_err(|problem| self.blame(id, write, problem));
+            }
             Step::Delete { name } => return Ok(self.api.delete_load_balancer(name).await?),
             Step::Upload { name, labels, secret, chain } => {
                 // If the Secret has changed since, its watch brings another pass.
@@ -201,6 +207,19 @@ impl Cloud {
             }
             _ => error.into(),
         })
+    }
+
+    /// Lays a refusal on the write's doubtful certificates, if it has any, so that the next plan does without them.
+    fn blame(&self, id: &str, write: &Write, problem: Problem) -> Problem {
+        if problem.next != Next::Terminal || write.doubtful.is_empty() {
+            return problem;
+        }
+        let message = format!("a certificate must be issued with the usage \"server auth\": {problem}");
+        for name in &write.doubtful {
+            let refusal = Problem { trace: problem.trace.clone(), ..Problem::terminal(problem.reason, &message) };
+            self.with_memo(id, |memo| memo.conclude(name, Err(refusal), Timestamp::now()));
+        }
+        plan::not_ready(&write.body.name)
     }
 
     /// The body, with the ids and node ports that earlier steps brought. If one failed, the next plan does without it.

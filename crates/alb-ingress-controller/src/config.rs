@@ -125,7 +125,7 @@ fn check_labels(labels: &Labels) -> anyhow::Result<()> {
     ensure!(labels.len() <= MAX_EXTRA_LABELS, "there are {}; keep at most {MAX_EXTRA_LABELS}", labels.len());
     for (key, value) in labels {
         let quoted = text::quote(key);
-        let is_reserved = key.starts_with("stackit-") || key.starts_with("hawser-");
+        let is_reserved = names::is_stackits_label(key) || key.starts_with("hawser-");
         ensure!(!is_reserved, "key {quoted} has a reserved prefix; rename it");
         ensure!(!key.is_empty() && names::is_label_value(key), "key {quoted}: {}", names::LABEL_FORM);
         ensure!(names::is_label_value(value), "the value of {quoted}: {}", names::LABEL_FORM);

@@ -62,7 +62,9 @@ impl Controller for AlbController {
         name: "STACKIT's controller",
         image: "application-load-balancer-controller",
         settings: &[],
-        fix: "scale it to 0",
+        // The second is that of SKE's managed extension, which runs outside the cluster.
+        leases: &[("kube-system", LEASE), ("kube-system", "stackit-application-load-balancer-controller")],
+        fix: "scale it to 0, or on SKE turn the extension off",
     });
 
     type Flags = Flags;

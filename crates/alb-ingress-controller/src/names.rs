@@ -24,6 +24,11 @@ fn is_target_name(name: &str) -> bool {
     !name.is_empty() && is_label_value(name) && !name.contains(['_', '.'])
 }
 
+/// STACKIT may add these, and refuses a request that has one.
+pub fn is_stackits_label(key: &str) -> bool {
+    key.starts_with("stackit-")
+}
+
 pub fn is_label_value(value: &str) -> bool {
     value.len() <= MAX_CHARS
         && value.trim_matches(['-', '_', '.']) == value

@@ -103,7 +103,9 @@ impl Situation<'_> {
                 .steps
                 .iter()
                 .filter_map(|step| if let Step::Upload { name, .. } = step { Some(name.clone()) } else { None });
-            let write = Write { body: Box::new(body), awaited: awaited.collect(), pending, changes: changes.lines };
+            let doubtful = tls.doubtful();
+            let write =
+                Write { body: Box::new(body), awaited: awaited.collect(), doubtful, pending, changes: changes.lines };
             plan.steps.push(if live.is_some() { Step::Update(write) } else { Step::Create(write) });
             plan.notices.extend(self.loss(live, desired));
         }
@@ -232,7 +234,7 @@ impl Situation<'_> {
         if self.defaults() == Defaults::Standard {
             body.labels.insert(DEFAULTS_LABEL.to_owned(), "standard".to_owned());
         }
-        body.labels.retain(|key, _| !self.record.labels.contains(key));
+        body.labels.retain(|key, _| !self.record.labels.contains(key) && !names::is_stackits_label(key));
         body.labels.extend(desired.site.labels.clone());
         body.labels.insert(CLASS_LABEL.to_owned(), self.id.to_owned());
         body.labels.extend(self.cluster.filter(|_| is_new).map(|name| (CLUSTER_LABEL.to_owned(), name.to_owned())));

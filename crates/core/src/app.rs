@@ -18,6 +18,7 @@ use tokio::{
 use crate::{
     Access, Cache, Finding, Key, Object, Presence, Printout, Reconciler, Settings, Stored, Sweeps, Waker,
     command::{self, Removal},
+    kubernetes::Clients,
     lifecycle::{Job, Runner},
     watch::Selection,
 };
@@ -57,6 +58,8 @@ pub struct Peer {
     pub image: &'static str,
     /// One of these is in its arguments, if it takes one to make it a rival.
     pub settings: &'static [&'static str],
+    /// The namespace and name of each Lease that it may hold. It may run where no Deployment shows it.
+    pub leases: &'static [(&'static str, &'static str)],
     pub fix: &'static str,
 }
 
@@ -70,6 +73,7 @@ pub(crate) struct Process {
     /// Tells this replica from the others, and from an earlier process in the same pod.
     pub instance: String,
     pub client: Client,
+    pub lease_client: Client,
     pub settings: Settings,
     /// When the right to write runs out, if it rests on a Lease.
     pub term_end: Mutex<Option<Instant>>,
@@ -90,11 +94,12 @@ impl StepDown {
 }
 
 impl Process {
-    pub fn new(name: &'static str, client: Client, settings: Settings) -> Arc<Self> {
+    pub fn new(name: &'static str, clients: Clients, settings: Settings) -> Arc<Self> {
         let host: String = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned()).chars().take(63).collect();
         let instance = format!("{host}_{:08x}", fastrand::u32(..));
         let (term_end, turn, step_down) = Default::default();
-        Arc::new(Self { name, instance, client, settings, term_end, turn, step_down })
+        let Clients { main: client, lease: lease_client } = clients;
+        Arc::new(Self { name, instance, client, lease_client, settings, term_end, turn, step_down })
     }
 
     pub fn may_write(&self) -> bool {
@@ -106,7 +111,7 @@ impl Process {
     pub fn offline(flags: &[&str]) -> Arc<Self> {
         type Reply = Result<http::Response<kube::client::Body>, tower::BoxError>;
         let client = Client::new(tower::service_fn(|_| std::future::pending::<Reply>()), "default");
-        Self::new("test", client, crate::settings::from_flags(flags))
+        Self::new("test", Clients { lease: client.clone(), main: client }, crate::settings::from_flags(flags))
     }
 }
 

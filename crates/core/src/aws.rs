@@ -2,7 +2,6 @@
 
 mod arn;
 mod call;
-mod ec2;
 mod pace;
 mod role;
 mod transport;
@@ -12,8 +11,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 pub use arn::{AccountId, Arn, Region};
 use aws_config::{BehaviorVersion, SdkConfig, identity::IdentityCache, retry::RetryConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_types::service_config::ServiceConfigKey;
 pub use call::{CallError, SdkFault, Service, Witness};
-pub use ec2::AvailabilityZone;
 use parking_lot::Mutex;
 pub use role::Role;
 use role::{Assumed, Provider};
@@ -43,22 +42,25 @@ pub struct Aws {
     call_timeout: Duration,
     account: OnceCell<AccountId>,
     sts_endpoint: Option<String>,
+    external_id: Option<String>,
     roles: Mutex<HashMap<Role, Arc<Assumed>>>,
 }
 
 impl Aws {
     /// Makes no call to AWS: a cloud outage must not keep the controller from starting.
     pub async fn load(flags: &AwsFlags, settings: &Settings) -> anyhow::Result<Self> {
-        // A write that the SDK repeated could not say whether it happened. Reads are retried in `call`.
-        let mut loader = aws_config::defaults(BehaviorVersion::latest()).retry_config(RetryConfig::disabled());
+        let mut loader = aws_config::defaults(BehaviorVersion::latest());
         if let Some(region) = flags.region()? {
             loader = loader.region(aws_config::Region::new(region.to_string()));
         }
-        let config = loader.http_client(transport::client()?).load().await;
+        let base = loader.http_client(transport::client()?).load().await;
+        // A write that the SDK repeated could not say whether it happened. Reads are retried in `call`.
+        // The credentials chain has been built by now, and keeps its retries.
+        let config = base.into_builder().retry_config(RetryConfig::disabled()).build();
         let named = config.region().map(AsRef::as_ref).filter(|region: &&str| !region.is_empty());
         let region = named.map(Region::parse).transpose().map_err(|fault| anyhow::anyhow!("AWS_REGION: {fault}"))?;
-        let (account, sts_endpoint, roles) = Default::default();
-        Ok(Self { config, region, call_timeout: settings.call_timeout, account, sts_endpoint, roles })
+        let (account, sts_endpoint, external_id, roles) = Default::default();
+        Ok(Self { config, region, call_timeout: settings.call_timeout, account, sts_endpoint, external_id, roles })
     }
 
     /// Sends the calls that find the account and assume roles to this URL, if there is one.
@@ -66,27 +68,47 @@ impl Aws {
         Self { sts_endpoint, ..self }
     }
 
+    /// Gives this with every `AssumeRole`, for trust policies that demand it.
+    pub fn with_external_id(self, external_id: Option<String>) -> Self {
+        Self { external_id, ..self }
+    }
+
     pub fn default_region(&self) -> Option<&Region> {
         self.region.as_ref()
     }
 
-    /// For building an SDK client. All regions share one credentials cache.
-    pub fn config(&self, region: &Region) -> SdkConfig {
-        self.config.to_builder().region(aws_config::Region::new(region.to_string())).build()
+    /// For building a client of the service that the SDK calls `sdk_id`. All share one credentials cache.
+    pub fn config_for(&self, sdk_id: &str, region: &Region) -> SdkConfig {
+        let key =
+            ServiceConfigKey::builder().service_id(sdk_id).env("AWS_ENDPOINT_URL").profile("endpoint_url").build();
+        let own_url = key.ok().and_then(|key| self.config.service_config()?.load_config(key));
+        let builder = self.config.to_builder().region(aws_config::Region::new(region.to_string()));
+        // The SDK refuses FIPS beside a URL. A URL is the only way to a service that has no FIPS endpoint.
+        if own_url.is_some() || self.config.endpoint_url().is_some() { builder.use_fips(false) } else { builder }
+            .build()
     }
 
     /// For building an SDK client that acts as `role`. It works only after [`assume`](Self::assume).
-    pub fn config_as(&self, role: &Role, region: &Region) -> SdkConfig {
+    pub fn config_as(&self, role: &Role, sdk_id: &str, region: &Region) -> SdkConfig {
         let credentials = SharedCredentialsProvider::new(Provider(self.assumed(role)));
-        let builder = self.config(region).into_builder();
+        let builder = self.config_for(sdk_id, region).into_builder();
         builder.credentials_provider(credentials).identity_cache(IdentityCache::no_cache()).build()
     }
 
     /// Makes sure that the role's credentials will outlast a pass. Mostly that takes no call.
     pub async fn assume(&self, role: &Role, region: &Region) -> Result<(), Problem> {
-        // Any region's STS will do, and an object's own may be misspelt or out of reach.
-        let region = self.region.as_ref().unwrap_or(region);
-        self.assumed(role).keep_fresh(role, || self.sts(region), self.service("sts")).await
+        // An object's own region may be misspelt or out of reach, so it is tried only where the role's
+        // account has turned STS off in ours.
+        let assume = async {
+            let (home, calls) = (self.region.as_ref().unwrap_or(region), self.service("sts"));
+            match role.assume(&self.sts(home), &calls, self.external_id.clone()).await {
+                Err(error) if error.is(&["RegionDisabled"]) && home != region => {
+                    role.assume(&self.sts(region), &calls, self.external_id.clone()).await
+                }
+                assumed => assumed,
+            }
+        };
+        self.assumed(role).keep_fresh(role, assume).await
     }
 
     fn assumed(&self, role: &Role) -> Arc<Assumed> {
@@ -94,7 +116,7 @@ impl Aws {
     }
 
     fn sts(&self, region: &Region) -> aws_sdk_sts::Client {
-        let mut config = aws_sdk_sts::config::Builder::from(&self.config(region));
+        let mut config = aws_sdk_sts::config::Builder::from(&self.config_for("STS", region));
         if let Some(url) = &self.sts_endpoint {
             config = config.endpoint_url(url);
         }
@@ -103,7 +125,7 @@ impl Aws {
 
     /// For making calls to the service with this IAM prefix.
     pub fn service(&self, name: &'static str) -> Service {
-        Service { name, deadline: self.call_timeout, witness: |_, _| {}, pace: None }
+        Service::new(name, self.call_timeout)
     }
 
     /// The account of the credentials, if [`account`](Self::account) has found it yet.

@@ -135,8 +135,8 @@ async fn start<C: Controller>(settings: Settings, flags: C::Flags) -> anyhow::Re
 }
 
 async fn connect<C: Controller>(settings: Settings) -> anyhow::Result<App> {
-    let client = kubernetes::connect(&settings).await?;
-    Ok(App::new(Process::new(C::NAME, client, settings)))
+    let clients = kubernetes::connect(&settings).await?;
+    Ok(App::new(Process::new(C::NAME, clients, settings)))
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {

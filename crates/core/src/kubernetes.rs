@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use kube::{
     Client, Config,
-    client::{Body, ClientBuilder},
+    client::{Body, ClientBuilder, retry::RetryPolicy},
     config::{KubeConfigOptions, Kubeconfig},
 };
-use tower::{Service, layer::layer_fn};
+use tower::{Service, buffer::BufferLayer, layer::layer_fn, retry::RetryLayer};
 
 use crate::{Problem, Settings, metrics::METRICS, text};
+
+/// How often a call that a busy API server turned away is sent again, after the time that it asks for.
+const BUSY_RETRIES: u32 = 2;
 
 const BAD_REQUEST: u16 = 400;
 pub(crate) const NOT_FOUND: u16 = 404;
@@ -61,21 +64,37 @@ pub(crate) async fn within<T>(deadline: Duration, call: impl Future<Output = kub
     Ok(tokio::time::timeout(deadline, call).await.map_err(|_| CallError::timeout(deadline))??)
 }
 
-/// A client for a cluster that has answered once.
-pub(crate) async fn connect(settings: &Settings) -> anyhow::Result<Client> {
-    let mut config = configuration(settings).await?;
-    // The client's own retries could outlast a Lease, and each caller has a backoff already.
-    config.default_retry = false;
+pub(crate) struct Clients {
+    pub main: Client,
+    /// With a connection of its own. Of many pooled ones that went silent, each would cost a renewal its deadline.
+    pub lease: Client,
+}
+
+/// Clients for a cluster that has answered once.
+pub(crate) async fn connect(settings: &Settings) -> anyhow::Result<Clients> {
+    let config = configuration(settings).await?;
     let url = config.cluster_url.to_string();
-    let host = config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
-    let client = ClientBuilder::try_from(config)
-        .context("cannot use the kubeconfig")?
-        .with_layer(&layer_fn(|inner| Counted { inner, host: host.clone() }))
-        .build();
-    within(settings.call_timeout, client.apiserver_version())
+    let clients = Clients { main: client(config.clone(), BUSY_RETRIES)?, lease: client(config, 0)? };
+    within(settings.call_timeout, clients.main.apiserver_version())
         .await
         .map_err(|error| anyhow!("cannot reach the cluster at {url}: {error}; check the kubeconfig"))?;
-    Ok(client)
+    Ok(clients)
+}
+
+fn client(mut config: Config, retries: u32) -> anyhow::Result<Client> {
+    // kube's own fifteen would outlast any deadline, and so hide the API server's answer.
+    config.default_retry = false;
+    let retry = RetryPolicy::new(Duration::from_millis(100), Duration::from_secs(1), retries, true)?;
+    let host = config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
+    let builder = ClientBuilder::try_from(config).map_err(|error| match error {
+        // kube's message has the URL, with its password.
+        kube::Error::ProxyProtocolUnsupported { .. } => {
+            anyhow!("HTTPS_PROXY, or the kubeconfig's proxy-url, must start with http://, https:// or socks5://")
+        }
+        other => anyhow!(other).context("cannot use the kubeconfig"),
+    })?;
+    let counted = builder.with_layer(&layer_fn(|inner| Counted { inner, host: host.clone() }));
+    Ok(counted.with_layer(&BufferLayer::new(1024)).with_layer(&RetryLayer::new(retry)).build())
 }
 
 async fn configuration(settings: &Settings) -> anyhow::Result<Config> {
@@ -124,5 +143,29 @@ where
             METRICS.kubernetes_calls.with([code, method.as_str(), &host]).inc();
             reply
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    use axum::Router;
+    use http::StatusCode;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_call_that_is_turned_away_is_sent_again_only_a_few_times() {
+        static CALLS: AtomicU32 = AtomicU32::new(0);
+        drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+        let busy =
+            async || (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "0")], CALLS.fetch_add(1, Relaxed).to_string());
+        tokio::spawn(axum::serve(listener, Router::new().fallback(busy)).into_future());
+
+        let error = CallError::from(client(config, BUSY_RETRIES).unwrap().apiserver_version().await.unwrap_err());
+        assert_eq!((error.code, CALLS.load(Relaxed)), (Some(429), 1 + BUSY_RETRIES));
     }
 }

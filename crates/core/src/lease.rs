@@ -42,7 +42,7 @@ pub(crate) struct Candidate {
 impl Candidate {
     pub fn new(process: Arc<Process>) -> Self {
         let (namespace, name) = place(&process);
-        let api = Api::namespaced(process.client.clone(), &namespace);
+        let api = Api::namespaced(process.lease_client.clone(), &namespace);
         METRICS.leader.with([&name]).set(0);
         Self { process, api, name, seen: None }
     }
@@ -205,11 +205,13 @@ pub(crate) async fn live_holder(process: &Process) -> Result<Option<String>, Cal
         }
         listed => listed?.items,
     };
-    let live = leases.iter().find_map(|lease| {
-        let renewed = lease.spec.as_ref()?.renew_time.as_ref()?.0;
-        rival(lease, &process.instance, Timestamp::now().duration_since(renewed).try_into().unwrap_or_default())
-    });
-    Ok(live.map(str::to_owned))
+    Ok(leases.iter().find_map(|lease| renewer(lease, process)))
+}
+
+/// Whoever else holds the Lease, by its own times.
+pub(crate) fn renewer(lease: &Lease, process: &Process) -> Option<String> {
+    let age = Timestamp::now().duration_since(lease.spec.as_ref()?.renew_time.as_ref()?.0);
+    rival(lease, &process.instance, age.try_into().unwrap_or_default()).map(str::to_owned)
 }
 
 fn holder(lease: &Lease) -> Option<&str> {

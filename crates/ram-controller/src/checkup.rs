@@ -51,9 +51,9 @@ pub async fn examine(accounts: &Accounts, left_out: &[Kind]) -> Vec<(String, Fin
 }
 
 /// Each read, with the kinds that make it. Where one needs an ARN, it is of something that does not exist.
-async fn reads(Session { client, calls, account, region }: &Session) -> Vec<(&'static [Kind], (String, Finding))> {
+async fn reads(Session { client, calls, account, region, .. }: &Session) -> Vec<(&'static [Kind], (String, Finding))> {
     use Kind::{Permission, ResourceShare as Share, ResourceShareAccepter as Accepter};
-    let arn = |kind: &str| format!("arn:aws:ram:{region}:{account}:{kind}/{NOBODY}");
+    let arn = |kind: &str| format!("arn:{}:ram:{region}:{account}:{kind}/{NOBODY}", region.partition());
     let shares = client.get_resource_shares().resource_owner(ResourceOwner::SelfValue);
     let associations =
         client.get_resource_share_associations().association_type(ResourceShareAssociationType::Principal);
@@ -62,10 +62,12 @@ async fn reads(Session { client, calls, account, region }: &Session) -> Vec<(&'s
         client.list_pending_invitation_resources().resource_share_invitation_arn(arn("resource-share-invitation"));
     let received = client.list_resources().resource_owner(ResourceOwner::OtherAccounts);
     let versions = client.list_permission_versions().permission_arn(arn("permission"));
+    let (action, finding) = calls.probe("ListSourceAssociations", client.list_source_associations().send()).await;
+    let sources = (action, finding.excused("Only a share with a service principal needs it"));
     vec![
         (&[Share, Accepter], calls.probe("GetResourceShares", shares.send()).await),
         (&[Share], calls.probe("GetResourceShareAssociations", associations.send()).await),
-        (&[Share], calls.probe("ListSourceAssociations", client.list_source_associations().send()).await),
+        (&[Share], sources),
         (&[Share], calls.probe("ListResourceSharePermissions", attached.send()).await),
         (&[Share, Permission], calls.probe("ListPermissions", client.list_permissions().send()).await),
         (

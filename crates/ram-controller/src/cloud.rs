@@ -1,11 +1,11 @@
 //! The RAM clients, and what all kinds have in common when they call.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use aws_sdk_ram::{
     Client,
     primitives::DateTime,
-    types::{self, ResourceOwner},
+    types::{self, ResourceOwner, ResourceShareAssociationStatus},
 };
 use hawser_core::{
     Finding, Problem,
@@ -27,10 +27,10 @@ pub const PAGE_SIZE: i32 = 500;
 /// Reads every page of `$request`, an SDK builder whose reply has the list `$field`. `$excerpt` is
 /// applied page by page, where the whole of a listing would be too much to hold.
 macro_rules! list_all {
-    ($session:expr, $operation:literal, $request:expr, $field:ident) => {
+    ($session:expr, $operation:expr, $request:expr, $field:ident) => {
         list_all!($session, $operation, $request, $field, std::convert::identity)
     };
-    ($session:expr, $operation:literal, $request:expr, $field:ident, $excerpt:expr) => {{
+    ($session:expr, $operation:expr, $request:expr, $field:ident, $excerpt:expr) => {{
         let request = $request.max_results($crate::cloud::PAGE_SIZE);
         let call = |token| request.clone().set_next_token(token).send();
         let excerpts = |items: Vec<_>| items.into_iter().map($excerpt).collect::<Vec<_>>();
@@ -39,9 +39,20 @@ macro_rules! list_all {
 }
 pub(crate) use list_all;
 
+/// A field of a reply, without which the call counts as failed.
+macro_rules! require {
+    ($session:expr, $operation:expr, $reply:ident.$field:ident) => {
+        $session.calls.require($operation, stringify!($field), $reply.$field)
+    };
+}
+pub(crate) use require;
+
+/// By ARN, whether each permission of AWS's that was seen is its resource type's default.
+pub type TypeDefaults = Arc<Mutex<HashMap<String, bool>>>;
+
 pub struct Ram {
     aws: Aws,
-    clients: Mutex<HashMap<Place, (Client, Service)>>,
+    clients: Mutex<HashMap<Place, (Client, Service, TypeDefaults)>>,
 }
 
 /// RAM in one region, as one account.
@@ -50,6 +61,7 @@ pub struct Session {
     pub calls: Service,
     pub account: AccountId,
     pub region: Region,
+    pub type_defaults: TypeDefaults,
 }
 
 impl Ram {
@@ -80,15 +92,19 @@ impl Ram {
             None => aws.account(region).await?,
         };
         let connect = || {
-            let shared = role.map_or_else(|| aws.config(region), |role| aws.config_as(role, region));
+            let shared = role.map_or_else(|| aws.config_for("RAM", region), |role| aws.config_as(role, "RAM", region));
             let mut config = aws_sdk_ram::config::Builder::from(&shared);
             if let Some(url) = &place.endpoint {
                 config = config.endpoint_url(url);
             }
-            (Client::from_conf(config.build()), aws.service("ram").witnessed_by(ack::metrics::count).paced())
+            (
+                Client::from_conf(config.build()),
+                aws.service("ram").witnessed_by(ack::metrics::count).paced(),
+                Arc::default(),
+            )
         };
-        let (client, calls) = self.clients.lock().entry(place.clone()).or_insert_with(connect).clone();
-        Ok(Session { client, calls, account, region: region.clone() })
+        let (client, calls, type_defaults) = self.clients.lock().entry(place.clone()).or_insert_with(connect).clone();
+        Ok(Session { client, calls, account, region: region.clone(), type_defaults })
     }
 }
 
@@ -108,8 +124,33 @@ impl Session {
     pub async fn permission(&self, arn: &str) -> Result<Option<types::ResourceSharePermissionDetail>, Problem> {
         match self.calls.read("GetPermission", || self.client.get_permission().permission_arn(arn).send()).await {
             Err(error) if error.is(&["UnknownResource"]) => Ok(None),
-            read => Ok(read.map_err(classify)?.permission),
+            read => Ok(Some(self.calls.require("GetPermission", "permission", read.map_err(classify)?.permission)?)),
         }
+    }
+
+    /// RAM gives a permission's version as text, and takes it as a number.
+    pub fn version(&self, operation: &'static str, version: Option<&str>) -> Result<u32, CallError> {
+        self.calls.require(operation, "version", version.and_then(|version| version.parse().ok()))
+    }
+
+    /// The share's ARN, the permission's and its version, for one permission or for all.
+    pub async fn permission_associations(&self, arn: Option<&str>) -> Result<Vec<(String, String, u32)>, CallError> {
+        const OPERATION: &str = "ListPermissionAssociations";
+        // Those that have ended may be listed too, and may or may not say so.
+        let request =
+            self.client.list_permission_associations().association_status(ResourceShareAssociationStatus::Associated);
+        let excerpt = |listed: types::AssociatedPermission| {
+            let version = self.version(OPERATION, listed.permission_version())?;
+            let has_ended = has_ended(listed.status());
+            let entry = (
+                require!(self, OPERATION, listed.resource_share_arn)?,
+                require!(self, OPERATION, listed.arn)?,
+                version,
+            );
+            Ok((!has_ended).then_some(entry))
+        };
+        let request = request.set_permission_arn(arn.map(str::to_owned));
+        list_all!(self, OPERATION, request, permissions, excerpt)?.into_iter().filter_map(Result::transpose).collect()
     }
 
     /// In another account our resource would be unknown, and that must not be taken for its absence.
@@ -135,7 +176,13 @@ pub fn only(arn: Option<&str>) -> Option<Vec<String>> {
 
 /// RAM answers a filter on an ARN that it does not know with an error, not an empty list.
 pub fn unknown_as_empty<T>(listed: Result<Vec<T>, CallError>) -> Result<Vec<T>, CallError> {
-    listed.or_else(|error| if error.is(&["UnknownResource"]) { Ok(Vec::new()) } else { Err(error) })
+    const UNKNOWN: &[&str] = &["UnknownResource", "ResourceShareInvitationArnNotFound"];
+    listed.or_else(|error| if error.is(UNKNOWN) { Ok(Vec::new()) } else { Err(error) })
+}
+
+/// Of a permission's association with a share.
+pub fn has_ended(status: Option<&str>) -> bool {
+    matches!(status, Some("DISASSOCIATING" | "DISASSOCIATED"))
 }
 
 /// An ARN that RAM returned.
@@ -150,11 +197,6 @@ pub fn tags_from(listed: Option<Vec<types::Tag>>) -> Tags {
 
 pub fn sdk_tags(tags: &Tags) -> Vec<types::Tag> {
     tags.iter().map(|(key, value)| types::Tag::builder().key(key).value(value).build()).collect()
-}
-
-/// RAM gives a permission's version as text, and takes it as a number.
-pub fn version_number(version: Option<&str>) -> u32 {
-    version.and_then(|version| version.parse().ok()).unwrap_or(1)
 }
 
 pub fn timestamp(time: Option<DateTime>) -> Option<Timestamp> {
@@ -181,6 +223,10 @@ pub fn classify(error: CallError) -> Problem {
     let awaits_organization = error.is(&["InvalidParameter"]) && error.message.to_lowercase().contains("organization");
     if error.is(NEVER_VALID) && !awaits_organization {
         error.into_terminal("correct the spec, since this call is not repeated until something changes")
+    } else if error.is(&["ResourceShareLimitExceeded", "PermissionLimitExceeded"]) {
+        let fix = "ask AWS for a higher quota or use less; invitations count until they are answered or expire";
+        let problem = Problem::from(error);
+        Problem { operation: problem.operation, ..Problem::retry("QuotaExceeded", format!("{problem}; {fix}")) }
     } else {
         error.into()
     }

@@ -47,6 +47,7 @@ impl Controller for RamController {
         name: "ACK's RAM controller",
         image: "aws-controllers-k8s/ram-controller",
         settings: &[],
+        leases: &[],
         fix: "scale it to 0, unless the two watch different objects",
     });
 
@@ -85,6 +86,7 @@ impl Controller for RamController {
         let serves = |kind| !left_out.contains(&kind);
 
         let aws = Aws::load(&aws, app.settings()).await?.with_sts_endpoint(ack.sts_endpoint()?);
+        let aws = aws.with_external_id(crate::ack::given(ack.role_external_id.as_ref()).map(str::to_owned));
         let accounts = Accounts::watch(app, Ram::new(aws), ack.rules()?);
         let cluster = app.settings().cluster_name().map(str::to_owned);
         let tags = TagRules { policy: tags, templates: ack.tag_templates()?, cluster };

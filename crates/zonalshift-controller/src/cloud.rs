@@ -41,7 +41,7 @@ impl Cloud {
     }
 
     pub fn client(&self, arn: &ResourceArn) -> Client {
-        let connect = || Client::new(&self.aws.config(&arn.region));
+        let connect = || Client::new(&self.aws.config_for("ARC Zonal Shift", &arn.region));
         self.clients.lock().entry(arn.region.clone()).or_insert_with(connect).clone()
     }
 
@@ -54,7 +54,9 @@ impl Cloud {
             shifts: reply.zonal_shifts.into_iter().map(active_shift).collect(),
             autoshifts: reply.autoshifts.into_iter().flatten().map(autoshift).collect(),
             practice: reply.practice_run_configuration.map(practice),
-            is_autoshift_enabled: reply.zonal_autoshift_status == Some(types::ZonalAutoshiftStatus::Enabled),
+            is_autoshift_enabled: reply
+                .zonal_autoshift_status
+                .map(|status| status == types::ZonalAutoshiftStatus::Enabled),
         })
     }
 }
@@ -66,6 +68,7 @@ fn active_shift(shift: types::ZonalShiftInResource) -> ActiveShift {
             Some(types::ShiftType::ZonalAutoshift) => ShiftType::Autoshift,
             Some(types::ShiftType::PracticeRun) => ShiftType::PracticeRun,
             Some(types::ShiftType::FisExperiment) => ShiftType::FisExperiment,
+            // Every policy follows these, so a type that is missing or new is never ignored.
             _ => ShiftType::Manual,
         },
         zone: ZoneId(shift.away_from),

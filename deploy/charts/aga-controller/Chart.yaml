@@ -4,5 +4,6 @@ annotations:
 apiVersion: v2
 appVersion: "0.1.0"
 description: Puts AWS Global Accelerator in front of Services, Ingresses and Gateways
+kubeVersion: ">=1.29.0-0"
 name: aga-controller
 version: "0.1.0"

@@ -4,5 +4,6 @@ annotations:
 apiVersion: v2
 appVersion: "0.1.0"
 description: Creates and accepts AWS Resource Access Manager shares
+kubeVersion: ">=1.29.0-0"
 name: ram-controller
 version: "0.1.0"

@@ -110,11 +110,9 @@ podLabels: {}
 
 podAnnotations: {}
 
+# It names no user: the image has one, and OpenShift assigns its own.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
-  fsGroup: 65532
   seccompProfile: { type: RuntimeDefault }
 
 securityContext:

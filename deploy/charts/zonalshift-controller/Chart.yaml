@@ -4,5 +4,6 @@ annotations:
 apiVersion: v2
 appVersion: "0.1.0"
 description: Keeps a cluster out of an Availability Zone that AWS has shifted away from
+kubeVersion: ">=1.29.0-0"
 name: zonalshift-controller
 version: "0.1.0"

@@ -6,6 +6,7 @@ metadata:
   annotations:
     hawser.dev/deletion-policy: retain
 spec:
+  # Flow logs need deploy/iam/aga-flow-logs.json as well.
   flowLogs: {enabled: true, s3Bucket: edge-logs, s3Prefix: checkout}
   listeners:
     - protocol: TCP

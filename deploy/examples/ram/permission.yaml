@@ -2,21 +2,21 @@
 apiVersion: ram.services.k8s.aws/v1alpha1
 kind: Permission
 metadata:
-  name: read-ranges
+  name: allocate-only
 spec:
-  name: read-ranges
-  resourceType: ec2:PrefixList
+  name: allocate-only
+  resourceType: ec2:IpamPool
   policyTemplate: |
-    {"Effect": "Allow", "Action": ["ec2:DescribeManagedPrefixLists", "ec2:GetManagedPrefixListEntries"]}
+    {"Effect": "Allow", "Action": ["ec2:AllocateIpamPoolCidr", "ec2:GetIpamPoolCidrs"]}
 ---
 apiVersion: ram.services.k8s.aws/v1alpha1
 kind: ResourceShare
 metadata:
-  name: partner-ranges
+  name: partner-pool
 spec:
-  name: partner-ranges
+  name: partner-pool
   resourceARNs:
-    - arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0b2
+    - arn:aws:ec2::111111111111:ipam-pool/ipam-pool-0b2
   permissionRefs:
     - from:
-        name: read-ranges
+        name: allocate-only

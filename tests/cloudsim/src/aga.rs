@@ -76,6 +76,7 @@ const HANDLERS: &[(&str, Handler)] = &[
     ("UntagResource", Write(tags::untag)),
     ("CreateCrossAccountAttachment", Create(attachments::create, "/CrossAccountAttachment/AttachmentArn")),
     ("DescribeCrossAccountAttachment", Read(attachments::get)),
+    ("ListCrossAccountResources", Read(attachments::list_resources)),
     ("DeleteCrossAccountAttachment", Write(attachments::delete)),
 ];
 

@@ -1,11 +1,14 @@
 //! As much of IAM as shows that a policy has every action that a client needs. Resources and conditions are not judged.
 
+mod dependencies;
+
 use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    settings::Settings,
     wire::{Caller, Error, Invocation},
     world::World,
 };
@@ -55,17 +58,19 @@ fn one_or_many(value: Option<&Value>) -> &[Value] {
 }
 
 impl Iam {
-    pub fn authorise(&mut self, caller: &Caller, call: &Invocation) -> Result<(), Error> {
+    pub fn authorise(&mut self, caller: &Caller, call: &Invocation, settings: &Settings) -> Result<(), Error> {
         let attachment =
             self.by_account.get(&caller.account).filter(|attachment| caller.agent.contains(&attachment.agent));
         let Some(attachment) = attachment.filter(|_| call.operation != "GetCallerIdentity") else { return Ok(()) };
         let action = format!("{}:{}", if call.service == "tagging" { "tag" } else { call.service }, call.operation);
-        if attachment.allows(&action) {
+        for action in dependencies::of(call, settings).into_iter().map(str::to_owned).chain([action]) {
+            if !attachment.allows(&action) {
+                let message = format!("not authorized to perform: {action} because no identity-based policy allows it");
+                self.denied.insert(action);
+                return Err(call.codes.error(call.codes.code_of(403), message));
+            }
             self.used.insert(action);
-            return Ok(());
         }
-        let message = format!("not authorized to perform: {action} because no identity-based policy allows it");
-        self.denied.insert(action);
-        Err(call.codes.error(call.codes.code_of(403), message))
+        Ok(())
     }
 }

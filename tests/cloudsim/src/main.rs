@@ -27,6 +27,7 @@ mod replays;
 mod server;
 mod services;
 mod settings;
+mod sparse;
 mod stackit;
 mod sts;
 mod tagging;

@@ -61,6 +61,7 @@ const HANDLERS: &[(&str, Handler)] = &[
     ("DisassociateResourceSharePermission", Handler::Write(permissions::detach)),
     ("CreatePermission", Handler::Write(catalogue::create)),
     ("CreatePermissionVersion", Handler::Write(catalogue::create_version)),
+    ("UpdatePermission", Handler::Write(catalogue::update)),
     ("GetPermission", Handler::Read(catalogue::get)),
     ("ListPermissions", Handler::Read(catalogue::list)),
     ("ListPermissionVersions", Handler::Read(catalogue::list_versions)),

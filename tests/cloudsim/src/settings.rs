@@ -24,6 +24,8 @@ pub struct Settings {
     pub empty_pages: u32,
     /// For each service and account. Further calls are throttled.
     pub calls_per_second: Option<u32>,
+    /// Part of the `User-Agent` of those whose replies lack what AWS's examples leave out.
+    pub omits_optional_fields_for: Option<String>,
     #[serde(flatten)]
     pub aws: AwsSettings,
     #[serde(flatten)]
@@ -42,6 +44,7 @@ impl Default for Settings {
             max_page_size: 500,
             empty_pages: 0,
             calls_per_second: None,
+            omits_optional_fields_for: None,
             aws: AwsSettings::default(),
             aga: AgaSettings::default(),
             zonal_shift: ZonalShiftSettings::default(),

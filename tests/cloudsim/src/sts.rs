@@ -49,11 +49,19 @@ fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Result<Valu
     let account = role.split(':').nth(4).filter(|account| wire::is_account(account) && role.contains(":role/"));
     let account = account.ok_or_else(|| invalid("RoleArn is not the ARN of a role"))?;
     let session = field("RoleSessionName").ok_or_else(|| invalid("RoleSessionName is missing"))?;
+    let (switches, region) = (&world.settings.aws, &caller.region);
+    let refuse = |code, message| Err(Error { status: 403, ..Error::bad_request(code, message) });
+    if switches.sts_disabled_regions.contains(region) {
+        return refuse("RegionDisabledException", format!("STS is not activated in {region} for account {account}."));
+    }
+    if switches.required_external_id.as_deref().is_some_and(|required| field("ExternalId") != Some(required)) {
+        return refuse("AccessDenied", format!("not authorized to perform: sts:AssumeRole on resource: {role}"));
+    }
     let seconds: Option<u64> = field("DurationSeconds").map_or(Some(3600), |seconds| seconds.parse().ok());
     let seconds = seconds
         .filter(|seconds| (900..=43_200).contains(seconds))
         .ok_or_else(|| invalid("DurationSeconds is out of range"))?
-        .min(world.settings.aws.max_session_seconds);
+        .min(switches.max_session_seconds);
     // By the real clock, since it is the caller who checks it.
     let expiration = humantime::format_rfc3339_seconds(SystemTime::now() + Duration::from_secs(seconds)).to_string();
     Ok(json!({

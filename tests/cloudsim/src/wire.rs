@@ -14,7 +14,7 @@ use crate::{
     codes::{self, Codes},
     faults::When,
     history::Received,
-    services, stackit,
+    services, sparse, stackit,
     world::{Call, Exchange, Shared, World, real_time},
 };
 
@@ -126,16 +126,21 @@ async fn call(world: Shared, request: Received, caller: Caller, invocation: Invo
     }
     let result = {
         let mut world = world.lock();
-        let World { rate_limit, settings, .. } = &mut *world;
+        let World { rate_limit, settings, iam, .. } = &mut *world;
         let throttled = rate_limit.refusal(&invocation, &caller.account, settings);
-        let result = match throttled.or(injected.clone().filter(|_| !is_after)) {
+        let mut result = match throttled.or(injected.clone().filter(|_| !is_after)) {
             Some(error) => Err(error),
-            None => world.iam.authorise(&caller, &invocation).and_then(|()| {
+            None => iam.authorise(&caller, &invocation, settings).and_then(|()| {
                 let execute = |world: &mut World| (invocation.execute)(world, &caller, &invocation);
                 if invocation.is_write { world.change(&request, execute) } else { execute(&mut world) }
             }),
         };
         let Invocation { service, operation, is_write: write, .. } = invocation;
+        if let (Ok(reply), Some(agent)) = (&mut result, &world.settings.omits_optional_fields_for)
+            && caller.agent.contains(agent)
+        {
+            sparse::strip(operation, reply);
+        }
         let status = result.as_ref().map_or_else(|error| error.status, |_| invocation.success_status);
         let input = invocation.rest.as_ref().map_or(&invocation.input, |rest| &rest.logged_input).clone();
         let exchange = invocation.rest.as_ref().map(|rest| Exchange {

@@ -31,7 +31,8 @@ impl Subject for Aga {
     const ENVIRONMENT: &[(&str, &str)] = &[("HAWSER_CLUSTER_NAME", "prod")];
 
     fn policy(_: &str) -> String {
-        fs::read_to_string(paths::repository("deploy/iam/aga.json")).unwrap()
+        let read = |name| fs::read_to_string(paths::repository(&format!("deploy/iam/{name}.json"))).unwrap();
+        ["aga", "aga-flow-logs"].map(read).concat()
     }
 
     fn add_bystander(scenario: &Scenario) {

@@ -31,7 +31,7 @@ fn report_1_a_refused_certificate_freezes_nobody() {
         let (bakery, secret, old) = shop(s);
         s.fail("CreateCertificate", 400);
         store(&secret, &s.issue(HOST));
-        assert_mentions(&bakery.event("could not be uploaded"), &["spec.tls[0].secretName", "400", "trace id"]);
+        assert_mentions(&bakery.event("was not taken by STACKIT"), &["spec.tls[0].secretName", "400", "trace id"]);
 
         let blog = s.serve("florist/blog", &["blog.test / blog"]);
         florist.remove();
@@ -199,5 +199,18 @@ fn fault_only_secrets_that_are_referred_to_are_read() {
                 "{uri}"
             );
         }
+    });
+}
+
+#[test]
+fn a_certificate_that_is_refused_only_when_it_is_attached_freezes_nobody() {
+    scenario(|s| {
+        s.steer("settings", &json!({ "requiresKeyUsage": true }));
+        let (bakery, secret, old) = shop(s);
+        store(&secret, &s.authority.issue_with(&[HOST], |params| params.extended_key_usages.clear()).unwrap());
+        assert_mentions(&bakery.event("was not taken by STACKIT"), &["spec.tls[0].secretName", "server auth"]);
+        s.serve("florist/blog", &["blog.test / blog"]);
+        s.expect("http://blog.test/", "blog");
+        assert!(s.presents(HOST, &old));
     });
 }

@@ -234,3 +234,14 @@ fn a_burst_is_gathered_and_lists_no_certificates() {
         s.running = None;
     });
 }
+
+#[test]
+fn a_label_that_stackit_adds_is_neither_drift_nor_sent_back() {
+    scenario(|s| {
+        s.steer("settings", &json!({ "addsOwnLabel": true }));
+        published(&s.serve("web/shop", &["shop.test / echo"]));
+        s.serve("web/blog", &["blog.test / echo"]);
+        s.expect("http://blog.test/", "echo");
+        assert!(s.calls("UpdateLoadBalancer").iter().all(|call| call.status != 400));
+    });
+}

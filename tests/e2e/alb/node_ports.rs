@@ -1,4 +1,4 @@
-//! The controller's own NodePort Services. No kube-proxy runs here, so a test puts an echo server on each node port.
+//! The controller's own `NodePort` Services. No kube-proxy runs here, so a test puts an echo server on each node port.
 
 use harness::{NAMESPACE, manifests};
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::support::{Object, assert_mentions, items, output, text, until, until_
 const SERVICES: &str = "/api/v1/namespaces/web/services";
 const SLICES: &str = "/apis/discovery.k8s.io/v1/namespaces/web/endpointslices";
 
-/// A ClusterIP Service with the ports 80 and 9090, and `spec` laid over that.
+/// A `ClusterIP` Service with the ports 80 and 9090, and `spec` laid over that.
 fn inner(name: &str, spec: &Value) -> Value {
     let mut service = manifests::cluster_ip(&format!("web/{name}"));
     service["metadata"]["labels"] =

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use harness::{manifests, stackit::NETWORK};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -49,7 +50,7 @@ fn a_load_balancer_as_upstream_leaves_it_is_taken_over_with_no_write() {
                 { "name": "port-80", "port": 80, "protocol": "PROTOCOL_HTTP", "http": http },
                 { "name": "port-443", "port": 443, "protocol": "PROTOCOL_HTTPS", "http": http, "https": https },
             ],
-            "targetPools": [pool(0, &home, json!({ "enabled": false })), pool(1, &api, json!({ "enabled": true, "customCa": ca })), pool(2, &home, json!({}))],
+            "targetPools": [pool(0, &home, json!({ "enabled": false })), pool(1, &api, json!({ "enabled": true, "customCa": BASE64_STANDARD.encode(&ca) })), pool(2, &home, json!({}))],
         });
         s.project.call(Method::POST, "load-balancers", Some(&balancer)).unwrap();
         s.expect("https://shop.test/about", "home");

@@ -6,7 +6,7 @@ use harness::{Controller, paths, sealed};
 use serde_json::{Value, json};
 
 use crate::{
-    ram::{LIST, OWNER, RECEIVER, SHARE, Scenario, scenario},
+    ram::{LIST, OWNER, RECEIVER, SHARE, Scenario, sparse_scenario},
     support::{Output, assert_mentions, metric, output, sweeps},
 };
 
@@ -18,7 +18,7 @@ fn plan_file(s: &Scenario, content: impl AsRef<[u8]>) -> Output {
 
 #[test]
 fn plan_prints_the_writes_that_a_run_then_makes() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({ "principals": [RECEIVER] }));
         s.sweep();
         s.kill();
@@ -45,7 +45,7 @@ fn plan_prints_the_writes_that_a_run_then_makes() {
 
 #[test]
 fn plan_reads_a_file_as_people_save_it_and_applies_nothing() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({ "principals": [RECEIVER] }));
         let edited = s.manifest(SHARE, "ranges", &json!({}), &json!({ "name": "ranges" }));
         let clean = serde_saphyr::to_string(&edited).unwrap();
@@ -60,17 +60,18 @@ fn plan_reads_a_file_as_people_save_it_and_applies_nothing() {
             json!({ "apiVersion": "v1", "kind": "List", "items": [edited] }).to_string().into_bytes(),
             utf16,
         ];
+        let spec = share.get()["spec"].take();
         for content in saved {
             assert_eq!(plan_file(s, content).stdout, expected.stdout);
         }
-        assert_eq!(share.get()["metadata"]["generation"], 1);
+        assert_eq!(share.get()["spec"], spec);
         assert!(s.writes().is_empty());
     });
 }
 
 #[test]
 fn plan_fails_with_the_cause() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let manifest = |spec: Value| s.manifest(SHARE, "ranges", &json!({}), &spec).to_string();
         for (content, cause) in [
             (manifest(json!({ "name": "n", "principals": ["o-aaaaaaaaaa"] })), "spec.principals[0]"),
@@ -92,7 +93,7 @@ fn plan_fails_with_the_cause() {
 
 #[test]
 fn a_dry_run_reports_each_step_once_and_takes_no_lease() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let lease_namespace = format!("--leader-election-namespace={}", s.namespace);
         let dry = Controller::start(&mut s.command(OWNER, &["--dry-run", "--leader-elect", &lease_namespace])).unwrap();
         let share = s.share("ranges", json!({ "resourceARNs": [LIST] }));
@@ -111,7 +112,7 @@ fn a_dry_run_reports_each_step_once_and_takes_no_lease() {
 
 #[test]
 fn a_selector_leaves_other_objects_alone_and_the_log_can_be_text() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (ours, theirs) = (s.share("ours", json!({})), s.share("theirs", json!({})));
         ours.patch(&json!({ "metadata": { "labels": { "shard": "a" } } }));
         let flags = ["--watch-selectors=shard in (a, c)", "--log-format=TEXT", "--metrics-addr=0", "--healthz-addr=0"];

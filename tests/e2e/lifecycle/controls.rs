@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::{
-    ram::{LIST, OWNER, SHARE, scenario},
+    ram::{LIST, OWNER, SHARE, sparse_scenario},
     support::{assert_mentions, condition, metric, until},
 };
 
 #[test]
 fn the_pause_annotation_holds_back_edits_and_deletion() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({}));
         share.annotate("hawser.dev/paused", "True");
         let paused = share.reaches("Paused");
@@ -29,7 +29,7 @@ fn the_pause_annotation_holds_back_edits_and_deletion() {
 
 #[test]
 fn the_pause_tag_lets_a_fix_in_the_console_stand() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
         s.tag(&arn, "hawser-paused", "true");
         s.change("Disassociate", &arn, "resourceArns", &[LIST]);
@@ -45,7 +45,7 @@ fn the_pause_tag_lets_a_fix_in_the_console_stand() {
 
 #[test]
 fn reported_drift_is_told_once_and_left_across_a_restart() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, arn) = s.synced_share(json!({}));
         s.run(OWNER, &["--drift=report"]);
         s.console(OWNER, "UpdateResourceShare", &json!({ "resourceShareArn": arn, "name": "vandalised" }));
@@ -69,7 +69,7 @@ fn reported_drift_is_told_once_and_left_across_a_restart() {
 #[test]
 fn the_objects_deletion_policy_beats_the_namespaces_which_beats_the_flag() {
     const OURS: &str = "hawser.dev/deletion-policy";
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.run(OWNER, &["--deletion-policy=retain"]);
         let cases = [
             (json!({}), json!({}), "ACTIVE"),
@@ -94,7 +94,7 @@ fn the_objects_deletion_policy_beats_the_namespaces_which_beats_the_flag() {
 
 #[test]
 fn a_retained_object_can_go_while_the_cloud_is_down() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({}));
         s.fail("*", "ServiceUnavailable");
         share.delete();
@@ -106,7 +106,7 @@ fn a_retained_object_can_go_while_the_cloud_is_down() {
 
 #[test]
 fn a_misspelt_control_is_never_guessed_at() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({}));
         share.annotate("hawser.dev/pause", "true");
         assert_mentions(&share.event("Warning UnknownAnnotation"), &["hawser.dev/pause ", "hawser.dev/paused"]);
@@ -119,7 +119,7 @@ fn a_misspelt_control_is_never_guessed_at() {
 
 #[test]
 fn reconcile_at_forces_a_pass() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, arn) = s.synced_share(json!({}));
         s.run(OWNER, &["--sweep-interval=1h"]);
         until("the first sweep", || metric(s.controller(), &["hawser_objects", "ready"]) == 1);

@@ -6,13 +6,13 @@ use harness::{Cluster, paths};
 use serde_json::json;
 
 use crate::{
-    ram::{LIST, OWNER, SHARE, Scenario, scenario, scenario_in},
+    ram::{LIST, OWNER, SHARE, Scenario, scenario_in, sparse_scenario},
     support::{Object, assert_mentions, metric, until},
 };
 
 #[test]
 fn nothing_but_an_edit_cuts_a_backoff_short() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.fail("CreateResourceShare", "AccessDenied");
         s.run(OWNER, &["--backoff-min=1h", "--backoff-max=2h", "--relist-interval=300ms"]);
         let share = s.share("ranges", json!({}));
@@ -28,7 +28,7 @@ fn nothing_but_an_edit_cuts_a_backoff_short() {
 
 #[test]
 fn a_repeated_failure_is_one_log_line_one_event_and_one_status() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({}));
         s.fail("AssociateResourceShare", "ServerInternal");
         share.edit(&json!({ "resourceARNs": [LIST] }));
@@ -49,7 +49,7 @@ fn a_repeated_failure_is_one_log_line_one_event_and_one_status() {
 
 #[test]
 fn a_call_that_hangs_is_given_up_and_fails_no_probe() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.run(OWNER, &["--call-timeout=3s"]);
         s.steer("faults", &json!({ "operation": "GetResourceShares", "delayMs": 600_000 }));
         let share = s.share("ranges", json!({}));
@@ -86,7 +86,7 @@ fn a_write_rejected_with_422_is_reported_and_not_resent() {
     let finalizer = json!({ "metadata": { "finalizers": ["example.test/probe"] } });
     let status = json!({ "status": { "status": "PROBE" } });
     for (part, unless, patch) in [("", "!has(object.metadata.finalizers)", finalizer), ("/status", "false", status)] {
-        scenario(|s| {
+        sparse_scenario(|s| {
             let share = s.share("ranges", json!({}));
             let is_rejected = || s.cluster.api.patch(&format!("{}{part}?dryRun=All", share.path()), &patch).is_err();
             let binding = reject(s, &format!("resourceshares{part}"), unless, is_rejected);

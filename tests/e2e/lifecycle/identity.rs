@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    ram::{LIST, OWNER, arn_of, scenario},
+    ram::{LIST, OWNER, arn_of, sparse_scenario},
     support::{assert_mentions, text, until, until_some},
 };
 
@@ -11,7 +11,7 @@ const CREATE: &str = "CreateResourceShare";
 
 #[test]
 fn the_finalizer_stays_until_the_share_is_proven_gone_and_spares_others() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (share, _) = s.synced_share(json!({}));
         let ours = share.get()["metadata"]["finalizers"][0].clone();
         share.patch(&json!({ "metadata": { "finalizers": ["example.test/other", ours] } }));
@@ -35,7 +35,7 @@ fn the_finalizer_stays_until_the_share_is_proven_gone_and_spares_others() {
 #[test]
 fn a_crash_after_the_create_makes_no_second_share_whatever_follows() {
     for sequel in ["nothing", "an edit", "deletion"] {
-        scenario(|s| {
+        sparse_scenario(|s| {
             s.steer("settings", &json!({ "tokenLifetimeSeconds": 0 }));
             s.steer("faults", &json!({ "operation": CREATE, "when": "after", "delayMs": 600_000, "count": 1 }));
             s.run(OWNER, &["--call-timeout=5m"]);
@@ -61,7 +61,7 @@ fn a_crash_after_the_create_makes_no_second_share_whatever_follows() {
 
 #[test]
 fn a_lost_reply_behind_lagging_reads_is_caught_by_the_token() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.steer("settings", &json!({ "readLagMs": 600_000 }));
         s.steer("faults", &json!({ "operation": CREATE, "when": "after", "count": 1 }));
         s.run(OWNER, &[]);
@@ -77,7 +77,7 @@ fn a_lost_reply_behind_lagging_reads_is_caught_by_the_token() {
 
 #[test]
 fn a_restored_object_finds_its_share_and_a_copy_gets_its_own() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (original, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
         s.kill();
         let mut backup = original.lose();
@@ -98,7 +98,7 @@ fn a_restored_object_finds_its_share_and_a_copy_gets_its_own() {
 
 #[test]
 fn the_id_alone_finds_a_share_and_a_namesake_without_it_does_not() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (original, arn) = s.synced_share(json!({}));
         original.annotate("hawser.dev/deletion-policy", "retain");
         let mut manifest = original.get();
@@ -114,7 +114,7 @@ fn the_id_alone_finds_a_share_and_a_namesake_without_it_does_not() {
 
 #[test]
 fn an_edited_record_cannot_reach_a_share_that_is_not_ours() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let foreign = s.offer(&[], &[LIST]);
         let (share, arn) = s.synced_share(json!({}));
         let record = text(&share.get()["metadata"]["annotations"]["hawser.dev/record"]);
@@ -127,7 +127,7 @@ fn an_edited_record_cannot_reach_a_share_that_is_not_ours() {
 
 #[test]
 fn two_shares_with_our_tags_stop_the_object_and_are_both_named() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (original, arn) = s.synced_share(json!({}));
         s.kill();
         let twin = s.offer(&[], &[]);
@@ -144,7 +144,7 @@ fn two_shares_with_our_tags_stop_the_object_and_are_both_named() {
 
 #[test]
 fn an_object_that_vanishes_during_its_create_leaves_a_warning_with_its_id() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.steer("faults", &json!({ "operation": CREATE, "delayMs": 4000 }));
         s.run(OWNER, &["--call-timeout=5m"]);
         let share = s.share("ranges", json!({}));
@@ -161,7 +161,7 @@ fn an_object_that_vanishes_during_its_create_leaves_a_warning_with_its_id() {
 
 #[test]
 fn a_pass_over_a_deleted_object_never_writes_to_its_successor() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.steer("faults", &json!({ "operation": "GetResourceShares", "delayMs": 1500, "count": 2 }));
         s.run(OWNER, &[]);
         let first = s.share("ranges", json!({ "resourceARNs": [LIST] }));

@@ -4,7 +4,7 @@ use harness::Controller;
 use serde_json::{Value, json};
 
 use crate::{
-    ram::{OWNER, Scenario, scenario},
+    ram::{OWNER, Scenario, sparse_scenario},
     support::{assert_mentions, metric, until},
 };
 
@@ -33,7 +33,7 @@ fn two_replicas(s: &mut Scenario) -> Controller {
 
 #[test]
 fn a_standby_takes_over_from_a_killed_leader() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         drop(two_replicas(s));
         s.share("second", json!({})).reaches("Synced");
         assert!(leads(s.controller()));
@@ -43,7 +43,7 @@ fn a_standby_takes_over_from_a_killed_leader() {
 
 #[test]
 fn a_leader_that_was_cut_off_exits_without_another_write() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let mut old = two_replicas(s);
         old.set_frozen(true).unwrap();
         let share = s.share("second", json!({}));
@@ -57,7 +57,7 @@ fn a_leader_that_was_cut_off_exits_without_another_write() {
 
 #[test]
 fn sigterm_finishes_the_pass_and_then_releases_the_lease() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.run(OWNER, &["--leader-elect", &format!("--leader-election-namespace={}", s.namespace)]);
         s.steer("faults", &json!({ "operation": "CreateResourceShare", "delayMs": 2000 }));
         let share = s.share("ranges", json!({}));

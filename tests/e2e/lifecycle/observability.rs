@@ -6,13 +6,13 @@ use harness::{output_of, paths};
 use serde_json::json;
 
 use crate::{
-    ram::{LIST, OWNER, scenario},
+    ram::{LIST, OWNER, sparse_scenario},
     support::{assert_mentions, metric},
 };
 
 #[test]
 fn metrics_have_controller_runtimes_names_and_are_all_documented() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.synced_share(json!({ "resourceARNs": [LIST] }));
         s.sweep();
         let metrics = s.controller().metrics().unwrap();
@@ -42,7 +42,7 @@ fn metrics_have_controller_runtimes_names_and_are_all_documented() {
 
 #[test]
 fn a_users_text_cannot_forge_a_log_line() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         s.run(OWNER, &[]);
         s.share("ranges", json!({ "principals": ["x\n{\"level\":\"ERROR\",\"message\":\"forged\"}"] }))
             .event("InvalidSpec");
@@ -54,7 +54,7 @@ fn a_users_text_cannot_forge_a_log_line() {
 
 #[test]
 fn kubectl_get_shows_readiness_and_the_arn() {
-    scenario(|s| {
+    sparse_scenario(|s| {
         let (_share, arn) = s.synced_share(json!({}));
         let table = output_of(&mut s.cluster.kubectl(&["get", "resourceshares", "-n", &s.namespace])).unwrap();
         let rows: Vec<Vec<&str>> = table.lines().map(|row| row.split_whitespace().take(4).collect()).collect();

@@ -208,3 +208,17 @@ fn a_namespace_chooses_an_endpoint_only_where_that_is_allowed() {
         share.remove();
     });
 }
+
+#[test]
+fn an_external_id_is_sent_and_the_objects_region_stands_in_where_sts_is_off() {
+    scenario(|s| {
+        let ([tenant], _) = tenants(s, [RECEIVER]);
+        s.steer("settings", &json!({ "requiredExternalId": "hub", "stsDisabledRegions": ["eu-west-1"] }));
+        s.run(OWNER, &[]);
+        let region = json!({ "services.k8s.aws/region": "us-east-1" });
+        let share = s.within(&tenant, |s| s.create(SHARE, "a", &region, &json!({ "name": "a" })));
+        assert_mentions(&share.says("AccessDenied"), &["--role-external-id"]);
+        s.run(OWNER, &["--role-external-id=hub"]);
+        assert_eq!(account_of(&share), RECEIVER);
+    });
+}

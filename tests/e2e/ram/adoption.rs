@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    LIST, OTHER_LIST, OWNER, PERMISSION, RECEIVER, SHARE, Scenario, arn_of, authoring, console::template, scenario,
+    LIST, OTHER_LIST, OWNER, PERMISSION, POOL, RECEIVER, SHARE, Scenario, arn_of, authoring, console::template,
+    scenario,
 };
 use crate::support::{Object, assert_mentions, until};
 
@@ -20,7 +21,7 @@ fn adopter(s: &Scenario, kind: &str, name: &str, fields: &Value) -> Object {
 #[test]
 fn adopting_fills_in_the_spec_and_then_manages_what_it_found() {
     scenario(|s| {
-        let (arn, narrow) = (s.invite(), s.make_permission("narrow", "ec2:PrefixList"));
+        let (arn, narrow) = (s.offer(&[RECEIVER], &[POOL]), s.make_permission("narrow", "ec2:IpamPool"));
         s.console(
             OWNER,
             "AssociateResourceSharePermission",
@@ -36,7 +37,7 @@ fn adopting_fills_in_the_spec_and_then_manages_what_it_found() {
 
         let adopted = share.reaches("Synced");
         let spec = json!({
-            "name": "offered", "allowExternalPrincipals": true, "principals": [RECEIVER], "resourceARNs": [LIST],
+            "name": "offered", "allowExternalPrincipals": true, "principals": [RECEIVER], "resourceARNs": [POOL],
             "permissionARNs": [narrow], "tags": [{ "key": "team", "value": "net" }],
         });
         assert_eq!((&adopted["spec"], arn_of(&adopted)), (&spec, arn.clone()));
@@ -113,7 +114,7 @@ fn an_ambiguous_name_an_unknown_policy_or_a_missing_share_is_named_and_nothing_i
 
         ambiguous.annotate(FIELDS, json!({ "arn": other }).to_string());
         assert_eq!(arn_of(&ambiguous.reaches("Synced")), other);
-        s.make_permission("late", "ec2:PrefixList");
+        s.make_permission("late", "ec2:IpamPool");
         missing.reaches("Synced");
     });
 }
@@ -125,7 +126,7 @@ fn a_read_only_object_follows_its_resource_and_never_writes() {
         let share = s.create(SHARE, "look", &json!({ READ_ONLY: "TRUE" }), &json!({ "name": "offered" }));
         let permission = s.create(PERMISSION, "look", &json!({ READ_ONLY: "true" }), &authoring::spec("narrow"));
         share.reaches("NotFound");
-        let (arn, narrow) = (s.invite(), s.make_permission("narrow", "ec2:Subnet"));
+        let (arn, narrow) = (s.invite(), s.make_permission("narrow", "ec2:CoipPool"));
         assert_eq!([&share, &permission].map(|one| arn_of(&one.reaches("Observed"))), [arn.as_str(), &narrow]);
         s.change("Associate", &arn, "resourceArns", &[OTHER_LIST]);
         share.until("the new resource", |share| share["status"]["associations"].to_string().contains(OTHER_LIST));

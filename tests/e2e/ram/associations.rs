@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{LIST, OTHER_LIST, OWNER, RECEIVER, Scenario, THIRD, scenario};
+use super::{LIST, OTHER_LIST, OWNER, POOL, RECEIVER, Scenario, THIRD, scenario};
 use crate::support::{assert_mentions, condition, text, until};
 
 /// Each write, with the members that it names.
@@ -19,15 +19,15 @@ fn changes(s: &Scenario) -> Vec<String> {
 #[test]
 fn access_is_taken_away_before_any_is_given() {
     scenario(|s| {
-        let permission = s.make_permission("narrow", "ec2:PrefixList");
-        let (share, arn) = s.synced_share(json!({ "principals": [RECEIVER], "resourceARNs": [LIST] }));
+        let permission = s.make_permission("narrow", "ec2:IpamPool");
+        let (share, arn) = s.synced_share(json!({ "principals": [RECEIVER], "resourceARNs": [POOL] }));
         let newcomers = [THIRD, "444444444444", "555555555555"];
         share.edit(&json!({ "principals": newcomers, "resourceARNs": [OTHER_LIST], "permissionARNs": [permission] }));
         share.reaches("Synced");
         let expected = [
             format!("Disassociate {RECEIVER}"),
             "AssociatePermission".to_owned(),
-            format!("Disassociate {LIST}"),
+            format!("Disassociate {POOL}"),
             format!("Associate {OTHER_LIST}"),
             format!("Associate {}", newcomers.join(" ")),
         ];
@@ -126,7 +126,7 @@ fn a_failed_association_is_not_synced_and_is_not_tried_in_a_loop() {
         assert_eq!(s.writes().len(), 2);
 
         s.steer("aws/ram/association-states", &json!({ "entity": LIST }));
-        share.edit(&json!({ "name": "mended" }));
+        share.annotate("hawser.dev/reconcile-at", "mended");
         share.reaches("Synced");
     });
 }
@@ -175,5 +175,41 @@ fn a_subnet_waits_for_sharing_with_the_organization_to_be_enabled() {
         s.organize(true);
         share.reaches("Synced");
         assert_eq!(s.share_states(), ["ACTIVE"]);
+    });
+}
+
+#[test]
+fn a_service_principal_goes_in_before_the_resources() {
+    scenario(|s| {
+        let (share, _) = s.synced_share(json!({}));
+        share.edit(&json!({ "principals": ["ec2.amazonaws.com"], "resourceARNs": [LIST] }));
+        share.reaches("Synced");
+        assert_eq!(changes(s), ["Associate ec2.amazonaws.com".to_owned(), format!("Associate {LIST}")]);
+    });
+}
+
+#[test]
+fn only_a_share_with_a_service_principal_needs_the_listing_of_sources() {
+    scenario(|s| {
+        s.fail("ListSourceAssociations", "AccessDenied");
+        let (share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        s.change("Disassociate", &arn, "resourceArns", &[LIST]);
+        share.event("Warning Drifted");
+        let served = s.share("served", json!({ "principals": ["ec2.amazonaws.com"], "sources": [RECEIVER] }));
+        assert_mentions(&served.says("AccessDenied"), &["ram:ListSourceAssociations"]);
+        s.heal();
+        served.reaches("Synced");
+    });
+}
+
+#[test]
+fn a_quota_is_named_as_one_and_is_waited_out() {
+    scenario(|s| {
+        s.steer("settings", &json!({ "maxPendingInvitations": 1 }));
+        let (share, _) = s.synced_share(json!({}));
+        share.edit(&json!({ "principals": [RECEIVER, THIRD] }));
+        assert_mentions(&share.says("QuotaExceeded"), &["invitations count until"]);
+        s.steer("settings", &json!({ "maxPendingInvitations": 2 }));
+        share.reaches("Synced");
     });
 }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{LIST, OWNER, PERMISSION, Scenario, arn_of, console::template, scenario};
+use super::{OWNER, PERMISSION, POOL, RECEIVER, Scenario, arn_of, console::template, scenario};
 use crate::support::{Object, assert_mentions, condition, metric, text, until};
 
 pub fn spec(name: &str) -> Value {
-    json!({ "name": name, "resourceType": "ec2:PrefixList", "policyTemplate": template("DescribeTags") })
+    json!({ "name": name, "resourceType": "ec2:IpamPool", "policyTemplate": template("DescribeTags") })
 }
 
 fn permission(s: &Scenario, name: &str) -> Object {
@@ -23,7 +23,7 @@ fn synced(s: &mut Scenario) -> (Object, String) {
 
 fn referring(names: &[&str]) -> Value {
     let references: Vec<Value> = names.iter().map(|name| json!({ "from": { "name": name } })).collect();
-    json!({ "resourceARNs": [LIST], "permissionRefs": references })
+    json!({ "resourceARNs": [POOL], "permissionRefs": references })
 }
 
 /// hashicorp/terraform-provider-aws#46219. ACK leaves shares on the old version, and reports them synced.
@@ -88,11 +88,11 @@ fn layout_is_no_edit_a_new_name_or_type_is_terminal_and_a_failed_untag_is_retrie
         let (permission, arn) = synced(s);
         let laid_out = "{\r\n  \"Effect\": \"Allow\",\r\n  \"Action\": [\"ec2:DescribeTags\"]\r\n}\r\n";
         permission
-            .edit(&json!({ "policyTemplate": laid_out, "resourceType": "EC2:prefixlist", "tags": [{ "key": "old" }] }));
+            .edit(&json!({ "policyTemplate": laid_out, "resourceType": "EC2:ipampool", "tags": [{ "key": "old" }] }));
         permission.reaches("Synced");
         for (edit, parts) in [
             (json!({ "name": "write" }), ["spec.name", "put \"read\" back"]),
-            (json!({ "name": "read", "resourceType": "ec2:Subnet" }), ["spec.resourceType", "ec2:PrefixList"]),
+            (json!({ "name": "read", "resourceType": "ec2:Subnet" }), ["spec.resourceType", "ec2:IpamPool"]),
             (json!({ "policyTemplate": "Effect: Allow" }), ["spec.policyTemplate", "not a JSON object"]),
         ] {
             permission.edit(&edit);
@@ -101,7 +101,7 @@ fn layout_is_no_edit_a_new_name_or_type_is_terminal_and_a_failed_untag_is_retrie
         assert_eq!(s.writes(), ["TagResource"]);
 
         s.fail("UntagResource", "ServerInternal");
-        permission.edit(&json!({ "policyTemplate": laid_out, "resourceType": "ec2:PrefixList", "tags": null }));
+        permission.edit(&json!({ "policyTemplate": laid_out, "resourceType": "ec2:IpamPool", "tags": null }));
         permission.reaches("CloudError");
         s.heal();
         permission.reaches("Synced");
@@ -113,7 +113,7 @@ fn layout_is_no_edit_a_new_name_or_type_is_terminal_and_a_failed_untag_is_retrie
 #[test]
 fn a_crash_after_the_create_is_recovered_from_and_a_strangers_permission_is_left_alone() {
     scenario(|s| {
-        let taken = s.make_permission("taken", "ec2:PrefixList");
+        let taken = s.make_permission("taken", "ec2:IpamPool");
         s.steer("settings", &json!({ "tokenLifetimeSeconds": 0 }));
         s.steer("faults", &json!({ "operation": "CreatePermission", "when": "after", "delayMs": 600_000 }));
         s.run(OWNER, &["--call-timeout=5m"]);
@@ -153,6 +153,7 @@ fn lagging_reads_make_no_second_version() {
 #[test]
 fn one_listing_finds_drift_in_every_field() {
     scenario(|s| {
+        s.steer("settings", &json!({ "listsPermissionTags": true }));
         let (permission, arn) = synced(s);
         s.sweep();
         s.cloud.clear("calls").unwrap();
@@ -198,7 +199,7 @@ fn a_share_waits_for_what_it_refers_to_and_is_woken_by_it() {
         permission(s, "write").reaches("Synced");
         s.cloud.clear("calls").unwrap();
         share.edit(&referring(&["read", "write"]));
-        assert_mentions(&share.says("InvalidSpec"), &["spec.permissionRefs", "both for ec2:PrefixList"]);
+        assert_mentions(&share.says("InvalidSpec"), &["spec.permissionRefs", "both for ec2:IpamPool"]);
         share.edit(&json!({ "permissionARNs": [arn_of(&read.get())] }));
         assert_mentions(&share.says("InvalidSpec"), &["keep one of them"]);
         assert!(s.writes().is_empty());
@@ -223,5 +224,46 @@ fn a_reference_reaches_another_namespace_only_where_that_is_allowed() {
         );
         s.run(OWNER, &["--enable-cross-namespace"]);
         share.reaches("Synced");
+    });
+}
+
+#[test]
+fn a_deprecated_permission_serves_on_and_is_not_deleted_from_under_its_share() {
+    scenario(|s| {
+        let (permission, arn) = synced(s);
+        let share = s.share("pool", referring(&["read"]));
+        share.reaches("Synced");
+        s.console(OWNER, "UpdatePermission", &json!({ "permissionArn": arn, "status": "DEPRECATED" }));
+        assert_eq!(condition(&permission.reaches("Deprecated"), "Ready")["status"], "True");
+        share.edit(&json!({ "name": "renamed" }));
+        share.reaches("Synced");
+
+        permission.delete();
+        permission.reaches("StillAttached");
+        assert!(s.calls("DeletePermission").is_empty());
+        share.remove();
+        permission.until_gone();
+    });
+}
+
+#[test]
+fn a_version_that_another_accounts_share_has_is_kept_and_tried_once() {
+    scenario(|s| {
+        let (permission, _) = synced(s);
+        s.fail("DeletePermissionVersion", "OperationNotPermitted");
+        permission.edit(&json!({ "policyTemplate": template("DescribeVpcs") }));
+        let held = permission.reaches("OldVersionInUse");
+        assert_mentions(&text(&condition(&held, "ACK.Advisory")["message"]), &["another account has version 1"]);
+        s.sweep();
+        assert_eq!(s.writes(), ["CreatePermissionVersion", "DeletePermissionVersion"]);
+    });
+}
+
+#[test]
+fn another_accounts_namesake_is_not_taken_for_ours() {
+    scenario(|s| {
+        s.steer("settings", &json!({ "listsOthersPermissions": true }));
+        s.console(RECEIVER, "CreatePermission", &spec("read"));
+        assert_mentions(&synced(s).1, &[OWNER]);
     });
 }

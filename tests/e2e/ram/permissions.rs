@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{LIST, OWNER, RECEIVER, scenario};
+use super::{OWNER, POOL, RECEIVER, scenario};
 use crate::support::{assert_mentions, until};
 
-const DEFAULT: &str = "arn:aws:ram::aws:permission/AWSRAMDefaultPermissionPrefixList";
+const DEFAULT: &str = "arn:aws:ram::aws:permission/AWSRAMDefaultPermissionIpamPool";
 
 /// aws-controllers-k8s/community#2991.
 #[test]
 fn the_default_permission_is_left_alone() {
     scenario(|s| {
-        let (share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        let (share, arn) = s.synced_share(json!({ "resourceARNs": [POOL] }));
         s.sweep();
         share.edit(&json!({ "principals": [RECEIVER] }));
         assert_eq!(share.reaches("Synced")["spec"]["permissionARNs"], Value::Null);
@@ -24,12 +24,12 @@ fn the_default_permission_is_left_alone() {
 #[test]
 fn two_permissions_for_one_type_are_terminal_on_create_and_on_update() {
     scenario(|s| {
-        let [read, write] = ["subnet-read", "subnet-write"].map(|name| s.make_permission(name, "ec2:Subnet"));
+        let [read, write] = ["coip-read", "coip-write"].map(|name| s.make_permission(name, "ec2:CoipPool"));
         s.run(OWNER, &[]);
-        let share = s.share("subnets", json!({ "permissionARNs": [read, write] }));
+        let share = s.share("addresses", json!({ "permissionARNs": [read, write] }));
         for writes in [0, 1] {
             share.edit(&json!({ "permissionARNs": [read, write] }));
-            assert_mentions(&share.says("InvalidSpec"), &["spec.permissionARNs", "ec2:Subnet", &read, &write]);
+            assert_mentions(&share.says("InvalidSpec"), &["spec.permissionARNs", "ec2:CoipPool", &read, &write]);
             assert_eq!(s.writes().len(), writes);
             share.edit(&json!({ "permissionARNs": [read] }));
             share.reaches("Synced");
@@ -41,8 +41,8 @@ fn two_permissions_for_one_type_are_terminal_on_create_and_on_update() {
 #[test]
 fn a_permission_is_replaced_in_place_and_by_the_default_when_removed() {
     scenario(|s| {
-        let [one, other] = ["one", "other"].map(|name| s.make_permission(name, "ec2:PrefixList"));
-        let (share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        let [one, other] = ["one", "other"].map(|name| s.make_permission(name, "ec2:IpamPool"));
+        let (share, arn) = s.synced_share(json!({ "resourceARNs": [POOL] }));
         for (declared, attached) in [(json!([one]), one.as_str()), (json!([other]), &other), (Value::Null, DEFAULT)] {
             share.edit(&json!({ "permissionARNs": declared }));
             share.reaches("Synced");
@@ -59,7 +59,7 @@ fn a_permission_that_does_not_exist_yet_is_waited_for() {
         let late = "arn:aws:ram:eu-west-1:111111111111:permission/late";
         let share = s.share("ranges", json!({ "permissionARNs": [late] }));
         assert_mentions(&share.says("PermissionNotFound"), &["spec.permissionARNs", late]);
-        s.make_permission("late", "ec2:PrefixList");
+        s.make_permission("late", "ec2:IpamPool");
         share.reaches("Synced");
     });
 }
@@ -68,10 +68,25 @@ fn a_permission_that_does_not_exist_yet_is_waited_for() {
 fn drift_is_found_share_by_share_where_permissions_cannot_be_listed_in_bulk() {
     scenario(|s| {
         s.steer("settings", &json!({ "listsAllPermissionAssociations": false }));
-        let stray = s.make_permission("stray", "ec2:PrefixList");
-        let (_share, arn) = s.synced_share(json!({ "resourceARNs": [LIST] }));
+        let stray = s.make_permission("stray", "ec2:IpamPool");
+        let (_share, arn) = s.synced_share(json!({ "resourceARNs": [POOL] }));
         let swap = json!({ "resourceShareArn": arn, "permissionArn": stray, "replace": true });
         s.console(OWNER, "AssociateResourceSharePermission", &swap);
         until("the repair", || s.permissions(&arn) == [DEFAULT]);
+    });
+}
+
+#[test]
+fn detaching_behind_a_lagging_read_is_no_rejection() {
+    scenario(|s| {
+        let narrow = s.make_permission("narrow", "ec2:IpamPool");
+        let (share, arn) = s.synced_share(json!({ "permissionARNs": [narrow] }));
+        s.steer("settings", &json!({ "readLagMs": 600_000 }));
+        share.edit(&json!({ "permissionARNs": null }));
+        until("a second try", || s.writes().len() > 1);
+        assert_eq!(s.calls("DisassociateResourceSharePermission")[1].status, 400);
+        s.steer("settings", &json!({ "readLagMs": 0 }));
+        share.reaches("Synced");
+        assert!(s.permissions(&arn).is_empty() && !share.events().concat().contains("Rejected"));
     });
 }

@@ -16,6 +16,14 @@ pub fn scenario(test: impl FnOnce(&mut Scenario)) {
     scenario_in(support::shared_cluster(), test);
 }
 
+/// The controller's replies lack every field that AWS's examples leave out.
+pub fn sparse_scenario(test: impl FnOnce(&mut Scenario)) {
+    scenario(|s| {
+        s.make_sparse();
+        test(s);
+    });
+}
+
 pub fn scenario_in(cluster: Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {
     Scenario::play(cluster, Arc::new(Cloud::start().unwrap()), test);
 }

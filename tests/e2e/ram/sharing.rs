@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{LIST, OTHER_LIST, OWNER, RECEIVER, SHARE, THIRD, scenario};
+use super::{LIST, OTHER_LIST, OWNER, POOL, RECEIVER, SHARE, THIRD, scenario};
 use crate::support::{assert_mentions, condition, text, until};
 
 #[test]
@@ -35,7 +35,8 @@ fn a_share_is_made_in_one_call_and_deleted_with_its_object() {
             "hawser.dev/cluster": "blue",
         });
         assert_eq!(json!(s.tags(&arn)), tags);
-        assert_eq!(synced["metadata"]["generation"], 1, "the spec is the user's alone");
+        assert_eq!(synced["metadata"]["generation"], 2, "the spec gains AWS's default, as under ACK, and no more");
+        assert_eq!(synced["spec"]["allowExternalPrincipals"], true);
 
         assert_mentions(&text(&condition(&synced, "ACK.Advisory")["message"]), &["no answer yet from 222222222222"]);
         s.answer(RECEIVER, "Accept", &arn);
@@ -113,11 +114,10 @@ fn tags_are_set_changed_and_removed_around_those_of_others() {
 fn the_sweep_repairs_drift_in_every_field() {
     scenario(|s| {
         s.organize(true);
-        let (wanted, stray) =
-            (s.make_permission("wanted", "ec2:PrefixList"), s.make_permission("stray", "ec2:PrefixList"));
+        let (wanted, stray) = (s.make_permission("wanted", "ec2:IpamPool"), s.make_permission("stray", "ec2:IpamPool"));
         let (share, arn) = s.synced_share(json!({
             "principals": [RECEIVER],
-            "resourceARNs": [LIST],
+            "resourceARNs": [POOL],
             "permissionARNs": [wanted],
             "allowExternalPrincipals": false,
             "tags": [{ "key": "team", "value": "net" }],
@@ -131,8 +131,8 @@ fn the_sweep_repairs_drift_in_every_field() {
         for (operation, mut input) in [
             ("UpdateResourceShare", json!({ "name": "vandalised" })),
             ("UpdateResourceShare", json!({ "allowExternalPrincipals": true })),
-            ("AssociateResourceShare", json!({ "principals": [THIRD], "resourceArns": [OTHER_LIST] })),
-            ("DisassociateResourceShare", json!({ "principals": [RECEIVER], "resourceArns": [LIST] })),
+            ("AssociateResourceShare", json!({ "principals": [THIRD], "resourceArns": [format!("{POOL}2")] })),
+            ("DisassociateResourceShare", json!({ "principals": [RECEIVER], "resourceArns": [POOL] })),
             ("AssociateResourceSharePermission", json!({ "permissionArn": stray, "replace": true })),
             ("TagResource", json!({ "tags": [{ "key": "team", "value": "x" }, { "key": "stray", "value": "" }] })),
             ("UntagResource", json!({ "tagKeys": ["hawser.dev/id"] })),

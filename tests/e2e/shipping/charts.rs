@@ -32,7 +32,11 @@ fn the_charts_install_side_by_side_upgrade_and_uninstall() {
         let mut pod = json!({ "metadata": { "name": "trial" }, "spec": deployment["spec"]["template"]["spec"] });
         let admit = |pod: &Value| cluster.api.create("/api/v1/namespaces/infra/pods?dryRun=All", pod);
         admit(&pod).unwrap();
-        pod["spec"]["securityContext"].take();
+        // OpenShift refuses a pod that names its own user or group.
+        assert_eq!(
+            pod["spec"]["securityContext"].take(),
+            json!({ "runAsNonRoot": true, "seccompProfile": { "type": "RuntimeDefault" } })
+        );
         assert_mentions(&admit(&pod).unwrap_err().to_string(), &["restricted"]);
     }
 

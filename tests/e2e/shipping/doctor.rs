@@ -1,66 +1,13 @@
 //! `doctor` and `release`, and a release that is confined to some namespaces.
 
-use std::{process::Command, sync::Arc};
+use harness::{Controller, manifests, paths};
+use serde_json::json;
 
-use harness::{Cloud, Cluster, Controller, Launch, manifests, paths, stackit::Project};
-use serde_json::{Value, json};
-
-use super::helm::{AGA, ALB, RAM, ZONALSHIFT};
-use crate::support::{BRISK, Object, Output, assert_mentions, metric, output, until};
-
-const ACCOUNT: &str = "111111111111";
-const SHOP: &str = "arn:aws:eks:eu-west-1:111111111111:cluster/shop";
-
-struct Stack {
-    cluster: Arc<Cluster>,
-    cloud: Cloud,
-    project: Project,
-}
-
-impl Stack {
-    fn start() -> Self {
-        let (cluster, cloud) = (Arc::new(Cluster::start(paths::tool).unwrap()), Cloud::start().unwrap());
-        Self { project: Project::new(&cloud).unwrap(), cluster, cloud }
-    }
-
-    fn install_crds(self) -> Self {
-        paths::CONTROLLERS.iter().try_for_each(|controller| self.cluster.install(controller)).unwrap();
-        self
-    }
-
-    /// With the chart's own settings, its Lease included.
-    fn command(&self, binary: &str, values: &Value) -> Command {
-        let launch = Launch { binary, cluster: &self.cluster, cloud: &self.cloud, account: ACCOUNT };
-        let mut command = launch.command_with(values).unwrap();
-        command
-            .envs(BRISK.into_iter().filter(|(name, _)| *name != "HAWSER_LEADER_ELECT"))
-            .envs(self.project.environment());
-        command
-    }
-
-    fn run(&self, binary: &str, arguments: &[&str]) -> Output {
-        output(self.command(binary, &json!({})).args(arguments))
-    }
-
-    fn create(&self, collection: &str, kind: &str, spec: &Value) -> Object {
-        let version = collection.split('/').take(2).collect::<Vec<_>>().join("/");
-        let manifest = json!({ "apiVersion": version, "kind": kind, "metadata": { "name": "shop" }, "spec": spec });
-        Object::create(&self.cluster, &format!("/apis/{collection}"), &manifest)
-    }
-
-    fn follow_shop(&self) -> Object {
-        self.cloud.steer("aws/managed-resources", &json!({ "arn": SHOP })).unwrap();
-        self.create(
-            "zonalshift.hawser.dev/v1alpha1/zonalshiftpolicies",
-            "ZonalShiftPolicy",
-            &json!({ "resourceArns": [SHOP] }),
-        )
-    }
-
-    fn cloud_writes(&self) -> usize {
-        self.cloud.calls().unwrap().iter().filter(|call| call.write).count()
-    }
-}
+use super::{
+    helm::{AGA, ALB, RAM, ZONALSHIFT},
+    stack::{ACCOUNT, SHOP, Stack},
+};
+use crate::support::{Object, Output, assert_mentions, metric, output, until};
 
 #[track_caller]
 fn assert_fault(doctor: &Output, parts: &[&str]) {
@@ -115,6 +62,29 @@ fn doctor_names_each_fault_and_its_fix_and_writes_nothing() {
     assert_fault(&as_admin(), &["Deployment default/shop runs it", "scale it to 0"]);
     peer.edit(&json!({ "replicas": 0 }));
     assert_eq!(as_admin().code, 0);
+
+    let renewed = humantime::format_rfc3339_micros(std::time::SystemTime::now()).to_string();
+    let lease = json!({
+        "metadata": { "name": "stackit-application-load-balancer-controller" },
+        "spec": { "holderIdentity": "in-the-seed", "renewTime": renewed, "leaseDurationSeconds": 3600 },
+    });
+    stack.cluster.api.create("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases", &lease).unwrap();
+    let beside_ske = output(stack.command(ALB, &json!({})).env("KUBECONFIG", stack.cluster.kubeconfig()).arg("doctor"));
+    assert_fault(&beside_ske, &["in-the-seed holds it", "--leader-election-namespace=kube-system"]);
+
+    for (controller, read) in [
+        (RAM, "ListSourceAssociations"),
+        (AGA, "DescribeAccelerator"),
+        (AGA, "DescribeAcceleratorAttributes"),
+        (ZONALSHIFT, "DescribeAvailabilityZones"),
+    ] {
+        stack.cloud.steer("faults", &json!({ "operation": read, "status": 403 })).unwrap();
+        let doctor = stack.run(controller, &["doctor"]);
+        assert_eq!(doctor.code, 0, "it can do without {read}: {doctor:#?}");
+    }
+    stack.run(RAM, &["doctor", "--aws-region=cn-north-1"]);
+    let probe = stack.cloud.calls().unwrap().into_iter().rfind(|call| call.operation == "ListPermissionVersions");
+    assert_mentions(&probe.unwrap().input.to_string(), &["arn:aws-cn:ram:cn-north-1:"]);
 
     assert_eq!((stack.cloud_writes(), stack.cluster.all_controller_writes().unwrap()), (0, Vec::new()));
 }

@@ -166,6 +166,13 @@ impl<S: Subject> Scenario<S> {
         Object::create(&self.cluster, &self.collection(kind), &self.manifest(kind, name, annotations, spec))
     }
 
+    /// Creates the objects in a file of `deploy/examples`.
+    pub fn example(&self, path: &str) -> Vec<Object> {
+        let yaml = std::fs::read_to_string(harness::paths::repository(&format!("deploy/examples/{path}"))).unwrap();
+        let create = |one: Value| Object::create(&self.cluster, &self.collection(one["kind"].as_str().unwrap()), &one);
+        serde_saphyr::from_multiple(&yaml).unwrap().into_iter().map(create).collect()
+    }
+
     pub fn annotate_namespace(&self, annotations: &Value) {
         let path = format!("/api/v1/namespaces/{}", self.namespace);
         self.cluster.api.patch(&path, &json!({ "metadata": { "annotations": annotations } })).unwrap();
@@ -174,6 +181,10 @@ impl<S: Subject> Scenario<S> {
     #[track_caller]
     pub fn steer(&self, path: &str, body: &Value) {
         self.cloud.steer(path, body).unwrap();
+    }
+
+    pub fn make_sparse(&self) {
+        self.steer("settings", &json!({ "omitsOptionalFieldsFor": "aws-sdk-rust" }));
     }
 
     pub fn fail(&self, operation: &str, code: &str) {

@@ -20,6 +20,8 @@ impl Site {
         cluster.install(controller).unwrap();
         cluster.install_crds(&fs::read_to_string(paths::repository("deploy/shared-crds/ack.yaml")).unwrap()).unwrap();
         cluster.install_crds(karpenter::CRDS).unwrap();
+        // The recordings have permissions for prefix lists.
+        cloud.steer("settings", &json!({ "typesWithoutCustomPermissions": [] })).unwrap();
         Self { controller, project: Project::new(&cloud).unwrap(), cluster, cloud }
     }
 

@@ -1,6 +1,8 @@
 //! Certificates, as a CA would issue them.
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair, date_time_ymd,
+};
 
 /// A root and its intermediate.
 pub struct Authority {
@@ -47,6 +49,7 @@ impl Authority {
     pub fn issue_with(&self, names: &[&str], adjust: impl FnOnce(&mut CertificateParams)) -> anyhow::Result<Issued> {
         let mut params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         params.not_after = date_time_ymd(2099, 1, 1);
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         adjust(&mut params);
         let key = KeyPair::generate()?;
         let leaf = params.signed_by(&key, &self.intermediate)?;

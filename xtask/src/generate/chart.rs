@@ -47,6 +47,7 @@ fn metadata(controller: &str) -> anyhow::Result<Value> {
         "description": description(controller)?,
         "version": version,
         "appVersion": version,
+        "kubeVersion": ">=1.29.0-0",
         "annotations": { "artifacthub.io/license": "Apache-2.0" },
     }))
 }

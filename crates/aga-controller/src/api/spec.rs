@@ -31,7 +31,7 @@ pub const MAX_ITEMS: usize = 100;
 pub struct GlobalAcceleratorSpec {
     /// The name in AWS. If omitted, it is made from the cluster, the namespace and the object's name.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 64), regex(pattern = "^[a-zA-Z0-9_-]{1,64}$"))]
+    #[schemars(length(min = 1, max = 64), regex(pattern = "^[a-zA-Z0-9._-]{1,64}$"))]
     pub name: Option<String>,
     /// DUAL_STACK adds two IPv6 addresses, and needs every endpoint to be dual-stack. It changes in place.
     #[serde(default)]

@@ -1,5 +1,7 @@
 //! Finds and reads one object's accelerator. No call is made twice.
 
+use std::collections::{BTreeMap, HashSet};
+
 use hawser_core::{
     Problem,
     aws::{Arn, CallError},
@@ -36,7 +38,8 @@ impl Cloud {
             _ => return Ok(Observed { found, ..Observed::default() }),
         }
         let load_balancers = if needs.load_balancers { Some(self.load_balancers().await?) } else { None };
-        Ok(Observed { found, load_balancers, served_ports: self.served_ports(needs.ports_of.as_ref()).await? })
+        let served_ports = self.served_ports(needs, load_balancers.as_deref()).await?;
+        Ok(Observed { found, load_balancers, served_ports })
     }
 
     /// Without its listeners.
@@ -110,7 +113,7 @@ impl Cloud {
         Ok(listed.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
     }
 
-    /// Adds the listeners, their groups and, if needed, the flow logs.
+    /// Adds the listeners, their groups, the attachments and, if needed, the flow logs.
     pub(super) async fn complete(&self, live: &mut Live, needs: &Needs) -> Result<(), Problem> {
         let arn = &live.accelerator.arn;
         let request = self.client.list_listeners().accelerator_arn(arn).max_results(PAGE_SIZE);
@@ -127,13 +130,46 @@ impl Cloud {
         }
 
         if needs.flow_logs {
+            const OPERATION: &str = "DescribeAcceleratorAttributes";
             let call = || self.client.describe_accelerator_attributes().accelerator_arn(arn).send();
-            if let Some(read) = self.calls.read("DescribeAcceleratorAttributes", call).await?.accelerator_attributes {
-                let (s3_bucket, s3_prefix) = (read.flow_logs_s3_bucket, read.flow_logs_s3_prefix);
-                live.flow_logs = FlowLogs { enabled: read.flow_logs_enabled == Some(true), s3_bucket, s3_prefix };
+            let read = self.calls.require(
+                OPERATION,
+                "AcceleratorAttributes",
+                self.calls.read(OPERATION, call).await?.accelerator_attributes,
+            )?;
+            let enabled = self.calls.require(OPERATION, "FlowLogsEnabled", read.flow_logs_enabled)?;
+            live.flow_logs =
+                FlowLogs { enabled, s3_bucket: read.flow_logs_s3_bucket, s3_prefix: read.flow_logs_s3_prefix };
+        }
+        live.attachments = self.attachments(live).await?;
+        Ok(())
+    }
+
+    /// One listing for each other account that has an endpoint here.
+    async fn attachments(&self, live: &Live) -> Result<BTreeMap<String, String>, CallError> {
+        let (arn, account) = (&live.accelerator.arn, |arn: &String| Arn::parse(arn).ok()?.account);
+        let owners: HashSet<_> =
+            live.endpoint_ids().filter_map(account).filter(|owner| account(arn).as_ref() != Some(owner)).collect();
+        let mut attachments = Vec::new();
+        for owner in owners {
+            let request = self.client.list_cross_account_resources().accelerator_arn(arn).max_results(PAGE_SIZE);
+            let request = request.resource_owner_aws_account_id(owner.as_str());
+            let call = |token| request.clone().set_next_token(token).send();
+            match self
+                .calls
+                .list("ListCrossAccountResources", call, |page| (page.cross_account_resources, page.next_token))
+                .await
+            {
+                // Upstream's policy lacks it. The spec or the record must then name the attachment.
+                Err(error) if error.is_denied() => {}
+                listed => {
+                    attachments.extend(listed?.into_iter().filter_map(|one| one.endpoint_id.zip(one.attachment_arn)));
+                }
             }
         }
-        Ok(())
+        // Of several for one endpoint, the same is taken each time.
+        attachments.sort();
+        Ok(attachments.into_iter().collect())
     }
 }
 

@@ -14,8 +14,9 @@ use crate::{
 };
 
 pub fn accelerator(sdk: types::Accelerator) -> Option<Accelerator> {
+    #[expect(deprecated, reason = "AWS's examples have only the older field")]
     let ip_set = |set: types::IpSet| IpSet {
-        ip_address_family: set.ip_address_family.map(|family| family.as_str().to_owned()),
+        ip_address_family: set.ip_address_family.map(|family| family.as_str().to_owned()).or(set.ip_family),
         ip_addresses: set.ip_addresses.unwrap_or_default(),
     };
     let mut ip_sets: Vec<IpSet> = sdk.ip_sets.into_iter().flatten().map(ip_set).collect();
@@ -46,7 +47,7 @@ pub fn listener(sdk: types::Listener) -> Option<LiveListener> {
     Some(LiveListener {
         arn: sdk.listener_arn?,
         ports: Ports::new(word(sdk.protocol?)?, ranges),
-        affinity: sdk.client_affinity.and_then(word).unwrap_or_default(),
+        affinity: word(sdk.client_affinity?)?,
         groups: BTreeMap::new(),
     })
 }
@@ -58,7 +59,7 @@ pub fn group(sdk: types::EndpointGroup) -> Option<(String, LiveGroup)> {
     };
     let endpoint = |sdk: types::EndpointDescription| {
         let health = sdk.health_state.map(|state| state.as_str().to_owned());
-        let preserves_client_ip = sdk.client_ip_preservation_enabled.unwrap_or(false);
+        let preserves_client_ip = sdk.client_ip_preservation_enabled;
         Some((sdk.endpoint_id?, LiveEndpoint { weight: sdk.weight?, preserves_client_ip, health }))
     };
     let group = LiveGroup {

@@ -79,7 +79,7 @@ impl Accelerators {
         Ok(Observed {
             found: Found::Whole(live),
             load_balancers: load_balancers.filter(|_| needs.load_balancers).cloned(),
-            served_ports: self.cloud.served_ports(needs.ports_of.as_ref()).await?,
+            served_ports: self.cloud.served_ports(needs, load_balancers.map(AsRef::as_ref)).await?,
         })
     }
 

@@ -110,7 +110,17 @@ impl Cloud {
                     .flow_logs_enabled(logs.enabled)
                     .set_flow_logs_s3_bucket(logs.s3_bucket.clone())
                     .set_flow_logs_s3_prefix(logs.s3_prefix.clone());
-                calls.write(operation, request.send()).await?;
+                match calls.write(operation, request.clone().send()).await {
+                    // AWS calls the prefix required, and may mean that an empty one will not do.
+                    Err(error)
+                        if error.is(&["InvalidArgument"])
+                            && logs.s3_prefix.as_deref() == Some("")
+                            && error.message.to_lowercase().contains("prefix") =>
+                    {
+                        calls.write(operation, request.flow_logs_s3_prefix("/").send()).await?
+                    }
+                    sent => sent?,
+                };
             }
             // A port has one listener and a region one group, so these creates need no lasting token.
             Step::CreateListener { ports, affinity } => {
@@ -135,6 +145,8 @@ impl Cloud {
                 self.send_to_group(operation, group, record).await?;
                 let attached = |member: &Member| Some((seat(&group.listener, &member.id), member.attachment.clone()?));
                 record.attachments.extend(group.members().iter().filter_map(attached));
+                let preservation = |member: &Member| (seat(&group.listener, &member.id), member.preserves_client_ip);
+                record.preservation.extend(group.members().iter().map(preservation));
             }
             Step::Delete { .. } => {
                 calls.write(operation, client.delete_accelerator().accelerator_arn(&own).send()).await?;

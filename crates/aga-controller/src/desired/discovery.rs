@@ -37,7 +37,7 @@ impl Discovery {
         Self { protocol, ranges, affinity, group, reported }
     }
 
-    /// One for each protocol that is served. `by_elb` is what ELB says of an endpoint given by id.
+    /// One for each protocol that is served. `by_elb` is what ELB says of an endpoint that reports no ports.
     pub fn listeners(&self, by_elb: &[(String, u16)]) -> Result<Vec<Listener>, Problem> {
         let mut served = self.reported.clone();
         for (protocol, port) in by_elb {
@@ -85,8 +85,8 @@ impl Discovery {
 fn carriers(protocol: &str, port: u16) -> Result<&'static [Protocol], Problem> {
     match protocol {
         "HTTP" | "HTTPS" | "TCP" | "TLS" => Ok(&[Protocol::Tcp]),
-        "UDP" => Ok(&[Protocol::Udp]),
-        "TCP_UDP" => Ok(&[Protocol::Tcp, Protocol::Udp]),
+        "UDP" | "QUIC" => Ok(&[Protocol::Udp]),
+        "TCP_UDP" | "TCP_QUIC" => Ok(&[Protocol::Tcp, Protocol::Udp]),
         _ => Err(Problem::invalid(PATH, format!("its endpoint serves {protocol} on port {port}; {FIX}"))),
     }
 }

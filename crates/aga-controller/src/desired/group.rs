@@ -15,6 +15,11 @@ use crate::{
     sources::{Reference, Sighting},
 };
 
+/// What AWS takes in a health check's path.
+const PATH_SIGNS: &str = r"-@:%_\+.~#?&/=";
+/// They are sent as one list, which AWS limits.
+const MAX_OVERRIDES: usize = 10;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Group {
     /// Its place in the spec.
@@ -68,6 +73,12 @@ pub(super) fn groups(
         }
         if spec.traffic_dial_percentage > 100 {
             findings.add(format!("{path}.trafficDialPercentage"), "use 0 to 100");
+        }
+        if spec.port_overrides.len() > MAX_OVERRIDES {
+            findings.add(
+                format!("{path}.portOverrides"),
+                format!("AWS takes {MAX_OVERRIDES}; move some ports to another listener"),
+            );
         }
         groups.push(Group {
             endpoints: endpoints(&path, &region, &spec.endpoints, context, findings),
@@ -163,8 +174,16 @@ fn health_check(group: &str, mut check: HealthCheck, findings: &mut Findings) ->
     require(matches!(check.threshold_count, None | Some(1..=10)), "thresholdCount", "use 1 to 10");
     if let Some(path) = &mut check.path {
         *path = text::trim(path).to_owned();
-        let is_path = path.starts_with('/') && path.chars().all(|c| c.is_ascii_graphic());
-        require(is_path, "path", "start it with a slash, and percent-encode any space");
+        let is_path = path.starts_with('/')
+            && path.len() <= 255
+            && path.chars().all(|c| c.is_ascii_alphanumeric() || PATH_SIGNS.contains(c));
+        require(
+            is_path,
+            "path",
+            &format!(
+                "start it with a slash, keep to 255 characters, and percent-encode all but letters, digits and {PATH_SIGNS}"
+            ),
+        );
         // Under TCP, AWS takes a path and never returns it, which would look like drift for good.
         let is_http = matches!(check.protocol, Some(HealthProtocol::Http | HealthProtocol::Https));
         require(is_http, "protocol", "a path needs HTTP or HTTPS");

@@ -49,7 +49,9 @@ pub fn conversion(
 
 /// Holds off preservation for a member that joins before the accelerator is dual-stack.
 pub fn admit_early(member: &mut Member, live: Option<&LiveGroup>) {
-    let has_it = live.and_then(|group| group.endpoints.get(&member.id)).is_some_and(|live| live.preserves_client_ip);
+    let has_it = live
+        .and_then(|group| group.endpoints.get(&member.id))
+        .is_some_and(|live| live.preserves_client_ip == Some(true));
     member.preserves_client_ip &= has_it || !is_network(&member.id);
 }
 
@@ -70,7 +72,7 @@ pub fn prepare_for_ipv4(resolver: &Resolver<'_>, desired: &Desired, listeners: &
                 let mut member = kept(resolver, ports, id, endpoint);
                 member.preserves_client_ip &= !is_network(id) || insists(id);
                 details.extend(describe_member(&member, Some(endpoint)));
-                endpoint.preserves_client_ip = member.preserves_client_ip;
+                endpoint.preserves_client_ip = Some(member.preserves_client_ip);
                 members.push(member);
             }
             if !details.is_empty() {

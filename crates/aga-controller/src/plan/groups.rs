@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hawser_core::{Problem, text};
+
 use super::Resolver;
 use crate::{
     api::{HealthCheck, PortOverride},
@@ -11,7 +13,7 @@ use crate::{
     step::{GroupCall, GroupSettings, GroupStep, Member, Step},
 };
 
-/// The most endpoints that one call adds or removes.
+/// The most endpoints that one call takes.
 const BATCH: usize = 10;
 
 pub struct GroupPlanner<'a> {
@@ -43,23 +45,31 @@ pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTre
 /// A live endpoint, to be sent back as it is.
 pub fn kept(resolver: &Resolver<'_>, listener: &Ports, id: &str, live: &LiveEndpoint) -> Member {
     let attachment = resolver.attachment(listener, id).cloned();
-    let LiveEndpoint { weight, preserves_client_ip, .. } = *live;
+    // Where nobody knows, it gets what AWS documents as the default.
+    let (weight, preserves_client_ip) =
+        (live.weight, live.preserves_client_ip.unwrap_or_else(|| id.contains(":loadbalancer/app/")));
     Member { id: id.to_owned(), weight, preserves_client_ip, attachment, label: id.to_owned(), path: None }
 }
 
 impl GroupPlanner<'_> {
-    /// In one call, so that the group never takes traffic with a default dial.
+    /// In one call, so that the group never takes traffic with a default dial. A later plan adds what does not fit.
     pub fn create(&self, listener: Option<&LiveListener>) -> Step {
         let dial = self.wanted.dial;
         let (mut settings, mut details) = self.settings(&LiveGroup { dial: dial.into(), ..LiveGroup::default() });
         settings.dial = Some(dial);
         details.extend((dial != 100).then(|| format!("dial {dial}%")));
-        settings.members = (!self.members.is_empty()).then(|| self.members.values().cloned().collect());
-        details.extend(self.members.values().filter_map(|member| describe_member(member, None)));
+        let mut members: Vec<Member> = self.members.values().cloned().collect();
+        if members.len() > BATCH {
+            members.sort_by_key(|member| std::cmp::Reverse(member.weight));
+            members.truncate(BATCH);
+        }
+        details.extend(members.iter().filter_map(|member| describe_member(member, None)));
+        settings.members = (!members.is_empty()).then_some(members);
         self.step(GroupCall::Create { listener_arn: listener.map(|listener| listener.arn.clone()), settings }, details)
     }
 
-    pub fn update(&self, live: &LiveGroup) -> Vec<Step> {
+    /// Also returns what the steps leave undone, because no call can do it.
+    pub fn update(&self, live: &LiveGroup) -> (Vec<Step>, Option<Problem>) {
         let (arn, withdrawn) = (|| live.arn.clone(), self.resolver.withdrawn(self.wanted));
         let strays = live.endpoints.iter().filter(|(id, _)| !self.members.contains_key(*id));
         let (proven, mut unwanted): (Vec<_>, Vec<_>) =
@@ -73,15 +83,23 @@ impl GroupPlanner<'_> {
         let changes: Vec<_> =
             self.members.values().filter_map(|member| Some((member, self.change(member, live)?))).collect();
         let only_adds = changes.iter().all(|(member, _)| !live.endpoints.contains_key(&member.id));
+        let fits_one_call = self.members.len() + staying.len() <= BATCH;
 
-        if changes.is_empty() {
+        if changes.is_empty() || !fits_one_call || (only_adds && unwanted.is_empty() && details.is_empty()) {
+            let (edits, additions): (Vec<_>, Vec<_>) =
+                changes.into_iter().partition(|(member, _)| live.endpoints.contains_key(&member.id));
             steps.extend((!details.is_empty()).then(|| self.step(GroupCall::Update { arn: arn(), settings }, details)));
-            steps.extend(self.remove(live, &unwanted));
-        } else if only_adds && unwanted.is_empty() && details.is_empty() {
-            steps.extend(changes.chunks(BATCH).map(|batch| {
+            steps.extend(additions.chunks(BATCH).map(|batch| {
                 let (members, details) = batch.iter().map(|(member, line)| ((*member).clone(), line.clone())).unzip();
                 self.step(GroupCall::Add { arn: arn(), members }, details)
             }));
+            steps.extend(self.remove(live, &unwanted));
+            let undone = text::some_of(edits.into_iter().map(|(_, line)| line), "; ");
+            let fault = format!(
+                "AWS changes an endpoint only in a group of up to {BATCH}, so this is not done: {undone}; \
+                 take the endpoint out of the spec, and then put it back as it should be"
+            );
+            (steps, (!undone.is_empty()).then(|| Problem::invalid(format!("{}.endpoints", self.wanted.path), fault)))
         } else {
             // Draining a region must not wait on an endpoint that AWS may refuse.
             if let Some(dial) = settings.dial.take_if(|dial| f32::from(*dial) < live.dial) {
@@ -94,8 +112,8 @@ impl GroupPlanner<'_> {
             details.extend(changes.into_iter().map(|(_, line)| line));
             details.extend(unwanted.iter().map(|(id, _)| self.describe_removal(id)));
             steps.push(self.step(GroupCall::Update { arn: arn(), settings }, details));
+            (steps, None)
         }
-        steps
     }
 
     fn change(&self, member: &Member, live: &LiveGroup) -> Option<String> {
@@ -153,7 +171,7 @@ pub fn describe_member(member: &Member, live: Option<&LiveEndpoint>) -> Option<S
         return Some(format!("add {label} with weight {weight}{unusual}"));
     };
     let reweighed = (live.weight != *weight).then(|| format!("weight {} -> {weight}", live.weight));
-    let switched = (live.preserves_client_ip != *preserves_client_ip).then_some(preservation);
+    let switched = (live.preserves_client_ip != Some(*preserves_client_ip)).then_some(preservation);
     let changes: Vec<String> = reweighed.into_iter().chain(switched).collect();
     (!changes.is_empty()).then(|| format!("{label}: {}", changes.join(", ")))
 }

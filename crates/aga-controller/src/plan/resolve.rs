@@ -148,10 +148,11 @@ impl<'a> Resolver<'a> {
         known.map_or_else(|| id.to_owned(), |(reference, _)| format!("{id}, of {reference}"))
     }
 
-    /// The attachment that an endpoint was last sent with: in this listener, or else in any.
+    /// The attachment that an endpoint was last sent with: in this listener, or else in any. Failing that, one that AWS lists.
     pub fn attachment(&self, listener: &Ports, id: &str) -> Option<&String> {
         let sent = &self.situation.record.attachments;
-        sent.get(&seat(listener, id)).or_else(|| sent.iter().find(|(seat, _)| seat.ends_with(id)).map(|(_, arn)| arn))
+        let in_any = || sent.iter().find(|(seat, _)| seat.ends_with(id)).map(|(_, arn)| arn);
+        sent.get(&seat(listener, id)).or_else(in_any).or(self.live.attachments.get(id))
     }
 
     /// The load balancer that each object has, or last had.

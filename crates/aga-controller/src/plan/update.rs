@@ -22,9 +22,13 @@ struct Update<'a> {
     plan: Plan,
     /// Something that the spec does not name stays, because an endpoint is unresolved.
     keeps_strays: bool,
+    /// A change to a group that no call can make.
+    too_large: Option<Problem>,
 }
 
 pub fn plan(situation: &Situation<'_>, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
+    let live = &mut live.clone();
+    let preservation = live.recall_preservation(&situation.record.preservation);
     let resolver = Resolver::new(situation, live);
     let wanted = resolver.listeners(desired)?;
     let (conversion, obstacle) = match address_type::conversion(situation, &resolver, desired, live) {
@@ -32,6 +36,7 @@ pub fn plan(situation: &Situation<'_>, desired: &Desired, live: &Live) -> Result
         Err(problem) => (None, Some(problem)),
     };
     let mut plan = Plan::new(situation.record.clone(), Err(deploying()));
+    plan.record.preservation = preservation;
     plan.record.endpoints = resolver.memory(desired);
     plan.record.seen_by = (!plan.record.endpoints.is_empty()).then(|| situation.uid.to_owned());
     plan.record.attachments.retain(|seat, _| live.endpoint_ids().any(|id| seat.ends_with(id)));
@@ -39,7 +44,7 @@ pub fn plan(situation: &Situation<'_>, desired: &Desired, live: &Live) -> Result
         plan.record.conversion = None;
     }
 
-    let mut update = Update { resolver, desired, live, plan, keeps_strays: false };
+    let mut update = Update { resolver, desired, live, plan, keeps_strays: false, too_large: None };
     update.plan.steps.extend((!live.accelerator.is_enabled).then_some(Step::Enable));
     update.traffic(&wanted, conversion)?;
     update.labels();
@@ -99,7 +104,11 @@ impl Update<'_> {
             self.keeps_strays |= has_strays && self.resolver.keeps_strays(group);
             let planner = GroupPlanner { resolver: &self.resolver, listener, wanted: group, members };
             match live_group {
-                Some(live_group) => self.plan.steps.extend(planner.update(live_group)),
+                Some(live_group) => {
+                    let (steps, left_out) = planner.update(live_group);
+                    self.plan.steps.extend(steps);
+                    self.too_large = self.too_large.take().or(left_out);
+                }
                 None => self.plan.steps.push(planner.create(live.as_ref())),
             }
         }
@@ -149,7 +158,7 @@ impl Update<'_> {
 
     fn conclude(self, obstacle: Option<Problem>) -> Plan {
         let accelerator = &self.live.accelerator;
-        let shortfall = self.unresolved().or(obstacle).or_else(|| self.other_addresses());
+        let shortfall = self.unresolved().or(obstacle).or(self.too_large.clone()).or_else(|| self.other_addresses());
         let is_unlisted = |endpoint| self.resolver.resolve(endpoint).state == State::NoLoadBalancer;
         // No watch tells of a load balancer that ELB is slow to list.
         let expects_news = self.desired.endpoints().any(is_unlisted);
@@ -182,8 +191,9 @@ impl Update<'_> {
         let live: Vec<&String> = model::addresses(&self.live.accelerator.ip_sets).collect();
         let missing = self.desired.addresses.iter().find(|wanted| !live.is_empty() && !live.contains(wanted))?;
         let message = format!(
-            "spec.ipAddresses: the accelerator has {}, not {missing}, and is never replaced; \
-             undo the edit, or create another object for the new address",
+            "spec.ipAddresses: the accelerator has {}, not {missing}, and is never replaced; undo the edit, or \
+             make the change yourself: in place with UpdateAccelerator if it was created with an address of \
+             your own, and else with another object",
             text::join(live, ", ")
         );
         Some(Problem::terminal("AddressesImmutable", message))

@@ -134,8 +134,7 @@ impl Foreign {
                 Meaning::Rerouting => Some(Obstacle::Rerouting),
                 Meaning::CanaryRule => foreign.is_canary.then_some(Obstacle::Canary),
                 Meaning::Regex => ingress::paths(ingress).any(path::is_regex).then_some(Obstacle::Rerouting),
-                Meaning::RedirectWithTls if !ingress.has_tls() => None,
-                Meaning::RedirectWithTls | Meaning::Redirect => foreign.require_https(ingress),
+                Meaning::RedirectWithTls => ingress.has_tls().then(|| foreign.require_https(ingress)).flatten(),
                 // An entry point of another name may be one that only some can reach.
                 Meaning::Protocols
                     if !words(&value).all(|word| ["web", "websecure", "http", "https"].contains(&word)) =>
@@ -143,7 +142,7 @@ impl Foreign {
                     Some(Obstacle::AccessControl)
                 }
                 Meaning::Protocols if words(&value).any(|word| ["web", "http"].contains(&word)) => None,
-                Meaning::Protocols => foreign.require_https(ingress),
+                Meaning::Redirect | Meaning::Protocols => foreign.require_https(ingress),
                 Meaning::BackendProtocol if ["http", "auto_http", "h1"].contains(&value.as_str()) => None,
                 Meaning::BackendProtocol if !["https", "h1-ssl"].contains(&value.as_str()) => Some(Obstacle::Protocol),
                 Meaning::BackendProtocol | Meaning::SecureBackend => {

@@ -147,9 +147,9 @@ impl Reader<'_, '_> {
         let (spec, aliases) = (&self.tenant.ingress.spec, std::mem::take(&mut self.foreign.aliases));
         let rules = spec.rules.as_deref().unwrap_or_default();
         // An alias is another name for one host, the first.
-        let aliased = rules.iter().map(host).find(|host| *host != ANY_HOST);
+        let first = rules.iter().map(host).find(|host| *host != ANY_HOST);
         let names = |host| {
-            let aliases = aliases.iter().map(String::as_str).filter(|alias| Some(host) == aliased && *alias != host);
+            let aliases = aliases.iter().map(String::as_str).filter(|alias| Some(host) == first && *alias != host);
             [host].into_iter().chain(aliases).collect::<Vec<_>>()
         };
         for (rule_index, rule) in rules.iter().enumerate() {

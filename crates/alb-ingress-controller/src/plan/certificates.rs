@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::Key;
+use hawser_core::{Key, Next, Problem};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
@@ -27,7 +27,7 @@ pub struct Choice<'a> {
     /// None for a standby: one that is attached, and that no Secret holds any more.
     pub source: Option<(&'a Need, &'a Offer)>,
     grade: Grade,
-    is_attached: bool,
+    pub is_attached: bool,
 }
 
 /// What there is to choose from, on one port.
@@ -43,8 +43,8 @@ type Covers<'a> = BTreeMap<&'a str, Vec<(Cover, Choice<'a>)>>;
 pub type Warnings = Vec<(Key, String)>;
 
 impl<'a> Stock<'a> {
-    /// `failure` says why an offer could not be uploaded, if it could not.
-    pub fn choose(&self, failure: impl Fn(&Offer) -> Option<String>, warnings: &mut Warnings) -> Vec<Choice<'a>> {
+    /// `failure` says why STACKIT did not take an offer, if it did not.
+    pub fn choose(&self, failure: impl Fn(&Offer) -> Option<&'a Problem>, warnings: &mut Warnings) -> Vec<Choice<'a>> {
         let routed: BTreeSet<&str> = self.needs.iter().flat_map(|need| &need.hosts).map(String::as_str).collect();
         let standbys = self.standbys();
         let (mut offered, mut strays, mut served) = (Vec::new(), Vec::new(), Vec::new());
@@ -94,7 +94,7 @@ impl<'a> Stock<'a> {
     fn offers(
         &self,
         need: &'a Need,
-        failure: impl Fn(&Offer) -> Option<String>,
+        failure: impl Fn(&Offer) -> Option<&'a Problem>,
         warnings: &mut Warnings,
     ) -> Vec<Choice<'a>> {
         let choices = need.offers.iter().filter_map(|offer| {
@@ -103,8 +103,10 @@ impl<'a> Stock<'a> {
             let is_attached = stored.is_some_and(|stored| self.attached.contains(&stored.id));
             let choice =
                 Choice { chain: &offer.chain, stored, source: Some((need, offer)), grade: offer.grade, is_attached };
-            let Some(cause) = failure(offer).filter(|_| stored.is_none()) else { return Some(choice) };
-            warnings.extend(choice.warning(&format!("could not be uploaded: {cause}")));
+            // An upload whose reply was lost has failed only if nothing came of it.
+            let stands = |problem: &&Problem| stored.is_none() || (problem.next == Next::Terminal && !is_attached);
+            let Some(cause) = failure(offer).filter(stands) else { return Some(choice) };
+            warnings.extend(choice.warning(&format!("was not taken by STACKIT: {}", cause.traced())));
             None
         });
         choices.collect()

@@ -105,7 +105,11 @@ fn settings(balancer: &LoadBalancer) -> Facts {
     let ranges = balancer.options.access_control.allowed_source_ranges.iter();
     let ranges =
         ranges.map(|range| range.parse::<IpNet>().map_or_else(|_| range.clone(), |range| range.trunc().to_string()));
-    let labels = balancer.labels.iter().map(|(key, value)| (format!("label {key}"), value.clone()));
+    let labels = balancer
+        .labels
+        .iter()
+        .filter(|(key, _)| !names::is_stackits_label(key))
+        .map(|(key, value)| (format!("label {key}"), value.clone()));
     [("address".to_owned(), address), ("plan".to_owned(), balancer.plan_id.clone())]
         .into_iter()
         .chain(ranges.map(|range| (format!("allowed source {range}"), String::new())))

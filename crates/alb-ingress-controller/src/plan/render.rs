@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
@@ -124,9 +125,8 @@ fn finish(
 fn host<'a>(live: &[wire::Host], name: &str, rules: &'a [routing::Rule], pools: &mut Pools<'a>) -> wire::Host {
     let live = live.iter().find(|host| host.host == name).cloned().unwrap_or_default();
     let rules = rules.iter().map(|wanted| {
-        let headers = Vec::from_iter(
-            wanted.header.iter().map(|header| json!({ "name": header.name, "exactMatch": header.value })),
-        );
+        let headers: Vec<_> =
+            wanted.header.iter().map(|header| json!({ "name": header.name, "exactMatch": header.value })).collect();
         let is_same = |rule: &&wire::Rule| {
             path_of(rule) == wanted.path && rule.headers == headers && rule.query_parameters.is_empty()
         };
@@ -225,7 +225,11 @@ pub fn pool_of(live: &TargetPool) -> Pool {
     let tls = enabled.then(|| match custom_ca.as_str() {
         _ if *skip_certificate_validation => Trust::Anyone,
         "" => Trust::System,
-        pem => Trust::Custom(Authority::parse(pem.as_bytes()).unwrap_or_else(unreadable)),
+        // Upstream sends the PEM as it is, so that may come back too.
+        stored => Trust::Custom(
+            Authority::parse(&BASE64_STANDARD.decode(stored).unwrap_or_else(|_| stored.into()))
+                .unwrap_or_else(unreadable),
+        ),
     });
     Pool {
         port: NodePort::Open(live.target_port),
@@ -238,7 +242,11 @@ fn tls(trust: Option<&Trust>) -> TlsConfig {
     TlsConfig {
         enabled: trust.is_some(),
         skip_certificate_validation: trust == Some(&Trust::Anyone),
-        custom_ca: if let Some(Trust::Custom(authority)) = trust { authority.pem.to_string() } else { String::new() },
+        custom_ca: if let Some(Trust::Custom(authority)) = trust {
+            BASE64_STANDARD.encode(&*authority.pem)
+        } else {
+            String::new()
+        },
         ..TlsConfig::default()
     }
 }

@@ -37,6 +37,8 @@ pub struct Write {
     pub body: Box<LoadBalancer>,
     /// Certificates that `body` refers to by name, since only their upload gives them an id.
     pub awaited: Vec<String>,
+    /// By name, the certificates that it attaches and that STACKIT may refuse only then.
+    pub doubtful: Vec<String>,
     /// By name, the pools in `body` whose node port an earlier step opens.
     pub pending: BTreeMap<String, Backend>,
     pub changes: Vec<String>,

@@ -35,10 +35,8 @@ impl<'a> Tls<'a> {
                 let stock = Stock { needs, stored, attached, now: situation.now };
                 (
                     port,
-                    stock.choose(
-                        |offer| situation.upload_failure(offer).map(|failure| failure.problem.traced()),
-                        &mut warnings,
-                    ),
+                    stock
+                        .choose(|offer| situation.upload_failure(offer).map(|failure| &failure.problem), &mut warnings),
                 )
             });
             choices.collect()
@@ -75,6 +73,12 @@ impl<'a> Tls<'a> {
         chosen
             .or_else(|| self.situation.stored().iter().find(|stored| stored.id == id).map(title))
             .unwrap_or_else(|| id.to_owned())
+    }
+
+    /// STACKIT's API asks for the usage "Server Auth", and does not say whether having none will do.
+    pub fn doubtful(&self) -> Vec<String> {
+        let doubtful = self.choices().filter(|choice| !choice.is_attached && !choice.chain.has_key_usage);
+        doubtful.map(|choice| names::certificate(self.situation.id, &choice.chain.digest)).collect()
     }
 
     pub fn uploads(&self) -> Vec<Step> {

@@ -27,6 +27,19 @@ impl Region {
         }
         Err(format!("{} is not a region; use a name such as eu-west-1", text::quote(value)))
     }
+
+    pub fn partition(&self) -> &'static str {
+        let others = [
+            ("cn-", "aws-cn"),
+            ("us-gov-", "aws-us-gov"),
+            ("us-iso-", "aws-iso"),
+            ("us-isob-", "aws-iso-b"),
+            ("eu-isoe-", "aws-iso-e"),
+            ("us-isof-", "aws-iso-f"),
+            ("eusc-", "aws-eusc"),
+        ];
+        others.into_iter().find(|(prefix, _)| self.0.starts_with(prefix)).map_or("aws", |(_, partition)| partition)
+    }
 }
 
 /// Twelve digits.

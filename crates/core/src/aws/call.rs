@@ -17,14 +17,15 @@ const NO_REPLY: &str = "NoReply";
 const NO_CREDENTIALS: &str = "NoCredentials";
 const UNREADABLE_REPLY: &str = "UnreadableReply";
 const OVERSIZED_REPLY: &str = "OversizedReply";
+const INCOMPLETE_REPLY: &str = "IncompleteReply";
 const ENDLESS_LISTING: &str = "EndlessListing";
 
 #[derive(Clone, Debug)]
 pub struct Service {
-    pub(super) name: &'static str,
-    pub(super) deadline: Duration,
-    pub(super) witness: Witness,
-    pub(super) pace: Option<std::sync::Arc<super::pace::Pace>>,
+    name: &'static str,
+    deadline: Duration,
+    witness: Witness,
+    pace: Option<std::sync::Arc<super::pace::Pace>>,
 }
 
 /// Is told of each call: its operation and, if it failed, the HTTP status where there was one.
@@ -36,6 +37,11 @@ pub trait SdkFault: std::error::Error + ProvideErrorMetadata + 'static {}
 impl<E: std::error::Error + ProvideErrorMetadata + 'static> SdkFault for E {}
 
 impl Service {
+    /// `name` is its prefix in IAM.
+    pub fn new(name: &'static str, deadline: Duration) -> Self {
+        Self { name, deadline, witness: |_, _| {}, pace: None }
+    }
+
     /// For a peer's own metrics of its calls.
     pub fn witnessed_by(self, witness: Witness) -> Self {
         Self { witness, ..self }
@@ -117,6 +123,14 @@ impl Service {
         }
     }
 
+    /// A field that the model calls optional, and that a decision rests on. It is never guessed.
+    pub fn require<T>(&self, operation: &'static str, field: &str, value: Option<T>) -> Result<T, CallError> {
+        value.ok_or_else(|| {
+            let (code, message) = (INCOMPLETE_REPLY.to_owned(), format!("the reply has no {field} that can be read"));
+            CallError { service: self.name, operation, status: Some(200), code, message }
+        })
+    }
+
     /// Reads every page.
     pub async fn list<T, Page, E: SdkFault, F: Future<Output = Result<Page, SdkError<E, HttpResponse>>>>(
         &self,
@@ -180,6 +194,24 @@ impl CallError {
         self.status == Some(429) || self.is(&["Throttling", "TooManyRequests", "RequestLimitExceeded"])
     }
 
+    /// Whether AWS understood the call and said no, so that it would say so again.
+    pub fn is_refusal(&self) -> bool {
+        self.status.is_some() && !self.is_throttled() && !self.may_have_happened()
+    }
+
+    /// AWS's words may name another action than the call's own, and a policy other than the role's.
+    fn denial_fix(&self) -> String {
+        let named = self.message.split_once("to perform: ").and_then(|(_, rest)| rest.split_whitespace().next());
+        let action = named.map_or_else(|| format!("{}:{}", self.service, self.operation), str::to_owned);
+        let barriers =
+            ["service control policy", "resource control policy", "permissions boundary", "VPC endpoint policy"];
+        match barriers.into_iter().find(|barrier| self.message.contains(barrier)) {
+            Some(barrier) => format!("; have the {barrier} allow {action}"),
+            None if self.message.contains("explicit deny") => format!("; remove the statement that denies {action}"),
+            None => format!("; allow {action} for the controller's IAM role"),
+        }
+    }
+
     fn is_passing(&self) -> bool {
         self.is_throttled() || (self.may_have_happened() && !self.is(&[TIMEOUT, OVERSIZED_REPLY]))
     }
@@ -206,9 +238,8 @@ impl std::fmt::Display for CallError {
 
 impl From<CallError> for Problem {
     fn from(error: CallError) -> Self {
-        let CallError { service, operation, .. } = error;
         let (reason, fix) = if error.is_denied() {
-            ("AccessDenied", format!("; allow {service}:{operation} for the controller's IAM role"))
+            ("AccessDenied", error.denial_fix())
         } else if error.is_throttled() {
             ("Throttled", String::new())
         } else if error.code == NO_CREDENTIALS {
@@ -218,6 +249,35 @@ impl From<CallError> for Problem {
         } else {
             ("CloudError", String::new())
         };
-        Self::retry(reason, format!("{error}{fix}")).during(operation)
+        Self::retry(reason, format!("{error}{fix}")).during(error.operation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fix_for_a_denial_follows_what_aws_says() {
+        for (words, fix) in [
+            ("Access denied", "allow ram:Get for the controller's IAM role"),
+            (
+                "not authorized to perform: ec2:DescribeVpcs on resource: *",
+                "allow ec2:DescribeVpcs for the controller's IAM role",
+            ),
+            (
+                "to perform: ram:Get with an explicit deny in a service control policy",
+                "have the service control policy allow ram:Get",
+            ),
+            (
+                "to perform: ram:Get with an explicit deny in an identity-based policy",
+                "remove the statement that denies ram:Get",
+            ),
+        ] {
+            let (code, message) = ("AccessDeniedException".to_owned(), words.to_owned());
+            let problem =
+                Problem::from(CallError { service: "ram", operation: "Get", status: Some(403), code, message });
+            assert!(problem.message.ends_with(fix), "{problem}");
+        }
     }
 }

@@ -58,25 +58,25 @@ pub(super) struct Assumed {
 }
 
 #[derive(Clone, Debug)]
-struct Grant {
+pub(super) struct Grant {
     credentials: Credentials,
     renew_at: SystemTime,
     expires_at: SystemTime,
 }
 
 impl Assumed {
+    /// `assume` is awaited only if a renewal is due.
     pub async fn keep_fresh(
         &self,
         role: &Role,
-        connect: impl FnOnce() -> aws_sdk_sts::Client,
-        calls: Service,
+        assume: impl Future<Output = Result<Grant, CallError>>,
     ) -> Result<(), Problem> {
         let _alone = self.renewal.lock().await;
         let held = self.grant.lock().clone();
         if held.as_ref().is_some_and(|held| SystemTime::now() < held.renew_at) {
             return Ok(());
         }
-        match assume(role, &connect(), calls).await {
+        match Box::pin(assume).await.map_err(|error| explain(role, error)) {
             Ok(grant) => *self.grant.lock() = Some(grant),
             Err(problem) => {
                 let still_serves = |held: &Grant| SystemTime::now() + LAST_STRETCH < held.expires_at;
@@ -89,23 +89,33 @@ impl Assumed {
     }
 }
 
-async fn assume(role: &Role, sts: &aws_sdk_sts::Client, calls: Service) -> Result<Grant, Problem> {
-    let request = sts.assume_role().role_arn(&role.arn).role_session_name(SESSION_NAME);
-    let reply = calls.read(OPERATION, || request.clone().send()).await.map_err(|error| explain(role, error))?;
-    let grant = |given: aws_sdk_sts::types::Credentials| {
-        let (now, expires_at) = (SystemTime::now(), SystemTime::try_from(given.expiration).ok()?);
+impl Role {
+    pub(super) async fn assume(
+        &self,
+        sts: &aws_sdk_sts::Client,
+        calls: &Service,
+        external_id: Option<String>,
+    ) -> Result<Grant, CallError> {
+        let request =
+            sts.assume_role().role_arn(&self.arn).role_session_name(SESSION_NAME).set_external_id(external_id);
+        let reply = calls.read(OPERATION, || request.clone().send()).await?;
+        let given = calls.require(OPERATION, "Credentials", reply.credentials)?;
+        let (now, expires_at) =
+            (SystemTime::now(), calls.require(OPERATION, "Expiration", given.expiration.try_into().ok())?);
         // Half of STS's hour is left for the longest pass, and for an outage of STS.
-        let renew_at = now + expires_at.duration_since(now).unwrap_or_default() / 2;
+        let renew_at = now + SystemTime::duration_since(&expires_at, now).unwrap_or_default() / 2;
         let token = Some(given.session_token);
         let credentials = Credentials::new(given.access_key_id, given.secret_access_key, token, None, OPERATION);
-        Some(Grant { credentials, renew_at, expires_at })
-    };
-    let unreadable = || Problem::retry("CloudError", format!("sts:{OPERATION} gave no credentials for {role}"));
-    reply.credentials.and_then(grant).ok_or_else(|| unreadable().during(OPERATION))
+        Ok(Grant { credentials, renew_at, expires_at })
+    }
 }
 
 fn explain(role: &Role, error: CallError) -> Problem {
-    let trust = if error.is_denied() { ", and name that one in this role's trust policy" } else { "" };
+    let trust = if error.is_denied() {
+        ", and name that one in this role's trust policy. If that demands an external id, give --role-external-id"
+    } else {
+        ""
+    };
     let problem = Problem::from(error);
     Problem::retry(problem.reason, format!("cannot act as {role}: {problem}{trust}")).during(OPERATION)
 }

@@ -26,6 +26,13 @@ pub enum Finding {
     Fault(String),
 }
 
+impl Finding {
+    /// Makes a fault a note, for what the controller can do without.
+    pub fn excused(self, excuse: &str) -> Self {
+        if let Self::Fault(fault) = self { Self::Note(format!("{fault}. {excuse}")) } else { self }
+    }
+}
+
 impl<E: std::fmt::Display> From<Result<String, E>> for Finding {
     fn from(result: Result<String, E>) -> Self {
         result.map_or_else(|fault| Self::Fault(fault.to_string()), Self::Fine)
@@ -57,6 +64,9 @@ pub(super) async fn doctor(app: &App, peer: Option<Peer>) -> anyhow::Result<Exit
     }
     if let Some(peer) = peer {
         tell(peer.name, rival(process, peer).await)?;
+        for (namespace, name) in peer.leases {
+            tell(&format!("Lease {namespace}/{name}"), rival_lease(process, namespace, name, peer).await)?;
+        }
     }
     print(&format!("\nFound {}.\n", text::count(faults, "fault")))?;
     Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -108,6 +118,24 @@ async fn verbs(process: &Process, access: &Access) -> Finding {
             Finding::Fault(format!("may not {}; grant that to the controller's service account", denied.join(", ")))
         }
         Err(error) => Finding::Fault(format!("cannot ask what is allowed: {error}")),
+    }
+}
+
+async fn rival_lease(process: &Process, namespace: &str, name: &str, peer: Peer) -> Finding {
+    if lease::place(process) == (namespace.to_owned(), name.to_owned()) {
+        return Finding::Fine(format!("it is shared with {}, so only one of the two leads", peer.name));
+    }
+    let api = Api::<Lease>::namespaced(process.client.clone(), namespace);
+    let read = kubernetes::within(process.settings.call_timeout, api.get_opt(name)).await;
+    match read.map(|lease| lease::renewer(&lease?, process)) {
+        Ok(None) => Finding::Fine("nobody holds it".to_owned()),
+        Ok(Some(holder)) => Finding::Fault(format!(
+            "{holder} holds it; if that is {}, {}, or share the Lease with \
+             --leader-election-namespace={namespace} --leader-election-id={name}",
+            peer.name, peer.fix
+        )),
+        Err(error) if error.is(FORBIDDEN) => Finding::Note("not read, since that takes the right to get it".to_owned()),
+        Err(error) => Finding::Note(format!("not read: {error}")),
     }
 }
 

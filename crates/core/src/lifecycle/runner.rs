@@ -265,7 +265,10 @@ impl<R: Reconciler> Runner<R> {
         if let Some(scope) = &scope {
             self.seats.leave(scope);
         }
-        memory.seen = Some((object_digest(&*left), seen.1));
+        // Our own change to the spec is no edit, or a step that has just failed would be repeated at once.
+        let is_amended = left.meta().generation != object.meta().generation;
+        let inputs = if is_amended { task_digest(&self.read_task(&left, &namespace)) } else { seen.1 };
+        memory.seen = Some((object_digest(&*left), inputs));
         memory.due
     }
 

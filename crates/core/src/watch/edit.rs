@@ -40,7 +40,9 @@ impl<K: Object> Cache<K> {
             (Some(patched), Edit::Patch { .. }) => Some(patched),
             (created, _) => {
                 // Taken in before the read, so that a deletion is seen either by that or by the watch.
-                created.into_iter().for_each(|created| self.update(created));
+                if let Some(created) = created {
+                    self.update(created);
+                }
                 within(deadline, api.get_opt(&key.name)).await?
             }
         };

@@ -19,6 +19,8 @@ const BACKOFF: Ramp = Ramp { min: Duration::from_millis(800), max: Duration::fro
 /// A watch that has not failed for this long starts its backoff afresh.
 const HEALTHY_AFTER: Duration = Duration::from_mins(2);
 const GONE: u16 = 410;
+/// The API server itself gives up on a request after a minute.
+const LONGEST_PAGE: Duration = Duration::from_secs(65);
 
 type Item<K> = watcher::Result<Event<Stored<K>>>;
 
@@ -80,6 +82,8 @@ struct Follower<'a, K> {
     selection: &'a Selection,
     /// The keys so far, while a list is under way.
     listing: Option<HashSet<Key>>,
+    /// Doubles after each timeout, since a selector can make the API server read far more than it sends.
+    page_timeout: Duration,
     has_listed: bool,
 }
 
@@ -98,7 +102,7 @@ const LIST_TIMED_OUT: &str = "ListTimedOut";
 
 impl<'a, K: Object> Follower<'a, K> {
     fn new(cache: &'a Cache<K>, selection: &'a Selection) -> Self {
-        Self { cache, selection, listing: None, has_listed: false }
+        Self { cache, selection, listing: None, page_timeout: cache.0.process.settings.call_timeout, has_listed: false }
     }
 
     async fn run<S: Stream<Item = Item<K>>>(mut self, open: impl Fn() -> S) {
@@ -134,16 +138,17 @@ impl<'a, K: Object> Follower<'a, K> {
         relist_at: Option<Instant>,
     ) -> Result<Progress, Failure> {
         // kube puts no deadline on a list.
-        let call_timeout = self.cache.0.process.settings.call_timeout;
+        let page_timeout = self.page_timeout;
         let deadline = relist_at.filter(|_| self.listing.is_none());
         if deadline.is_some_and(|relist_at| relist_at <= Instant::now()) {
             return Ok(Progress::RelistIsDue);
         }
-        match timeout_at(deadline.unwrap_or_else(|| Instant::now() + call_timeout), events.next()).await {
+        match timeout_at(deadline.unwrap_or_else(|| Instant::now() + page_timeout), events.next()).await {
             Ok(Some(Ok(event))) => self.take(event),
             Ok(Some(Err(error))) => return Err(self.diagnose(error)),
             Err(_) if deadline.is_none() => {
-                return Err(Failure { label: LIST_TIMED_OUT, cause: CallError::timeout(call_timeout) });
+                self.page_timeout = (page_timeout * 2).min(LONGEST_PAGE).max(page_timeout);
+                return Err(Failure { label: LIST_TIMED_OUT, cause: CallError::timeout(page_timeout) });
             }
             Ok(None) | Err(_) => return Ok(Progress::RelistIsDue),
         }

@@ -12,7 +12,7 @@ use super::model::{Answer, Invitation, Observed, Offer, PENDING, Record, Share, 
 use crate::{
     accounts::Place,
     arn::RamArn,
-    cloud::{Ram, Session, classify, fresh_token, list_all, only, timestamp, unknown_as_empty},
+    cloud::{Ram, Session, classify, fresh_token, list_all, only, require, timestamp, unknown_as_empty},
 };
 
 const SETTLED_OTHERWISE: &[&str] =
@@ -87,8 +87,8 @@ pub async fn observe(session: Session, arn: RamArn, content: Content) -> Result<
 async fn offers(session: &Session, arn: Option<&str>, with_resources: bool) -> Result<Offers, CallError> {
     let mut offers = invitations(session, arn).await?;
     for share in session.shares(ResourceOwner::OtherAccounts, arn).await? {
-        let state = share.status.map(|state| state.as_str().to_owned()).unwrap_or_default();
-        offers.entry(share.resource_share_arn.unwrap_or_default()).or_default().share =
+        let state = require!(session, "GetResourceShares", share.status)?.as_str().to_owned();
+        offers.entry(require!(session, "GetResourceShares", share.resource_share_arn)?).or_default().share =
             Some(Share { name: share.name, state });
     }
     if with_resources && offers.values().any(Offer::is_visible) {
@@ -98,7 +98,11 @@ async fn offers(session: &Session, arn: Option<&str>, with_resources: bool) -> R
             .resource_owner(ResourceOwner::OtherAccounts)
             .set_resource_share_arns(only(arn));
         for resource in list_all!(session, "ListResources", request, resources)? {
-            let offer = offers.get_mut(resource.resource_share_arn().or(arn).unwrap_or_default());
+            let offer = offers.get_mut(session.calls.require(
+                "ListResources",
+                "resourceShareArn",
+                resource.resource_share_arn().or(arn),
+            )?);
             if let Some(offer) = offer.filter(|offer| offer.is_visible()) {
                 offer.resources.extend(resource.arn);
             }
@@ -111,8 +115,9 @@ async fn offers(session: &Session, arn: Option<&str>, with_resources: bool) -> R
 }
 
 async fn invitations(session: &Session, arn: Option<&str>) -> Result<Offers, CallError> {
+    const OPERATION: &str = "GetResourceShareInvitations";
     let request = session.client.get_resource_share_invitations().set_resource_share_arns(only(arn));
-    let listed = list_all!(session, "GetResourceShareInvitations", request, resource_share_invitations);
+    let listed = list_all!(session, OPERATION, request, resource_share_invitations);
     let mut listed = if arn.is_some() { unknown_as_empty(listed) } else { listed }?;
     listed.sort_by_key(|one| {
         std::cmp::Reverse((timestamp(one.invitation_timestamp), one.resource_share_invitation_arn.clone()))
@@ -120,13 +125,15 @@ async fn invitations(session: &Session, arn: Option<&str>) -> Result<Offers, Cal
 
     let mut offers = Offers::new();
     for invitation in listed {
-        offers.entry(invitation.resource_share_arn.unwrap_or_default()).or_default().invitations.push(Invitation {
-            arn: invitation.resource_share_invitation_arn.unwrap_or_default(),
-            state: invitation.status.map(|state| state.as_str().to_owned()).unwrap_or_default(),
-            sent: timestamp(invitation.invitation_timestamp),
-            share_name: invitation.resource_share_name,
-            addressee: invitation.receiver_arn,
-        });
+        offers.entry(require!(session, OPERATION, invitation.resource_share_arn)?).or_default().invitations.push(
+            Invitation {
+                arn: require!(session, OPERATION, invitation.resource_share_invitation_arn)?,
+                state: require!(session, OPERATION, invitation.status)?.as_str().to_owned(),
+                sent: timestamp(invitation.invitation_timestamp),
+                share_name: invitation.resource_share_name,
+                addressee: invitation.receiver_arn,
+            },
+        );
     }
     Ok(offers)
 }

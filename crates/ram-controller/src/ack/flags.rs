@@ -67,6 +67,9 @@ pub struct AckFlags {
     /// Allow http:// in those two, and in a namespace's endpoint
     #[arg(long, switch = false, help_heading = "AWS")]
     allow_unsafe_aws_endpoint_urls: bool,
+    /// External id to give with every role that is assumed [default: none]
+    #[arg(long, value_name = "ID", help_heading = "AWS")]
+    pub role_external_id: Option<String>,
 
     #[arg(long, hide = true)]
     reconcile_default_resync_seconds: Vec<String>,

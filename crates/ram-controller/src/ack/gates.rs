@@ -37,8 +37,12 @@ impl Gates {
             let (name, value) =
                 entry.split_once('=').ok_or_else(|| format!("{quoted} is not NAME=true or NAME=false"))?;
             let gate = named.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(text::trim(name)));
-            let (_, gate) = gate.ok_or_else(|| format!("{quoted} names no gate; choose from {choices}"))?;
-            **gate = parse_switch(value).map_err(|fix| format!("{quoted}: {fix}"))?;
+            match (gate, parse_switch(value).map_err(|fix| format!("{quoted}: {fix}"))?) {
+                (Some((_, gate)), is_on) => **gate = is_on,
+                // ACK's chart passes every gate that its release has.
+                (None, false) => {}
+                (None, true) => return Err(format!("{quoted} names no gate; choose from {choices}")),
+            }
         }
         Ok(gates)
     }
@@ -67,6 +71,7 @@ mod tests {
     #[test]
     fn gates_are_read_as_people_type_them() {
         assert_eq!(Gates::parse(""), Ok(Gates::default()));
+        assert_eq!(Gates::parse("OfALaterRelease=false"), Ok(Gates::default()));
         let expected = Gates { team_maps: true, adoption: false, ..Gates::default() };
         assert_eq!(Gates::parse("teamlevelcarm = True, ResourceAdoption=false,\n"), Ok(expected));
         for (typed, fix) in

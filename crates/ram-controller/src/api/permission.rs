@@ -28,7 +28,7 @@ pub struct PermissionSpec {
     /// Up to 36 letters, digits, '_', '.' and '-', unique in the account and region. RAM cannot change it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// The type that it is for, such as ec2:PrefixList. RAM cannot change it.
+    /// The type that it is for, such as ec2:IpamPool. RAM cannot change it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource_type: Option<String>,
     /// A JSON object with Effect, Action and perhaps Condition. Changing its meaning makes a new version.
@@ -45,7 +45,7 @@ pub struct PermissionSpec {
 pub struct PermissionStatus {
     #[serde(flatten)]
     pub common: CommonStatus,
-    /// ATTACHABLE, UNATTACHABLE, DELETING or DELETED.
+    /// ATTACHABLE, UNATTACHABLE, DEPRECATED, DELETING or DELETED.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,
     /// The number of the version that shares get.

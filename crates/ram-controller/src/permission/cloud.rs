@@ -16,21 +16,20 @@ use super::{
 use crate::{
     accounts::Place,
     arn::RamArn,
-    cloud::{
-        Ram, Session, classify, fresh_token, list_all, returned_arn, sdk_tags, tags_from, timestamp, version_number,
-    },
+    cloud::{Ram, Session, classify, fresh_token, list_all, returned_arn, sdk_tags, tags_from, timestamp},
     owned::{Clues, Resource, Target},
 };
 
 /// A listing's entry and a read's reply are two types in the SDK, with the same fields.
+/// The state is left empty where RAM does not give it.
 macro_rules! convert {
-    ($from:expr, $operation:literal) => {
+    ($session:expr, $from:expr, $operation:literal) => {
         Permission {
             arn: returned_arn(RamArn::permission($from.arn().unwrap_or_default()), $operation)?,
-            name: $from.name().unwrap_or_default().to_owned(),
-            resource_type: $from.resource_type().unwrap_or_default().to_owned(),
+            name: $session.calls.require($operation, "name", $from.name())?.to_owned(),
+            resource_type: $session.calls.require($operation, "resourceType", $from.resource_type())?.to_owned(),
             state: $from.status.as_ref().map(|state| state.as_str().to_owned()).unwrap_or_default(),
-            version: version_number($from.version()),
+            version: $session.version($operation, $from.version())?,
             is_type_default: $from.is_resource_type_default.unwrap_or(false),
             managed_by: $from.permission_type().map(|type_| type_.as_str().to_owned()),
             feature_set: $from.feature_set().map(|set| set.as_str().to_owned()),
@@ -50,7 +49,13 @@ pub struct Authored(pub Arc<Ram>);
 pub struct Listing {
     account: AccountId,
     region: Region,
-    permissions: Vec<Permission>,
+    permissions: Vec<Listed>,
+}
+
+struct Listed {
+    permission: Permission,
+    /// It came with its state and its tags, which AWS's examples leave out.
+    is_whole: bool,
 }
 
 impl Lister for Authored {
@@ -65,12 +70,16 @@ impl Lister for Authored {
 }
 
 impl Listing {
-    /// None unless the permission is missing, or still has the version that was read last.
+    /// None unless the permission is missing, or is listed whole and still has the version that was read last.
     pub fn recall(&self, clues: &Clues<'_>, names: &[&str], notes: &Notes) -> Option<Observed> {
         let arn = sought_arn(clues);
-        let is_sought =
-            |one: &&Permission| arn.map_or_else(|| names.contains(&one.name.as_str()), |arn| one.arn == *arn);
-        let mut found = self.permissions.iter().find(is_sought).cloned();
+        let is_sought = |Listed { permission, .. }: &&Listed| {
+            arn.map_or_else(|| names.contains(&permission.name.as_str()), |arn| permission.arn == *arn)
+        };
+        let mut found = match self.permissions.iter().find(is_sought) {
+            Some(Listed { is_whole: false, .. }) => return None,
+            listed => listed.map(|listed| listed.permission.clone()),
+        };
         if let Some(found) = &mut found {
             let is_same =
                 |known: &&super::model::Version| (known.number, known.created) == (found.version, found.created);
@@ -90,7 +99,7 @@ pub async fn observe(session: Session, clues: &Clues<'_>, names: &[&str]) -> Res
         Some(arn) => Some(arn.clone()),
         None if names.is_empty() => None,
         None => {
-            let listed = list(&session).await?;
+            let listed: Vec<Permission> = list(&session).await?.into_iter().map(|listed| listed.permission).collect();
             names.iter().find_map(|name| listed.iter().find(|one| one.name == *name)).map(|one| one.arn.clone())
         }
     };
@@ -101,35 +110,47 @@ pub async fn observe(session: Session, clues: &Clues<'_>, names: &[&str]) -> Res
     Ok(Observed { account: session.account, region: session.region, found, context: () })
 }
 
-async fn list(session: &Session) -> Result<Vec<Permission>, Problem> {
+/// The account's own. RAM may also list those that other accounts share with it.
+async fn list(session: &Session) -> Result<Vec<Listed>, Problem> {
     let request = session.client.list_permissions().permission_type(PermissionTypeFilter::CustomerManaged);
     let mut permissions = Vec::new();
     for listed in list_all!(session, "ListPermissions", request, permissions)? {
         if listed.default_version != Some(false) && listed.status() != Some("DELETED") {
-            permissions.push(convert!(listed, "ListPermissions"));
+            let is_whole = listed.status.is_some() && listed.tags.is_some();
+            permissions.push(Listed { permission: convert!(session, listed, "ListPermissions"), is_whole });
         }
     }
+    permissions.retain(|listed| listed.permission.arn.owner == session.account);
     Ok(permissions)
 }
 
 async fn read(session: &Session, arn: &str) -> Result<Option<Permission>, Problem> {
+    const VERSIONS: &str = "ListPermissionVersions";
     let Some(mut detail) = session.permission(arn).await? else { return Ok(None) };
-    let template = Template::new(&detail.permission.take().unwrap_or_default());
-    let mut permission = Permission { template, ..convert!(detail, "GetPermission") };
-    if permission.is_active() {
-        let request = session.client.list_permission_versions().permission_arn(arn);
-        let versions = list_all!(session, "ListPermissionVersions", request, permissions)?;
-        let kept = versions.iter().filter(|one| !matches!(one.status(), Some("DELETING" | "DELETED")));
-        // One that has become the default since the first read is never to be pruned.
-        let others = kept.filter(|one| one.default_version != Some(true)).map(|one| version_number(one.version()));
-        permission.other_versions = others.filter(|version| *version != permission.version).collect();
-        permission.other_versions.sort_unstable();
-
-        let request = session.client.list_permission_associations().permission_arn(arn);
-        for one in list_all!(session, "ListPermissionAssociations", request, permissions)? {
-            let version = version_number(one.permission_version());
-            permission.shares.extend(one.resource_share_arn.map(|share| (share, version)));
+    let text = detail.permission.take();
+    let mut permission = convert!(session, detail, "GetPermission");
+    if !permission.is_active() && !permission.state.is_empty() {
+        return Ok(Some(permission));
+    }
+    let request = session.client.list_permission_versions().permission_arn(arn);
+    for listed in list_all!(session, VERSIONS, request, permissions)? {
+        match (session.version(VERSIONS, listed.version())?, listed.status()) {
+            (version, Some(state)) if version == permission.version && permission.state.is_empty() => {
+                // It has stopped being the default since the first read.
+                permission.state = state.replace("UNATTACHABLE", "ATTACHABLE");
+            }
+            (_, Some("DELETING" | "DELETED")) => {}
+            // One that has become the default since the first read is never to be pruned.
+            (version, _) if version == permission.version || listed.default_version == Some(true) => {}
+            (version, _) => permission.other_versions.push(version),
         }
+    }
+    session.calls.require("GetPermission", "status", (!permission.state.is_empty()).then_some(()))?;
+    if permission.is_active() {
+        permission.template = Template::new(&session.calls.require("GetPermission", "permission", text)?);
+        permission.other_versions.sort_unstable();
+        let associations = session.permission_associations(Some(arn)).await?;
+        permission.shares = associations.into_iter().map(|(share, _, version)| (share, version)).collect();
     }
     Ok(Some(permission))
 }
@@ -165,6 +186,15 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
     match step {
         // Gone already, behind a read that lagged.
         Step::Prune(_) | Step::Delete(_) if error.is(&["UnknownResource"]) => return Ok(()),
+        // Shares of other accounts can have it too, and are not listed.
+        Step::Prune(version) if error.is(&["OperationNotPermitted"]) => {
+            record.notes.versions_used_elsewhere.insert(*version);
+            return Ok(());
+        }
+        Step::Delete(_) if error.is(&["OperationNotPermitted"]) => {
+            let fix = "if it is shared with other accounts, it is deleted once none of their shares has it";
+            return Err(Problem::retry("StillAttached", format!("{error}; {fix}")).during(step.operation()));
+        }
         Step::AddVersion { .. } if !error.may_have_happened() => record.notes.new_version = None,
         _ => {}
     }

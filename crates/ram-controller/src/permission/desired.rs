@@ -54,12 +54,12 @@ fn parse_name(name: &str) -> Result<String, String> {
 
 fn parse_type(value: &str) -> Result<String, String> {
     if value.len() > MAX_TYPE_CHARS {
-        return Err(format!("it is over {MAX_TYPE_CHARS} characters; use a type such as ec2:PrefixList"));
+        return Err(format!("it is over {MAX_TYPE_CHARS} characters; use a type such as ec2:IpamPool"));
     }
     if value.split_once(':').is_some_and(|(service, kind)| is_word(service) && kind.split('/').all(is_word)) {
         return Ok(value.to_owned());
     }
-    Err(format!("{} is not a resource type; use one such as ec2:PrefixList", text::quote(value)))
+    Err(format!("{} is not a resource type; use one such as ec2:IpamPool", text::quote(value)))
 }
 
 fn parse_template(text: &str) -> Result<Template, String> {
@@ -104,7 +104,7 @@ mod tests {
         for (field, value, cause) in [
             ("name", "two words", "1 to 36"),
             ("name", &"n".repeat(37), "1 to 36"),
-            ("resourceType", "Subnet", "such as ec2:PrefixList"),
+            ("resourceType", "Subnet", "such as ec2:IpamPool"),
             ("policyTemplate", "Effect: Allow", "not a JSON object (expected value at line 1"),
             ("policyTemplate", "[]", "not a JSON object"),
             ("policyTemplate", &r#"{"a":"#.repeat(5000), "recursion limit"),
@@ -140,7 +140,7 @@ mod tests {
         })
         .round_trips()
         .ignores_padding()
-        .withstands_damage(r"[\w.-]+:[\w.-]+(/[\w.-]+)*", &["such as ec2:PrefixList"]);
+        .withstands_damage(r"[\w.-]+:[\w.-]+(/[\w.-]+)*", &["such as ec2:IpamPool"]);
         let template = |text: &str| read("policyTemplate", text).map(|read| read.template.text);
         Parser::of(r#"\{"Effect": "Allow", "Action": \["[a-z]{3}:[A-Z]{3}"\]\}"#, template)
             .round_trips()

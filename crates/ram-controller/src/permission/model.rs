@@ -1,6 +1,6 @@
 //! What a permission's author sees and remembers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{digest, tags::Tags};
 use k8s_openapi::jiff::Timestamp;
@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{arn::RamArn, owned};
+
+pub const DEPRECATED: &str = "DEPRECATED";
 
 pub type Observed = owned::Observed<Permission>;
 pub type Found = owned::Found<Permission>;
@@ -56,8 +58,9 @@ impl owned::Resource for Permission {
         &self.state
     }
 
+    /// A deprecated one goes on working in the shares that have it.
     fn is_active(&self) -> bool {
-        self.state == "ATTACHABLE"
+        self.state == "ATTACHABLE" || self.state == DEPRECATED
     }
 }
 
@@ -91,6 +94,9 @@ pub struct Notes {
     pub new_version: Option<NewVersion>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_added_version: bool,
+    /// RAM would not delete these, though no share of ours has them. Each edit tries them again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub versions_used_elsewhere: BTreeSet<u32>,
 }
 
 /// No listing has templates. But a version never changes, so one that was read once is known.

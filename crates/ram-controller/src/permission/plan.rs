@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     desired::Desired,
-    model::{NewVersion, Notes, Permission, Record, Version},
+    model::{DEPRECATED, NewVersion, Notes, Permission, Record, Version},
     step::{NewPermission, Step},
 };
 use crate::owned::{self, Origin, Resource, Standing};
@@ -24,7 +24,8 @@ impl Situation<'_> {
         if let Standing::Ours(live) | Standing::Watched(live) = self.standing() {
             let version =
                 Version { number: live.version, created: live.created, template: live.template.digest.clone() };
-            let is_tidy = live.other_versions.is_empty() || self.stance.is_read_only || !self.prunes(live);
+            let is_kept = |version| self.record.notes.versions_used_elsewhere.contains(version);
+            let is_tidy = live.other_versions.iter().all(is_kept) || self.stance.is_read_only || !self.prunes(live);
             plan.record.notes = Notes {
                 requested_name: None,
                 settled_version: is_tidy.then_some(version),
@@ -73,16 +74,24 @@ impl Situation<'_> {
             return Err(updating());
         }
 
-        let (held, idle): (Vec<u32>, Vec<u32>) =
-            live.other_versions.iter().partition(|version| live.shares.values().any(|attached| attached == *version));
         let is_edited = live.template.digest != desired.template.digest;
+        let elsewhere: Vec<&u32> = self.record.notes.versions_used_elsewhere.iter().filter(|_| !is_edited).collect();
+        let (held, idle): (Vec<u32>, Vec<u32>) = live
+            .other_versions
+            .iter()
+            .partition(|version| live.shares.values().chain(elsewhere.iter().copied()).any(|used| used == *version));
         let may_prune = is_edited || self.prunes(live);
         let mut steps: Vec<Step> = idle.into_iter().filter(|_| may_prune).map(Step::Prune).collect();
         let lagging = text::some_of(
             live.shares
                 .iter()
                 .filter(|(_, has)| **has != live.version)
-                .map(|(share, has)| format!("{share} has version {has}")),
+                .map(|(share, has)| format!("{share} has version {has}"))
+                .chain(
+                    held.iter()
+                        .filter(|version| elsewhere.contains(version))
+                        .map(|version| format!("a share of another account has version {version}")),
+                ),
             ", ",
         );
         let fix = "a ResourceShare moves by itself; move any other share to the default version, or adopt it";
@@ -107,7 +116,10 @@ impl Situation<'_> {
             steps,
             notes: (is_edited && !followers.is_empty()).then_some(note).into_iter().collect(),
             advisory: (!held.is_empty() && self.prunes(live))
-                .then(|| Notice::normal("OldVersionInUse", format!("{lagging}; {fix}"))),
+                .then(|| Notice::normal("OldVersionInUse", format!("{lagging}; {fix}")))
+                .or((live.state == DEPRECATED).then(|| {
+                    Notice::warning("Deprecated", "the permission is deprecated, so no further share can take it")
+                })),
             ..Plan::new(self.record.clone(), if is_ready { Ok(ready) } else { Err(updating()) })
         })
     }

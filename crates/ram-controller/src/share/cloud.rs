@@ -1,6 +1,7 @@
 //! The owner's calls to RAM: reading one share, listing them all, and writing.
 
 mod packed;
+mod permissions;
 mod read;
 mod sweep;
 mod write;

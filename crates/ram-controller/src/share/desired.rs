@@ -27,6 +27,9 @@ pub struct Desired {
     pub versions: BTreeMap<String, u32>,
     #[serde(skip)]
     pub has_references: bool,
+    /// The annotation that asks for another try.
+    #[serde(skip)]
+    pub reconcile_at: Option<String>,
     pub tags: Tagging,
     #[serde(skip_serializing_if = "Stance::is_plain")]
     pub stance: Stance,

@@ -6,6 +6,7 @@ use hawser_core::tags::Tags;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{desired::Desired, principal::is_service};
 use crate::{arn::RamArn, owned};
 
 pub type Observed = owned::Observed<Share>;
@@ -41,6 +42,11 @@ pub enum Role {
 }
 
 impl Share {
+    /// RAM takes sources only beside a service principal.
+    pub fn may_have_sources(&self, desired: &Desired) -> bool {
+        !desired.sources.is_empty() || self.principals.keys().any(|principal| is_service(principal))
+    }
+
     pub fn add(&mut self, Member(role, entity, association): Member) {
         let listed = match role {
             Role::Principal => &mut self.principals,
@@ -145,5 +151,8 @@ pub struct Notes {
 pub struct Retries {
     /// The digest of the inputs at the time. An edit wipes the slate.
     pub inputs: String,
+    /// The value of `hawser.dev/reconcile-at` at the time. So does a new one.
+    #[serde(default, rename = "reconcileAt", skip_serializing_if = "Option::is_none")]
+    pub reconcile_at: Option<String>,
     pub at: BTreeMap<String, Timestamp>,
 }

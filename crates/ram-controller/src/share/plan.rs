@@ -4,7 +4,7 @@ mod associations;
 mod permissions;
 mod update;
 
-use hawser_core::Problem;
+use hawser_core::{Amendment, Problem};
 use k8s_openapi::jiff::Timestamp;
 pub use permissions::types_to_reset;
 use serde_json::{Value, json};
@@ -19,16 +19,24 @@ use crate::owned;
 type Plan = hawser_core::Plan<Step, Record>;
 type Situation<'a> = owned::Situation<'a, Share>;
 
+const ALLOWS_EXTERNAL_BY_DEFAULT: bool = true;
+
 impl Situation<'_> {
     pub fn plan(&self, desired: &Desired) -> Plan {
         if let Err(problem) = permissions::by_type(desired, &self.observed.context) {
             return Plan::new(self.record.clone(), Err(problem));
         }
-        self.plan_by(
+        let mut plan = self.plan_by(
             |is_lost| self.create(desired, is_lost),
             |share| self.update(share, desired),
             |share| spec_of(share, desired),
-        )
+        );
+        // ACK writes AWS's default into the spec of a new share, and its clients read it there.
+        if desired.allows_external.is_none() && matches!(plan.steps.first(), Some(Step::Create(_))) {
+            let spec = Some(json!({ "allowExternalPrincipals": ALLOWS_EXTERNAL_BY_DEFAULT }));
+            plan.amendment = Some(Amendment { spec, ..Amendment::default() });
+        }
+        plan
     }
 
     fn update(&self, share: &Share, desired: &Desired) -> Result<Plan, Problem> {
@@ -55,7 +63,7 @@ impl Situation<'_> {
             account: self.observed.account.clone(),
             region: self.observed.region.clone(),
             name: desired.name.clone(),
-            allows_external: desired.allows_external,
+            allows_external: desired.allows_external.unwrap_or(ALLOWS_EXTERNAL_BY_DEFAULT),
             members,
             permissions: desired.permissions.iter().cloned().collect(),
             tags: desired.tags.at_creation(),

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use hawser_core::{
     App, Cache, Effects, Findings, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
     conditions::Condition,
-    controls::{Annotations, PeerPolicy},
+    controls::{self, Annotations, PeerPolicy},
 };
 use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
 
 use super::{
     cloud::{self, Listing, Owned},
@@ -89,7 +90,8 @@ impl Reconciler for Sharing {
         if !stance.heeds_spec() {
             return Ok(Desired { tags, stance, ..Desired::default() });
         }
-        let mut desired = Desired { stance, ..desired::desired(spec, tags, findings)? };
+        let reconcile_at = subject.object.annotations().get(controls::RECONCILE_AT).cloned();
+        let mut desired = Desired { reconcile_at, stance, ..desired::desired(spec, tags, findings)? };
         desired.permissions.extend(self.references.resolve(subject.object)?);
         desired.versions = self.references.versions(&desired.permissions);
         Ok(desired)

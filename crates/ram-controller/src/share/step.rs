@@ -45,7 +45,7 @@ pub struct NewShare {
     pub account: AccountId,
     pub region: Region,
     pub name: String,
-    pub allows_external: Option<bool>,
+    pub allows_external: bool,
     pub members: Members,
     pub permissions: Vec<String>,
     pub tags: Tags,
@@ -119,7 +119,7 @@ impl fmt::Display for NewShare {
         let parts: Vec<String> = (self.members.phrases())
             .chain(phrase("permission", &self.permissions))
             .chain(chosen_tags(&self.tags))
-            .chain((self.allows_external == Some(false)).then(|| "no principals outside the Organization".to_owned()))
+            .chain((!self.allows_external).then(|| "no principals outside the Organization".to_owned()))
             .collect();
         if parts.is_empty() { f.write_str(" with nothing in it") } else { write!(f, " with {}", parts.join(" and ")) }
     }

@@ -59,7 +59,12 @@ pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan 
         (Some(_), None) => Some(Step::Delete),
         _ => None,
     };
-    let switch = (resource.is_autoshift_enabled != desired.is_enabled).then_some(Step::Switch(desired.is_enabled));
+    // Autoshift cannot be on without practice runs.
+    let Some(is_enabled) = resource.is_autoshift_enabled.or(resource.practice.is_none().then_some(false)) else {
+        let message = "arc-zonal-shift:GetManagedResource does not say whether autoshift is on";
+        return Plan::new(record, Err(Problem::retry("CloudError", message)));
+    };
+    let switch = (is_enabled != desired.is_enabled).then_some(Step::Switch(desired.is_enabled));
     let steps = if desired.is_enabled { [configure, switch] } else { [switch, configure] };
     let message = match (desired.is_enabled, &desired.practice) {
         (true, _) => "autoshift is on, with weekly practice runs",
@@ -89,7 +94,8 @@ pub fn plan_deletion(record: Record, resource: Option<&Resource>, visible_before
         );
         return Plan::new(record, Err(Problem::blocked("AutoshiftActive", message)));
     }
-    let steps = resource.is_autoshift_enabled.then_some(Step::Switch(false)).into_iter().chain([Step::Delete]);
+    let steps =
+        (resource.is_autoshift_enabled != Some(false)).then_some(Step::Switch(false)).into_iter().chain([Step::Delete]);
     Plan { steps: steps.collect(), ..Plan::new(record, done) }
 }
 

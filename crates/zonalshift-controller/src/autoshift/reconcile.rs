@@ -149,8 +149,9 @@ impl Reconciler for Configuring {
         observed: &Option<Resource>,
     ) -> ZonalAutoshiftStatus {
         let record = desired.map_or_else(|| record(subject), |desired| self.plan(subject, desired, observed).record);
-        let state =
-            observed.as_ref().map(|resource| if resource.is_autoshift_enabled { "ENABLED" } else { "DISABLED" });
+        let state = observed
+            .as_ref()
+            .map(|resource| if resource.is_autoshift_enabled == Some(true) { "ENABLED" } else { "DISABLED" });
         ZonalAutoshiftStatus {
             owned: Some(record.owned),
             autoshift_status: state.map(str::to_owned),

@@ -21,7 +21,8 @@ impl Cloud {
         for region in regions {
             let listed =
                 zones::list(&self.aws, region).await.map(|zones| format!("{region} has {}", zones.zones().count()));
-            findings.push(("ec2:DescribeAvailabilityZones".to_owned(), listed.into()));
+            let finding = Finding::from(listed).excused("Without it, only the nodes' labels name the zones");
+            findings.push(("ec2:DescribeAvailabilityZones".to_owned(), finding));
         }
         let action = "arc-zonal-shift:GetManagedResource";
         if followed.is_empty() {
@@ -36,12 +37,8 @@ impl Cloud {
                 self.resource(arn).await.map(|_| format!("{arn} has zonal shift enabled")).into(),
             ));
             let shifts = self.client(arn).list_zonal_shifts().resource_identifier(arn.as_str());
-            findings.push(match self.calls.probe("ListZonalShifts", shifts.send()).await {
-                (action, Finding::Fault(fault)) => {
-                    (action, Finding::Note(format!("{fault}. Only a ZonalShift needs it")))
-                }
-                fine => fine,
-            });
+            let (action, finding) = self.calls.probe("ListZonalShifts", shifts.send()).await;
+            findings.push((action, finding.excused("Only a ZonalShift needs it")));
         }
         findings
     }

@@ -13,7 +13,8 @@ pub struct Resource {
     pub shifts: Vec<ActiveShift>,
     pub autoshifts: Vec<Autoshift>,
     pub practice: Option<Practice>,
-    pub is_autoshift_enabled: bool,
+    /// None if ARC does not say.
+    pub is_autoshift_enabled: Option<bool>,
 }
 
 #[derive(Clone, Debug)]

@@ -36,7 +36,7 @@ impl Zones {
             receiver
         };
         let mut known = self.regions.lock().entry(region.clone()).or_insert_with(start).clone();
-        // The sender lives as long as the process.
+        // The sender never goes without having sent.
         drop(known.wait_for(Option::is_some).await);
     }
 
@@ -54,18 +54,38 @@ impl Zones {
     }
 }
 
+/// Whatever their state: an impaired zone is the one that matters.
+#[cfg(feature = "ec2")]
 pub async fn list(aws: &Aws, region: &Region) -> Result<ZoneMap, Problem> {
+    const OPERATION: &str = "DescribeAvailabilityZones";
+    let (client, calls) = (aws_sdk_ec2::Client::new(&aws.config_for("EC2", region)), aws.service("ec2"));
+    let reply = calls.read(OPERATION, || client.describe_availability_zones().send()).await?;
     let mut map = ZoneMap::default();
-    for zone in aws.availability_zones(region).await? {
-        map.learn(&zone.id, &zone.name);
+    for zone in calls.require(OPERATION, "availabilityZoneInfo", reply.availability_zones)? {
+        map.learn(
+            calls.require(OPERATION, "zoneId", zone.zone_id())?,
+            calls.require(OPERATION, "zoneName", zone.zone_name())?,
+        );
     }
     Ok(map)
+}
+
+#[cfg(not(feature = "ec2"))]
+pub fn list(_: &Aws, _: &Region) -> std::future::Ready<Result<ZoneMap, Problem>> {
+    std::future::ready(Err(Problem::terminal(
+        "NoEc2",
+        "this build has no feature ec2, so only the nodes' labels name the zones",
+    )))
 }
 
 async fn refresh(aws: Arc<Aws>, region: Region, backoff: Ramp, known: watch::Sender<Known>) {
     let mut failures = 0;
     loop {
         let result = list(&aws, &region).await;
+        if !cfg!(feature = "ec2") {
+            known.send_replace(Some(result));
+            return;
+        }
         let pause = if let Err(cause) = &result {
             if failures == 0 {
                 tracing::error!(%region, operation = cause.operation, %cause, "cannot list the zones");

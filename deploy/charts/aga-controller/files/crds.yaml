@@ -280,7 +280,7 @@ spec:
                   object's name.
                 maxLength: 64
                 minLength: 1
-                pattern: ^[a-zA-Z0-9_-]{1,64}$
+                pattern: ^[a-zA-Z0-9._-]{1,64}$
                 type: string
               tags:
                 additionalProperties:

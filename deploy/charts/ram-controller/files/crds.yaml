@@ -454,7 +454,7 @@ spec:
                   makes a new version.
                 type: string
               resourceType:
-                description: The type that it is for, such as ec2:PrefixList. RAM cannot change it.
+                description: The type that it is for, such as ec2:IpamPool. RAM cannot change it.
                 type: string
               tags:
                 description: The permission's tags.
@@ -550,7 +550,7 @@ spec:
                 description: Who manages it, such as CUSTOMER_MANAGED.
                 type: string
               status:
-                description: ATTACHABLE, UNATTACHABLE, DELETING or DELETED.
+                description: ATTACHABLE, UNATTACHABLE, DEPRECATED, DELETING or DELETED.
                 type: string
               version:
                 description: The number of the version that shares get.

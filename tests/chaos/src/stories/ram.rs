@@ -79,6 +79,10 @@ fn console(venue: &Venue, account: &str, operation: &str, input: &Value) -> anyh
     venue.cloud.ram(account, operation, input)?.map_err(|code| anyhow!("{operation} in the console: {code}"))
 }
 
+fn pool(name: &str) -> String {
+    format!("arn:aws:ec2::{OWNER}:ipam-pool/ipam-pool-{name}")
+}
+
 fn prefix_list(name: &str) -> String {
     format!("arn:aws:ec2:eu-west-1:{OWNER}:prefix-list/pl-{name}")
 }
@@ -88,7 +92,7 @@ fn template(actions: &[&str]) -> String {
 }
 
 fn make_permission(venue: &Venue, name: &str) -> anyhow::Result<String> {
-    let input = json!({ "name": name, "resourceType": "ec2:PrefixList", "policyTemplate": template(&["ec2:Read"]) });
+    let input = json!({ "name": name, "resourceType": "ec2:IpamPool", "policyTemplate": template(&["ec2:Read"]) });
     Ok(text(&console(venue, OWNER, "CreatePermission", &input)?, "/permission/arn").to_owned())
 }
 
@@ -119,7 +123,7 @@ impl Share {
             return json!({
                 "name": "ranges",
                 "principals": [RECEIVER],
-                "resourceARNs": [prefix_list("0a"), prefix_list("0b")],
+                "resourceARNs": [pool("0a"), pool("0b")],
                 "permissionARNs": [read],
                 "allowExternalPrincipals": true,
                 "tags": [{ "key": "team", "value": "network" }, { "key": "tier", "value": "gold" }],
@@ -128,7 +132,7 @@ impl Share {
         json!({
             "name": "all-ranges",
             "principals": [RECEIVER, THIRD],
-            "resourceARNs": [prefix_list("0a"), prefix_list("0c")],
+            "resourceARNs": [pool("0a"), pool("0c")],
             "permissionARNs": [write],
             "allowExternalPrincipals": false,
             "tags": [{ "key": "team", "value": "edge" }],
@@ -259,7 +263,8 @@ impl Permission {
     }
 
     fn object(name: &str, actions: &[&str], tags: &Value) -> Value {
-        let spec = json!({ "name": name, "resourceType": "ec2:PrefixList", "policyTemplate": template(actions), "tags": tags });
+        let spec =
+            json!({ "name": name, "resourceType": "ec2:IpamPool", "policyTemplate": template(actions), "tags": tags });
         manifest(API, "Permission", name, &spec)
     }
 }

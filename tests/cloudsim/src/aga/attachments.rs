@@ -10,6 +10,7 @@ use super::{
     errors::{error, invalid},
     names::{self, Kind, Name},
     state::{Accelerator, State},
+    tags::TagHistory,
     targets::Target,
 };
 use crate::{
@@ -26,6 +27,7 @@ pub struct Attachment {
     owner: String,
     created: Millis,
     grant: Grant,
+    pub tags: TagHistory,
 }
 
 #[derive(Clone, Deserialize)]
@@ -58,7 +60,8 @@ pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
         }
     }
     let arn = names::new_arn(owner, "attachment");
-    let attachment = Attachment { owner: owner.clone(), created: request.now, grant };
+    let attachment =
+        Attachment { owner: owner.clone(), created: request.now, grant, tags: TagHistory::from_request(request)? };
     let output = describe(&arn, &attachment);
     state.attachments.insert(arn, attachment);
     Ok(output)
@@ -67,6 +70,27 @@ pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
 pub fn get(state: &State, request: &Request<'_>) -> Reply {
     let name = request.name(Kind::Attachment)?;
     Ok(describe(name.arn, owned(state, name, request)?))
+}
+
+/// What one account's attachments let the caller, or one of its accelerators, use.
+pub fn list_resources(state: &State, request: &Request<'_>) -> Reply {
+    let owner = request.required("ResourceOwnerAwsAccountId")?;
+    let accelerator = request
+        .input
+        .get("AcceleratorArn")
+        .map(|_| state.accelerator(request.name(Kind::Accelerator)?, request))
+        .transpose()?;
+    let is_caller = |principal: &String| {
+        *principal == request.caller.account || accelerator.is_some_and(|one| one.arn == *principal)
+    };
+    let granted =
+        state.attachments.iter().filter(|(_, one)| one.owner == owner && one.grant.principals.iter().any(is_caller));
+    let resources = granted.flat_map(|(arn, one)| one.grant.resources.iter().map(move |resource| (arn, resource)));
+    request.page(
+        "CrossAccountResources",
+        (1..).zip(resources),
+        |(arn, resource)| json!({ "EndpointId": resource.endpoint_id, "AttachmentArn": arn }),
+    )
 }
 
 /// The endpoints that relied on it go with it.
@@ -100,7 +124,7 @@ pub fn authorise(
     }
 }
 
-fn owned<'a>(state: &'a State, name: Name<'_>, request: &Request<'_>) -> Result<&'a Attachment, Error> {
+pub fn owned<'a>(state: &'a State, name: Name<'_>, request: &Request<'_>) -> Result<&'a Attachment, Error> {
     let attachment = state.attachments.get(name.arn).ok_or_else(|| name.not_found())?;
     if attachment.owner == request.caller.account { Ok(attachment) } else { Err(request.denied(name.arn)) }
 }

@@ -56,9 +56,7 @@ struct Removal {
 
 pub fn add(state: &mut State, request: &Request<'_>) -> Reply {
     let Addition { endpoint_configurations: mut wanted } = request.parse()?;
-    if wanted.len() > MAX_PER_CALL {
-        return Err(invalid(format!("EndpointConfigurations takes at most {MAX_PER_CALL} endpoints.")));
-    }
+    check_length("EndpointConfigurations", &wanted)?;
     let name = request.name(Kind::EndpointGroup)?;
     state.change(name, request, |accelerator, state| {
         let admission = Admission::to(accelerator, name, state, request)?;
@@ -156,6 +154,15 @@ impl<'a> Admission<'a> {
 
 fn member<'a>(group: &'a Group, wanted: &Configuration) -> Option<&'a Endpoint> {
     group.endpoints.iter().find(|endpoint| endpoint.id == wanted.endpoint_id.0)
+}
+
+/// The model's limit on a list, which no quota raises.
+pub fn check_length<T>(field: &str, items: &[T]) -> Result<(), Error> {
+    if items.len() > MAX_PER_CALL {
+        Err(invalid(format!("{field} takes at most {MAX_PER_CALL} items.")))
+    } else {
+        Ok(())
+    }
 }
 
 fn check_count(count: usize, request: &Request<'_>) -> Result<(), Error> {

@@ -29,7 +29,11 @@ pub fn get(state: &State, request: &Request<'_>) -> Reply {
 
 pub fn update(state: &mut State, request: &Request<'_>) -> Reply {
     let given: FlowLogs = request.parse()?;
-    let has_destination = given.bucket.as_ref().is_some_and(|bucket| !bucket.0.is_empty()) && given.prefix.is_some();
+    let has_destination = given.bucket.as_ref().is_some_and(|bucket| !bucket.0.is_empty())
+        && given
+            .prefix
+            .as_ref()
+            .is_some_and(|prefix| !prefix.0.is_empty() || !request.settings.aga.refuses_empty_flow_logs_prefix);
     if given.enabled == Some(true) && !has_destination {
         return Err(invalid("FlowLogsS3Bucket and FlowLogsS3Prefix are required to enable flow logs."));
     }

@@ -93,6 +93,8 @@ pub fn delete(state: &mut State, request: &Request<'_>) -> Reply {
 /// An omitted field is kept. A list replaces the old one, even if it is empty.
 fn configure(accelerator: &mut Accelerator, name: Name<'_>, state: &State, request: &Request<'_>) -> Reply {
     let fields: Fields = request.parse()?;
+    endpoints::check_length("EndpointConfigurations", fields.endpoint_configurations.as_deref().unwrap_or_default())?;
+    endpoints::check_length("PortOverrides", fields.port_overrides.as_deref().unwrap_or_default())?;
     let health_check = accelerator.group(name)?.health_check.updated(accelerator.listener(name)?, request)?;
     let admission = Admission::to(accelerator, name, state, request)?;
     let endpoints = fields.endpoint_configurations.map(|wanted| admission.admit_all(&wanted)).transpose()?;

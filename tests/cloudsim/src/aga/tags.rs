@@ -1,10 +1,10 @@
-//! Tags, which only the accelerator carries.
+//! Tags, which accelerators and attachments carry.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Reply, Request,
+    Reply, Request, attachments,
     errors::invalid,
     names::{Kind, Name},
     request::shuffled,
@@ -81,25 +81,39 @@ impl TagHistory {
 }
 
 pub(super) fn list(state: &State, request: &Request<'_>) -> Reply {
-    let tags = state.accelerator(resource(request)?, request)?.tags.latest();
-    Ok(json!({ "Tags": describe(&tags, request.settings) }))
+    let tags = match resource(request)? {
+        name @ Name { kind: Kind::Attachment, .. } => &attachments::owned(state, name, request)?.tags,
+        name => &state.accelerator(name, request)?.tags,
+    };
+    Ok(json!({ "Tags": describe(&tags.latest(), request.settings) }))
 }
 
 pub(super) fn tag(state: &mut State, request: &Request<'_>) -> Reply {
     let added = request.parse::<Tagging>()?.tags.ok_or_else(|| invalid("Tags is required."))?;
-    state.change(resource(request)?, request, |accelerator, _| accelerator.tags.add(added, request))?;
-    Ok(json!({}))
+    change(state, request, |history| history.add(added, request))
 }
 
 pub(super) fn untag(state: &mut State, request: &Request<'_>) -> Reply {
     let Untagging { tag_keys } = request.parse()?;
     tag_keys.iter().try_for_each(|key| check(key, ""))?;
-    state.change(resource(request)?, request, |accelerator, _| {
-        let mut tags = accelerator.tags.latest();
+    change(state, request, |history| {
+        let mut tags = history.latest();
         tags.retain(|key, _| !tag_keys.contains(key));
-        accelerator.tags.set(tags, request.now);
-        Ok(json!({}))
+        history.set(tags, request.now);
+        Ok(())
     })
+}
+
+fn change(state: &mut State, request: &Request<'_>, edit: impl FnOnce(&mut TagHistory) -> Result<(), Error>) -> Reply {
+    match resource(request)? {
+        name @ Name { kind: Kind::Attachment, .. } => {
+            let mut attachment = attachments::owned(state, name, request)?.clone();
+            edit(&mut attachment.tags)?;
+            state.attachments.insert(name.arn.to_owned(), attachment);
+        }
+        name => state.change(name, request, |accelerator, _| edit(&mut accelerator.tags))?,
+    }
+    Ok(json!({}))
 }
 
 pub fn describe(tags: &Tags, settings: &Settings) -> Vec<Value> {
@@ -107,7 +121,8 @@ pub fn describe(tags: &Tags, settings: &Settings) -> Vec<Value> {
 }
 
 fn resource<'a>(request: &Request<'a>) -> Result<Name<'a>, Error> {
-    Name::of_kind(request.required("ResourceArn")?, Kind::Accelerator)
+    let arn = request.required("ResourceArn")?;
+    Name::of_kind(arn, Kind::Attachment).or_else(|_| Name::of_kind(arn, Kind::Accelerator))
 }
 
 fn check(key: &str, value: &str) -> Result<(), Error> {

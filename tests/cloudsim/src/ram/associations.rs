@@ -74,6 +74,7 @@ pub fn associate(state: &mut State, request: &Request<'_>) -> Reply {
 }
 
 pub fn add(share: &mut Share, state: &mut State, request: &Request<'_>) -> Result<(), Error> {
+    rules::check_order(share, request)?;
     for (kind, entity) in named(request)? {
         match status(share, kind, entity, request) {
             None | Some("DISASSOCIATED" | "FAILED") => {}

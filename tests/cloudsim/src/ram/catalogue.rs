@@ -25,6 +25,7 @@ pub struct Permission {
     pub resource_type: String,
     pub tags: Tags,
     pub is_deleted: bool,
+    pub is_deprecated: bool,
     pub name: String,
     pub is_aws_managed: bool,
     /// The template and its time, by number. The highest is the default.
@@ -87,6 +88,7 @@ impl Permission {
     pub fn status(&self, version: u64) -> &'static str {
         match (self.is_deleted, version == self.default_version()) {
             (true, _) => "DELETED",
+            (false, true) if self.is_deprecated => "DEPRECATED",
             (false, true) => "ATTACHABLE",
             (false, false) => "UNATTACHABLE",
         }
@@ -152,6 +154,9 @@ pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
     {
         return Err(Error::new("InvalidParameter", "The permission's name or resource type is not valid."));
     }
+    if request.settings.aws.types_without_custom_permissions.iter().any(|name| request.admits_type(name)) {
+        return Err(Error::new("InvalidParameter", format!("{resource_type} takes no customer managed permissions.")));
+    }
     let mut permission = Permission {
         arn: request.arn(&format!("permission/{name}")),
         resource_type: resource_type.to_owned(),
@@ -193,19 +198,37 @@ pub fn create_version(state: &mut State, request: &Request<'_>) -> Reply {
     permission.detail(version)
 }
 
+pub fn update(state: &mut State, request: &Request<'_>) -> Reply {
+    let permission = state.catalogue.owned(request.required("permissionArn")?, request)?;
+    permission.is_deprecated = match request.required("status")? {
+        "DEPRECATED" => true,
+        "ATTACHABLE" => false,
+        _ => return Err(Error::new("InvalidParameter", "status must be ATTACHABLE or DEPRECATED")),
+    };
+    Ok(json!({ "permissionStatus": permission.status(permission.default_version()) }))
+}
+
 pub fn get(state: &State, request: &Request<'_>) -> Reply {
     let permission = state.catalogue.find(request.required("permissionArn")?, request)?;
-    permission.detail(request.number("permissionVersion").unwrap_or(permission.default_version()))
+    permission.detail(
+        request.number("permissionVersion").filter(|version| *version != 0).unwrap_or(permission.default_version()),
+    )
 }
 
 pub fn list(state: &State, request: &Request<'_>) -> Reply {
     let listed = state.catalogue.0.values().filter(|permission| {
-        permission.is_visible(request)
+        (permission.is_visible(request) || request.settings.aws.lists_others_permissions)
             && !permission.is_deleted
             && request.admits_type(&permission.resource_type)
             && (request.admits("permissionType", permission.kind()) || request.admits("permissionType", "ALL"))
     });
-    page(request, "permissions", listed.map(|one| (&one.arn, one)), |one| one.describe(one.default_version()))
+    page(request, "permissions", listed.map(|one| (&one.arn, one)), |one| {
+        let mut described = one.describe(one.default_version());
+        if let Some(fields) = described.as_object_mut().filter(|_| !request.settings.aws.lists_permission_tags) {
+            fields.remove("tags");
+        }
+        described
+    })
 }
 
 pub fn list_versions(state: &State, request: &Request<'_>) -> Reply {

@@ -63,7 +63,11 @@ pub fn get(state: &State, request: &Request<'_>) -> Reply {
     if let Some(unknown) =
         share_arns.iter().find(|arn| state.shares.get(**arn).is_none_or(|share| share.region != request.caller.region))
     {
-        return Err(unknown_share(unknown));
+        let code =
+            request.settings.aws.unknown_share_is_unknown_invitation.then_some("ResourceShareInvitationArnNotFound");
+        return Err(
+            code.map_or_else(|| unknown_share(unknown), |code| Error::new(code, format!("{unknown} was not found.")))
+        );
     }
     let admits = |filter: &[&str], arn: &str| filter.is_empty() || filter.contains(&arn);
     let found = listed(state, request)

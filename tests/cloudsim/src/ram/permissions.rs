@@ -13,8 +13,9 @@ use crate::{wire::Error, world::epoch_seconds};
 
 /// Attaches the permission's default version.
 pub fn put(share: &mut Share, permission: &Permission, may_replace: bool) -> Result<(), Error> {
-    if permission.is_deleted {
-        return Err(Error::new("InvalidParameter", format!("The permission {} is deleted.", permission.arn)));
+    if permission.is_deleted || permission.is_deprecated {
+        let status = permission.status(permission.default_version());
+        return Err(Error::new("InvalidParameter", format!("The permission {} is {status}.", permission.arn)));
     }
     let attached = (permission.arn.clone(), permission.default_version());
     let resource_type = permission.resource_type.to_lowercase();
@@ -22,7 +23,8 @@ pub fn put(share: &mut Share, permission: &Permission, may_replace: bool) -> Res
         let message = format!("The resource share already has a permission for {}.", permission.resource_type);
         return Err(Error::new("InvalidParameter", message));
     }
-    share.permissions.insert(resource_type, attached);
+    share.former_permissions.extend(share.permissions.insert(resource_type, attached.clone()));
+    share.former_permissions.remove(&attached);
     Ok(())
 }
 
@@ -42,7 +44,9 @@ pub fn detach(state: &mut State, request: &Request<'_>) -> Reply {
         let permission = state.catalogue.find(request.required("permissionArn")?, request)?;
         let resource_type = permission.resource_type.to_lowercase();
         if share.permissions.get(&resource_type).is_none_or(|(arn, _)| *arn != permission.arn) {
-            return Err(Error::new("UnknownResource", format!("The permission {} is not attached.", permission.arn)));
+            let kind =
+                if request.settings.aws.detaching_twice_is_invalid { "InvalidParameter" } else { "UnknownResource" };
+            return Err(Error::new(kind, format!("The permission {} has already been disassociated.", permission.arn)));
         }
         if share
             .live(&share.resources, request)
@@ -53,7 +57,7 @@ pub fn detach(state: &mut State, request: &Request<'_>) -> Reply {
                 "The resource share still has resources of this permission's type.",
             ));
         }
-        share.permissions.remove(&resource_type);
+        share.former_permissions.extend(share.permissions.remove(&resource_type));
         Ok(json!({ "returnValue": true }))
     })
 }
@@ -66,7 +70,16 @@ pub fn list_attached(state: &State, request: &Request<'_>) -> Reply {
     let is_party = |share: &Share, request: &Request<'_>| share.is_owned(request) || share.is_received(request);
     let share = state.share(request.required("resourceShareArn")?, request, is_party)?;
     page(request, "permissions", attached(share, state).map(|entry| (&entry.0.arn, entry)), |(permission, version)| {
-        permission.describe(version)
+        if request.settings.aws.describes_attached_permissions {
+            return permission.describe(version);
+        }
+        json!({
+            "arn": permission.arn,
+            "version": version.to_string(),
+            "resourceType": permission.resource_type,
+            "status": "ASSOCIATED",
+            "lastUpdatedTime": epoch_seconds(share.updated),
+        })
     })
 }
 
@@ -76,8 +89,13 @@ pub fn list_associations(state: &State, request: &Request<'_>) -> Reply {
     }
     let shares =
         state.shares.values().filter(|share| share.is_owned(request) && request.admits("resourceShareArn", &share.arn));
-    let all =
-        shares.flat_map(|share| attached(share, state).map(move |(permission, version)| (share, permission, version)));
+    let lists_ended = request.settings.aws.lists_ended_permission_associations
+        && request.admits("associationStatus", "DISASSOCIATED");
+    let all = shares.flat_map(|share| {
+        let present = share.permissions.values().filter(|_| request.admits("associationStatus", "ASSOCIATED"));
+        let entries = present.chain(share.former_permissions.iter().filter(move |_| lists_ended));
+        entries.filter_map(move |(arn, version)| Some((share, state.catalogue.0.get(arn)?, *version)))
+    });
     let listed = all.filter(|(_, permission, version)| {
         request.admits("permissionArn", &permission.arn)
             && request.admits_type(&permission.resource_type)
@@ -87,7 +105,7 @@ pub fn list_associations(state: &State, request: &Request<'_>) -> Reply {
     page(
         request,
         "permissions",
-        listed.map(|entry| ((&entry.0.arn, &entry.1.arn), entry)),
+        listed.map(|entry| ((&entry.0.arn, &entry.1.arn, entry.2), entry)),
         |(share, permission, version)| {
             json!({
                 "arn": permission.arn,

@@ -55,7 +55,7 @@ pub fn update(state: &mut State, request: &Request<'_>) -> Reply {
 pub fn delete(state: &mut State, request: &Request<'_>) -> Reply {
     state.change(request, |share, _| {
         (share.deleted, share.updated) = (Some(request.now), request.now);
-        share.permissions.clear();
+        share.former_permissions.extend(std::mem::take(&mut share.permissions).into_values());
         for invitation in &mut share.invitations {
             invitation.withdrawn.get_or_insert(request.now);
         }

@@ -1,6 +1,6 @@
 //! What RAM stores, and what follows from it at a given moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Request,
@@ -40,6 +40,8 @@ pub struct Share {
     pub sources: Associations,
     /// The permission's ARN and version, by resource type.
     pub permissions: BTreeMap<String, (String, u64)>,
+    /// Those that it had.
+    pub former_permissions: BTreeSet<(String, u64)>,
     /// Oldest first.
     pub invitations: Vec<Invitation>,
 }

@@ -36,6 +36,9 @@ pub struct AgaSettings {
     pub port_override_error: String,
     /// Whether a new destination for enabled flow logs is refused, not silently ignored.
     pub moving_flow_logs_is_error: bool,
+    pub refuses_empty_flow_logs_prefix: bool,
+    /// Whether adding an endpoint takes the caller's right to describe things in EC2.
+    pub endpoints_need_ec2_reads: bool,
 
     /// The default of client IP preservation for Network Load Balancers and Elastic IPs.
     pub network_endpoints_preserve_by_default: bool,
@@ -102,6 +105,8 @@ impl Default for AgaSettings {
             keeps_omitted_health_checks: true,
             port_override_error: "InvalidArgumentException".to_owned(),
             moving_flow_logs_is_error: true,
+            refuses_empty_flow_logs_prefix: false,
+            endpoints_need_ec2_reads: false,
             network_endpoints_preserve_by_default: false,
             readding_endpoint_is_error: true,
             removing_absent_endpoint_is_error: true,

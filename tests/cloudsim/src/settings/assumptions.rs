@@ -13,11 +13,13 @@ pub fn reversed() -> Value {
         "refuseDisassociating": "untilAnswered",
         "deletedShareListedSeconds": 0,
         "maxPrincipalsPerCall": 1,
+        "omitsOptionalFieldsFor": "aws-sdk",
     });
     let accelerator = json!({
         "portOverrideError": "InvalidPortRangeException",
         "dualStackConversion": "failsLate",
         "taggingLingerSeconds": 0,
+        "omitsOptionalFieldsFor": "aws-sdk",
     });
     json!({
         "ram": flipped(&usual.aws, ram),

@@ -27,6 +27,28 @@ pub struct AwsSettings {
     pub any_role_may_answer: bool,
     /// Whether `ListPermissionAssociations` works without a filter.
     pub lists_all_permission_associations: bool,
+    /// Whether it lists those that have ended, which then look like any other.
+    pub lists_ended_permission_associations: bool,
+    /// Otherwise `ListResourceSharePermissions` has only the fields of AWS's example.
+    pub describes_attached_permissions: bool,
+    /// Whether `ListPermissions` has tags.
+    pub lists_permission_tags: bool,
+    /// Whether `ListPermissions` has those of other accounts, as if they were shared with the caller.
+    pub lists_others_permissions: bool,
+    /// Whether detaching a permission that is not attached is `InvalidParameter`, not `UnknownResource`.
+    pub detaching_twice_is_invalid: bool,
+    /// Whether a filter on an unknown share's invitations is `ResourceShareInvitationArnNotFound`.
+    pub unknown_share_is_unknown_invitation: bool,
+    /// Whether a share that holds resources refuses a service principal.
+    pub service_principals_come_first: bool,
+    pub types_without_custom_permissions: Vec<String>,
+    /// Whether `AssumeRole` passes on session tags, as it does under EKS Pod Identity.
+    pub tags_sessions: bool,
+    /// What every role's trust policy demands.
+    pub required_external_id: Option<String>,
+    /// Where every role's account has turned STS off.
+    pub sts_disabled_regions: Vec<String>,
+    pub max_pending_invitations: usize,
     pub max_principals_per_call: usize,
     pub max_tags: usize,
     /// Cuts an assumed role's session short, so that a renewal can be seen without an hour's wait.
@@ -59,6 +81,20 @@ impl Default for AwsSettings {
             invitation_outlives_access: true,
             any_role_may_answer: false,
             lists_all_permission_associations: true,
+            lists_ended_permission_associations: true,
+            describes_attached_permissions: false,
+            lists_permission_tags: false,
+            lists_others_permissions: false,
+            detaching_twice_is_invalid: true,
+            unknown_share_is_unknown_invitation: false,
+            service_principals_come_first: true,
+            types_without_custom_permissions: ["ec2:PrefixList", "ec2:Subnet", "ec2:TransitGateway"]
+                .map(str::to_owned)
+                .into(),
+            tags_sessions: true,
+            required_external_id: None,
+            sts_disabled_regions: Vec::new(),
+            max_pending_invitations: 250,
             max_principals_per_call: 100,
             max_tags: 50,
             max_session_seconds: 12 * 3600,

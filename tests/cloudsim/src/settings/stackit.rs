@@ -26,6 +26,8 @@ pub struct StackitSettings {
     /// Whether a certificate's id hides its name.
     pub opaque_certificate_ids: bool,
     pub upper_case_fingerprints: bool,
+    /// Whether a load balancer shows a label with the reserved prefix, which no request may have.
+    pub adds_own_label: bool,
 
     // Writes.
     /// The status of an update to a load balancer that does not exist.
@@ -49,6 +51,8 @@ pub struct StackitSettings {
     pub allows_duplicate_hosts: bool,
     /// Whether rules may name unknown pools, and listeners unknown certificates.
     pub allows_dangling_references: bool,
+    /// Whether a listener refuses a certificate that has no extended key usage.
+    pub requires_key_usage: bool,
     pub allows_empty_pools: bool,
     /// Whether a prefix other than `/` may end in `/`. It then matches literally.
     pub allows_trailing_slash: bool,
@@ -89,6 +93,7 @@ impl Default for StackitSettings {
             echoes_default_health_check: false,
             opaque_certificate_ids: false,
             upper_case_fingerprints: false,
+            adds_own_label: false,
             missing_update_status: 404,
             pool_update_bumps_version: true,
             updates_while_pending: true,
@@ -101,6 +106,7 @@ impl Default for StackitSettings {
             allows_duplicate_ports: false,
             allows_duplicate_hosts: false,
             allows_dangling_references: false,
+            requires_key_usage: false,
             allows_empty_pools: true,
             allows_trailing_slash: true,
             health_interval_ms: None,

@@ -66,7 +66,7 @@ pub fn create(project: &mut Project, request: &Request<'_>) -> Reply {
         return Err(with_status(429, "maximum number of certificates is reached"));
     }
     let hash = crate::ids::hex(32);
-    let id = if settings.opaque_certificate_ids { hash.to_string() } else { format!("{}-v1-{hash}", certificate.name) };
+    let id = if settings.opaque_certificate_ids { hash.clone() } else { format!("{}-v1-{hash}", certificate.name) };
     let output = view(project, &id, &certificate, request);
     project.certificates.insert(id, certificate);
     Ok(output)

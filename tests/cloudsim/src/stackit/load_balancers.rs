@@ -145,7 +145,7 @@ fn admit(
             None if !settings.allows_dangling_references => {
                 return Err(invalid(format!("certificate {id:?} not found")));
             }
-            Some(certificate) if !certificate.leaf.is_for_servers => {
+            Some(certificate) if !certificate.leaf.is_for_servers.unwrap_or(!settings.requires_key_usage) => {
                 return Err(invalid(format!("certificate {id:?} is not valid for Server Auth")));
             }
             _ => {}

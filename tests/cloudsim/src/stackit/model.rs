@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -172,4 +173,11 @@ pub fn duration(text: &str) -> Option<Duration> {
     let is_digits = |part: &str, most| (1..=most).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_digit());
     let is_valid = is_digits(whole, 12) && is_digits(fraction, 9) && (whole == "0" || !whole.starts_with('0'));
     Duration::try_from_secs_f64(number.parse().ok()?).ok().filter(|_| is_valid)
+}
+
+impl TlsConfig {
+    /// The PEM in `customCa`, which the API types as bytes.
+    pub fn authority(&self) -> Option<String> {
+        String::from_utf8(BASE64_STANDARD.decode(&self.custom_ca).ok()?).ok()
+    }
 }

@@ -19,6 +19,7 @@ pub fn load_balancer(balancer: &Balancer, request: &Request<'_>) -> Value {
     for setting in shown.future_settings() {
         *setting = settings.future_fields.then(|| setting.take().unwrap_or_else(|| json!("default")));
     }
+    shown.labels.extend(settings.adds_own_label.then(|| ("stackit-managed".to_owned(), "true".to_owned())));
     if settings.echoes_default_health_check {
         for pool in &mut shown.target_pools {
             pool.active_health_check = Some(pool.health_check());

@@ -12,7 +12,8 @@ const LAST_SECOND: u64 = 253_402_300_799;
 pub struct Leaf {
     /// The hosts that it serves, in lower case.
     pub names: Vec<String>,
-    pub is_for_servers: bool,
+    /// None if it has no extended key usage.
+    pub is_for_servers: Option<bool>,
     fingerprints: [(&'static str, String); 2],
     facts: Value,
 }
@@ -40,7 +41,7 @@ impl Leaf {
         let names = if dns_names.is_empty() { Vec::from_iter(subject) } else { dns_names };
         Some(Self {
             names: names.into_iter().map(str::to_ascii_lowercase).collect(),
-            is_for_servers: usage.is_none_or(|usage| usage.server_auth || usage.any),
+            is_for_servers: usage.map(|usage| usage.server_auth || usage.any),
             fingerprints: [("fingerprintSha1", &SHA1_FOR_LEGACY_USE_ONLY), ("fingerprintSha256", &SHA256)]
                 .map(|(field, algorithm)| (field, hex::encode(digest(algorithm, der)))),
             facts,

@@ -17,7 +17,7 @@ fn with_group(group: Value) -> Value {
 
 #[test]
 fn the_accelerators_own_fields_keep_the_laws_of_a_parser() {
-    Parser::of("[a-zA-Z0-9_-]{1,64}", parse_name).round_trips().withstands_damage(r"[\w-]{1,64}", &["use 1 to 64"]);
+    Parser::of("[a-zA-Z0-9_-]{1,64}", parse_name).round_trips().withstands_damage(r"[\w.-]{1,64}", &["use 1 to 64"]);
     Parser::of("arn:aws:globalaccelerator::[0-9]{12}:accelerator/[0-9]{1,4}", parse_adopted)
         .round_trips()
         .ignores_padding()
@@ -81,7 +81,7 @@ fn each_list_is_taken_up_to_its_limit_and_refused_past_it() {
         ("listeners", 100, &|count| format!("listeners: [{}]", list(count, |n| listener(n, "")))),
         ("endpointGroups", 100, &|count| with_groups(&list(count, |n| format!("{{region: us-east-{n}}}")))),
         ("endpoints", 100, &|count| with_groups(&format!("{{endpoints: [{}]}}", list(count, endpoint)))),
-        ("portOverrides", 100, &overriding),
+        ("portOverrides", 10, &overriding),
         ("portRanges", 10, &|count| format!("listeners: [{{protocol: TCP, portRanges: [{}]}}]", list(count, range))),
         ("ipAddresses[2]", 2, &|count| format!("ipAddresses: [{}]", list(count, |n| format!("198.51.100.{n}")))),
     ];

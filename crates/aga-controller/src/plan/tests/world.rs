@@ -115,7 +115,7 @@ impl World {
 fn send_to_group(listeners: &mut [LiveListener], GroupStep { listener, region, call, .. }: GroupStep) {
     let groups = &mut listeners.iter_mut().find(|live| live.ports == listener).unwrap().groups;
     let entry = |Member { id, weight, preserves_client_ip, .. }| {
-        (id, LiveEndpoint { weight, preserves_client_ip, health: None })
+        (id, LiveEndpoint { weight, preserves_client_ip: Some(preserves_client_ip), health: None })
     };
     if matches!(call, GroupCall::Create { .. }) {
         assert!(groups.insert(region.clone(), LiveGroup::default()).is_none());

@@ -132,6 +132,6 @@ fn a_redirect_to_https_means_https_only() {
         let table = below_another(&[], &[&annotation, "tls "]).table;
         assert_eq!([443, 80].map(|port| answer(&table, port, "h", "/admin")), ["s1", "503"]);
         let alone = world().with("a/i", &[&annotation, "tls ", "h / s1"]).desired().table;
-        assert_eq!(Vec::from_iter(alone.0.keys()), [&443]);
+        assert_eq!(alone.0.keys().collect::<Vec<_>>(), [&443]);
     }
 }

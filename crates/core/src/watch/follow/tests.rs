@@ -105,3 +105,13 @@ async fn a_late_echo_does_not_undo_our_own_write() {
 
     assert_eq!(contents(&cache), ["a@10"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_is_slower_than_the_call_timeout_gets_longer() {
+    let cache = cache(Presence::Required);
+    let slow =
+        || stream::once(async { sleep(Duration::from_secs(40)).await }).flat_map(|()| then_silence(listing(&["a"])));
+    let scripts = (0..3).map(|_| stream::iter([Ok(Event::Init)]).chain(slow()).boxed());
+    follow(&cache, 3, scripts.collect()).await;
+    assert!(cache.is_listed());
+}

@@ -109,11 +109,13 @@ mod tests {
             .name("ranges")
             .status("ACTIVE".into())
             .status_message("a \"quoted\" line\n")
+            .allow_external_principals(true)
             .feature_set("STANDARD".into())
             .creation_time(DateTime::from_millis(1500))
             .last_updated_time(DateTime::from_millis(2500))
             .tags(types::Tag::builder().key(tags::ID).value("id").build());
-        let mut live = read::share(listed.build()).unwrap();
+        let mut live =
+            read::share(&hawser_core::aws::Service::new("ram", std::time::Duration::ZERO), listed.build()).unwrap();
         let (arn, mut packed) = Packed::new(live.clone());
         assert_eq!((packed.id.as_deref(), packed.unpack(&arn).unwrap().permissions), (Some("id"), None));
 

@@ -9,17 +9,17 @@ use std::{
     time::Duration,
 };
 
-use aws_sdk_ram::types::{AssociatedPermission, ResourceOwner};
+use aws_sdk_ram::types::ResourceOwner;
 use hawser_core::{
     Lister, Problem,
     aws::{AccountId, CallError, Region},
 };
 use parking_lot::Mutex;
 
-use super::{choose, packed::Packed, read};
+use super::{choose, packed::Packed, permissions, read};
 use crate::{
     accounts::Place,
-    cloud::{Ram, Session, list_all, version_number},
+    cloud::{Ram, Session, list_all},
     owned::{Clues, Resource, Target},
     share::{
         desired::Desired,
@@ -47,6 +47,7 @@ pub struct Listing {
     region: Region,
     shares: Shares,
     catalogue: Catalogue,
+    has_sources: bool,
 }
 
 impl Lister for Owned {
@@ -58,18 +59,18 @@ impl Lister for Owned {
     async fn list(&self, place: &Place) -> Result<Listing, Problem> {
         let session = self.ram.session(place).await?;
         let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue);
-        let pack = |listed| read::share(listed).map(Packed::new);
+        let pack = |listed| read::share(&session.calls, listed).map(Packed::new);
         let listed = list_all!(session, "GetResourceShares", request, resource_shares, pack)?;
         let mut shares: Shares = listed.into_iter().collect::<Result<_, _>>()?;
-        read::each_member(&session, None, |arn, member| {
+        let unread_sources = read::each_member(&session, None, |arn, member| {
             if let Some(share) = shares.get_mut(arn).filter(|share| share.is_active) {
                 share.add_member(member);
             }
         })
         .await?;
-        let catalogue = read::list_permissions(&session, None).await?;
+        let catalogue = permissions::list(&session, None).await?;
         match add_permissions(&session, &mut shares, &catalogue).await {
-            Err(error) if !error.is_throttled() && !error.may_have_happened() => {
+            Err(error) if error.is_refusal() => {
                 if !self.has_warned.swap(true, Ordering::Relaxed) {
                     tracing::warn!(cause = %error, "reading permissions share by share instead, each once an hour");
                 }
@@ -77,7 +78,13 @@ impl Lister for Owned {
             }
             listed => listed?,
         }
-        Ok(Listing { account: session.account, region: session.region, shares, catalogue })
+        Ok(Listing {
+            account: session.account,
+            region: session.region,
+            shares,
+            catalogue,
+            has_sources: unread_sources.is_none(),
+        })
     }
 }
 
@@ -101,20 +108,14 @@ impl Owned {
         let start = self.cursors.lock().get(place).copied().filter(|start| *start < active.len()).unwrap_or(0);
         self.cursors.lock().insert(place.clone(), start + turns);
         for (arn, share) in active.into_iter().skip(start).take(turns) {
-            share.set_permissions(read::attached_permissions(session, arn).await?);
+            share.set_permissions(permissions::attached(session, arn).await?);
         }
         Ok(())
     }
 }
 
 async fn add_permissions(session: &Session, shares: &mut Shares, catalogue: &Catalogue) -> Result<(), CallError> {
-    let excerpt = |listed: AssociatedPermission| {
-        let version = version_number(listed.permission_version());
-        Some((listed.resource_share_arn?, listed.arn?, version))
-    };
-    let request = session.client.list_permission_associations();
-    let listed = list_all!(session, "ListPermissionAssociations", request, permissions, excerpt)?;
-    let mut attached: Vec<_> = listed.into_iter().flatten().collect();
+    let mut attached = session.permission_associations(None).await?;
     attached.sort_unstable();
     for (arn, share) in shares {
         let from_its_first = attached.iter().skip(attached.partition_point(|(of, ..)| of < arn));
@@ -139,7 +140,7 @@ impl Listing {
             .filter_map(|(arn, share)| share.unpack(arn))
     }
 
-    /// None if the share declares a permission that the listing does not have.
+    /// None if the listing lacks a permission that the share declares, or sources that it may have.
     pub fn recall(&self, clues: &Clues<'_>, desired: &Desired) -> Option<Observed> {
         let recorded = clues.arn.as_ref().and_then(|arn| self.shares.get(arn.as_str())?.unpack(arn.as_str()));
         let found = match recorded {
@@ -162,6 +163,9 @@ impl Listing {
         let declared = desired.permissions.iter().map(|arn| Some((arn.clone(), self.catalogue.get(arn)?.clone())));
         let mut catalogue: Catalogue = declared.collect::<Option<_>>()?;
         if let Found::One(share) = &found {
+            if !self.has_sources && share.may_have_sources(desired) {
+                return None;
+            }
             for resource_type in types_to_reset(desired, share) {
                 let of_type =
                     self.catalogue.values().filter(|listed| listed.resource_type.eq_ignore_ascii_case(resource_type));

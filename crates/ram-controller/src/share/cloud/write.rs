@@ -68,6 +68,11 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
         (Err(error), Step::Delete(_)) if error.is(&["InvalidStateTransition", "UnknownResource"]) => {
             Err(Problem::waiting("Deleting", format!("{error}; reading the share again")))
         }
+        (Err(error), Step::Detach(_))
+            if error.is(&["UnknownResource"]) || error.message.contains("already been disassociated") =>
+        {
+            Err(Problem::waiting("Updating", format!("{error}; reading the share again")))
+        }
         (sent, _) => sent.map_err(classify),
     }
 }
@@ -77,7 +82,7 @@ async fn create(session: &Session, share: &NewShare, identity: &Identity, record
     let Members { principals, resources, sources } = &share.members;
     let request = (session.client.create_resource_share())
         .name(&share.name)
-        .set_allow_external_principals(share.allows_external)
+        .allow_external_principals(share.allows_external)
         .set_principals(some(principals))
         .set_resource_arns(some(resources))
         .set_sources(some(sources))

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::share::{
     desired::Desired,
     model::{Association, Associations, Phase},
+    principal::is_service,
     step::{Members, Step},
 };
 
@@ -94,17 +95,29 @@ pub fn grants(new_principals: &[String], new_sources: &[String]) -> Vec<Members>
     first.into_iter().chain(sources).chain(principals).collect()
 }
 
+/// Principals come last, so that they see the share only once it is whole. But RAM takes a service
+/// principal only on a share that has no resources yet.
+pub fn in_order(
+    resources: Vec<Members>,
+    grants: Vec<Members>,
+    desired: &Desired,
+) -> impl Iterator<Item = Members> + use<> {
+    let has_services = desired.principals.iter().any(|principal| is_service(principal));
+    if has_services { [grants, resources] } else { [resources, grants] }.into_iter().flatten()
+}
+
 /// What goes into the create, and the steps for what does not fit.
 pub fn for_new_share(desired: &Desired) -> (Members, Vec<Step>) {
     let list = |entities: &BTreeSet<String>| entities.iter().cloned().collect::<Vec<_>>();
-    let all_resources = list(&desired.resources);
-    let mut resource_batches = batches(&all_resources, resources);
-    let mut grants = grants(&list(&desired.principals), &list(&desired.sources)).into_iter();
+    let resources = batches(&list(&desired.resources), resources).collect();
+    let mut calls =
+        in_order(resources, grants(&list(&desired.principals), &list(&desired.sources)), desired).peekable();
 
-    let mut members = resource_batches.next().unwrap_or_default();
-    if all_resources.len() <= BATCH {
-        members = Members { resources: members.resources, ..grants.next().unwrap_or_default() };
+    let mut members = calls.next().unwrap_or_default();
+    if let Some(next) = calls.next_if(|next| next.resources.is_empty() != members.resources.is_empty()) {
+        members.principals.extend(next.principals);
+        members.resources.extend(next.resources);
+        members.sources.extend(next.sources);
     }
-    let later = resource_batches.chain(grants).map(|members| Step::Associate { members, again: Vec::new() });
-    (members, later.collect())
+    (members, calls.map(|members| Step::Associate { members, again: Vec::new() }).collect())
 }

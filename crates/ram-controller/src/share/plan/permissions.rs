@@ -56,6 +56,7 @@ pub fn steps(desired: &Desired, share: &Share, catalogue: &Catalogue) -> Result<
         attached.iter().filter(|old| !old.is_default && !declared.contains_key(&old.resource_type.to_lowercase()))
     {
         steps.push(match catalogue.values().find(|default| default.is_default && same_type(default, old)) {
+            Some(default) if default.arn == old.arn => continue,
             Some(default) if !is_empty => {
                 Step::Attach { permission: default.arn.clone(), replaces: Some(old.arn.clone()) }
             }

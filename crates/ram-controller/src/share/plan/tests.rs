@@ -325,6 +325,7 @@ fn each_association_state_has_its_answer() {
         let desired = Desired { principals: set(entity), ..wish() };
         let mut case = Case::of(Share { principals: listed(live), ..share() });
         case.record.notes.retries = retried_hours_ago.map(|hours| Retries {
+            reconcile_at: None,
             inputs: digest(&desired),
             at: [(entity.into(), NOW - SignedDuration::from_hours(hours))].into(),
         });
@@ -337,7 +338,8 @@ fn each_association_state_has_its_answer() {
 fn a_decliner_that_ram_no_longer_lists_waits_too_until_the_spec_changes() {
     let desired = Desired { principals: set("a"), ..wish() };
     let mut case = Case { was_settled: true, ..Case::of(share()) };
-    case.record.notes.retries = Some(Retries { inputs: digest(&desired), at: [("a".into(), NOW)].into() });
+    case.record.notes.retries =
+        Some(Retries { reconcile_at: None, inputs: digest(&desired), at: [("a".into(), NOW)].into() });
     assert!(case.plan(&desired).starts_with("=> Ready"));
 
     case.was_settled = false;
@@ -360,7 +362,8 @@ fn a_large_new_share_gets_its_principals_after_all_its_resources() {
 #[test]
 fn the_stored_forms_are_fixed() {
     let mut record = Case::new(Found::Nothing).created(0).recorded().record;
-    (record.attempt, record.notes.retries) = (1, Some(Retries { inputs: "d".into(), at: [("a".into(), NOW)].into() }));
+    (record.attempt, record.notes.retries) =
+        (1, Some(Retries { reconcile_at: None, inputs: "d".into(), at: [("a".into(), NOW)].into() }));
     let stored = r#"{"arn":"arn:aws:ram:eu-west-1:111111111111:resource-share/a","attempt":1,"create":{"requestedAt":"1970-01-12T13:46:40Z","account":"111111111111","region":"eu-west-1"},"retries":{"inputs":"d","at":{"a":"1970-01-12T13:46:40Z"}}}"#;
     assert_eq!(serde_json::to_string(&record).unwrap(), stored);
     assert_eq!(serde_json::from_str::<Record>(stored).unwrap(), record);

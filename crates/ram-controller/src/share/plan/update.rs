@@ -10,7 +10,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
     Plan, Situation,
-    associations::{self, Comparison, batches, compare, grants},
+    associations::{self, Comparison, batches, compare, grants, in_order},
     permissions,
 };
 use crate::{
@@ -50,7 +50,11 @@ pub fn plan(situation: &Situation<'_>, share: &Share, desired: &Desired) -> Resu
     steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
     steps.extend((!tags.set.is_empty()).then_some(Step::Tag(tags.set)));
     let has_retries = !recent.is_empty() || changes.each().any(|kind| !kind.again.is_empty());
-    let retries = has_retries.then(|| Retries { inputs: digest(desired), at: recent });
+    let retries = has_retries.then(|| Retries {
+        inputs: digest(desired),
+        reconcile_at: desired.reconcile_at.clone(),
+        at: recent,
+    });
     let outcome = if steps.is_empty() { changes.outcome(desired) } else { Err(updating()) };
     Ok(Plan {
         steps,
@@ -64,7 +68,9 @@ pub fn updating() -> Problem {
 }
 
 fn recent_retries(situation: &Situation<'_>, desired: &Desired) -> BTreeMap<String, Timestamp> {
-    let retries = situation.record.notes.retries.as_ref().filter(|retries| retries.inputs == digest(desired));
+    let is_current =
+        |retries: &&Retries| retries.inputs == digest(desired) && retries.reconcile_at == desired.reconcile_at;
+    let retries = situation.record.notes.retries.as_ref().filter(is_current);
     let mut recent = retries.map(|retries| retries.at.clone()).unwrap_or_default();
     recent.retain(|_, at| situation.now.duration_since(*at) < RETRY_INTERVAL);
     recent
@@ -99,8 +105,8 @@ impl<'a> Changes<'a> {
         steps.extend(remove(early_sources, associations::sources));
         steps.extend(permission_steps);
         steps.extend(remove(&self.resources.to_remove, associations::resources));
-        steps.extend(batches(&self.resources.to_add, associations::resources).map(add));
-        steps.extend(grants(&self.principals.to_add, &self.sources.to_add).into_iter().map(add));
+        let resources = batches(&self.resources.to_add, associations::resources).collect();
+        steps.extend(in_order(resources, grants(&self.principals.to_add, &self.sources.to_add), desired).map(add));
         steps.extend(remove(late_sources, associations::sources));
         steps.extend(external.filter(|allows| !allows).map(Step::AllowExternal));
         steps.extend((share.name != desired.name).then(|| Step::Rename(desired.name.clone())));
@@ -121,7 +127,7 @@ impl<'a> Changes<'a> {
         if !in_progress.is_empty() {
             Err(Problem::waiting("Associating", format!("waiting for RAM to finish with {in_progress}")))
         } else if !failed.is_empty() {
-            let fix = "remove it from the spec, or mend the cause; it is tried again on any edit, and every 10 hours";
+            let fix = "remove it from the spec, or mend the cause; it is tried again on any edit, on a new hawser.dev/reconcile-at, and every 10 hours";
             Err(Problem::terminal("AssociationFailed", format!("{failed}; {fix}")))
         } else if !unhealthy.is_empty() {
             Err(Problem::blocked("AssociationUnhealthy", unhealthy))

@@ -13,7 +13,7 @@ fn wish(is_enabled: bool, window: Option<&str>) -> Desired {
 }
 
 fn resource(is_autoshift_enabled: bool, window: Option<&str>) -> Resource {
-    Resource { is_autoshift_enabled, practice: window.map(blocking), ..Resource::default() }
+    Resource { is_autoshift_enabled: Some(is_autoshift_enabled), practice: window.map(blocking), ..Resource::default() }
 }
 
 /// The steps, or else the reason.

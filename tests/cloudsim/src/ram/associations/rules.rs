@@ -11,7 +11,6 @@ use crate::{
 
 const MAX_PER_SHARE: usize = 5000;
 const MAX_PER_REGION: usize = 25_000;
-const MAX_PENDING_INVITATIONS: usize = 250;
 
 fn invalid(message: impl Into<String>) -> Error {
     Error::new("InvalidParameter", message)
@@ -28,7 +27,12 @@ fn organization_only() -> Error {
 /// Any well-formed ARN of the caller's account and region exists.
 pub fn check_resource(resource: &str, request: &Request<'_>) -> Result<(), Error> {
     let arn = names::arn(resource)?;
-    let region = if arn.region.is_empty() { "us-east-1" } else { arn.region };
+    let region = match arn.region {
+        // It is shared in its IPAM's home region, which its ARN does not name.
+        "" if arn.kind() == "ipam-pool" => &request.caller.region,
+        "" => "us-east-1",
+        region => region,
+    };
     if arn.account != request.caller.account {
         return Err(invalid(format!("The resource {resource} is not owned by this account.")));
     }
@@ -70,6 +74,17 @@ fn services_and_others(share: &Share, request: &Request<'_>) -> (usize, usize) {
     (services.len(), others.len())
 }
 
+/// Checks the share as it is before an association.
+pub fn check_order(share: &Share, request: &Request<'_>) -> Result<(), Error> {
+    let is_service = |principal| matches!(names::principal(principal), Ok(Principal::Service));
+    let is_late = request.list("principals").into_iter().any(is_service)
+        && share.live(&share.resources, request).next().is_some();
+    if is_late && request.settings.aws.service_principals_come_first {
+        return Err(invalid("A service principal cannot be added to a resource share that has resources."));
+    }
+    Ok(())
+}
+
 /// Checks the share as it would be after an association.
 pub fn check_share(share: &Share, request: &Request<'_>) -> Result<(), Error> {
     let is_external =
@@ -103,7 +118,7 @@ pub fn check_last_source(share: &Share, request: &Request<'_>) -> Result<(), Err
 pub fn check_quotas(share: &Share, state: &State, request: &Request<'_>) -> Result<(), Error> {
     let others_may_matter = state.index.principals + share.principals.len() > MAX_PER_REGION
         || state.index.resources + share.resources.len() > MAX_PER_REGION
-        || state.index.invitations + share.invitations.len() > MAX_PENDING_INVITATIONS;
+        || state.index.invitations + share.invitations.len() > request.settings.aws.max_pending_invitations;
     let others = state.shares.values().take_while(|_| others_may_matter);
     let others = others.filter(|other| other.arn != share.arn && other.is_owned(request));
     let all: Vec<&Share> = others.chain([share]).collect();
@@ -118,7 +133,7 @@ pub fn check_quotas(share: &Share, state: &State, request: &Request<'_>) -> Resu
     let invitations = all.iter().flat_map(|share| &share.invitations);
     let pending =
         invitations.filter(|invitation| invitation.withdrawn.is_none() && invitation.status(request) == "PENDING");
-    if is_full || pending.count() > MAX_PENDING_INVITATIONS {
+    if is_full || pending.count() > request.settings.aws.max_pending_invitations {
         return Err(Error::new(
             "ResourceShareLimitExceeded",
             "You have reached the limit of associations or pending invitations.",

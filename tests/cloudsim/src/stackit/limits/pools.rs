@@ -31,8 +31,9 @@ fn tls(tls: &TlsConfig) -> Verdict {
     }
     require(tls.enabled, "customCa", "needs enabled")?;
     require(!tls.skip_certificate_validation, "customCa", "cannot be combined with skipCertificateValidation")?;
-    length("customCa", &tls.custom_ca, 8192)?;
-    crate::tls::certificates(&tls.custom_ca).map(drop).map_err(|problem| format!("customCa: {problem}"))
+    let pem = tls.authority().ok_or("customCa: invalid value for bytes field")?;
+    length("customCa", &pem, 8192)?;
+    crate::tls::certificates(&pem).map(drop).map_err(|problem| format!("customCa: {problem}"))
 }
 
 fn health_check(check: &HealthCheck) -> Verdict {

@@ -73,7 +73,8 @@ fn a_problem_names_its_field() {
         (first_pool, "targets", json!([target(1), target(1)]), "unique"),
         (first_pool, "targets", json!([{ "ip": "127.0.0.1", "displayName": "a.b" }]), "displayName:"),
         (first_pool, "tlsConfig", json!({ "skipCertificateValidation": true }), "needs enabled"),
-        (first_pool, "tlsConfig", json!({ "enabled": true, "customCa": "x" }), "customCa: not a PEM"),
+        (first_pool, "tlsConfig", json!({ "enabled": true, "customCa": "eA==" }), "customCa: not a PEM"),
+        (first_pool, "tlsConfig", json!({ "enabled": true, "customCa": "-----BEGIN" }), "customCa: invalid value"),
         (first_pool, "activeHealthCheck", json!({ "interval": "1s" }), "all five"),
         (first_pool, "activeHealthCheck", no_jitter, "intervalJitter: must be positive"),
     ] {

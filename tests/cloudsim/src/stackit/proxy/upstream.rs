@@ -60,7 +60,7 @@ pub async fn send(
 
 pub fn bridge(config: Option<&TlsConfig>, settings: &LiveSettings) -> Result<Option<TlsConnector>, String> {
     let Some(config) = config.filter(|config| config.enabled) else { return Ok(None) };
-    let custom = tls::certificates(&config.custom_ca).unwrap_or_default();
+    let custom = tls::certificates(&config.authority().unwrap_or_default()).unwrap_or_default();
     let trust = Trust {
         trusts_all: config.skip_certificate_validation,
         roots: roots(custom.clone()),

@@ -47,7 +47,7 @@ fn the_table_of_what_was_not_made_here() {
         ("adopt-or-create", "Synced +adopted Inherited"),
         ("adopt adopted", "Synced +adopted Inherited"),
         ("nothing adopt", "NotFound"),
-        ("nothing adopt-or-create", "CreateResourceShare Creating"),
+        ("nothing adopt-or-create", "CreateResourceShare Creating +spec"),
         ("nothing adopt-or-create adopted", "NotFound"),
         (elsewhere, "NotFound"),
         ("namesakes adopt-or-create", "AmbiguousName"),
