@@ -297,7 +297,7 @@ spec:
                 description: The accelerator's ARN.
                 type: string
               conditions:
-                description: Ready, Reconciling, Stalled, Paused and AcceleratorDisabling.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:

@@ -247,7 +247,7 @@ spec:
             description: What the controller last saw.
             properties:
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and the kind's own.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -488,7 +488,7 @@ spec:
             description: What the controller last saw.
             properties:
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and the kind's own.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -681,7 +681,7 @@ spec:
                 description: ENABLED or DISABLED.
                 type: string
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and the kind's own.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:

@@ -4,6 +4,8 @@
 
 mod aga;
 mod alb;
+mod example;
+mod layout;
 mod lifecycle;
 mod ram;
 mod shipping;

@@ -21,13 +21,13 @@ pub use contract::check_status;
 use harness::{Cluster, Controller, paths, wait};
 pub use object::{Object, condition, text};
 pub use pool::{Pool, items};
-pub use rest::{check_rest, sweeps};
-pub use scenario::{ACCOUNT, Scenario, Subject};
+pub use rest::{check_rest, resyncs};
+pub use scenario::{ACCOUNT, ControllerUnderTest, Scenario};
 pub use schema::{check_superset, schema_of};
 use serde_json::json;
 
 /// The pace of every controller under test.
-pub const BRISK: [(&str, &str); 7] = [
+pub const FAST_TIMINGS: [(&str, &str); 7] = [
     ("HAWSER_SWEEP_INTERVAL", "500ms"),
     ("HAWSER_POLL_MIN", "100ms"),
     ("HAWSER_POLL_MAX", "400ms"),
@@ -95,12 +95,7 @@ pub fn output(command: &mut Command) -> Output {
 }
 
 /// A path among other projects' files, which this repository does not hold.
-pub fn upstream(path: &str) -> Option<PathBuf> {
-    use std::io::Write;
-    let folder = std::env::var_os("HAWSER_UPSTREAM_DATA").filter(|folder| !folder.is_empty());
-    if folder.is_none() {
-        // Straight to the stream: the test runner hides what a passing test prints.
-        writeln!(std::io::stderr(), "skipped: the check against {path} needs HAWSER_UPSTREAM_DATA").unwrap();
-    }
-    Some(paths::repository("").join(folder?).join(path))
+pub fn upstream(path: &str) -> PathBuf {
+    let folder = std::env::var_os("HAWSER_UPSTREAM_DATA").expect("this test needs HAWSER_UPSTREAM_DATA");
+    paths::repository("").join(folder).join(path)
 }

@@ -3,8 +3,8 @@
 //! An object's name says how it was left: `drifted…` holds drift, and `unanswered…` was cut off in mid-create.
 
 mod recording;
+mod scenarios;
 mod site;
-mod stories;
 
 use harness::{
     karpenter::{NODES, POOLS},
@@ -87,7 +87,7 @@ fn shifts_open_whole_and_their_marks_are_undone_exactly() {
         };
         let unmarked: Vec<Value> = recording.unmarked.iter().map(stored).collect();
         assert_ne!(unmarked, now());
-        site.cloud.withdraw("aws/autoshifts", &json!({ "arn": stories::CLUSTER })).unwrap();
+        site.cloud.withdraw("aws/autoshifts", &json!({ "arn": scenarios::CLUSTER })).unwrap();
         until("the nodes and pools to be as they were", || unmarked == now());
     });
     for truth in truths {
@@ -145,7 +145,7 @@ fn marks_from_a_later_release_are_named_and_left_as_they_are() {
         annotations.filter(|(key, _)| key.starts_with("zonalshift.")).for_each(|(_, mark)| from_later_release(mark));
     }
     recording.play(&site);
-    site.cloud.withdraw("aws/autoshifts", &json!({ "arn": stories::CLUSTER })).unwrap();
+    site.cloud.withdraw("aws/autoshifts", &json!({ "arn": scenarios::CLUSTER })).unwrap();
     let running = site.run();
 
     let policy = path(recording.managed().find(|object| object["kind"] == "ZonalShiftPolicy").unwrap());

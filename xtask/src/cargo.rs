@@ -16,7 +16,7 @@ const PACKAGES: [&str; 3] = ["--workspace", "--exclude", "xtask"];
 const TEST_THREADS: &str = "6";
 
 pub fn build() -> anyhow::Result<()> {
-    // There are no examples. Asking for them turns on the dev-dependencies' features, as `test`
+    // There are no cargo examples. Asking for them turns on the dev-dependencies' features, as `test`
     // does, so the AWS SDK is not compiled twice.
     run(cargo("build").args(["--bins", "--examples"]))
 }

@@ -5,7 +5,6 @@ mod alb;
 mod ram;
 mod zonalshift;
 
-use anyhow::bail;
 use harness::paths;
 
 use crate::stack::Stack;
@@ -18,7 +17,7 @@ pub fn run(only: Option<&str>) -> anyhow::Result<()> {
             "aga-controller" => aga::tell(&stack)?,
             "alb-ingress-controller" => alb::tell(&stack)?,
             "zonalshift-controller" => zonalshift::tell(&stack)?,
-            _ => bail!("{controller} has no demo"),
+            _ => println!("\n{controller} has no demo."),
         }
     }
     drop(stack);

@@ -106,7 +106,7 @@ fn test(arguments: &[String]) -> anyhow::Result<()> {
     cargo::test(&places, arguments)?;
     if arguments.is_empty() {
         chaos::run(&chaos::SAMPLE.map(str::to_owned))?;
-        usage::report(usage.path())?;
+        usage::check(usage.path())?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::{
     env,
     fs::{self, File},
-    io::{Read, Write},
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -12,7 +12,6 @@ use anyhow::{Context, ensure};
 use harness::{paths, wait};
 use indicatif::{ProgressBar, ProgressStyle};
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
-use sha2::{Digest, Sha256};
 
 /// Names the cache folder. Change it with any pin.
 const EDITION: &str = "kubernetes-1.34.3-etcd-3.4.16";
@@ -101,6 +100,7 @@ impl Pin {
         let staging = tempfile::tempdir_in(folder)?;
         let (archive, unpacked) = (staging.path().join(self.archive), staging.path().join("unpacked"));
         let sha256 = self.download(&archive)?;
+        ensure!(!wait::is_interrupted(), "interrupted");
         ensure!(sha256 == self.sha256, "its SHA-256 is {sha256}, not {}", self.sha256);
         rattler_package_streaming::fs::extract(&archive, &unpacked)?;
         Ok(fs::rename(unpacked.join("bin").join(self.program), folder.join(self.program))?)
@@ -115,15 +115,8 @@ impl Pin {
         let style = ProgressStyle::with_template("  {bar:30} {bytes} of {total_bytes}")?;
         let progress = ProgressBar::new(reply.content_length().unwrap_or_default()).with_style(style);
 
-        let (mut reply, mut file) = (progress.wrap_read(reply), File::create(destination)?);
-        let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
-        while let length @ 1.. = reply.read(&mut buffer)? {
-            ensure!(!wait::is_interrupted(), "interrupted");
-            let chunk = buffer.get(..length).unwrap_or_default();
-            hasher.update(chunk);
-            file.write_all(chunk)?;
-        }
+        io::copy(&mut progress.wrap_read(reply), &mut File::create(destination)?)?;
         progress.finish_and_clear();
-        Ok(hex::encode(hasher.finalize()))
+        Ok(hex::encode(rattler_digest::compute_file_digest::<rattler_digest::Sha256>(destination)?))
     }
 }

@@ -1,4 +1,4 @@
-//! Tells a story through the commands that a user would type, and what they print.
+//! Tells a scenario through the commands that a user would type, and what they print.
 
 use std::process::Command;
 

@@ -1,23 +1,25 @@
-//! Which of the permissions that we ask for no test has used.
+//! Fails if we ask for a permission that no test has used.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
+use anyhow::ensure;
 use harness::{NAMESPACE, paths};
 use serde_json::Value;
 
+/// The grants that no end-to-end test can use, and why.
+const EXPECTED: &[(&str, &str)] = &[];
+
 /// `folder` has the API servers' audit logs, and the IAM actions that each simulator allowed.
-pub fn report(folder: &Path) -> anyhow::Result<()> {
+pub fn check(folder: &Path) -> anyhow::Result<()> {
     let mut used = BTreeSet::new();
     for file in fs::read_dir(folder)? {
         for line in fs::read_to_string(file?.path())?.lines() {
             used.insert(serde_json::from_str(line).map_or_else(|_| line.to_owned(), |entry| audited(&entry)));
         }
     }
+    used.extend(EXPECTED.iter().map(|(grant, _)| (*grant).to_owned()));
     let unused: Vec<String> = granted()?.difference(&used).map(|grant| format!("\n  {grant}")).collect();
-    println!(
-        "Granted, and used by no test:{}",
-        if unused.is_empty() { " nothing".to_owned() } else { unused.concat() }
-    );
+    ensure!(unused.is_empty(), "no test uses these grants; test or remove them:{}", unused.concat());
     Ok(())
 }
 

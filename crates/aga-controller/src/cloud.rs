@@ -1,10 +1,10 @@
 //! The calls to Global Accelerator, Elastic Load Balancing and the tagging API.
 
-mod checkup;
+mod doctor;
 mod elb;
 mod read;
+mod resync;
 mod shapes;
-mod sweep;
 mod write;
 
 use std::collections::HashMap;
@@ -15,30 +15,19 @@ use hawser_core::{
     text,
 };
 use parking_lot::Mutex;
-pub use read::{ACCOUNT_MISMATCH, Clues};
-pub use sweep::{Accelerators, Listing};
+pub use read::Lookup;
+pub use resync::{Accelerators, Listing};
 
 use crate::{
     api::{EndpointSpec, EndpointType, GlobalAccelerator},
     flags::ApiEndpoints,
-    sources::{Reference, Sighting, Source, Sources},
+    sources::{RefStatus, Reference, ResolvedRef, Sources},
 };
 
 /// The only region that serves Global Accelerator, and that lists accelerators' tags.
 const CONTROL_REGION: &str = "us-west-2";
 /// The largest page that Global Accelerator and the tagging API serve.
 const PAGE_SIZE: i32 = 100;
-
-/// A client of `$sdk`, at `$url` if one is given.
-macro_rules! connect {
-    ($sdk:ident, $config:expr, $url:expr) => {{
-        let mut builder = $sdk::config::Builder::from(&$config);
-        if let Some(url) = $url {
-            builder = builder.endpoint_url(url);
-        }
-        $sdk::Client::from_conf(builder.build())
-    }};
-}
 
 pub struct Cloud {
     aws: Aws,
@@ -52,7 +41,7 @@ pub struct Cloud {
 
 /// The reads that only some specs call for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Needs {
+pub struct ExtraReads {
     load_balancers: bool,
     flow_logs: bool,
     /// The load balancer whose ports are to be discovered.
@@ -65,14 +54,14 @@ enum Balancer {
     Hostname(String),
 }
 
-impl Needs {
+impl ExtraReads {
     pub fn of(object: &GlobalAccelerator, sources: &Sources) -> Self {
         let (spec, namespace) = (&object.spec, object.metadata.namespace.as_deref().unwrap_or_default());
         let balancer = |endpoint: &EndpointSpec| match &endpoint.endpoint_id {
             Some(id) => Arn::parse(id).ok().map(Balancer::Arn),
             // Only some releases of the AWS Load Balancer Controller put the ports in an Ingress's status.
             None => match sources.look_up(namespace, &Reference::of(endpoint, namespace)?) {
-                Source { sighting: Sighting::Hostname(name), ports } if ports.is_empty() => {
+                ResolvedRef { ref_status: RefStatus::Hostname(name), ports } if ports.is_empty() => {
                     Some(Balancer::Hostname(name))
                 }
                 _ => None,
@@ -89,18 +78,11 @@ impl Needs {
 impl Cloud {
     pub fn new(aws: Aws, region: Region, urls: ApiEndpoints) -> anyhow::Result<Self> {
         let control = Region::parse(CONTROL_REGION).map_err(anyhow::Error::msg)?;
+        let config = |sdk_id, url: Option<String>| aws.config_for(sdk_id, &control, url.as_deref());
         Ok(Self {
-            client: connect!(
-                aws_sdk_globalaccelerator,
-                aws.config_for("Global Accelerator", &control),
-                urls.accelerator
-            ),
-            tagging: connect!(
-                aws_sdk_resourcegroupstagging,
-                aws.config_for("Resource Groups Tagging API", &control),
-                urls.tagging
-            ),
-            calls: aws.service("globalaccelerator").paced(),
+            client: aws_sdk_globalaccelerator::Client::new(&config("Global Accelerator", urls.accelerator)),
+            tagging: aws_sdk_resourcegroupstagging::Client::new(&config("Resource Groups Tagging API", urls.tagging)),
+            calls: aws.service("globalaccelerator").rate_limited(),
             elb_url: urls.elb,
             elb_clients: Mutex::default(),
             aws: aws.with_sts_endpoint(urls.sts),
@@ -109,13 +91,8 @@ impl Cloud {
     }
 
     fn elb(&self, region: &Region) -> aws_sdk_elasticloadbalancingv2::Client {
-        let connect = || {
-            connect!(
-                aws_sdk_elasticloadbalancingv2,
-                self.aws.config_for("Elastic Load Balancing v2", region),
-                &self.elb_url
-            )
-        };
+        let config = || self.aws.config_for("Elastic Load Balancing v2", region, self.elb_url.as_deref());
+        let connect = || aws_sdk_elasticloadbalancingv2::Client::new(&config());
         self.elb_clients.lock().entry(region.clone()).or_insert_with(connect).clone()
     }
 }

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use hawser_core::{App, Controller, Peer, Presence, Settings, aws::Aws, crd};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use hawser_core::{App, Controller, Kind, Presence, Settings, UpstreamController, aws::Aws};
 
 use crate::{
     api::GlobalAccelerator,
     cloud::Cloud,
     flags::{self, Flags},
     ownership::Cluster,
-    reconcile,
+    reconcile::{self, AcceleratorReconciler},
 };
 
 pub struct AgaController;
@@ -21,7 +20,7 @@ impl Controller for AgaController {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
 
-    const PEER: Option<Peer> = Some(Peer {
+    const UPSTREAM: Option<UpstreamController> = Some(UpstreamController {
         name: "the AWS Load Balancer Controller's accelerators",
         image: "aws-load-balancer-controller",
         settings: &["GlobalAcceleratorController=true"],
@@ -35,8 +34,8 @@ impl Controller for AgaController {
         flags::adapt(command)
     }
 
-    fn crds() -> Vec<CustomResourceDefinition> {
-        vec![crd::definition::<GlobalAccelerator>()]
+    fn kinds() -> Vec<Kind> {
+        vec![Kind::with_crd::<AcceleratorReconciler>()]
     }
 
     fn validate(flags: &Flags, _: &Settings) -> anyhow::Result<()> {
@@ -46,7 +45,7 @@ impl Controller for AgaController {
     async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
         let name = app.settings().cluster_name().map(str::to_owned);
         let name = name.context("--cluster-name is required: it tells this cluster's accelerators from others'")?;
-        let aws = Aws::load(&flags.aws, app.settings()).await?;
+        let aws = Aws::load(&flags.aws, app.settings().call_timeout).await?;
         let region = aws.default_region().cloned().context("no region is set; give --aws-region or AWS_REGION")?;
         flags::check_region(&region)?;
         let ignored = flags.ignored().join(", ");
@@ -60,13 +59,8 @@ impl Controller for AgaController {
         reconcile::wire(app, Arc::clone(&cloud), Cluster { name, region }, tagging, &objects);
         app.probe(move || {
             let (cloud, held) = (Arc::clone(&cloud), reconcile::any_arn(&objects));
-            async move { cloud.examine(held).await }
+            async move { cloud.check(held).await }
         });
-        Ok(())
-    }
-
-    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<()> {
-        app.release::<GlobalAccelerator>(reconcile::FINALIZER, |_| true);
         Ok(())
     }
 }

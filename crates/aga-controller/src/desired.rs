@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, net::Ipv4Addr};
 pub use discovery::Discovery;
 pub use group::{Endpoint, Group, Target};
 use hawser_core::{
-    Findings, Problem,
+    FieldErrors, Problem,
     aws::Arn,
     tags::{TagPolicy, Tags, WantedTags},
     text,
@@ -19,9 +19,9 @@ use serde::Serialize;
 
 use crate::{
     api::{ADOPT, AddressType, Affinity, FlowLogs, GlobalAccelerator, GlobalAcceleratorSpec, MAX_ITEMS},
-    ownership::{self, Claim},
+    ownership::{self, ObjectOwner},
     ports::Ports,
-    sources::{Reference, Source},
+    sources::{Reference, ResolvedRef},
 };
 
 pub const MAX_TAGS: usize = 50;
@@ -61,10 +61,10 @@ pub struct Tagging {
 }
 
 /// All that a spec is read against.
-pub struct Context<'a> {
-    pub claim: Claim<'a>,
+pub struct SpecContext<'a> {
+    pub owner: ObjectOwner<'a>,
     pub tagging: &'a Tagging,
-    pub look_up: &'a dyn Fn(&Reference) -> Source,
+    pub look_up: &'a dyn Fn(&Reference) -> ResolvedRef,
 }
 
 impl Desired {
@@ -77,22 +77,22 @@ impl Desired {
     }
 }
 
-pub fn desired(object: &GlobalAccelerator, context: &Context<'_>) -> Result<Desired, Problem> {
+pub fn desired(object: &GlobalAccelerator, context: &SpecContext<'_>) -> Result<Desired, Problem> {
     let spec = &object.spec;
     check_lengths(spec)?;
-    let mut findings = Findings::default();
-    let name = spec.name.as_deref().and_then(|name| findings.check("spec.name", parse_name(name)));
+    let mut errors = FieldErrors::default();
+    let name = spec.name.as_deref().and_then(|name| errors.check("spec.name", parse_name(name)));
     let adopt = object.annotations().get(ADOPT).map(|arn| parse_adopted(arn));
     let desired = Desired {
-        name: name.unwrap_or_else(|| context.claim.default_name(spec.ip_address_type)),
+        name: name.unwrap_or_else(|| context.owner.default_name(spec.ip_address_type)),
         address_type: spec.ip_address_type,
-        addresses: addresses(&spec.ip_addresses, &mut findings),
-        tags: tags(&spec.tags, context, &mut findings),
-        listeners: listeners(spec, context, &mut findings),
-        flow_logs: spec.flow_logs.as_ref().and_then(|logs| findings.check("spec.flowLogs.s3Bucket", flow_logs(logs))),
-        adopt: adopt.and_then(|arn| findings.check(format!("annotation {ADOPT}"), arn)),
+        addresses: addresses(&spec.ip_addresses, &mut errors),
+        tags: tags(&spec.tags, context, &mut errors),
+        listeners: listeners(spec, context, &mut errors),
+        flow_logs: spec.flow_logs.as_ref().and_then(|logs| errors.check("spec.flowLogs.s3Bucket", flow_logs(logs))),
+        adopt: adopt.and_then(|arn| errors.check(format!("annotation {ADOPT}"), arn)),
     };
-    findings.into_result().map(|()| desired)
+    errors.into_result().map(|()| desired)
 }
 
 /// First, so that the checks of each against each stay quick.
@@ -113,24 +113,24 @@ fn check_lengths(spec: &GlobalAcceleratorSpec) -> Result<(), Problem> {
     Ok(())
 }
 
-fn listeners(spec: &GlobalAcceleratorSpec, context: &Context<'_>, findings: &mut Findings) -> Listeners {
+fn listeners(spec: &GlobalAcceleratorSpec, context: &SpecContext<'_>, errors: &mut FieldErrors) -> Listeners {
     let mut declared = Vec::new();
     for (index, listener) in spec.listeners.iter().enumerate() {
         let path = format!("spec.listeners[{index}]");
-        rules::check_ranges(&path, &listener.port_ranges, findings);
-        let mut groups = group::groups(&path, &listener.endpoint_groups, context, findings);
+        rules::check_ranges(&path, &listener.port_ranges, errors);
+        let mut groups = group::groups(&path, &listener.endpoint_groups, context, errors);
         if let Some(protocol) = listener.protocol.filter(|_| !listener.port_ranges.is_empty()) {
             let ports = Ports::new(protocol, listener.port_ranges.iter().copied());
             declared.push(Listener { path, ports, affinity: listener.client_affinity, groups });
         } else if spec.discovery().is_none() {
             let fault = "give protocol and portRanges: they are discovered only where there is exactly one listener, \
                          one group and one endpoint";
-            findings.add(path, fault);
+            errors.add(path, fault);
         } else if let Some(group) = groups.pop() {
-            return Listeners::Discovered(Box::new(Discovery::new(listener, group, context, findings)));
+            return Listeners::Discovered(Box::new(Discovery::new(listener, group, context, errors)));
         }
     }
-    rules::check_listeners(&declared, findings);
+    rules::check_listeners(&declared, errors);
     Listeners::Declared(declared)
 }
 
@@ -157,39 +157,39 @@ fn parse_adopted(value: &str) -> Result<String, String> {
     Err(format!("{} is not an accelerator's ARN; the form is {form}", text::quote(value)))
 }
 
-fn addresses(given: &[String], findings: &mut Findings) -> Vec<String> {
+fn addresses(given: &[String], errors: &mut FieldErrors) -> Vec<String> {
     let mut addresses = BTreeSet::new();
     for (index, address) in given.iter().enumerate() {
         let path = format!("spec.ipAddresses[{index}]");
         match text::trim(address).parse::<Ipv4Addr>() {
-            _ if index >= 2 => findings.add(path, "an accelerator has two addresses; remove this one"),
+            _ if index >= 2 => errors.add(path, "an accelerator has two addresses; remove this one"),
             Ok(address) if addresses.insert(address.to_string()) => {}
-            Ok(address) => findings.add(path, format!("{address} is given twice; remove one")),
+            Ok(address) => errors.add(path, format!("{address} is given twice; remove one")),
             Err(_) => {
                 let fix = "write one to an entry, like 198.51.100.10, without a /32";
-                findings.add(path, format!("{} is not an IPv4 address; {fix}", text::quote(address)));
+                errors.add(path, format!("{} is not an IPv4 address; {fix}", text::quote(address)));
             }
         }
     }
     addresses.into_iter().collect()
 }
 
-fn tags(given: &Tags, context: &Context<'_>, findings: &mut Findings) -> WantedTags {
+fn tags(given: &Tags, context: &SpecContext<'_>, errors: &mut FieldErrors) -> WantedTags {
     let Tagging { policy, object_wins } = context.tagging;
     for (key, value) in given {
-        findings.check("spec.tags", policy.admit(key, value));
+        errors.check("spec.tags", policy.admit(key, value));
     }
     if given.contains_key(ownership::RELEASED) {
-        findings.add("spec.tags", format!("the key {:?} is reserved; choose another", ownership::RELEASED));
+        errors.add("spec.tags", format!("the key {:?} is reserved; choose another", ownership::RELEASED));
     }
     let mut own = given.clone();
     own.retain(|key, _| *object_wins || !policy.default_tags.contains_key(key));
-    let wanted = policy.resolve(&context.claim.owner(), own);
+    let wanted = policy.resolve(&context.owner.tags(), own);
     if wanted.tags.len() > MAX_TAGS {
         let count = wanted.tags.len();
         let fault =
             format!("with the default and tracking tags there are {count}; AWS takes {MAX_TAGS}, so remove some");
-        findings.add("spec.tags", fault);
+        errors.add("spec.tags", fault);
     }
     wanted
 }

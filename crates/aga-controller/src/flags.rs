@@ -56,7 +56,7 @@ pub fn adapt(command: Command) -> Command {
     command
         .mut_arg("concurrency", upstream("max-concurrent-reconciles"))
         .mut_arg("backoff_max", upstream("max-exponential-backoff-delay"))
-        .mut_arg("sweep_interval", |flag| flag.visible_alias("sync-period"))
+        .mut_arg("resync_interval", |flag| flag.visible_alias("sync-period"))
         .mut_arg("cluster_name", |flag| flag.help("Name of this cluster, which marks its accelerators [required]"))
         .mut_arg("aws_region", |flag| flag.help("The cluster's region [default: the AWS SDK's own lookup]"))
         .mut_arg("default_tags", |flag| flag.help("Tags for every accelerator; they beat an object's own"))

@@ -10,13 +10,13 @@ mod desired;
 mod flags;
 mod model;
 mod ownership;
-mod peer;
 mod plan;
 mod ports;
 mod reconcile;
 mod sources;
 mod status;
 mod step;
+mod upstream;
 
 fn main() -> std::process::ExitCode {
     hawser_core::main::<controller::AgaController>()

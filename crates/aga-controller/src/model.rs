@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use hawser_core::tags::Tags;
+use hawser_core::{Problem, tags::Tags};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -30,16 +30,16 @@ pub struct Record {
     /// The UID of the object that saw those. To a restored one, a missing Service may be on its way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen_by: Option<String>,
-    /// The attachment that each endpoint was last sent with, by [`seat`]. AWS lists only those that would do.
+    /// The attachment that each endpoint was last sent with, by [`endpoint_key`]. AWS lists only those that would do.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub attachments: BTreeMap<String, String>,
-    /// The client IP preservation that each endpoint was last sent with, by [`seat`], where AWS does not report it.
+    /// The client IP preservation that each endpoint was last sent with, by [`endpoint_key`], where AWS does not report it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub preservation: BTreeMap<String, bool>,
     /// The digest of the inputs for which a change of address type was sent. AWS may yet undo it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conversion: Option<String>,
-    /// The ARNs of the listeners that this pass has created, for the steps after them.
+    /// The ARNs of the listeners that this reconcile has created, for the steps after them.
     #[serde(skip)]
     pub new_listeners: BTreeMap<Ports, String>,
 }
@@ -67,6 +67,8 @@ pub enum Found {
     Nothing,
     /// The ARNs of accelerators that all have the object's tags.
     Several(Vec<String>),
+    /// The known ARN is of an account that the controller does not act as.
+    InOtherAccount(Problem),
     /// A poll read no further, because AWS is still working.
     Deploying(Accelerator),
     Whole(Box<Live>),
@@ -136,13 +138,13 @@ pub struct LoadBalancer {
 
 impl Live {
     /// Fills in the client IP preservation that AWS left out from `sent`, and returns the entries that this took.
-    pub fn recall_preservation(&mut self, sent: &BTreeMap<String, bool>) -> BTreeMap<String, bool> {
+    pub fn restore_preservation(&mut self, sent: &BTreeMap<String, bool>) -> BTreeMap<String, bool> {
         let mut taken = BTreeMap::new();
         for LiveListener { ports, groups, .. } in &mut self.listeners {
             let endpoints = groups.values_mut().flat_map(|group| &mut group.endpoints);
             for (id, endpoint) in endpoints.filter(|(_, endpoint)| endpoint.preserves_client_ip.is_none()) {
-                endpoint.preserves_client_ip = sent.get(&seat(ports, id)).copied();
-                taken.extend(endpoint.preserves_client_ip.map(|value| (seat(ports, id), value)));
+                endpoint.preserves_client_ip = sent.get(&endpoint_key(ports, id)).copied();
+                taken.extend(endpoint.preserves_client_ip.map(|value| (endpoint_key(ports, id), value)));
             }
         }
         taken
@@ -155,7 +157,7 @@ impl Live {
 }
 
 /// Names one endpoint of one group.
-pub fn seat(listener: &Ports, id: &str) -> String {
+pub fn endpoint_key(listener: &Ports, id: &str) -> String {
     format!("{listener} {id}")
 }
 

@@ -3,8 +3,8 @@
 
 use hawser_core::{
     aws::Region,
-    identity::Identity,
-    tags::{Owner, Ownership, Tags},
+    record::Identity,
+    tags::{Owner, TagMatch, Tags},
 };
 use sha2::{Digest, Sha256};
 
@@ -25,41 +25,25 @@ pub struct Cluster {
     pub region: Region,
 }
 
-/// One object's claim on an accelerator.
+/// One object, as the owner of an accelerator.
 #[derive(Clone, Copy)]
-pub struct Claim<'a> {
+pub struct ObjectOwner<'a> {
     pub cluster: &'a Cluster,
     pub identity: &'a Identity,
 }
 
-impl Claim<'_> {
-    fn marks(self) -> [(&'static str, String); 4] {
-        [
+impl ObjectOwner<'_> {
+    pub fn tags(self) -> Owner {
+        Owner::marked_with([
             (CLUSTER, self.cluster.name.clone()),
             (REGION, self.cluster.region.to_string()),
             (STACK, format!("{}/{}", self.identity.namespace, self.identity.name)),
             (RESOURCE, "GlobalAccelerator".to_owned()),
-        ]
-    }
-
-    pub fn owner(self) -> Owner {
-        Owner::marked_with(self.marks().into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
-    }
-
-    pub fn judge(self, live: &Tags) -> Ownership {
-        let mut ownership = Ownership::Ours;
-        for (key, ours) in self.marks() {
-            match live.get(key) {
-                Some(value) if *value != ours => return Ownership::Foreign { key, value: value.clone() },
-                Some(_) => {}
-                None => ownership = Ownership::Unmarked,
-            }
-        }
-        ownership
+        ])
     }
 
     pub fn owns(self, live: &Tags) -> bool {
-        self.judge(live) == Ownership::Ours
+        self.tags().judge(live) == TagMatch::Ours
     }
 
     pub fn default_name(self, address_type: AddressType) -> String {
@@ -85,7 +69,7 @@ mod tests {
     fn name_of(namespace: &str, name: &str, address_type: AddressType) -> String {
         let cluster = Cluster { name: "prod".into(), region: Region::parse("us-east-1").unwrap() };
         let identity = Identity { id: String::new(), namespace: namespace.into(), name: name.into() };
-        Claim { cluster: &cluster, identity: &identity }.default_name(address_type)
+        ObjectOwner { cluster: &cluster, identity: &identity }.default_name(address_type)
     }
 
     #[test]

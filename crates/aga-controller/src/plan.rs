@@ -10,94 +10,83 @@ mod resolve;
 mod update;
 
 use hawser_core::{
-    Notice, Problem, Ready, digest,
-    tags::{self, Ownership},
+    Cause, Clock, Event, Problem, Ready, digest,
+    resource::ownership::Ownership,
+    tags::{self, TagMatch},
     text,
 };
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
 pub use resolve::Resolver;
 
 use crate::{
     api::{ADOPT, GlobalAcceleratorStatus},
     desired::Desired,
     model::{self, Accelerator, Found, Live, Observed, Record},
-    ownership::{self, Claim},
+    ownership::{self, ObjectOwner},
     step::{NewAccelerator, Step},
 };
 
 type Plan = hawser_core::Plan<Step, Record>;
 
-pub const DEPLOYING: &str = "Deploying";
-pub const DISABLING: &str = "Disabling";
-pub const ENDPOINT_UNRESOLVED: &str = "EndpointUnresolved";
-
 /// Everything that the planner looks at, beside the desired accelerator.
-pub struct Situation<'a> {
+pub struct PlanInput<'a> {
     pub observed: &'a Observed,
     pub record: &'a Record,
     pub known_arn: Option<String>,
     pub reported: Option<&'a GlobalAcceleratorStatus>,
-    pub claim: Claim<'a>,
+    pub owner: ObjectOwner<'a>,
     /// The real one, which a restore changes.
     pub uid: &'a str,
     /// The value of the annotation that asks for another try.
-    pub nudge: Option<&'a str>,
-    pub now: Timestamp,
-    pub visibility_window: SignedDuration,
+    pub reconcile_at: Option<&'a str>,
+    pub clock: Clock,
 }
 
-/// What the observation proves.
-pub enum Standing<'a> {
-    Ours(&'a Live),
-    /// Ours at the last pass, and AWS is still working.
-    Deploying(&'a Accelerator),
-    NotOurs(&'a Live),
-    Absent,
-    Unsure(Problem),
-}
-
-impl<'a> Situation<'a> {
-    pub fn standing(&self) -> Standing<'a> {
-        let window = self.visibility_window;
+impl<'a> PlanInput<'a> {
+    pub fn ownership(&self) -> Ownership<&'a Live> {
         match &self.observed.found {
-            Found::Whole(live) if self.claim.owns(&live.tags) => Standing::Ours(live),
-            Found::Whole(live) => Standing::NotOurs(live),
-            Found::Deploying(accelerator) => Standing::Deploying(accelerator),
+            Found::Whole(live) if self.owner.owns(&live.tags) => Ownership::Ours(live),
+            Found::Whole(live) => Ownership::NotOurs(self.not_owned(live)),
+            Found::Deploying(_) => Ownership::Unknown(deploying()),
+            Found::InOtherAccount(problem) => Ownership::Unknown(problem.clone()),
             Found::Several(arns) => {
                 let (arns, key) = (text::some_of(arns, " and "), ownership::STACK);
                 let message = format!("{arns} all have this object's tags; remove the tag {key} from all but one");
-                Standing::Unsure(Problem::terminal("AmbiguousAccelerator", message))
+                Ownership::Unknown(Problem::terminal("AmbiguousAccelerator", message))
             }
-            Found::Nothing if self.record.create_sent_at.is_some_and(|at| self.now.duration_since(at) < window) => {
-                let message = format!("a create was sent; waiting up to {window:#} for its accelerator to show");
-                Standing::Unsure(Problem::waiting("CreateUnconfirmed", message))
+            Found::Nothing if self.clock.is_pending(self.record.create_sent_at) => {
+                let window = self.clock.visibility_window;
+                let message = format!("a create was sent; waiting up to {window:#} for its accelerator to be listed");
+                Ownership::Unknown(Problem::waiting("CreateUnconfirmed", message))
             }
-            Found::Nothing => Standing::Absent,
+            Found::Nothing => Ownership::Absent,
         }
     }
 
     pub fn plan(&self, desired: &Desired) -> Plan {
         let refuse = |why: String| Err(Problem::terminal("AdoptionRefused", format!("annotation {ADOPT}: {why}")));
-        let plan = match (self.standing(), &desired.adopt) {
-            (Standing::Ours(Live { accelerator, .. }), Some(adopt)) if *adopt != accelerator.arn => {
+        let plan = match (self.ownership(), &desired.adopt) {
+            (Ownership::Ours(Live { accelerator, .. }), Some(adopt)) if *adopt != accelerator.arn => {
                 refuse(format!("this object already has {}; remove the annotation", accelerator.arn))
             }
-            (Standing::Ours(live), _) => update::plan(self, desired, live),
-            (Standing::NotOurs(live), Some(adopt)) if *adopt == live.accelerator.arn => self.adopt(desired, live),
-            (Standing::NotOurs(live), _) => Err(self.not_owned(live)),
-            (Standing::Absent, Some(adopt)) => {
+            (Ownership::Ours(live), _) => update::plan(self, desired, live),
+            (_, Some(adopt))
+                if let Found::Whole(live) = &self.observed.found
+                    && *adopt == live.accelerator.arn =>
+            {
+                self.adopt(desired, live)
+            }
+            (Ownership::Absent, Some(adopt)) => {
                 refuse(format!("this account has no {adopt}; correct it, or remove it to get a new accelerator"))
             }
-            (Standing::Absent, None) => self.create(desired),
-            (Standing::Deploying(_), _) => Err(deploying()),
-            (Standing::Unsure(problem), _) => Err(problem),
+            (Ownership::Absent, None) => self.create(desired),
+            (Ownership::NotOurs(problem) | Ownership::Unknown(problem), _) => Err(problem),
         };
         self.finish(plan.unwrap_or_else(|problem| Plan::new(self.record.clone(), Err(problem))))
     }
 
     fn create(&self, desired: &Desired) -> Result<Plan, Problem> {
         let Desired { name, address_type, addresses, .. } = desired.clone();
-        let (id, lost, tags) = (&self.claim.identity.id, &self.known_arn, desired.tags.tags.clone());
+        let (id, lost, tags) = (&self.owner.identity.id, &self.known_arn, desired.tags.tags.clone());
         let accelerator = Accelerator { name: name.clone(), address_type, is_enabled: true, ..Accelerator::default() };
         let mut plan = update::plan(self, desired, &Live { accelerator, tags: tags.clone(), ..Live::default() })?;
 
@@ -121,13 +110,13 @@ impl<'a> Situation<'a> {
     }
 
     fn has_other_owner(&self, live: &Live) -> bool {
-        matches!(self.claim.judge(&live.tags), Ownership::Foreign { .. }) && !ownership::is_released(&live.tags)
+        matches!(self.owner.tags().judge(&live.tags), TagMatch::Foreign { .. }) && !ownership::is_released(&live.tags)
     }
 
     fn not_owned(&self, live: &Live) -> Problem {
         let arn = &live.accelerator.arn;
-        let message = match self.claim.judge(&live.tags) {
-            Ownership::Foreign { key, value } if self.has_other_owner(live) => format!(
+        let message = match self.owner.tags().judge(&live.tags) {
+            TagMatch::Foreign { key, value } if self.has_other_owner(live) => format!(
                 "{arn} has another owner, by its tag {key}={}; delete that object with the deletion policy retain, \
                  or check --cluster-name and --aws-region",
                 text::quote(&value)
@@ -137,47 +126,49 @@ impl<'a> Situation<'a> {
         Problem::terminal("NotOwned", message)
     }
 
-    pub fn plan_deletion(&self, is_retained: bool) -> Plan {
-        let mut plan = Plan::new(self.record.clone(), Ok(Ready::new("Deleted", "the object has no accelerator now")));
-        match self.standing() {
-            Standing::Ours(live) if is_retained => {
-                plan.steps.extend((!ownership::is_released(&live.tags)).then_some(Step::Release));
-                plan.outcome = Ok(Ready::new("Retained", format!("{} is kept, and released", live.accelerator.arn)));
-            }
-            Standing::Ours(live) => tear_down(live, &mut plan),
-            Standing::Deploying(_) => plan.outcome = Err(disabling()),
-            Standing::Absent => {}
-            Standing::NotOurs(live) => {
-                plan.notices.push(Notice::warning("NotDeleted", format!("left alone: {}", self.not_owned(live))));
-            }
-            Standing::Unsure(_) if is_retained && matches!(self.observed.found, Found::Several(_)) => {}
-            Standing::Unsure(problem) => plan.outcome = Err(problem),
+    pub fn plan_deletion(&self) -> Plan {
+        self.plan_end(tear_down)
+    }
+
+    /// Retaining is also the way out for an object whose accelerator is ambiguous, or out of reach.
+    pub fn plan_retention(&self) -> Plan {
+        if matches!(self.observed.found, Found::Several(_) | Found::InOtherAccount(_)) {
+            return Plan::new(self.record.clone(), Ok(Ready::new("Retained", "the accelerator is left as it is")));
         }
-        self.finish(plan)
+        self.plan_end(|live, plan| {
+            plan.steps.extend((!ownership::is_released(&live.tags)).then_some(Step::Release));
+            plan.outcome = Ok(Ready::new("Retained", format!("{} is kept, and released", live.accelerator.arn)));
+        })
+    }
+
+    fn plan_end(&self, end: fn(&Live, &mut Plan)) -> Plan {
+        let is_deploying = matches!(self.observed.found, Found::Deploying(_));
+        let ownership = if is_deploying { Ownership::Unknown(disabling()) } else { self.ownership() };
+        self.finish(Plan::deletion(self.record.clone(), ownership, end))
     }
 
     /// Records the accelerator that was found and heeds its pause tag, or tells of its loss.
     fn finish(&self, mut plan: Plan) -> Plan {
-        match self.standing() {
-            Standing::Ours(live) => {
+        match self.ownership() {
+            Ownership::Ours(live) => {
                 (plan.record.arn, plan.record.create_sent_at) = (Some(live.accelerator.arn.clone()), None);
                 plan.is_paused = tags::is_paused(&live.tags);
             }
-            Standing::Absent if plan.outcome.is_err() => {
+            Ownership::Absent if plan.outcome.is_err() => {
                 plan.record.arn.clone_from(&self.known_arn);
-                plan.notices.extend(self.loss());
+                plan.report.events.extend(self.loss());
             }
             _ => {}
         }
         plan
     }
 
-    fn loss(&self) -> Option<Notice> {
+    fn loss(&self) -> Option<Event> {
         let GlobalAcceleratorStatus { accelerator_arn, ip_sets, .. } = self.reported?;
         let (arn, addresses) = (accelerator_arn.as_ref()?, text::join(model::addresses(ip_sets), ", "));
         let message =
             format!("{arn} was deleted from outside, with its addresses {addresses}; update DNS and firewalls");
-        Some(Notice::warning("AddressesLost", message))
+        Some(Event::warning("AddressesLost", message))
     }
 }
 
@@ -195,12 +186,13 @@ fn tear_down(Live { accelerator, listeners, .. }: &Live, plan: &mut Plan) {
     }
 }
 
-fn deploying() -> Problem {
-    Problem::waiting(DEPLOYING, "AWS is deploying the accelerator, which takes a minute or two")
+pub fn deploying() -> Problem {
+    Problem::waiting("Deploying", "AWS is deploying the accelerator, which takes a minute or two")
 }
 
-fn disabling() -> Problem {
-    Problem::waiting(DISABLING, "waiting for the accelerator to be disabled, so that it can be deleted")
+pub fn disabling() -> Problem {
+    Problem::waiting("Disabling", "waiting for the accelerator to be disabled, so that it can be deleted")
+        .because(Cause::Deleting)
 }
 
 #[cfg(test)]

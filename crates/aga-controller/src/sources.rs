@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use hawser_core::{App, Cache, Key, Object, Presence, Stored, Waker, text};
+use hawser_core::{App, Cache, Index, Key, Object, Presence, Stored, Trigger, text};
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
 
@@ -19,7 +19,7 @@ pub struct Reference {
 
 /// What a reference leads to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub enum Sighting {
+pub enum RefStatus {
     Hostname(String),
     NoHostname,
     Unreadable,
@@ -30,8 +30,8 @@ pub enum Sighting {
 
 pub type ServedPorts = BTreeSet<(Protocol, u16)>;
 
-pub struct Source {
-    pub sighting: Sighting,
+pub struct ResolvedRef {
+    pub ref_status: RefStatus,
     pub ports: ServedPorts,
 }
 
@@ -52,26 +52,31 @@ impl Sources {
         }
     }
 
-    /// Has each change wake the accelerators that it may affect.
-    pub fn report_to(&self, waker: &Waker, accelerators: &Cache<GlobalAccelerator>) {
-        waker.follow(&self.services, referrers(EndpointType::Service, accelerators));
-        waker.follow(&self.ingresses, referrers(EndpointType::Ingress, accelerators));
-        waker.follow(&self.gateways, referrers(EndpointType::Gateway, accelerators));
-        waker.follow_with_all(&self.grants, |grant, before| grant.spec == before.spec);
+    /// Has each change enqueue the accelerators that it may affect.
+    pub fn report_to(&self, trigger: &Trigger, accelerators: &Cache<GlobalAccelerator>) {
+        let accelerators = &accelerators.index(|object| {
+            let references =
+                object.spec.endpoints().filter_map(|endpoint| Reference::of(endpoint, &object.namespace()?));
+            references.map(|reference| reference.to_string()).collect::<Vec<_>>()
+        });
+        trigger.watch(&self.services, referrers(EndpointType::Service, accelerators));
+        trigger.watch(&self.ingresses, referrers(EndpointType::Ingress, accelerators));
+        trigger.watch(&self.gateways, referrers(EndpointType::Gateway, accelerators));
+        trigger.watch_all(&self.grants, |grant, before| grant.spec == before.spec);
     }
 
     /// Without a grant, not even the object's existence is given away.
-    pub fn look_up(&self, from_namespace: &str, reference: &Reference) -> Source {
+    pub fn look_up(&self, from_namespace: &str, reference: &Reference) -> ResolvedRef {
         let Reference { type_, key } = reference;
         let allows = |grant: &ReferenceGrant| allows(grant, from_namespace, reference);
         if key.namespace.as_deref() != Some(from_namespace) && self.grants.all(allows).is_empty() {
-            return Sighting::NotGranted.into();
+            return RefStatus::NotGranted.into();
         }
         match type_ {
             EndpointType::Service => read(&self.services, key, of_service),
             EndpointType::Ingress => read(&self.ingresses, key, of_ingress),
             EndpointType::Gateway => read(&self.gateways, key, of_gateway),
-            EndpointType::Id => Sighting::Missing.into(),
+            EndpointType::Id => RefStatus::Missing.into(),
         }
     }
 }
@@ -91,25 +96,18 @@ impl fmt::Display for Reference {
     }
 }
 
-impl From<Sighting> for Source {
-    fn from(sighting: Sighting) -> Self {
-        Self { sighting, ports: ServedPorts::new() }
+impl From<RefStatus> for ResolvedRef {
+    fn from(ref_status: RefStatus) -> Self {
+        Self { ref_status, ports: ServedPorts::new() }
     }
 }
 
 fn referrers<K: Object>(
     type_: EndpointType,
-    accelerators: &Cache<GlobalAccelerator>,
+    index: &Index<GlobalAccelerator>,
 ) -> impl Fn(&Stored<K>) -> Vec<Key> + use<K> {
-    let accelerators = accelerators.clone();
-    move |changed| {
-        let changed = Some(Reference { type_, key: Key::of(changed) });
-        accelerators.select(|key, accelerator| {
-            let namespace = key.namespace.as_deref()?;
-            let mut endpoints = accelerator.decoded()?.spec.endpoints();
-            endpoints.any(|endpoint| Reference::of(endpoint, namespace) == changed).then(|| key.clone())
-        })
-    }
+    let index = index.clone();
+    move |changed| index.keys(&Reference { type_, key: Key::of(changed) }.to_string())
 }
 
 fn allows(grant: &ReferenceGrant, from_namespace: &str, Reference { type_, key }: &Reference) -> bool {
@@ -131,16 +129,16 @@ fn allows(grant: &ReferenceGrant, from_namespace: &str, Reference { type_, key }
         && grant.spec.to.iter().any(is_it)
 }
 
-fn read<K: Object>(cache: &Cache<K>, key: &Key, source: fn(&K) -> Source) -> Source {
+fn read<K: Object>(cache: &Cache<K>, key: &Key, source: fn(&K) -> ResolvedRef) -> ResolvedRef {
     match cache.get(key) {
-        Some(stored) => stored.decoded().map_or_else(|| Sighting::Unreadable.into(), source),
-        None => Sighting::Missing.into(),
+        Some(stored) => stored.decoded().map_or_else(|| RefStatus::Unreadable.into(), source),
+        None => RefStatus::Missing.into(),
     }
 }
 
-fn of_service(service: &Service) -> Source {
+fn of_service(service: &Service) -> ResolvedRef {
     if service.spec.type_ != "LoadBalancer" {
-        return Sighting::NotLoadBalancer.into();
+        return RefStatus::NotLoadBalancer.into();
     }
     let entries = &service.status.load_balancer.ingress;
     let reported = entries.first().map(|entry| &entry.ports).filter(|ports| !ports.is_empty());
@@ -148,26 +146,26 @@ fn of_service(service: &Service) -> Source {
 }
 
 /// An ALB may have an NLB in front of it, and the status then names both.
-fn of_ingress(ingress: &Ingress) -> Source {
+fn of_ingress(ingress: &Ingress) -> ResolvedRef {
     let entries = &ingress.status.load_balancer.ingress;
     let alb = entries.iter().rfind(|entry| entry.hostname.contains("elb.amazonaws"));
     let Some(Entry { hostname, ports }) = alb.or_else(|| entries.iter().find(|entry| !entry.hostname.is_empty()))
     else {
-        return Sighting::NoHostname.into();
+        return RefStatus::NoHostname.into();
     };
-    Source { ports: ports.iter().map(|port| (Protocol::Tcp, port.port)).collect(), ..source([hostname], &[]) }
+    ResolvedRef { ports: ports.iter().map(|port| (Protocol::Tcp, port.port)).collect(), ..source([hostname], &[]) }
 }
 
-fn of_gateway(gateway: &Gateway) -> Source {
+fn of_gateway(gateway: &Gateway) -> ResolvedRef {
     let hostnames = gateway.status.addresses.iter().filter(|address| address.type_ == "Hostname");
     source(hostnames.map(|address| &address.value), &gateway.spec.listeners)
 }
 
-fn source<'a>(hostnames: impl IntoIterator<Item = &'a String>, ports: &[Port]) -> Source {
+fn source<'a>(hostnames: impl IntoIterator<Item = &'a String>, ports: &[Port]) -> ResolvedRef {
     let hostname = hostnames.into_iter().find(|hostname| !hostname.is_empty());
     let served = |port: &Port| (if port.protocol == "UDP" { Protocol::Udp } else { Protocol::Tcp }, port.port);
-    Source {
-        sighting: hostname.cloned().map_or(Sighting::NoHostname, Sighting::Hostname),
+    ResolvedRef {
+        ref_status: hostname.cloned().map_or(RefStatus::NoHostname, RefStatus::Hostname),
         ports: ports.iter().map(served).collect(),
     }
 }

@@ -1,12 +1,13 @@
 //! The status fields.
 
+use hawser_core::resource::ownership::Ownership;
 use serde_json::{Value, json};
 
 use crate::{
     api::{EndpointStatus, GlobalAcceleratorStatus},
     desired::{Desired, Group, Listeners},
-    model::{Accelerator, Live},
-    plan::{Resolver, Situation, Standing},
+    model::{Accelerator, Found, Live},
+    plan::{PlanInput, Resolver},
     ports::Ports,
     step::Step,
 };
@@ -14,14 +15,18 @@ use crate::{
 const IN_PROGRESS: &str = "IN_PROGRESS";
 
 /// There is no `desired` while the object is being deleted.
-pub fn status(situation: &Situation<'_>, desired: Option<&Desired>) -> GlobalAcceleratorStatus {
-    let stored = situation.reported.cloned().unwrap_or_default();
-    let endpoints = |live: &Live| desired.map(|desired| endpoints(situation, desired, live)).unwrap_or_default();
-    let mut status = match situation.standing() {
-        Standing::Ours(live) => GlobalAcceleratorStatus { endpoints: endpoints(live), ..describe(&live.accelerator) },
-        Standing::Deploying(polled) => GlobalAcceleratorStatus { endpoints: stored.endpoints, ..describe(polled) },
-        Standing::Absent => GlobalAcceleratorStatus { endpoints: endpoints(&Live::default()), ..Default::default() },
-        Standing::NotOurs(_) | Standing::Unsure(_) => return stored,
+pub fn status(input: &PlanInput<'_>, desired: Option<&Desired>) -> GlobalAcceleratorStatus {
+    let stored = input.reported.cloned().unwrap_or_default();
+    let endpoints = |live: &Live| desired.map(|desired| endpoints(input, desired, live)).unwrap_or_default();
+    let mut status = match (input.ownership(), &input.observed.found) {
+        (Ownership::Ours(live), _) => {
+            GlobalAcceleratorStatus { endpoints: endpoints(live), ..describe(&live.accelerator) }
+        }
+        (_, Found::Deploying(polled)) => GlobalAcceleratorStatus { endpoints: stored.endpoints, ..describe(polled) },
+        (Ownership::Absent, _) => {
+            GlobalAcceleratorStatus { endpoints: endpoints(&Live::default()), ..Default::default() }
+        }
+        (Ownership::NotOurs(_) | Ownership::Unknown(_), _) => return stored,
     };
     if desired.is_none() {
         status.status = Some("DELETING".to_owned());
@@ -46,8 +51,8 @@ fn describe(accelerator: &Accelerator) -> GlobalAcceleratorStatus {
     GlobalAcceleratorStatus { accelerator_arn, dns_name, dual_stack_dns_name, ip_sets, status, ..Default::default() }
 }
 
-fn endpoints(situation: &Situation<'_>, desired: &Desired, live: &Live) -> Vec<EndpointStatus> {
-    let resolver = Resolver::new(situation, live);
+fn endpoints(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Vec<EndpointStatus> {
+    let resolver = Resolver::new(input, live);
     let listeners = resolver.listeners(desired).unwrap_or_default();
     let mut groups: Vec<(Option<&Ports>, &Group)> = Vec::new();
     for listener in &listeners {

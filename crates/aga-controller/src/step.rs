@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use hawser_core::{tags::Tags, text};
+use hawser_core::{Dependency, tags::Tags, text};
+use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     api::{AddressType, Affinity, FlowLogs, HealthCheck, PortOverride},
+    model::Record,
     ownership::{RELEASED, TRACKING_KEYS},
     ports::Ports,
 };
@@ -137,7 +139,7 @@ impl GroupStep {
     }
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Create(_) => "CreateAccelerator",
@@ -167,8 +169,8 @@ impl hawser_core::Step for Step {
     }
 
     /// One bad group, tag or bucket must not keep traffic from being steered elsewhere.
-    fn holds_back(&self, later: &Self) -> bool {
-        match (self, later) {
+    fn depends_on(&self, earlier: &Self) -> Dependency {
+        Dependency::success_if(match (earlier, self) {
             (Self::Group(step), Self::Group(later)) if step.path.is_some() => {
                 (&step.listener, &step.region) == (&later.listener, &later.region)
             }
@@ -178,6 +180,12 @@ impl hawser_core::Step for Step {
                 false
             }
             _ => true,
+        })
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        if matches!(self, Self::Create(_)) {
+            record.create_sent_at = Some(now);
         }
     }
 }

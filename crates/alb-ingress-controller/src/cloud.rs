@@ -1,22 +1,22 @@
 //! Observes STACKIT, and carries out a step.
 
-mod memo;
+mod cert_cache;
 
 use std::{collections::HashMap, sync::Arc};
 
-use hawser_core::{Effects, Finding, Key, Lister, Next, Notice, Problem};
+use hawser_core::{CheckResult, Effects, Event, Key, Lister, Next, Problem, cloud::CloudError};
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 
-use self::memo::Memo;
+use self::cert_cache::CertCache;
 use crate::{
     chain::{Chain, KeyPair},
-    desired::Desired,
     model::{Certificate, Observed, Record},
     names::{CLASS_LABEL, Labels},
     node_ports::{self, Backend},
     plan::{self, Step, Write},
+    spec::LoadBalancerSpec,
     stackit::{
         CallError, Stackit,
         wire::{self, LoadBalancer, NewCertificate, State},
@@ -27,7 +27,7 @@ use crate::{
 pub struct Cloud {
     api: Arc<Stackit>,
     /// By the id of their class.
-    memos: Arc<Mutex<HashMap<String, Memo>>>,
+    caches: Arc<Mutex<HashMap<String, CertCache>>>,
 }
 
 /// What a step needs of Kubernetes.
@@ -37,7 +37,7 @@ pub trait Cluster: Sync {
     fn write(
         &self,
         write: &node_ports::Write,
-        notices: &mut Vec<Notice>,
+        events: &mut Vec<Event>,
     ) -> impl Future<Output = Result<(), Problem>> + Send;
 }
 
@@ -61,7 +61,7 @@ impl Lister for Cloud {
             }
         }
         let now = Timestamp::now();
-        self.memos.lock().retain(|_, memo| memo.outlives_sweep(now));
+        self.caches.lock().retain(|_, cache| cache.outlives_resync(now));
         Ok(Listing {
             load_balancers,
             certificates: by_class.into_iter().map(|(class, all)| (class, all.into())).collect(),
@@ -71,11 +71,11 @@ impl Lister for Cloud {
 
 impl Cloud {
     pub fn new(api: Stackit) -> Self {
-        Self { api: Arc::new(api), memos: Arc::default() }
+        Self { api: Arc::new(api), caches: Arc::default() }
     }
 
     /// What `doctor` asks of STACKIT.
-    pub async fn examine(self) -> Vec<(String, Finding)> {
+    pub async fn check(self) -> Vec<(String, CheckResult)> {
         let tell = |subject: &str, found: Result<String, CallError>| {
             (subject.to_owned(), found.map_err(|error| Problem::from(error).traced()).into())
         };
@@ -88,7 +88,7 @@ impl Cloud {
         ]
     }
 
-    pub async fn observe(&self, id: &str, name: &str, desired: Option<&Desired>) -> Result<Observed, Problem> {
+    pub async fn observe(&self, id: &str, name: &str, spec: Option<&LoadBalancerSpec>) -> Result<Observed, Problem> {
         let candidates = if let Some(named) = self.api.load_balancer(name).await? {
             vec![named]
         } else {
@@ -97,16 +97,17 @@ impl Cloud {
             all.sort_by(|one, other| one.name.cmp(&other.name));
             all
         };
-        let references = desired.map(memo::references);
+        let references = spec.map(cert_cache::references);
         let attached = candidates.iter().flat_map(LoadBalancer::certificate_ids);
-        let remembered = self.with_memo(id, |memo| memo.certificates_for(references.as_ref()?, attached));
+        let remembered = self.with_cache(id, |cache| cache.certificates_for(references.as_ref()?, attached));
         let certificates = match remembered {
             Some(certificates) => Ok(certificates),
-            None => {
-                self.certificates(id).await.inspect(|listed| self.with_memo(id, |memo| memo.learn(references, listed)))
-            }
+            None => self
+                .certificates(id)
+                .await
+                .inspect(|listed| self.with_cache(id, |cache| cache.learn(references, listed))),
         };
-        Ok(Observed { candidates, certificates, failures: self.with_memo(id, |memo| memo.failures.clone()) })
+        Ok(Observed { candidates, certificates, failures: self.with_cache(id, |cache| cache.failures.clone()) })
     }
 
     async fn certificates(&self, id: &str) -> Result<Arc<[Certificate]>, Problem> {
@@ -114,11 +115,11 @@ impl Cloud {
         Ok(all.into_iter().filter(|stored| is_labelled(&stored.labels, id)).map(certificate).collect())
     }
 
-    pub fn recall(&self, id: &str, name: &str, listing: &Listing) -> Option<Observed> {
+    pub fn lookup(&self, id: &str, name: &str, listing: &Listing) -> Option<Observed> {
         Some(Observed {
             candidates: vec![listing.load_balancers.iter().find(|live| live.name == name)?.clone()],
             certificates: Ok(listing.certificates.get(id).cloned().unwrap_or_default()),
-            failures: self.with_memo(id, |memo| memo.failures.clone()),
+            failures: self.with_cache(id, |cache| cache.failures.clone()),
         })
     }
 
@@ -131,9 +132,9 @@ impl Cloud {
         effects: &mut Effects<Record>,
     ) -> Result<(), Problem> {
         let (subject, result) = match step {
-            Step::Service(write) => return cluster.write(write, &mut effects.notices).await,
+            Step::Service(write) => return cluster.write(write, &mut effects.events).await,
             Step::Create(write) => {
-                let created = self.create(id, self.resolve(id, write, cluster), &mut effects.record).await;
+                let created = self.create(id, self.resolve(id, write, cluster), effects).await;
                 return created.map_err(|problem| self.blame(id, write, problem));
             }
             Step::Update(write) => {
@@ -142,7 +143,7 @@ impl Cloud {
             }
             Step::Delete { name } => return Ok(self.api.delete_load_balancer(name).await?),
             Step::Upload { name, labels, secret, chain } => {
-                // If the Secret has changed since, its watch brings another pass.
+                // If the Secret has changed since, its watch brings another reconcile.
                 let changed = || Problem::retry("SecretChanged", "the Secret changed during the upload");
                 let pair = cluster
                     .key_pair(secret)
@@ -152,13 +153,13 @@ impl Cloud {
             }
             Step::DeleteCertificate { id: stored, .. } => {
                 let deleted = self.api.delete_certificate(stored).await.map_err(Problem::from);
-                (stored, deleted.map(|()| self.with_memo(id, |memo| memo.forget(stored))))
+                (stored, deleted.map(|()| self.with_cache(id, |cache| cache.forget(stored))))
             }
         };
-        let failure = self.with_memo(id, |memo| memo.conclude(subject, result, Timestamp::now()));
+        let failure = self.with_cache(id, |cache| cache.conclude(subject, result, Timestamp::now()));
         effects
-            .notices
-            .extend(failure.map(|cause| Notice::warning("CertificateError", format!("cannot {step}: {cause}"))));
+            .events
+            .extend(failure.map(|cause| Event::warning("CertificateError", format!("cannot {step}: {cause}"))));
         Ok(())
     }
 
@@ -170,23 +171,26 @@ impl Cloud {
             _ => error.into(),
         })?;
         let created = Certificate { id: created.id, name: name.to_owned(), chain: Some(pair.chain), users: Vec::new() };
-        self.with_memo(id, |memo| memo.add(created));
+        self.with_cache(id, |cache| cache.add(created));
         Ok(())
     }
 
-    async fn create(&self, id: &str, body: Result<LoadBalancer, Problem>, record: &mut Record) -> Result<(), Problem> {
-        let body = body.inspect_err(|_| record.create_requested_at = None)?;
+    async fn create(
+        &self,
+        id: &str,
+        body: Result<LoadBalancer, Problem>,
+        effects: &mut Effects<Record>,
+    ) -> Result<(), Problem> {
+        let body = body.inspect_err(|_| effects.undo())?;
         let Err(error) = self.api.create_load_balancer(&body).await else {
-            record.name = Some(body.name);
+            effects.record.name = Some(body.name);
             return Ok(());
         };
-        self.with_memo(id, Memo::doubt);
+        self.with_cache(id, CertCache::invalidate);
         if error.is(StatusCode::CONFLICT) {
             return Err(plan::not_ready(&body.name));
         }
-        if !error.may_have_happened() {
-            record.create_requested_at = None;
-        }
+        effects.undo_if_refused(&error);
         Err(match error {
             _ if error.is(StatusCode::BAD_REQUEST) => {
                 error.into_terminal("check the class's annotations and the cloud config")
@@ -198,9 +202,9 @@ impl Cloud {
 
     async fn update(&self, id: &str, body: LoadBalancer) -> Result<(), Problem> {
         let Err(error) = self.api.update_load_balancer(&body).await else { return Ok(()) };
-        self.with_memo(id, Memo::doubt);
+        self.with_cache(id, CertCache::invalidate);
         Err(match error {
-            // Somebody else wrote first, or it is busy or gone. The next pass starts from what is there.
+            // Somebody else wrote first, or it is busy or gone. The next reconcile starts from what is there.
             _ if error.is(StatusCode::CONFLICT) || error.is(StatusCode::NOT_FOUND) => plan::not_ready(&body.name),
             _ if error.is(StatusCode::BAD_REQUEST) && body.state() == State::Ready => {
                 error.into_terminal("the load balancer stays as it is until what is named there is changed")
@@ -217,7 +221,7 @@ impl Cloud {
         let message = format!("a certificate must be issued with the usage \"server auth\": {problem}");
         for name in &write.doubtful {
             let refusal = Problem { trace: problem.trace.clone(), ..Problem::terminal(problem.reason, &message) };
-            self.with_memo(id, |memo| memo.conclude(name, Err(refusal), Timestamp::now()));
+            self.with_cache(id, |cache| cache.conclude(name, Err(refusal), Timestamp::now()));
         }
         plan::not_ready(&write.body.name)
     }
@@ -232,15 +236,15 @@ impl Cloud {
         for https in body.listeners.iter_mut().filter_map(|listener| listener.https.as_mut()) {
             let ids = &mut https.certificate_config.certificate_ids;
             for name in ids.iter_mut().filter(|name| awaited.contains(name)) {
-                *name = self.with_memo(id, |memo| memo.id_of(name)).ok_or_else(|| plan::not_ready(&body.name))?;
+                *name = self.with_cache(id, |cache| cache.id_of(name)).ok_or_else(|| plan::not_ready(&body.name))?;
             }
             ids.sort();
         }
         Ok(body)
     }
 
-    fn with_memo<T>(&self, id: &str, consult: impl FnOnce(&mut Memo) -> T) -> T {
-        consult(self.memos.lock().entry(id.to_owned()).or_default())
+    fn with_cache<T>(&self, id: &str, consult: impl FnOnce(&mut CertCache) -> T) -> T {
+        consult(self.caches.lock().entry(id.to_owned()).or_default())
     }
 }
 

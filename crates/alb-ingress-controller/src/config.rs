@@ -8,9 +8,8 @@ use reqwest::Url;
 use serde::Deserialize;
 
 use crate::{
-    model::Site,
     names::{self, Labels},
-    stackit::{endpoint, variable},
+    spec::ProjectConfig,
 };
 
 const DEFAULT_FILE: &str = "cloud.yaml";
@@ -19,7 +18,7 @@ const MAX_EXTRA_LABELS: usize = 61;
 
 #[derive(Debug)]
 pub struct Config {
-    pub site: Site,
+    pub project: ProjectConfig,
     pub load_balancer_api: Url,
     pub certificate_api: Url,
 }
@@ -31,7 +30,7 @@ struct File {
     application_load_balancer: Option<Balancer>,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Global {
     project_id: Option<String>,
@@ -39,14 +38,14 @@ struct Global {
     api_endpoints: Option<Endpoints>,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Endpoints {
     application_load_balancer_api: Option<String>,
     application_load_balancer_certificate_api: Option<String>,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Balancer {
     network_id: Option<String>,
@@ -65,9 +64,8 @@ impl Config {
     }
 
     fn parse(yaml: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
-        let documents = files::documents::<File>(yaml)?.into_iter();
-        let (globals, balancers) = documents.map(|file| (file.global, file.application_load_balancer)).unzip();
-        let (global, balancer) = (section("global", globals)?, section("applicationLoadBalancer", balancers)?);
+        let File { global, application_load_balancer: balancer } = files::document(yaml)?;
+        let (global, balancer) = (global.unwrap_or_default(), balancer.unwrap_or_default());
         let endpoints = global.api_endpoints.unwrap_or_default();
 
         let either = |value: Option<String>, name: &str| {
@@ -91,8 +89,8 @@ impl Config {
         let labels = balancer.extra_labels.unwrap_or_default();
         check_labels(&labels).context("applicationLoadBalancer.extraLabels")?;
         Ok(Self {
-            site: Site {
-                project: id("global.projectId", global.project_id, "PROJECT_ID")?,
+            project: ProjectConfig {
+                id: id("global.projectId", global.project_id, "PROJECT_ID")?,
                 region: id("global.region", global.region, "STACKIT_REGION")?,
                 network: id("applicationLoadBalancer.networkId", balancer.network_id, "NETWORK_ID")?,
                 labels,
@@ -113,12 +111,16 @@ impl Config {
     }
 }
 
-/// A section may stand in any document. Where two differ, neither is taken on a guess.
-fn section<T: Default + PartialEq>(name: &str, by_document: Vec<Option<T>>) -> anyhow::Result<T> {
-    let mut given = by_document.into_iter().flatten();
-    let first = given.next().unwrap_or_default();
-    ensure!(given.all(|other| other == first), "{name} differs between its documents; keep one");
-    Ok(first)
+/// An environment variable. An empty one is unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| text::trim(&value).to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn endpoint(url: &str) -> anyhow::Result<Url> {
+    let parsed = Url::parse(text::trim(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    // What comes before an `@` may be a password.
+    let shown = url.rsplit('@').next().unwrap_or_default();
+    parsed.with_context(|| format!("{} is not a URL; start it with https://", text::quote(shown)))
 }
 
 fn check_labels(labels: &Labels) -> anyhow::Result<()> {
@@ -146,8 +148,8 @@ mod tests {
     fn the_file_is_read_as_people_write_it() {
         let yaml = format!("{LEAST}  extraLabels: {{cost: 42, live: true}}\n  unknown: 1\nblockStorage: {{}}\n");
         let config = Config::parse(&yaml, |_| None).unwrap();
-        assert_eq!(config.site.home(), "ab-1/eu01");
-        assert_eq!(serde_json::json!(config.site.labels), serde_json::json!({ "cost": "42", "live": "true" }));
+        assert_eq!(config.project.home(), "ab-1/eu01");
+        assert_eq!(serde_json::json!(config.project.labels), serde_json::json!({ "cost": "42", "live": "true" }));
         assert_eq!(config.load_balancer_api.as_str(), "https://alb.api.stackit.cloud/");
     }
 
@@ -156,7 +158,7 @@ mod tests {
         let variable =
             |name: &str| Some(if name.ends_with("URL") { "http://127.0.0.1:1/v2/" } else { "var" }.to_owned());
         let config = Config::parse("global: {region: eu02, projectId: ''}", variable).unwrap();
-        assert_eq!((config.site.home(), config.site.network), ("var/eu02".into(), "var".into()));
+        assert_eq!((config.project.home(), config.project.network), ("var/eu02".into(), "var".into()));
         assert_eq!(config.certificate_api.as_str(), "http://127.0.0.1:1/");
     }
 
@@ -169,7 +171,7 @@ mod tests {
             (format!("{LEAST}  extraLabels: {{a/b: c}}"), "extraLabels: key \"a/b\""),
             (format!("{LEAST}  extraLabels: {{stackit-a: c}}"), "reserved prefix"),
             (format!("{LEAST}  extraLabels: {{a: c d}}"), "the value of \"a\""),
-            (format!("{LEAST}---\nglobal: {{region: eu02}}"), "global differs between its documents"),
+            (format!("{LEAST}---\nglobal: {{region: eu02}}"), "it has 2 documents; merge them into one"),
         ] {
             let error = format!("{:#}", Config::parse(&yaml, |_| None).unwrap_err());
             assert!(error.contains(cause), "{error}");
@@ -189,8 +191,7 @@ mod tests {
         };
         let several = [
             ("empty documents", format!("---\n# ours\n---\n{clean}---\n")),
-            ("a document for each section", format!("{BALANCER}---\nblockStorage: {{}}\n---\n{GLOBAL}")),
-            ("the same document twice", format!("{clean}---\n{clean}")),
+            ("other sections", format!("{BALANCER}blockStorage: {{}}\n{GLOBAL}")),
         ];
         for (way, text) in savings(&clean).into_iter().chain(several) {
             assert_eq!(load(&text), Ok(load(&clean).unwrap()), "{way}");
@@ -201,9 +202,9 @@ mod tests {
     #[test]
     fn no_damage_lets_through_what_cannot_stand_in_a_url_or_a_label() {
         for_all(damaged(Just(format!("{GLOBAL}{BALANCER}"))), |yaml| {
-            if let Ok(Config { site, .. }) = Config::parse(&yaml, |_| None) {
-                assert!([&site.project, &site.region, &site.network].into_iter().all(|id| names::is_name(id)));
-                assert!(site.labels.iter().flat_map(<[_; 2]>::from).all(|part| names::is_label_value(part)));
+            if let Ok(Config { project, .. }) = Config::parse(&yaml, |_| None) {
+                assert!([&project.id, &project.region, &project.network].into_iter().all(|id| names::is_name(id)));
+                assert!(project.labels.iter().flat_map(<[_; 2]>::from).all(|part| names::is_label_value(part)));
             }
         });
     }

@@ -3,16 +3,15 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::ensure;
-use hawser_core::{Access, App, Controller, Peer, Settings, Switch, parse_duration, text};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use hawser_core::{Access, App, Controller, Kind, Settings, Switch, UpstreamController, parse_duration, text};
 
 use crate::{
-    api::{CONTROLLER, EndpointSlice, IngressClass, SLICE_SELECTOR, Service},
+    api::{EndpointSlice, SLICE_SELECTOR, Service},
     cloud::Cloud,
     config::Config,
     desired::Policy,
     migration, names, node_ports,
-    reconcile::{self, Watches},
+    reconcile::{self, IngressClassReconciler, Watches},
     stackit::Stackit,
 };
 
@@ -58,7 +57,7 @@ impl Controller for AlbController {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
 
-    const PEER: Option<Peer> = Some(Peer {
+    const UPSTREAM: Option<UpstreamController> = Some(UpstreamController {
         name: "STACKIT's controller",
         image: "application-load-balancer-controller",
         settings: &[],
@@ -82,8 +81,9 @@ impl Controller for AlbController {
         })
     }
 
-    fn crds() -> Vec<CustomResourceDefinition> {
-        Vec::new()
+    /// Released Ingresses keep their address, since the load balancer goes on serving and DNS may follow it.
+    fn kinds() -> Vec<Kind> {
+        vec![Kind::foreign::<IngressClassReconciler>(|_| true)]
     }
 
     fn validate(flags: &Flags, settings: &Settings) -> anyhow::Result<()> {
@@ -119,20 +119,14 @@ impl Controller for AlbController {
         let config = Config::load(flags.cloud_config.as_deref())?;
         let cloud = Cloud::new(Stackit::new(&config, app.settings().call_timeout)?);
         let watches = Watches::new(app, policy);
-        reconcile::wire(app, &watches, cloud.clone(), config.site, flags.debounce);
+        reconcile::wire(app, &watches, cloud.clone(), config.project, flags.debounce);
         if node_port_services {
             app.needs(&Access::to::<Service>(&["get", "create", "patch", "delete"]));
             app.needs(&Access::to::<EndpointSlice>(&["list", "watch", "get", "create", "patch", "delete"]));
             let slices = if sees_endpoint_slices { app.watch_labelled(SLICE_SELECTOR) } else { app.unwatched() };
             node_ports::wire(app, &watches.classes, &watches.services, &slices);
         }
-        app.probe(move || cloud.clone().examine());
-        Ok(())
-    }
-
-    /// Ingresses keep their address, since the load balancer goes on serving and DNS may follow it.
-    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<()> {
-        app.release::<IngressClass>(CONTROLLER, |_| true);
+        app.probe(move || cloud.clone().check());
         Ok(())
     }
 }

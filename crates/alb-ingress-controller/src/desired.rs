@@ -6,9 +6,9 @@ mod class;
 mod cluster;
 mod foreign;
 mod ingress;
-mod needs;
 mod options;
 mod path;
+mod tls;
 
 use std::{
     cmp::Reverse,
@@ -16,13 +16,10 @@ use std::{
     net::Ipv4Addr,
 };
 
-pub use class::{Address, Balancer};
 pub use cluster::{Cluster, Policy};
 use hawser_core::{Key, Problem};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
-pub use needs::{Need, Offer};
-pub use options::Defaults;
 use serde::Serialize;
 
 use self::ingress::Tenant;
@@ -31,28 +28,21 @@ use crate::{
         IngressClass, Node,
         annotations::{Layer, Place},
     },
-    model::Site,
     names,
     node_ports::{self, Backend},
-    routing::{self, Claim, Limit, Pool, Protocol, Refusal, Table},
+    routing::{self, Limit, Pool, Protocol, Rejection, Route, Table},
+    spec::{Defaults, LoadBalancerSpec, ProjectConfig},
 };
 
-/// Its JSON form is stored as a digest, so what was added since the first format is skipped while it is unused.
+/// Its JSON form is stored as a digest, like the spec's.
 #[derive(Debug, Serialize)]
 pub struct Desired {
-    pub site: Site,
-    pub balancer: Balancer,
-    pub table: Table,
-    /// With their display names.
-    pub targets: BTreeMap<Ipv4Addr, String>,
-    /// In the order of admission, like the members.
-    pub needs: Vec<Need>,
+    #[serde(flatten)]
+    pub spec: LoadBalancerSpec,
+    /// In the order of admission.
     pub members: Vec<Member>,
     /// About the class itself.
     pub warnings: Vec<String>,
-    /// The admitted backends whose node port was refused, and when to ask again.
-    #[serde(skip)]
-    pub refused: BTreeMap<Backend, Timestamp>,
     /// How many pools all routes would take, those past the limit included.
     #[serde(skip)]
     pub pools_wanted: usize,
@@ -80,7 +70,7 @@ pub fn desired(
     class: &IngressClass,
     defaults: Defaults,
     cluster: &Cluster<'_>,
-    site: &Site,
+    project: &ProjectConfig,
     now: Timestamp,
 ) -> Result<Desired, Problem> {
     let class_layer = Layer { place: Place::Class, meta: &class.metadata };
@@ -93,9 +83,10 @@ pub fn desired(
         keep_to_own_hosts(&mut tenants);
     }
     tenants.sort_by_key(|tenant| Reverse(tenant.priority));
-    let claims = tenants.iter().flat_map(|tenant| tenant.routes.iter().chain(&tenant.canary_routes));
-    let wanted =
-        claims.filter(|(_, claim)| claim.standing != routing::Standing::Shield).map(|(_, claim)| &claim.rule.pool);
+    let routes = tenants.iter().flat_map(|tenant| tenant.routes.iter().chain(&tenant.canary_routes));
+    let wanted = routes
+        .filter(|(_, route)| route.precedence != routing::RoutePrecedence::Shield)
+        .map(|(_, route)| &route.rule.pool);
     let pools_wanted = wanted.collect::<BTreeSet<_>>().len();
     let mut table = admit(&mut tenants);
     if canary::place(&mut tenants) {
@@ -113,16 +104,17 @@ pub fn desired(
         warnings.push("no Node with an IPv4 InternalIP can take traffic; the targets stay as they are".to_owned());
     }
 
-    let needs = tenants.iter_mut().filter_map(|tenant| needs::of(tenant, cluster, now)).collect();
+    let requirements = tenants.iter_mut().filter_map(|tenant| tls::requirement(tenant, cluster, now)).collect();
     let refused = refused(&tenants, &class.name, cluster);
     let members = tenants.into_iter().map(Tenant::into_member).collect();
-    let (site, balancer) = (site.clone(), class.balancer);
-    Ok(Desired { site, balancer, table, targets, needs, members, warnings, refused, pools_wanted })
+    let spec =
+        LoadBalancerSpec { project: project.clone(), balancer: class.balancer, table, targets, requirements, refused };
+    Ok(Desired { spec, members, warnings, pools_wanted })
 }
 
 fn refused(tenants: &[Tenant<'_>], class: &str, cluster: &Cluster<'_>) -> BTreeMap<Backend, Timestamp> {
     let admitted = tenants.iter().flat_map(|tenant| {
-        tenant.routes.iter().filter(|(_, claim)| !claim.is_closed).filter_map(|(field, _)| tenant.refused.get(field))
+        tenant.routes.iter().filter(|(_, route)| !route.is_closed).filter_map(|(field, _)| tenant.refused.get(field))
     });
     let retry_at = |backend: &Backend| Some(cluster.refusals.get(&node_ports::key(class, &backend.service))?.retry_at);
     admitted.filter_map(|backend| Some((backend.clone(), retry_at(backend)?))).collect()
@@ -133,7 +125,7 @@ fn keep_to_own_hosts(oldest_first: &mut [Tenant<'_>]) {
     let mut owners = HashMap::new();
     for Tenant { ingress, routes, warnings, .. } in oldest_first {
         let namespace = ingress.metadata.namespace.as_deref().unwrap_or_default();
-        routes.retain(|(field, Claim { host, .. })| {
+        routes.retain(|(field, Route { host, .. })| {
             let owner = *owners.entry(host.clone()).or_insert(namespace);
             if owner != namespace {
                 warnings
@@ -147,28 +139,28 @@ fn keep_to_own_hosts(oldest_first: &mut [Tenant<'_>]) {
 /// Leaves each tenant with only the routes that were admitted.
 fn admit(tenants: &mut [Tenant<'_>]) -> Table {
     let routes =
-        tenants.iter().flat_map(|tenant| tenant.routes.iter().map(|(_, claim)| (tenant.ingress, claim.clone())));
-    let (claimants, claims): (Vec<_>, Vec<_>) = routes.unzip();
-    let (table, fates) = routing::admit(&claims);
-    let claimant = |index: usize| claimants.get(index).map(|ingress| Key::of(*ingress).to_string()).unwrap_or_default();
+        tenants.iter().flat_map(|tenant| tenant.routes.iter().map(|(_, route)| (tenant.ingress, route.clone())));
+    let (sources, routes): (Vec<_>, Vec<_>) = routes.unzip();
+    let (table, results) = routing::admit(&routes);
+    let source = |index: usize| sources.get(index).map(|ingress| Key::of(*ingress).to_string()).unwrap_or_default();
 
-    let mut fates = fates.into_iter();
+    let mut results = results.into_iter();
     for Tenant { routes, warnings, .. } in tenants {
-        routes.retain(|(field, Claim { port, protocol, host, rule, .. })| {
-            let fault = match fates.next() {
+        routes.retain(|(field, Route { port, protocol, host, rule, .. })| {
+            let fault = match results.next() {
                 Some(Ok(())) => return true,
-                Some(Err(Refusal::Unneeded)) | None => return false,
-                Some(Err(Refusal::Taken(by))) => {
-                    format!("not served, since Ingress {} has {host}{} first; change one", claimant(by), rule.path)
+                Some(Err(Rejection::Unneeded)) | None => return false,
+                Some(Err(Rejection::Taken(by))) => {
+                    format!("not served, since Ingress {} has {host}{} first; change one", source(by), rule.path)
                 }
-                Some(Err(Refusal::Protocol(by))) => format!(
+                Some(Err(Rejection::Protocol(by))) => format!(
                     "not served over {protocol}, since Ingress {} has port {port} for the other protocol; use another",
-                    claimant(by)
+                    source(by)
                 ),
-                Some(Err(Refusal::Limit(limit))) if rule.pool == Pool::DEAD => {
+                Some(Err(Rejection::Limit(limit))) if rule.pool == Pool::DEAD => {
                     format!("cannot answer 503 either, since {limit}; its requests may reach another rule")
                 }
-                Some(Err(Refusal::Limit(limit))) => {
+                Some(Err(Rejection::Limit(limit))) => {
                     format!("not served, since {limit}; move it to another IngressClass")
                 }
             };

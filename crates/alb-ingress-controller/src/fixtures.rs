@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service},
-    desired::{Cluster, Defaults, Desired, Policy, desired},
-    model::Site,
+    desired::{Cluster, Desired, Policy, desired},
     routing::{NodePort, Pool, Table},
+    spec::{Defaults, ProjectConfig},
 };
 
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -87,8 +87,8 @@ impl World {
         };
         let referred_to = cluster.secrets_for(&self.class);
         let secrets = cluster.secrets.into_iter().filter(|(key, _)| referred_to.contains(key)).collect();
-        let site = Site { project: "p".into(), region: "r".into(), network: "n".into(), labels: [].into() };
-        desired(&self.class, self.defaults, &Cluster { secrets, ..cluster }, &site, NOW)
+        let project = ProjectConfig { id: "p".into(), region: "r".into(), network: "n".into(), labels: [].into() };
+        desired(&self.class, self.defaults, &Cluster { secrets, ..cluster }, &project, NOW)
     }
 
     pub fn desired(&self) -> Desired {

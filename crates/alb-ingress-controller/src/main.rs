@@ -1,7 +1,8 @@
 //! Turns Ingresses into a STACKIT Application Load Balancer, one for each class.
 //!
-//! `desired` reads the cluster into `routing`'s model, which knows nothing of Ingress. `plan` lays
-//! that over the live load balancer, and `cloud` carries it out through the `stackit` client.
+//! `desired` reads a class and its Ingresses into a `spec`, and `status` reports back to them. The modules between
+//! the two take no Ingress: `plan` compares the spec with the live load balancer, and `cloud` carries the plan
+//! out through the `stackit` client.
 //! `node_ports` lets it reach Services that have none, and `migration` is `plan --from-class`.
 
 mod api;
@@ -19,6 +20,7 @@ mod node_ports;
 mod plan;
 mod reconcile;
 mod routing;
+mod spec;
 mod stackit;
 mod status;
 

@@ -11,10 +11,10 @@ use serde_json::json;
 
 use crate::{
     api::IngressClass,
-    desired::{Cluster, Defaults, Desired, Member, Policy, desired},
-    model::Site,
+    desired::{Cluster, Desired, Member, Policy, desired},
     reconcile::Watches,
     routing::{Limit, Protocol},
+    spec::{Defaults, ProjectConfig},
 };
 
 pub fn wire(app: &mut App, class: &str, policy: Policy) {
@@ -76,7 +76,8 @@ impl<'a> Entry<'a> {
 }
 
 fn report(class: &IngressClass, cluster: &Cluster<'_>, now: Timestamp) -> anyhow::Result<Printout> {
-    let Desired { mut members, pools_wanted, .. } = desired(class, Defaults::Standard, cluster, &Site::default(), now)?;
+    let Desired { mut members, pools_wanted, .. } =
+        desired(class, Defaults::Standard, cluster, &ProjectConfig::default(), now)?;
     let name = class.metadata.name.as_deref().unwrap_or_default();
     let named =
         cluster.ingresses.iter().filter_map(|one| one.spec.ingress_class_name.as_ref().or(one.legacy_class.as_ref()));

@@ -6,27 +6,7 @@ use hawser_core::Problem;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    chain::Chain,
-    desired::Defaults,
-    names::{self, Labels},
-    stackit::wire::LoadBalancer,
-};
-
-/// Where load balancers are made.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Site {
-    pub project: String,
-    pub region: String,
-    pub network: String,
-    pub labels: Labels,
-}
-
-impl Site {
-    pub fn home(&self) -> String {
-        format!("{}/{}", self.project, self.region)
-    }
-}
+use crate::{chain::Chain, names, spec::Defaults, stackit::wire::LoadBalancer};
 
 /// Stored on the class.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! A NodePort Service of our own beside each backend that has no node port.
 //!
-//! A class's pass opens and closes its ports, since those come before a route and go after it.
-//! `follow` keeps it like its original, apart from that pass, so that a new selector never waits for STACKIT.
+//! A class's reconcile opens and closes its ports, since those come before a route and go after it.
+//! `follow` keeps it like its original, apart from that reconcile, so that a new selector never waits for STACKIT.
 //! `failures` remembers the ports that Kubernetes would not open.
 
 mod failures;
@@ -10,9 +10,9 @@ mod plan;
 
 use std::fmt;
 
-pub use failures::{Failures, Refusal};
+pub use failures::{Denial, Failures};
 pub use follow::wire;
-use hawser_core::{Edit, Key, digest};
+use hawser_core::{Dependency, Edit, Key, digest};
 pub use plan::{close, open};
 use serde::Serialize;
 
@@ -66,8 +66,8 @@ impl hawser_core::Step for Write {
         }
     }
 
-    fn holds_back(&self, _: &Self) -> bool {
-        false
+    fn depends_on(&self, _: &Self) -> Dependency {
+        Dependency::Attempt
     }
 }
 

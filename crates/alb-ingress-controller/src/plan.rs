@@ -1,7 +1,8 @@
-//! The desired and the live load balancer in; the steps between them out.
+//! A spec and the live load balancer in; the steps between them out.
 
 mod certificates;
 mod changes;
+mod gauges;
 mod immutable;
 mod node_ports;
 mod render;
@@ -10,92 +11,92 @@ mod tls;
 
 use std::time::Duration;
 
-pub use certificates::Choice;
-use hawser_core::{Notice, Outcome, Problem, Ready, identity, tags, text};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use hawser_core::{Cause, Clock, Event, Outcome, Problem, Ready, record, resource::ownership::Ownership, tags, text};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 pub use render::fill_in_port;
 pub use step::{Step, Write};
 
 use self::tls::Tls;
 use crate::{
-    api::{Ingress, IngressClass, Service},
-    desired::{Defaults, Desired},
+    api::Service,
     model::{Observed, Record},
     names::{self, CLASS_LABEL, CLUSTER_LABEL, DEFAULTS_LABEL},
+    spec::{Address, Defaults, LoadBalancerSpec, Warning},
     stackit::wire::{LoadBalancer, State},
-    status::{self, Publication},
 };
 
-pub const CLASS_WARNING: &str = "IngressClassWarning";
-pub const NOT_OWNED: &str = "NotOwned";
-pub const DELETING: &str = "WaitingForDeletion";
-/// Ingresses get their address only once the load balancer is seen to be ready.
+/// Routes get their address only once the load balancer is seen to be ready.
 const LONGEST_POLL: Duration = Duration::from_secs(10);
 
 pub type Plan = hawser_core::Plan<Step, Record>;
 
-pub struct Situation<'a> {
+pub struct PlanInput<'a> {
+    /// The id, the name and the reference of the object that the load balancer belongs to.
     pub id: &'a str,
     pub class: &'a str,
-    pub object: &'a IngressClass,
+    pub owner: Option<OwnerReference>,
+    /// The reason of the warnings that go to that object.
+    pub warning_reason: &'static str,
     pub cluster: Option<&'a str>,
     pub record: &'a Record,
     pub observed: &'a Observed,
-    /// Of every class, since one that has left this class may still have its address.
-    pub ingresses: &'a [&'a Ingress],
     /// Empty where the controller is to write no Service.
     pub services: &'a [&'a Service],
-    pub now: Timestamp,
-    pub visibility_window: SignedDuration,
+    pub clock: Clock,
+}
+
+/// What the objects behind a spec are to be told.
+#[derive(Default)]
+pub struct Publication {
+    /// Set once the load balancer serves every admitted route. Until then each object keeps what it has.
+    pub address: Option<String>,
+    /// The only addresses that may be taken off an object.
+    pub own: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 pub fn not_ready(name: &str) -> Problem {
     Problem::waiting("AlbNotReady", format!("STACKIT is working on load balancer {name}")).poll_within(LONGEST_POLL)
 }
 
-pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-    if let Step::Create(_) = step {
-        record.create_requested_at = Some(now);
-    }
-}
-
-impl Situation<'_> {
-    pub fn plan(&self, desired: &Desired) -> Plan {
-        let live = match self.own() {
-            Ok(live) => live,
-            Err(problem) => return Plan::new(self.record.clone(), Err(problem)),
+impl PlanInput<'_> {
+    /// Nothing is published while it is unclear whose the load balancer is.
+    pub fn plan(&self, spec: &LoadBalancerSpec) -> (Plan, Option<Publication>) {
+        let live = match self.ownership() {
+            Ownership::Ours(live) => Some(live),
+            Ownership::Absent => None,
+            Ownership::NotOurs(problem) | Ownership::Unknown(problem) => {
+                return (Plan::new(self.record.clone(), Err(problem)), None);
+            }
         };
-        let foundation = render::foundation(names::load_balancer(self.id, self.class), desired);
+        let foundation = render::foundation(names::load_balancer(self.id, self.class), spec);
         let base = live.unwrap_or(&foundation);
         let mut plan = self.begin(live, Err(not_ready(&base.name)));
-        plan.record.home = Some(desired.site.home());
+        plan.record.home = Some(spec.project.home());
         plan.record.has_standard_defaults = self.record.defaults(live) == Defaults::Standard;
 
-        let tls = Tls::new(self, desired, base);
-        let (address, conflicts) = immutable::settle(base, desired);
-        let (mut body, pending) = render::render(base, desired, &tls.ids());
+        let tls = Tls::new(self, spec, base);
+        let (address, conflicts) = immutable::settle(base, spec);
+        let (mut body, pending) = render::render(base, spec, &tls.ids());
         render::set_address(&mut body, &address);
-        self.label(&mut body, desired, live.is_none());
+        self.label(&mut body, spec, live.is_none());
         let changes = changes::between(live, &body, &pending, |id| tls.title(id));
 
-        let is_serving = base.state() == State::Ready && !changes.touch_routes;
-        let publication = Publication { address: base.address().filter(|_| is_serving), own: self.addresses(live) };
-        plan.notices
-            .extend(desired.warnings.iter().chain(&conflicts).map(|warning| Notice::warning(CLASS_WARNING, warning)));
-        plan.dependents = publication.dependents(self.ingresses, &desired.members, &tls.warnings, &mut plan.notices);
-        plan.readings = status::readings(self.class, &body, tls.choices());
-
-        plan.steps = self.open_ports(desired);
-        plan.expects_news = !desired.refused.is_empty();
+        let address =
+            base.address().filter(|_| base.state() == State::Ready && !changes.touch_routes).map(str::to_owned);
+        plan.report.events.extend(conflicts.iter().map(|warning| Event::warning(self.warning_reason, warning)));
+        plan.report.gauges = gauges::gauges(self.class, &body, tls.choices());
+        plan.steps = self.open_ports(spec);
+        plan.resync_soon = !spec.refused.is_empty();
 
         if base.state() == State::Terminating {
             let message = format!("load balancer {} is being deleted from outside; a new one will follow", base.name);
-            plan.outcome = Err(Problem::waiting("AlbNotReady", message).poll_within(LONGEST_POLL));
+            plan.outcome = Err(not_ready(&base.name).reworded(message));
         } else if changes.lines.is_empty() {
-            plan.record.labels = desired.site.labels.keys().cloned().collect();
+            plan.record.labels = spec.project.labels.keys().cloned().collect();
             plan.outcome = self.tidy(base, &tls, &mut plan);
             if base.state() == State::Ready {
-                plan.steps.extend(self.close_ports(Some(desired)));
+                plan.steps.extend(self.close_ports(Some(spec)));
             }
         } else {
             plan.steps.extend(tls.uploads());
@@ -107,9 +108,9 @@ impl Situation<'_> {
             let write =
                 Write { body: Box::new(body), awaited: awaited.collect(), doubtful, pending, changes: changes.lines };
             plan.steps.push(if live.is_some() { Step::Update(write) } else { Step::Create(write) });
-            plan.notices.extend(self.loss(live, desired));
+            plan.report.events.extend(self.loss(live, spec));
         }
-        plan
+        (plan, Some(Publication { address, own: self.addresses(live), warnings: tls.warnings }))
     }
 
     /// What is left once the load balancer has all that it should. None of it may hold up a route.
@@ -128,7 +129,7 @@ impl Situation<'_> {
         }
         self.observed.certificates.clone()?;
         // Deletions first, since they may free the quota that an upload failed for.
-        let mut steps = tls.deletions(&mut plan.notices);
+        let mut steps = tls.deletions(&mut plan.report.events);
         steps.extend(tls.retries());
         let refused = tls.refused();
         if !steps.is_empty() {
@@ -149,56 +150,49 @@ impl Situation<'_> {
         }
     }
 
-    pub fn plan_deletion(&self) -> Plan {
-        let live = match self.own() {
-            Ok(live) => live,
-            Err(problem) if problem.reason == NOT_OWNED && !self.record.has_load_balancer() => {
-                return Plan::new(
-                    self.record.clone(),
-                    Ok(Ready::new("Deleted", "the class never had a load balancer")),
-                );
-            }
-            Err(problem) => return Plan::new(self.record.clone(), Err(problem)),
+    pub fn plan_deletion(&self) -> (Plan, Option<Publication>) {
+        let live = match self.ownership() {
+            Ownership::Ours(live) => Some(live),
+            // Its certificates and node ports may be left.
+            Ownership::Absent => None,
+            other => return (Plan::deletion(self.record.clone(), other, |_, _| {}), None),
         };
         let name = self.record.name.clone().unwrap_or_else(|| names::load_balancer(self.id, self.class));
-        let waiting =
-            Problem::waiting(DELETING, format!("load balancer {name} and its certificates are being deleted"));
-        let mut plan = self.begin(live, Err(waiting.poll_within(LONGEST_POLL)));
-        let publication = Publication { address: None, own: self.addresses(live) };
-        plan.dependents = publication.dependents(self.ingresses, &[], &[], &mut plan.notices);
-
-        let may_yet_appear = |requested| self.now.duration_since(requested) < self.visibility_window;
+        let waiting = Problem::waiting(
+            "WaitingForDeletion",
+            format!("load balancer {name} and its certificates are being deleted"),
+        );
+        let mut plan = self.begin(live, Err(waiting.poll_within(LONGEST_POLL).because(Cause::Deleting)));
         match (live, &self.observed.certificates) {
             (Some(live), _) if live.state() == State::Terminating => {}
             (Some(live), _) => plan.steps.push(Step::Delete { name: live.name.clone() }),
-            (None, _) if self.record.create_requested_at.is_some_and(may_yet_appear) => {}
+            (None, _) if self.clock.is_pending(self.record.create_requested_at) => {}
             (None, Err(problem)) => plan.outcome = Err(problem.clone()),
             (None, Ok(_)) => {
-                plan.steps = self.delete_certificates(&name, |_| true, &mut plan.notices);
+                plan.steps = self.delete_certificates(&name, |_| true, &mut plan.report.events);
                 plan.steps.extend(self.close_ports(None));
                 if plan.steps.is_empty() {
                     plan.outcome = Ok(Ready::new("Deleted", format!("load balancer {name} is gone")));
                 }
             }
         }
-        plan
+        (plan, Some(Publication { own: self.addresses(live), ..Publication::default() }))
     }
 
     /// The routing defaults that the class began with.
     pub fn defaults(&self) -> Defaults {
-        self.record.defaults(self.own().ok().flatten())
+        self.record.defaults(if let Ownership::Ours(live) = self.ownership() { Some(live) } else { None })
     }
 
-    /// The class's load balancer, if it has one.
-    fn own(&self) -> Result<Option<&LoadBalancer>, Problem> {
+    fn ownership(&self) -> Ownership<&LoadBalancer> {
         let live = match self.observed.candidates.as_slice() {
-            [] => return Ok(None),
+            [] => return Ownership::Absent,
             [live] => live,
             several => {
                 let names = text::join(several.iter().map(|candidate| &candidate.name), " and ");
                 let message =
                     format!("load balancers {names} have this class's label {CLASS_LABEL}; remove it from all but one");
-                return Err(Problem::terminal("Ambiguous", message));
+                return Ownership::Unknown(Problem::terminal("Ambiguous", message));
             }
         };
         let has_own_name = live.name == names::load_balancer(self.id, self.class);
@@ -206,10 +200,13 @@ impl Situation<'_> {
         // An id counts only together with the class's name.
         let is_named_for_another = !has_own_name && live.name.starts_with(&names::stem(self.id));
         if (is_labelled && !is_named_for_another) || (has_own_name && !live.labels.contains_key(CLASS_LABEL)) {
-            return Ok(Some(live));
+            return Ownership::Ours(live);
         }
-        let fix = format!("give this class the name and the annotation {} that it was made for", identity::ID);
-        Err(Problem::terminal(NOT_OWNED, format!("load balancer {} was made for another class; {fix}", live.name)))
+        let fix = format!("give this class the name and the annotation {} that it was made for", record::ID);
+        let problem =
+            Problem::terminal("NotOwned", format!("load balancer {} was made for another class; {fix}", live.name));
+        // A class that has had a load balancer may only have lost the proof, so its finalizer stays.
+        if self.record.has_load_balancer() { Ownership::Unknown(problem) } else { Ownership::NotOurs(problem) }
     }
 
     fn begin(&self, live: Option<&LoadBalancer>, outcome: Outcome) -> Plan {
@@ -218,7 +215,7 @@ impl Situation<'_> {
             plan.is_paused = tags::is_paused(&live.labels);
             plan.record.name = Some(live.name.clone());
             plan.record.create_requested_at = None;
-            // The old one is remembered until the Ingresses can be given the new one.
+            // The old one is remembered until the routes can be given the new one.
             if live.state() == State::Ready || plan.record.address.is_none() {
                 plan.record.address = live.address().map(str::to_owned);
             }
@@ -226,26 +223,30 @@ impl Situation<'_> {
         plan
     }
 
-    fn addresses<'s>(&'s self, live: Option<&'s LoadBalancer>) -> Vec<&'s str> {
-        live.and_then(LoadBalancer::address).into_iter().chain(self.record.address.as_deref()).collect()
+    fn addresses(&self, live: Option<&LoadBalancer>) -> Vec<String> {
+        live.and_then(LoadBalancer::address)
+            .into_iter()
+            .chain(self.record.address.as_deref())
+            .map(str::to_owned)
+            .collect()
     }
 
-    fn label(&self, body: &mut LoadBalancer, desired: &Desired, is_new: bool) {
+    fn label(&self, body: &mut LoadBalancer, spec: &LoadBalancerSpec, is_new: bool) {
         if self.defaults() == Defaults::Standard {
             body.labels.insert(DEFAULTS_LABEL.to_owned(), "standard".to_owned());
         }
         body.labels.retain(|key, _| !self.record.labels.contains(key) && !names::is_stackits_label(key));
-        body.labels.extend(desired.site.labels.clone());
+        body.labels.extend(spec.project.labels.clone());
         body.labels.insert(CLASS_LABEL.to_owned(), self.id.to_owned());
         body.labels.extend(self.cluster.filter(|_| is_new).map(|name| (CLUSTER_LABEL.to_owned(), name.to_owned())));
     }
 
-    fn loss(&self, live: Option<&LoadBalancer>, desired: &Desired) -> Option<Notice> {
+    fn loss(&self, live: Option<&LoadBalancer>, spec: &LoadBalancerSpec) -> Option<Event> {
         let address = self.record.address.as_ref().filter(|_| live.is_none())?;
-        let is_kept = desired.balancer.address == crate::desired::Address::Static(address.clone());
+        let is_kept = spec.balancer.address == Address::Static(address.clone());
         let message =
             format!("the load balancer was deleted from outside, and {address} with it; point DNS at the new address");
-        (!is_kept).then(|| Notice::warning("AddressLost", message))
+        (!is_kept).then(|| Event::warning("AddressLost", message))
     }
 }
 

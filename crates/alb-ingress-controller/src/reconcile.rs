@@ -1,143 +1,163 @@
-//! Plugs the load balancer into the core: one pass serves a class and all of its Ingresses.
+//! Plugs the load balancer into the core: one reconcile serves a class and all of its Ingresses.
 
 mod steps;
 mod watches;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use hawser_core::{App, Byline, Effects, Problem, Reconciler, Stored, Subject, Sweeps, digest, identity};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::ResourceExt;
-
+use hawser_core::{
+    App, Context, Effects, Goal, Index, Key, Managed, Options, Problem, Resync, ResyncMode, StatusStyle, Stored,
+    decoded, digest, record, resource::ownership,
+};
+use kube::Resource;
 pub use watches::Watches;
 
 use self::steps::ClassSteps;
 use crate::{
-    api::{CONTROLLER, IngressClass},
+    api::{CONTROLLER, Ingress, IngressClass, Service},
     cloud::{Cloud, Listing},
-    desired::{self, Defaults, Desired},
-    model::{Observed, Record, Site},
+    desired::{self, Desired},
+    model::{Observed, Record},
     names,
-    plan::{self, Plan, Situation, Step},
-    status::INGRESS_WARNING,
+    plan::{Plan, PlanInput, Step},
+    spec::{Defaults, ProjectConfig},
+    status::{self, CLASS_WARNING, StackitController},
 };
 
-pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, site: Site, debounce: Duration) {
-    let settings = app.settings();
-    let sweeps = Sweeps::new(cloud.clone(), settings);
-    let reconciler = Balancing {
-        watches: watches.clone(),
-        cloud,
-        site,
-        debounce,
-        cluster: settings.cluster_name().map(str::to_owned),
-        visibility_window: settings.signed_visibility_window(),
+pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, project: ProjectConfig, debounce: Duration) {
+    let options = Options::<IngressClassReconciler> {
+        filter: Box::new(|class| {
+            class.decoded().and_then(|class| class.spec.as_ref()?.controller.as_deref()) == Some(CONTROLLER)
+        }),
+        resync: ResyncMode::listing(&app.resyncs(cloud.clone())),
+        status: StatusStyle::NoStatus,
+        upstream: &StackitController,
+        debounce: |reconciler| reconciler.debounce,
+        advisory_inputs: |desired| digest(&desired.members.iter().map(|member| &member.advice).collect::<Vec<_>>()),
+        ..Options::default()
     };
-    watches.wake(&app.reconcile(reconciler, &watches.classes, &sweeps));
+    let (by_id, cluster) = (watches.classes.index(record::id_of), app.settings().cluster_name().map(str::to_owned));
+    let reconciler = IngressClassReconciler { watches: watches.clone(), by_id, cloud, project, debounce, cluster };
+    watches.report_to(&app.manage(reconciler, &watches.classes, options));
 }
 
-struct Balancing {
+pub struct IngressClassReconciler {
     watches: Watches,
+    by_id: Index<IngressClass>,
     cloud: Cloud,
-    site: Site,
+    project: ProjectConfig,
     debounce: Duration,
     cluster: Option<String>,
-    visibility_window: SignedDuration,
 }
 
-impl Balancing {
-    fn with_situation(
-        &self,
-        subject: &Subject<'_, Self>,
-        observed: &Observed,
-        plan: impl FnOnce(Situation<'_>) -> Plan,
-    ) -> Plan {
-        self.watches.with_objects(|ingresses, services| {
-            plan(Situation {
-                id: &subject.identity.id,
-                class: &subject.identity.name,
-                object: subject.object,
-                cluster: self.cluster.as_deref(),
-                record: &subject.record,
-                observed,
-                ingresses,
-                services,
-                now: subject.now,
-                visibility_window: self.visibility_window,
-            })
+/// What STACKIT shows, with the objects that a plan may write to.
+pub struct Snapshot {
+    observed: Observed,
+    cluster: Option<String>,
+    ingresses: Vec<Arc<Stored<Ingress>>>,
+    services: Vec<Arc<Stored<Service>>>,
+    /// In place of what was desired, if the class turns out to have a load balancer with other routing defaults.
+    revised: Option<Desired>,
+}
+
+impl Snapshot {
+    fn plan_input<'a>(
+        &'a self,
+        cx: &'a Context<'_, IngressClassReconciler>,
+        services: &'a [&'a Service],
+    ) -> PlanInput<'a> {
+        PlanInput {
+            id: &cx.identity.id,
+            class: &cx.identity.name,
+            owner: cx.object.owner_ref(&()),
+            warning_reason: CLASS_WARNING,
+            cluster: self.cluster.as_deref(),
+            record: &cx.record,
+            observed: &self.observed,
+            services,
+            clock: cx.clock,
+        }
+    }
+}
+
+impl IngressClassReconciler {
+    fn desired_with(&self, cx: &Context<'_, Self>, defaults: Defaults) -> Result<Desired, Problem> {
+        self.watches.with_cluster(cx.object, |cluster| {
+            desired::desired(cx.object, defaults, cluster, &self.project, cx.clock.now)
         })
     }
 
-    fn desired_with(&self, subject: &Subject<'_, Self>, defaults: Defaults) -> Result<Desired, Problem> {
-        let Subject { object: class, now, .. } = subject;
-        self.watches.with_cluster(class, |cluster| desired::desired(class, defaults, cluster, &self.site, *now))
+    fn snapshot(&self, cx: &Context<'_, Self>, observed: Observed) -> Result<Snapshot, Problem> {
+        let (ingresses, services) = (self.watches.ingresses.all(|_| true), self.watches.writable_services());
+        let snapshot = Snapshot { observed, cluster: self.cluster.clone(), ingresses, services, revised: None };
+        let defaults = snapshot.plan_input(cx, &[]).defaults();
+        let is_revised = defaults != cx.record.defaults(None) && cx.object.metadata.deletion_timestamp.is_none();
+        Ok(Snapshot { revised: is_revised.then(|| self.desired_with(cx, defaults)).transpose()?, ..snapshot })
     }
 
-    /// Two classes with one id would take each other's certificates for orphans. The older keeps it.
-    fn check_id(&self, subject: &Subject<'_, Self>) -> Result<(), Problem> {
-        let id = &subject.identity.id;
-        let rank = |class: &IngressClass| {
-            (class.metadata.uid.as_ref() != Some(id), class.creation_timestamp(), class.name_any())
-        };
-        let mut holders = self.watches.classes.select(|key, other| {
-            let other = other.decoded().filter(|other| rank(other) < rank(subject.object))?;
-            (identity::id_of(other).as_ref() == Some(id)).then(|| key.clone())
-        });
-        holders.pop().map_or(Ok(()), |holder| {
+    /// Two classes with one id would take each other's certificates for orphans.
+    fn check_id(&self, cx: &Context<'_, Self>) -> Result<(), Problem> {
+        let (id, rivals) = (&cx.identity.id, self.by_id.get(&cx.identity.id));
+        let taken = |winner: Key| {
             let message =
-                format!("IngressClass {holder} has the same id; remove the annotation {} from this one", identity::ID);
-            Err(Problem::terminal(plan::NOT_OWNED, message))
-        })
+                format!("IngressClass {winner} has the same id; remove the annotation {} from this one", record::ID);
+            Problem::terminal("NotOwned", message)
+        };
+        ownership::lost_to(cx.object, decoded(&rivals), |class| class.metadata.uid.as_ref() == Some(id))
+            .map(taken)
+            .map_or(Ok(()), Err)
     }
 }
 
-fn load_balancer_name(Subject { identity, record, .. }: &Subject<'_, Balancing>) -> String {
+fn load_balancer_name(Context { identity, record, .. }: &Context<'_, IngressClassReconciler>) -> String {
     // The record is an annotation, so anything may stand there.
     let recorded = record.name.clone().filter(|name| names::is_name(name));
     recorded.unwrap_or_else(|| names::load_balancer(&identity.id, &identity.name))
 }
 
-impl Reconciler for Balancing {
+impl Managed for IngressClassReconciler {
     type Object = IngressClass;
-    type Lister = Cloud;
     type Record = Record;
     type Desired = Desired;
-    type Observed = Observed;
+    type Observed = Snapshot;
     type Step = Step;
-    type Status = ();
 
     const FINALIZER: &str = CONTROLLER;
-    const CAN_DRIFT: bool = true;
-    const HAS_STATUS: bool = false;
 
-    fn debounce(&self) -> Duration {
-        self.debounce
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+        self.watches.read_secrets(cx.object).await?;
+        self.desired_with(cx, cx.record.defaults(None))
     }
 
-    fn byline(reason: &str) -> Byline {
-        let action = match reason {
-            INGRESS_WARNING => "ReconcilingALB",
-            plan::DELETING => "DeletingALB",
-            _ => "Reconciling",
-        };
-        Byline { reporter: Some("ingressclass-controller"), action }
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Snapshot, Problem> {
+        let spec = goal.desired().map(|desired| &desired.spec);
+        self.snapshot(cx, self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec).await?)
     }
 
-    fn handles(object: &Stored<IngressClass>) -> bool {
-        object.decoded().and_then(|class| class.spec.as_ref()?.controller.as_deref()) == Some(CONTROLLER)
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, snapshot: &Snapshot) -> Plan {
+        let (desired, services) =
+            (snapshot.revised.as_ref().or(goal.desired()), decoded(&snapshot.services).collect::<Vec<_>>());
+        let input = snapshot.plan_input(cx, &services);
+        let planned = desired.map_or_else(|| input.plan_deletion(), |desired| input.plan(&desired.spec));
+        status::publish(planned, desired, &decoded(&snapshot.ingresses).collect::<Vec<_>>())
     }
 
-    async fn prepare(&self, class: &IngressClass) -> Result<(), Problem> {
-        self.watches.read_secrets(class).await
+    async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
+        let cluster = ClassSteps { class: &cx.identity.name, watches: &self.watches };
+        self.cloud.apply(&cx.identity.id, step, &cluster, effects).await
     }
+}
 
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<String, Problem> {
-        self.check_id(subject)?;
-        let home = self.site.home();
-        match &subject.record.home {
-            Some(recorded) if *recorded != home && subject.record.has_load_balancer() => {
+impl Resync for IngressClassReconciler {
+    type Lister = Cloud;
+
+    fn scope(&self, cx: &Context<'_, Self>) -> Result<String, Problem> {
+        self.check_id(cx)?;
+        let home = self.project.home();
+        match &cx.record.home {
+            Some(recorded) if *recorded != home && cx.record.has_load_balancer() => {
                 let fix =
-                    format!("restore the cloud config, or remove the annotation {} to start anew", identity::RECORD);
+                    format!("restore the cloud config, or remove the annotation {} to start anew", record::RECORD);
                 Err(Problem::terminal(
                     "ProjectMismatch",
                     format!("its load balancer is in {recorded}, not in {home}; {fix}"),
@@ -147,56 +167,7 @@ impl Reconciler for Balancing {
         }
     }
 
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        self.desired_with(subject, subject.record.defaults(None))
+    fn lookup(&self, cx: &Context<'_, Self>, _: &Desired, listing: &Listing) -> Option<Snapshot> {
+        self.snapshot(cx, self.cloud.lookup(&cx.identity.id, &load_balancer_name(cx), listing)?).ok()
     }
-
-    fn advice_digest(desired: &Desired) -> String {
-        digest(&desired.members.iter().map(|member| &member.advice).collect::<Vec<_>>())
-    }
-
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        _: &String,
-        desired: Option<&Desired>,
-    ) -> Result<Observed, Problem> {
-        self.cloud.observe(&subject.identity.id, &load_balancer_name(subject), desired).await
-    }
-
-    fn recall(&self, subject: &Subject<'_, Self>, _: &Desired, listing: &Listing) -> Option<Observed> {
-        self.cloud.recall(&subject.identity.id, &load_balancer_name(subject), listing)
-    }
-
-    fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan {
-        self.with_situation(subject, observed, |situation| match situation.defaults() {
-            defaults if defaults == subject.record.defaults(None) => situation.plan(desired),
-            // The class has just turned out to have a load balancer that its record does not know of.
-            defaults => match self.desired_with(subject, defaults) {
-                Ok(desired) => situation.plan(&desired),
-                Err(problem) => Plan::new(subject.record.clone(), Err(problem)),
-            },
-        })
-    }
-
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan {
-        self.with_situation(subject, observed, |situation| situation.plan_deletion())
-    }
-
-    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        plan::intend(step, record, now);
-    }
-
-    async fn apply(
-        &self,
-        subject: &Subject<'_, Self>,
-        _: &String,
-        step: &Step,
-        effects: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        let cluster = ClassSteps { class: &subject.identity.name, watches: &self.watches };
-        self.cloud.apply(&subject.identity.id, step, &cluster, effects).await
-    }
-
-    fn status(&self, _: &Subject<'_, Self>, _: Option<&Desired>, _: &Observed) {}
 }

@@ -4,7 +4,7 @@ mod admission;
 
 use std::{cmp::Reverse, collections::BTreeMap, fmt};
 
-pub use admission::{Claim, Refusal, Standing, admit};
+pub use admission::{Rejection, Route, RoutePrecedence, admit};
 use serde::Serialize;
 
 use crate::{chain::Authority, node_ports::Backend};

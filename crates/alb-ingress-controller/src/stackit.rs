@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 pub use call::CallError;
-use hawser_core::{reads, text};
+use hawser_core::cloud::reads;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -19,21 +19,9 @@ use self::{
     token::Tokens,
     wire::{Certificate, LoadBalancer, NewCertificate, Page},
 };
-use crate::config::Config;
+use crate::config::{Config, variable};
 
 const PAGE_SIZE: &str = "100";
-
-/// An environment variable. An empty one is unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| text::trim(&value).to_owned()).filter(|value| !value.is_empty())
-}
-
-pub fn endpoint(url: &str) -> anyhow::Result<Url> {
-    let parsed = Url::parse(text::trim(url)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    // What comes before an `@` may be a password.
-    let shown = url.rsplit('@').next().unwrap_or_default();
-    parsed.with_context(|| format!("{} is not a URL; start it with https://", text::quote(shown)))
-}
 
 pub struct Stackit {
     http: Client,
@@ -49,7 +37,7 @@ impl Stackit {
         // A redirect would carry a private key to wherever it points.
         let http = Client::builder().user_agent(agent).timeout(deadline).redirect(redirect::Policy::none());
         let http = http.build().context("cannot set up TLS")?;
-        let place = ["v2", "projects", &config.site.project, "regions", &config.site.region];
+        let place = ["v2", "projects", &config.project.id, "regions", &config.project.region];
         let credentials = Credentials::find(&variable)?;
         Ok(Self {
             tokens: Tokens::new(http.clone(), credentials.flow()),
@@ -122,11 +110,11 @@ impl Stackit {
             url.query_pairs_mut().append_pair("pageSize", PAGE_SIZE).extend_pairs(token.map(|token| ("pageId", token)));
             self.read(operation, &url).await.map(|page: Page<T>| (page.items, page.next_page_id))
         };
-        reads::all_pages(page, |excess| CallError::past_limit(operation, StatusCode::OK, excess)).await
+        reads::all_pages(page, |exceeded| CallError::past_limit(operation, StatusCode::OK, exceeded)).await
     }
 
     async fn read<T: DeserializeOwned>(&self, operation: Operation, url: &Url) -> Result<T, CallError> {
-        reads::retried(|| self.send(operation, || self.http.get(url.clone())), CallError::is_passing).await
+        reads::retried(|| self.send(operation, || self.http.get(url.clone())), CallError::is_transient).await
     }
 
     /// Sends the request once, or twice if the token turns out to be dead.

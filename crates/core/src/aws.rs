@@ -2,7 +2,7 @@
 
 mod arn;
 mod call;
-mod pace;
+mod rate_limit;
 mod role;
 mod transport;
 
@@ -11,14 +11,14 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 pub use arn::{AccountId, Arn, Region};
 use aws_config::{BehaviorVersion, SdkConfig, identity::IdentityCache, retry::RetryConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
-use aws_types::service_config::ServiceConfigKey;
-pub use call::{CallError, SdkFault, Service, Witness};
+use aws_types::{origin::Origin, service_config::ServiceConfigKey};
+pub use call::{CallError, CallObserver, SdkFault, Service};
 use parking_lot::Mutex;
 pub use role::Role;
 use role::{Assumed, Provider};
 use tokio::sync::OnceCell;
 
-use crate::{Finding, Problem, Settings, text};
+use crate::{check::CheckResult, problem::Problem, text};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "AWS")]
@@ -48,7 +48,7 @@ pub struct Aws {
 
 impl Aws {
     /// Makes no call to AWS: a cloud outage must not keep the controller from starting.
-    pub async fn load(flags: &AwsFlags, settings: &Settings) -> anyhow::Result<Self> {
+    pub async fn load(flags: &AwsFlags, call_timeout: Duration) -> anyhow::Result<Self> {
         let mut loader = aws_config::defaults(BehaviorVersion::latest());
         if let Some(region) = flags.region()? {
             loader = loader.region(aws_config::Region::new(region.to_string()));
@@ -60,7 +60,7 @@ impl Aws {
         let named = config.region().map(AsRef::as_ref).filter(|region: &&str| !region.is_empty());
         let region = named.map(Region::parse).transpose().map_err(|fault| anyhow::anyhow!("AWS_REGION: {fault}"))?;
         let (account, sts_endpoint, external_id, roles) = Default::default();
-        Ok(Self { config, region, call_timeout: settings.call_timeout, account, sts_endpoint, external_id, roles })
+        Ok(Self { config, region, call_timeout, account, sts_endpoint, external_id, roles })
     }
 
     /// Sends the calls that find the account and assume roles to this URL, if there is one.
@@ -78,24 +78,29 @@ impl Aws {
     }
 
     /// For building a client of the service that the SDK calls `sdk_id`. All share one credentials cache.
-    pub fn config_for(&self, sdk_id: &str, region: &Region) -> SdkConfig {
+    ///
+    /// `url` overrides the endpoint that the SDK would find.
+    pub fn config_for(&self, sdk_id: &str, region: &Region, url: Option<&str>) -> SdkConfig {
         let key =
             ServiceConfigKey::builder().service_id(sdk_id).env("AWS_ENDPOINT_URL").profile("endpoint_url").build();
         let own_url = key.ok().and_then(|key| self.config.service_config()?.load_config(key));
-        let builder = self.config.to_builder().region(aws_config::Region::new(region.to_string()));
+        let mut builder = self.config.to_builder().region(aws_config::Region::new(region.to_string()));
         // The SDK refuses FIPS beside a URL. A URL is the only way to a service that has no FIPS endpoint.
-        if own_url.is_some() || self.config.endpoint_url().is_some() { builder.use_fips(false) } else { builder }
-            .build()
+        if let Some(url) = url.or(own_url.as_deref()).or(self.config.endpoint_url()) {
+            builder.insert_origin("endpoint_url", Origin::shared_config());
+            builder = builder.endpoint_url(url).use_fips(false);
+        }
+        builder.build()
     }
 
-    /// For building an SDK client that acts as `role`. It works only after [`assume`](Self::assume).
-    pub fn config_as(&self, role: &Role, sdk_id: &str, region: &Region) -> SdkConfig {
+    /// The same, for a client that acts as `role`. It works only after [`assume`](Self::assume).
+    pub fn config_as(&self, role: &Role, sdk_id: &str, region: &Region, url: Option<&str>) -> SdkConfig {
         let credentials = SharedCredentialsProvider::new(Provider(self.assumed(role)));
-        let builder = self.config_for(sdk_id, region).into_builder();
+        let builder = self.config_for(sdk_id, region, url).into_builder();
         builder.credentials_provider(credentials).identity_cache(IdentityCache::no_cache()).build()
     }
 
-    /// Makes sure that the role's credentials will outlast a pass. Mostly that takes no call.
+    /// Makes sure that the role's credentials will outlast a reconcile. Mostly that takes no call.
     pub async fn assume(&self, role: &Role, region: &Region) -> Result<(), Problem> {
         // An object's own region may be misspelt or out of reach, so it is tried only where the role's
         // account has turned STS off in ours.
@@ -116,11 +121,7 @@ impl Aws {
     }
 
     fn sts(&self, region: &Region) -> aws_sdk_sts::Client {
-        let mut config = aws_sdk_sts::config::Builder::from(&self.config_for("STS", region));
-        if let Some(url) = &self.sts_endpoint {
-            config = config.endpoint_url(url);
-        }
-        aws_sdk_sts::Client::from_conf(config.build())
+        aws_sdk_sts::Client::new(&self.config_for("STS", region, self.sts_endpoint.as_deref()))
     }
 
     /// For making calls to the service with this IAM prefix.
@@ -134,7 +135,7 @@ impl Aws {
     }
 
     /// Whom the credentials make us, for `doctor`.
-    pub async fn examine_identity(&self, region: &Region) -> (String, Finding) {
+    pub async fn check_identity(&self, region: &Region) -> (String, CheckResult) {
         let sts = self.sts(region);
         let caller = self.service("sts").read("GetCallerIdentity", || sts.get_caller_identity().send()).await;
         let identity = caller.map(|caller| format!("acts as {} in {region}", caller.arn().unwrap_or_default()));

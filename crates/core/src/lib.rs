@@ -1,53 +1,49 @@
-//! What Hawser's controllers share: all that is not about one cloud API.
+//! What Hawser's controllers share: everything that is not about one cloud API.
 //!
-//! A controller implements [`Controller`] to say what it watches, and one [`Reconciler`] for each
-//! thing it manages. The core supplies the rest, from the command line to the status write:
+//! A binary implements [`Controller`]. It implements [`Managed`] for each kind that has a finalizer,
+//! and [`Aggregate`] for work that spans objects. The core supplies the rest, from the command line
+//! to the status write. `docs/writing-a-controller.md` is the guide.
 //!
-//! ```text
-//! watch ─┐            object ─ desired ──┐
-//! sweep ─┼─ queue ─>                     ├─ plan ─ steps ─ apply ─ exit
-//! timer ─┘            cloud ─ observed ──┘
-//! ```
+//! A module imports only from those below it in this table.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `cli` | The commands: `run`, `plan`, `doctor`, `release` and `crds` |
+//! | `runtime` | The process: flags, wiring, leader election, health and logs |
+//! | `reconcile` | The traits, and the engine that runs them |
+//! | `aws` | Configuration, roles, ARNs, calls and rate limits |
+//! | [`resource`] | What a managed object carries: finalizer, conditions, tags, ownership, record and controls |
+//! | `kube` | The client, watches, caches, indexes, Events and patches |
+//! | [`cloud`] | Error classes and bounded reads, for any cloud |
+//! | [`backoff`], `problem` and the rest | Small values that every layer uses |
 
-mod access;
-mod app;
 #[cfg(feature = "aws")]
 pub mod aws;
 pub mod backoff;
-mod command;
-pub mod conditions;
-pub mod controls;
-pub mod crd;
+mod check;
+mod cli;
+pub mod cloud;
 mod digest;
-mod endpoints;
-mod events;
-pub mod files;
-pub mod format;
-pub mod identity;
-mod kubernetes;
-mod lease;
-mod lifecycle;
-mod logging;
-pub mod merge_patch;
+mod kube;
 pub mod metrics;
+mod parse;
 mod problem;
-mod queue;
-pub mod reads;
-mod resource;
-mod settings;
-mod sweep;
-pub mod tags;
+mod reconcile;
+pub mod resource;
+mod runtime;
 pub mod text;
-mod watch;
 
-pub use access::Access;
-pub use app::{App, Controller, Peer, StepDown};
-pub use command::{Finding, Printout, main};
-pub use digest::digest;
-pub use events::{Byline, Notice};
-pub use kubernetes::CallError as KubernetesError;
-pub use lifecycle::{Amendment, Dependent, Effects, Plan, Reconciler, Step, Subject, Waker};
-pub use problem::{Findings, Next, Outcome, Problem, Ready};
-pub use settings::{Settings, Switch, check_name, parse_duration, parse_switch, parse_url};
-pub use sweep::{Lister, NoSweep, Snapshot, Sweep, Sweeps};
-pub use watch::{Cache, Edit, Key, Object, Presence, Revisions, Stored, decoded};
+pub use self::{
+    check::CheckResult,
+    cli::{Controller, Kind, UpstreamController, files, main},
+    digest::digest,
+    kube::{Access, Cache, Edit, Event, Index, Key, Object, Presence, Stored, decoded},
+    parse::{Switch, check_name, parse_duration, parse_switch, parse_url},
+    problem::{Cause, ErrorClass, FieldErrors, Next, Outcome, Problem, Ready},
+    reconcile::{
+        Aggregate, Amendment, Clock, Context, Dependency, Dependent, Effects, Goal, Lister, Managed, NoStep, Options,
+        Plan, Report, Resync, ResyncMode, Resyncs, StatusStyle, Step, Subscription, Trigger, Upstream,
+    },
+    resource::{conditions, controls, record, tags},
+    runtime::{App, Printout, Settings, StepDown},
+};

@@ -44,7 +44,7 @@ pub fn counter<const N: usize>(name: &str, labels: [&'static str; N], help: &str
     add(&mut METRICS.registry.lock(), Counter::default, name, labels, help)
 }
 
-/// Registers a gauge that no one object's plan can give as a [`Reading`].
+/// Registers a gauge that no one object's plan can give as a [`GaugeSample`].
 pub fn gauge<const N: usize>(name: &str, labels: [&'static str; N], help: &str) -> Labelled<Gauge, N> {
     add(&mut METRICS.registry.lock(), Gauge::default, name, labels, help)
 }
@@ -65,24 +65,24 @@ pub fn count_cloud_call(service: &str, operation: &str, result: &str) {
 
 /// One value of a gauge, as a plan finds it. It stands until the object's next plan, or its end.
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct GaugeSample {
     name: &'static str,
     help: &'static str,
     labels: Labels,
     pub value: i64,
 }
 
-impl Reading {
+impl GaugeSample {
     pub fn new(name: &'static str, help: &'static str, labels: &[(&'static str, &str)], value: i64) -> Self {
         Self { name, help, labels: labels.iter().map(|(label, value)| (*label, plain(value))).collect(), value }
     }
 }
 
 pub(crate) struct Metrics {
-    pub passes: Labelled<Counter, 2>,
+    pub reconciles: Labelled<Counter, 2>,
     pub errors: Labelled<Counter, 1>,
     pub terminal_errors: Labelled<Counter, 1>,
-    pub pass_seconds: Labelled<Histogram, 1>,
+    pub reconcile_seconds: Labelled<Histogram, 1>,
     pub active_workers: Labelled<Gauge, 1>,
     pub max_workers: Labelled<Gauge, 1>,
     pub leader: Labelled<Gauge, 1>,
@@ -93,8 +93,8 @@ pub(crate) struct Metrics {
     pub drifts: Labelled<Counter, 1>,
     pub rejected_writes: Labelled<Counter, 1>,
     pub watch_errors: Labelled<Counter, 2>,
-    pub sweeps: Labelled<Counter, 2>,
-    pub last_sweep: Labelled<Gauge, 1>,
+    pub resyncs: Labelled<Counter, 2>,
+    pub last_resync: Labelled<Gauge, 1>,
     gauges: Mutex<HashMap<&'static str, Family<Labels, Gauge>>>,
     registry: Mutex<Registry>,
 }
@@ -106,12 +106,12 @@ impl Metrics {
         let r = &mut registry;
         let (counter, gauge) = (Counter::default, Gauge::default);
         Self {
-            passes: add(r, counter, "controller_runtime_reconcile", ["controller", "result"], "Passes"),
-            errors: add(r, counter, "controller_runtime_reconcile_errors", ["controller"], "Passes that failed"),
-            terminal_errors: add(r, counter, "controller_runtime_terminal_reconcile_errors", ["controller"], "Passes that stalled"),
-            pass_seconds: add(r, seconds, "controller_runtime_reconcile_time_seconds", ["controller"], "Length of a pass"),
-            active_workers: add(r, gauge, "controller_runtime_active_workers", ["controller"], "Passes under way"),
-            max_workers: add(r, gauge, "controller_runtime_max_concurrent_reconciles", ["controller"], "Most passes at once"),
+            reconciles: add(r, counter, "controller_runtime_reconcile", ["controller", "result"], "Reconciles"),
+            errors: add(r, counter, "controller_runtime_reconcile_errors", ["controller"], "Reconciles that failed"),
+            terminal_errors: add(r, counter, "controller_runtime_terminal_reconcile_errors", ["controller"], "Reconciles that stalled"),
+            reconcile_seconds: add(r, seconds, "controller_runtime_reconcile_time_seconds", ["controller"], "Length of a reconcile"),
+            active_workers: add(r, gauge, "controller_runtime_active_workers", ["controller"], "Reconciles under way"),
+            max_workers: add(r, gauge, "controller_runtime_max_concurrent_reconciles", ["controller"], "Most reconciles at once"),
             leader: add(r, gauge, "leader_election_master_status", ["name"], "1 while this process holds the Lease"),
             kubernetes_calls: add(r, counter, "rest_client_requests", ["code", "method", "host"], "Calls to Kubernetes"),
             cloud_calls: add(r, counter, "hawser_cloud_calls", ["service", "operation", "result"], "Calls to the cloud"),
@@ -120,20 +120,20 @@ impl Metrics {
             drifts: add(r, counter, "hawser_drifts", ["controller"], "Times that drift was found"),
             rejected_writes: add(r, counter, "hawser_rejected_writes", ["controller"], "Writes that Kubernetes refused as invalid"),
             watch_errors: add(r, counter, "hawser_watch_errors", ["kind", "error"], "Failed lists and watches"),
-            sweeps: add(r, counter, "hawser_sweeps", ["scope", "result"], "Sweeps"),
-            last_sweep: add(r, gauge, "hawser_sweep_last_success_timestamp_seconds", ["scope"], "When a sweep last succeeded"),
+            resyncs: add(r, counter, "hawser_sweeps", ["scope", "result"], "Resyncs"),
+            last_resync: add(r, gauge, "hawser_sweep_last_success_timestamp_seconds", ["scope"], "When a resync last succeeded"),
             gauges: Mutex::default(),
             registry: Mutex::new(registry),
         }
     }
 
-    /// Shows `new` in place of `standing`.
-    pub fn replace_readings(&self, standing: &mut Vec<Reading>, new: Vec<Reading>) {
+    /// Shows `new` in place of `current`.
+    pub fn replace_gauges(&self, current: &mut Vec<GaugeSample>, new: Vec<GaugeSample>) {
         let mut gauges = self.gauges.lock();
-        for Reading { name, labels, .. } in std::mem::replace(standing, new) {
+        for GaugeSample { name, labels, .. } in std::mem::replace(current, new) {
             gauges.get(name).map(|family| family.remove(&labels));
         }
-        for Reading { name, help, labels, value } in standing.iter() {
+        for GaugeSample { name, help, labels, value } in current.iter() {
             let register = || add(&mut self.registry.lock(), Gauge::default, name, [], help).family;
             gauges.entry(name).or_insert_with(register).get_or_create(labels).set(*value);
         }

@@ -1,4 +1,4 @@
-//! How a pass ends, and what happens next.
+//! How a reconcile ends, and what happens next.
 
 use std::{fmt::Display, time::Duration};
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::text;
 
-/// The result of a pass over one object.
+/// The result of a reconcile over one object.
 pub type Outcome = Result<Ready, Problem>;
 
 /// The cloud is as the object asks.
@@ -22,12 +22,12 @@ impl Ready {
     }
 }
 
-/// What brings about the next pass.
+/// What brings about the next reconcile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Next {
-    /// The cloud is working. Poll on the ramp.
+    /// The cloud is working. Requeue at growing intervals.
     Waiting,
-    /// Somebody else has to act. The sweep or a watch will notice.
+    /// Somebody else has to act. The resync or a watch will notice.
     Blocked,
     /// A call failed. Try again after the object's backoff.
     Retry,
@@ -35,18 +35,49 @@ pub enum Next {
     Terminal,
 }
 
+/// What a problem comes from, for code that must tell problems apart. Reasons and messages are for people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Cause {
+    InvalidInput,
+    /// An object that the spec refers to cannot be used yet.
+    ReferenceNotReady,
+    ReferenceStalled,
+    Paused,
+    Drifted,
+    /// The cloud is still deleting the resource.
+    Deleting,
+    Cloud(ErrorClass),
+    AddFinalizer,
+    RemoveFinalizer,
+    WriteStatus,
+    Other,
+}
+
+/// The ways in which a call to any cloud fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum ErrorClass {
+    NoCredentials,
+    Unauthenticated,
+    AccessDenied,
+    NotFound,
+    Throttled,
+    Unreachable,
+    Other,
+}
+
 /// Why an object is not ready.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
     pub next: Next,
+    pub cause: Cause,
     /// Stable and in `PascalCase`: it becomes the reason of conditions and Events.
     pub reason: &'static str,
     /// The cause and the fix. The same fault must give the same text, or status would churn.
     pub message: String,
     /// The call that failed, if one did.
     pub operation: Option<&'static str>,
-    /// The longest pause between polls, where the top of the ramp would be too slow.
+    /// The longest delay between polls, where `--poll-max` would be too slow.
     pub poll_limit: Option<Duration>,
     /// The cloud's id for the failed call. It differs each time, so it is kept out of the message.
     #[serde(skip)]
@@ -56,7 +87,7 @@ pub struct Problem {
 impl Problem {
     pub fn new(next: Next, reason: &'static str, message: impl AsRef<str>) -> Self {
         let message = text::message(message.as_ref());
-        Self { next, reason, message, operation: None, poll_limit: None, trace: None }
+        Self { next, cause: Cause::Other, reason, message, operation: None, poll_limit: None, trace: None }
     }
 
     pub fn waiting(reason: &'static str, message: impl AsRef<str>) -> Self {
@@ -77,7 +108,16 @@ impl Problem {
 
     /// A fault in what the user wrote at `path`.
     pub fn invalid(path: impl Display, fault: impl Display) -> Self {
-        Self::terminal("InvalidSpec", format!("{path}: {fault}"))
+        Self::terminal("InvalidSpec", format!("{path}: {fault}")).because(Cause::InvalidInput)
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    /// The same problem in other words.
+    pub fn reworded(&self, message: impl AsRef<str>) -> Self {
+        Self { message: text::message(message.as_ref()), ..self.clone() }
     }
 
     pub fn during(self, operation: &'static str) -> Self {
@@ -99,9 +139,9 @@ impl Problem {
 
 /// Collects the faults in an object by field path, so that one message can name them all.
 #[derive(Debug, Default)]
-pub struct Findings(Vec<String>);
+pub struct FieldErrors(Vec<String>);
 
-impl Findings {
+impl FieldErrors {
     pub fn add(&mut self, path: impl Display, fault: impl Display) {
         self.0.push(format!("{path}: {fault}"));
     }
@@ -115,6 +155,6 @@ impl Findings {
         if self.0.is_empty() {
             return Ok(());
         }
-        Err(Problem::terminal("InvalidSpec", text::some_of(self.0, "; ")))
+        Err(Problem::terminal("InvalidSpec", text::some_of(self.0, "; ")).because(Cause::InvalidInput))
     }
 }

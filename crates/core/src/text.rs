@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use anyhow::Chain;
+use itertools::Itertools;
+
 /// The API server's limit on an Event's note. Conditions and log lines keep to it too.
 const MESSAGE_BYTES: usize = 1024;
 const QUOTE_BYTES: usize = 200;
@@ -20,8 +23,7 @@ pub fn quote(text: &str) -> String {
 
 /// Every item, with `separator` between them.
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(separator)
+    items.into_iter().join(separator)
 }
 
 /// The first few items, and how many more there are.
@@ -60,14 +62,7 @@ pub fn comma_list(text: &str) -> impl Iterator<Item = &str> {
 
 /// An error and its causes, without those that an outer message already repeats.
 pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut chain = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
-        let cause = cause.to_string();
-        if !chain.contains(&cause) {
-            chain = format!("{chain}: {cause}");
-        }
-    }
-    chain
+    Chain::new(error).map(ToString::to_string).dedup_by(|outer, inner| outer.contains(inner)).join(": ")
 }
 
 fn truncate(mut text: String, bytes: usize) -> String {

@@ -2,27 +2,25 @@
 //!
 //! `route` decides. This file keeps the watches that it decides from.
 
-mod place;
 mod route;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use hawser_core::{
-    App, Cache, Key, Presence, Problem, Waker,
+    App, Cache, Key, Presence, Problem, Trigger,
     aws::{AccountId, Region},
     conditions::{Condition, Truth},
     controls::Annotations,
 };
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::ResourceExt;
-pub use place::{Access, Place, parse_endpoint};
 pub use route::Rules;
-use route::{ACCOUNT_MAP, Applicant, Directory, TEAM_MAP};
+use route::{ACCOUNT_MAP, Directory, SelectorInput, TEAM_MAP};
 
 use crate::{
     ack,
     api::{IAMRoleSelector, Reporting},
-    cloud::Ram,
+    cloud::{Access, AccountRegion, Ram},
 };
 
 pub struct Accounts {
@@ -33,9 +31,9 @@ pub struct Accounts {
     selectors: Cache<IAMRoleSelector>,
 }
 
-/// What is settled about an object's place already.
+/// What is settled about an object's account and region already.
 #[derive(Default)]
-pub struct Home {
+pub struct RecordedLocation {
     pub account: Option<AccountId>,
     pub region: Option<Region>,
 }
@@ -52,27 +50,32 @@ impl Accounts {
         Arc::new(Self { ram: Arc::new(ram), rules, namespaces: app.namespaces(), maps, selectors })
     }
 
-    pub fn wake_on_change(&self, waker: &Waker) {
-        waker.follow_with_all(&self.maps, |one, other| one.data == other.data);
-        waker.follow_with_all(&self.selectors, |one, other| one.spec == other.spec);
+    pub fn enqueue_on_change(&self, trigger: &Trigger) {
+        trigger.watch_all(&self.maps, |one, other| one.data == other.data);
+        trigger.watch_all(&self.selectors, |one, other| one.spec == other.spec);
     }
 
-    pub fn place<K: Reporting>(&self, object: &K, namespace: &Annotations, home: Home) -> Result<Place, Problem> {
+    pub fn scope<K: Reporting>(
+        &self,
+        object: &K,
+        namespace: &Annotations,
+        location: RecordedLocation,
+    ) -> Result<AccountRegion, Problem> {
         let unheeded = Annotations::new();
         let namespace = if self.rules.heeds(&object.namespace().unwrap_or_default()) { namespace } else { &unheeded };
-        let region = match home.region {
+        let region = match location.region {
             Some(region) => region,
             None => ack::asked_region(object.annotations(), namespace)?
                 .or_else(|| self.ram.default_region().cloned())
                 .ok_or_else(ack::no_region)?,
         };
         // A user can edit the record, so only the status may lead to a role.
-        let earlier = object.reported_account().filter(|reported| home.account.as_ref() == Some(reported));
+        let earlier = object.reported_account().filter(|reported| location.account.as_ref() == Some(reported));
         let access = match self.selected(object)? {
             Some((_, access)) => access,
             None => self.rules.mapped(namespace, earlier.as_ref(), &self.directory())?,
         };
-        Ok(Place { region, access, endpoint: self.rules.endpoint_for(namespace)? })
+        Ok(AccountRegion { region, access, endpoint: self.rules.endpoint_for(namespace)? })
     }
 
     /// Every role that a map or a selector names.
@@ -91,12 +94,12 @@ impl Accounts {
     }
 
     /// `ACK.IAMRoleSelected`, where a selector matches.
-    pub fn conditions<K: Reporting>(&self, object: &K) -> Vec<Condition> {
+    pub fn role_selected<K: Reporting>(&self, object: &K) -> Option<Condition> {
         let condition = |(name, access): (String, Access)| {
             let message = format!("IAMRoleSelector {name} gives the role {}", access.role()?);
             Some(Condition::new(ack::ROLE_SELECTED, Truth::True, "Selected", &message))
         };
-        self.selected(object).ok().flatten().and_then(condition).into_iter().collect()
+        self.selected(object).ok().flatten().and_then(condition)
     }
 
     fn selected<K: Reporting>(&self, object: &K) -> Result<Option<(String, Access)>, Problem> {
@@ -106,7 +109,7 @@ impl Accounts {
         let name = object.namespace().unwrap_or_default();
         let unseen = || Problem::waiting("NamespaceUnknown", format!("waiting for the labels of namespace {name}"));
         let namespace = self.namespaces.get(&Key::new(None, &name)).ok_or_else(unseen)?;
-        let applicant = Applicant {
+        let input = SelectorInput {
             type_: [&K::group(&()), &K::version(&()), &K::kind(&())].map(ToString::to_string),
             labels: object.labels(),
             namespace: &name,
@@ -114,6 +117,6 @@ impl Accounts {
         };
         let selectors =
             self.selectors.select(|key, stored| Some((key.to_string(), stored.decoded().map(|one| one.spec.clone()))));
-        route::selected(&selectors, &applicant)
+        route::selected(&selectors, &input)
     }
 }

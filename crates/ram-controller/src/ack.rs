@@ -1,15 +1,14 @@
-//! ACK's conventions: its annotations and conditions here, and its flags, gates, tags and metrics below.
+//! ACK's conventions: its annotations and conditions here, and its gates, tags and metrics below.
 
-pub mod flags;
 pub mod gates;
 pub mod metrics;
 pub mod tags;
 
 use hawser_core::{
-    Next, Notice, Outcome, Problem,
+    Cause, Managed, Next, Options, Outcome, Problem, Upstream,
     aws::Region,
     conditions::{Condition, READY, Truth},
-    controls::{self, Annotations, DeletionPolicy, PeerPolicy},
+    controls::{self, Annotations, DeletionPolicy, UpstreamPolicy},
     text,
 };
 use serde::Serialize;
@@ -29,7 +28,7 @@ const RECOVERABLE: &str = "ACK.Recoverable";
 const ADVISORY: &str = "ACK.Advisory";
 pub const REFERENCES_RESOLVED: &str = "ACK.ReferencesResolved";
 pub const ROLE_SELECTED: &str = "ACK.IAMRoleSelected";
-pub const CONDITIONS: &[&str] = &[SYNCED, TERMINAL, RECOVERABLE, ADVISORY, REFERENCES_RESOLVED, ROLE_SELECTED];
+const CONDITIONS: &[&str] = &[SYNCED, TERMINAL, RECOVERABLE, ADVISORY, REFERENCES_RESOLVED, ROLE_SELECTED];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 pub enum AdoptionPolicy {
@@ -54,16 +53,6 @@ pub fn given(value: Option<&String>) -> Option<&str> {
 
 pub fn is_read_only(object: &Annotations) -> Result<bool, Problem> {
     controls::is_true(object, READ_ONLY)
-}
-
-/// As in ACK, anything but exactly `delete` retains. So does being read-only, or possibly so.
-pub fn deletion_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy {
-    let read = |value: &String| if value == "delete" { DeletionPolicy::Delete } else { DeletionPolicy::Retain };
-    let read_only = (is_read_only(object) != Ok(false)).then_some(DeletionPolicy::Retain);
-    PeerPolicy {
-        object: object.get(DELETION_POLICY).map(read).max(read_only),
-        namespace: namespace.get(NAMESPACE_DELETION_POLICY).map(read),
-    }
 }
 
 /// The region that the object or else its namespace asks for.
@@ -106,26 +95,51 @@ pub fn not_allowed(what: &str, flag: &str) -> Problem {
     )
 }
 
-pub fn conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {
-    let mut conditions = match outcome {
-        Ok(ready) => vec![Condition::new(SYNCED, Truth::True, ready.reason, &ready.message)],
-        Err(Problem { next, reason, message, .. }) => {
-            let (synced, class) = match next {
-                Next::Waiting => (Truth::False, None),
-                Next::Blocked => (Truth::False, Some(RECOVERABLE)),
-                Next::Retry => (Truth::Unknown, Some(RECOVERABLE)),
-                Next::Terminal => (Truth::False, Some(TERMINAL)),
-            };
-            let classed = class.into_iter().flat_map(|class| {
-                [
-                    Condition::new(class, Truth::True, reason, message),
-                    Condition::new(READY, Truth::False, class, message),
-                ]
-            });
-            [Condition::new(SYNCED, synced, reason, message)].into_iter().chain(classed).collect()
+/// `ACK.Advisory`: worth showing in status, though it does not make the object unready.
+pub fn advisory(reason: &str, message: &str) -> Condition {
+    Condition::new(ADVISORY, Truth::True, reason, &text::message(message))
+}
+
+/// The options of every kind that ACK has.
+pub fn options<M: Managed>() -> Options<M> {
+    Options { upstream: &Ack, condition_types: CONDITIONS, ..Options::default() }
+}
+
+struct Ack;
+
+impl Upstream for Ack {
+    /// As in ACK, anything but exactly `delete` retains. So does being read-only, or possibly so.
+    fn deletion_policy(&self, object: &Annotations, namespace: &Annotations) -> UpstreamPolicy {
+        let read = |value: &String| if value == "delete" { DeletionPolicy::Delete } else { DeletionPolicy::Retain };
+        let read_only = (is_read_only(object) != Ok(false)).then_some(DeletionPolicy::Retain);
+        UpstreamPolicy {
+            object: object.get(DELETION_POLICY).map(read).max(read_only),
+            namespace: namespace.get(NAMESPACE_DELETION_POLICY).map(read),
         }
-    };
-    conditions
-        .extend(advisory.map(|advisory| Condition::new(ADVISORY, Truth::True, advisory.reason, &advisory.message)));
-    conditions
+    }
+
+    fn conditions(&self, outcome: &Outcome) -> Vec<Condition> {
+        let Problem { next, cause, reason, message, .. } = match outcome {
+            Ok(ready) => return vec![Condition::new(SYNCED, Truth::True, ready.reason, &ready.message)],
+            Err(problem) => problem,
+        };
+        let (synced, class) = match next {
+            Next::Waiting => (Truth::False, None),
+            Next::Blocked => (Truth::False, Some(RECOVERABLE)),
+            Next::Retry => (Truth::Unknown, Some(RECOVERABLE)),
+            Next::Terminal => (Truth::False, Some(TERMINAL)),
+        };
+        let resolved = match cause {
+            Cause::ReferenceStalled => Some(Truth::False),
+            Cause::ReferenceNotReady => Some(Truth::Unknown),
+            _ => None,
+        };
+        let conditions = [
+            Some(Condition::new(SYNCED, synced, reason, message)),
+            class.map(|class| Condition::new(class, Truth::True, reason, message)),
+            class.map(|class| Condition::new(READY, Truth::False, class, message)),
+            resolved.map(|truth| Condition::new(REFERENCES_RESOLVED, truth, reason, message)),
+        ];
+        conditions.into_iter().flatten().collect()
+    }
 }

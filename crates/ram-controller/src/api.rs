@@ -10,7 +10,11 @@ mod share;
 
 pub use accepter::{InvitationStatus, ResourceShareAccepter, ResourceShareAccepterStatus};
 pub use export::{FieldExport, FieldExportSpec};
-use hawser_core::{Object, aws::AccountId, conditions::Condition};
+use hawser_core::{
+    Object,
+    aws::AccountId,
+    conditions::{CommonStatus, Condition},
+};
 pub use permission::{Permission, PermissionSpec, PermissionStatus};
 use schemars::JsonSchema;
 pub use selector::{IAMRoleSelector, IAMRoleSelectorSpec};
@@ -19,30 +23,31 @@ pub use share::{AssociationStatus, ResourceShare, ResourceShareSpec, ResourceSha
 
 /// A kind that stands for something in RAM.
 pub trait Reporting: Object {
-    fn common(&self) -> Option<&CommonStatus>;
+    fn ack_status(&self) -> Option<&AckStatus>;
 
     fn reported_arn(&self) -> Option<&str> {
-        self.common()?.ack_resource_metadata.as_ref()?.arn.as_deref()
+        self.ack_status()?.ack_resource_metadata.as_ref()?.arn.as_deref()
     }
 
     fn reported_account(&self) -> Option<AccountId> {
-        AccountId::parse(&self.common()?.ack_resource_metadata.as_ref()?.owner_account_id).ok()
+        AccountId::parse(&self.ack_status()?.ack_resource_metadata.as_ref()?.owner_account_id).ok()
     }
 
     /// The condition of this type, if it is true of the present generation.
     fn holds(&self, type_: &str) -> Option<&Condition> {
         let is_current = |seen| Some(seen) == self.meta().generation;
-        let mut conditions = self.common()?.conditions.iter();
-        conditions
-            .find(|one| one.type_ == type_ && one.status == "True" && one.observed_generation.is_none_or(is_current))
+        self.ack_status()?
+            .common
+            .condition(type_)
+            .filter(|one| one.is_true() && one.observed_generation.is_none_or(is_current))
     }
 }
 
 macro_rules! reporting {
     ($($kind:ty),+) => {$(
         impl Reporting for $kind {
-            fn common(&self) -> Option<&CommonStatus> {
-                Some(&self.status.as_ref()?.common)
+            fn ack_status(&self) -> Option<&AckStatus> {
+                Some(&self.status.as_ref()?.ack)
             }
         }
     )+};
@@ -53,18 +58,14 @@ reporting!(Permission, ResourceShare, ResourceShareAccepter);
 // The part of status that every kind has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct CommonStatus {
+pub struct AckStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ack_resource_metadata: Option<ResourceMetadata>,
-    /// Ready, Reconciling, Stalled and Paused, and ACK's conditions.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub conditions: Vec<Condition>,
-    /// The generation of the object that this status describes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub observed_generation: Option<i64>,
+    #[serde(flatten)]
+    pub common: CommonStatus,
 }
 
-impl From<ResourceMetadata> for CommonStatus {
+impl From<ResourceMetadata> for AckStatus {
     fn from(metadata: ResourceMetadata) -> Self {
         Self { ack_resource_metadata: Some(metadata), ..Self::default() }
     }

@@ -1,25 +1,25 @@
 //! The RAM clients, and what all kinds have in common when they call.
 
+mod account_region;
+
 use std::{collections::HashMap, sync::Arc};
 
+pub use account_region::{Access, AccountRegion, parse_endpoint};
 use aws_sdk_ram::{
     Client,
     primitives::DateTime,
     types::{self, ResourceOwner, ResourceShareAssociationStatus},
 };
 use hawser_core::{
-    Finding, Problem,
+    CheckResult, Problem,
     aws::{AccountId, Aws, CallError, Region, Service},
+    cloud::CloudError,
     tags::Tags,
 };
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 
-use crate::{
-    accounts::{Access, Place},
-    ack,
-    arn::RamArn,
-};
+use crate::{ack, arn::RamArn};
 
 /// The largest page that RAM serves.
 pub const PAGE_SIZE: i32 = 500;
@@ -37,7 +37,6 @@ macro_rules! list_all {
         $session.calls.list($operation, call, |page| (page.$field.map(excerpts), page.next_token)).await
     }};
 }
-pub(crate) use list_all;
 
 /// A field of a reply, without which the call counts as failed.
 macro_rules! require {
@@ -45,6 +44,8 @@ macro_rules! require {
         $session.calls.require($operation, stringify!($field), $reply.$field)
     };
 }
+
+pub(crate) use list_all;
 pub(crate) use require;
 
 /// By ARN, whether each permission of AWS's that was seen is its resource type's default.
@@ -52,7 +53,7 @@ pub type TypeDefaults = Arc<Mutex<HashMap<String, bool>>>;
 
 pub struct Ram {
     aws: Aws,
-    clients: Mutex<HashMap<Place, (Client, Service, TypeDefaults)>>,
+    clients: Mutex<HashMap<AccountRegion, (Client, Service, TypeDefaults)>>,
 }
 
 /// RAM in one region, as one account.
@@ -73,17 +74,17 @@ impl Ram {
         self.aws.default_region()
     }
 
-    pub async fn examine_identity(&self, region: &Region) -> (String, Finding) {
-        self.aws.examine_identity(region).await
+    pub async fn check_identity(&self, region: &Region) -> (String, CheckResult) {
+        self.aws.check_identity(region).await
     }
 
     pub fn own_account(&self) -> Option<&AccountId> {
         self.aws.known_account()
     }
 
-    pub async fn session(&self, place: &Place) -> Result<Session, Problem> {
-        let (aws, region) = (&self.aws, &place.region);
-        let role = match &place.access {
+    pub async fn session(&self, scope: &AccountRegion) -> Result<Session, Problem> {
+        let (aws, region) = (&self.aws, &scope.region);
+        let role = match &scope.access {
             Access::Either(role) if aws.account(region).await? == role.account => None,
             access => access.role(),
         };
@@ -92,18 +93,12 @@ impl Ram {
             None => aws.account(region).await?,
         };
         let connect = || {
-            let shared = role.map_or_else(|| aws.config_for("RAM", region), |role| aws.config_as(role, "RAM", region));
-            let mut config = aws_sdk_ram::config::Builder::from(&shared);
-            if let Some(url) = &place.endpoint {
-                config = config.endpoint_url(url);
-            }
-            (
-                Client::from_conf(config.build()),
-                aws.service("ram").witnessed_by(ack::metrics::count).paced(),
-                Arc::default(),
-            )
+            let url = scope.endpoint.as_deref();
+            let config =
+                role.map_or_else(|| aws.config_for("RAM", region, url), |role| aws.config_as(role, "RAM", region, url));
+            (Client::new(&config), aws.service("ram").observed_by(ack::metrics::count).rate_limited(), Arc::default())
         };
-        let (client, calls, type_defaults) = self.clients.lock().entry(place.clone()).or_insert_with(connect).clone();
+        let (client, calls, type_defaults) = self.clients.lock().entry(scope.clone()).or_insert_with(connect).clone();
         Ok(Session { client, calls, account, region: region.clone(), type_defaults })
     }
 }
@@ -225,8 +220,7 @@ pub fn classify(error: CallError) -> Problem {
         error.into_terminal("correct the spec, since this call is not repeated until something changes")
     } else if error.is(&["ResourceShareLimitExceeded", "PermissionLimitExceeded"]) {
         let fix = "ask AWS for a higher quota or use less; invitations count until they are answered or expire";
-        let problem = Problem::from(error);
-        Problem { operation: problem.operation, ..Problem::retry("QuotaExceeded", format!("{problem}; {fix}")) }
+        error.into_retry("QuotaExceeded", fix)
     } else {
         error.into()
     }

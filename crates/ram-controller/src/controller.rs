@@ -3,27 +3,23 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    App, Controller, Peer, Presence, Settings,
+    App, Controller, Kind, Presence, Settings, UpstreamController,
     aws::{Aws, AwsFlags},
-    crd,
     tags::TagPolicy,
     text,
 };
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
-    accept,
+    accept::{self, AccepterReconciler},
     accounts::Accounts,
-    ack::{
-        flags::{self, AckFlags, Kind},
-        tags::TagRules,
-    },
-    api::{Permission, ResourceShare, ResourceShareAccepter},
-    checkup,
+    ack::tags::TagRules,
+    api::ResourceShareAccepter,
     cloud::Ram,
+    doctor,
     export::{self, Sources},
-    permission,
-    share::{self, References},
+    flags::{self, AckFlags, AckKind},
+    permission::{self, PermissionReconciler},
+    share::{self, References, ShareReconciler},
 };
 
 pub struct RamController;
@@ -43,7 +39,7 @@ impl Controller for RamController {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
 
-    const PEER: Option<Peer> = Some(Peer {
+    const UPSTREAM: Option<UpstreamController> = Some(UpstreamController {
         name: "ACK's RAM controller",
         image: "aws-controllers-k8s/ram-controller",
         settings: &[],
@@ -57,11 +53,11 @@ impl Controller for RamController {
         command.mut_args(flags::alias)
     }
 
-    fn crds() -> Vec<CustomResourceDefinition> {
+    fn kinds() -> Vec<Kind> {
         vec![
-            crd::definition::<ResourceShare>(),
-            crd::definition::<ResourceShareAccepter>(),
-            crd::definition::<Permission>(),
+            Kind::with_crd::<ShareReconciler>(),
+            Kind::with_crd::<AccepterReconciler<ResourceShareAccepter>>(),
+            Kind::with_crd::<PermissionReconciler>(),
         ]
     }
 
@@ -85,25 +81,24 @@ impl Controller for RamController {
         }
         let serves = |kind| !left_out.contains(&kind);
 
-        let aws = Aws::load(&aws, app.settings()).await?.with_sts_endpoint(ack.sts_endpoint()?);
+        let aws = Aws::load(&aws, app.settings().call_timeout).await?.with_sts_endpoint(ack.sts_endpoint()?);
         let aws = aws.with_external_id(crate::ack::given(ack.role_external_id.as_ref()).map(str::to_owned));
         let accounts = Accounts::watch(app, Ram::new(aws), ack.rules()?);
         let cluster = app.settings().cluster_name().map(str::to_owned);
         let tags = TagRules { policy: tags, templates: ack.tag_templates()?, cluster };
         // What is left out is not watched either, since ACK's role may not allow it.
-        let shares = if serves(Kind::ResourceShare) { app.watch(Presence::Required) } else { app.unwatched() };
+        let shares = if serves(AckKind::ResourceShare) { app.watch(Presence::Required) } else { app.unwatched() };
         // ACK's chart, which may own the CRDs, has no such kind.
         let accepters =
-            if serves(Kind::ResourceShareAccepter) { app.watch(Presence::Optional) } else { app.unwatched() };
-        let is_referred_to = serves(Kind::ResourceShare);
+            if serves(AckKind::ResourceShareAccepter) { app.watch(Presence::Optional) } else { app.unwatched() };
+        let is_referred_to = serves(AckKind::ResourceShare);
         let permissions =
-            if serves(Kind::Permission) || is_referred_to { app.watch(Presence::Optional) } else { app.unwatched() };
+            if serves(AckKind::Permission) || is_referred_to { app.watch(Presence::Optional) } else { app.unwatched() };
 
-        let references =
-            References { permissions: permissions.clone(), may_cross_namespaces: ack.enable_cross_namespace };
+        let references = References::new(&permissions, ack.enable_cross_namespace);
         share::wire(app, &accounts, &tags, &shares, references);
         accept::wire(app, &accounts, &accepters, &shares);
-        if serves(Kind::Permission) {
+        if serves(AckKind::Permission) {
             permission::wire(app, &accounts, &tags, &permissions);
         }
         if ack.enable_field_export {
@@ -111,16 +106,12 @@ impl Controller for RamController {
         }
         app.probe(move || {
             let (accounts, left_out) = (Arc::clone(&accounts), left_out.clone());
-            async move { checkup::examine(&accounts, &left_out).await }
+            async move { doctor::check(&accounts, &left_out).await }
         });
         Ok(())
     }
 
-    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<()> {
-        app.release::<ResourceShare>(share::FINALIZER, |_| true);
-        app.release::<ResourceShareAccepter>(accept::FINALIZER, |_| true);
-        app.release::<Permission>(permission::FINALIZER, |_| true);
-        export::wire_release(app).await;
-        Ok(())
+    async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<Vec<Kind>> {
+        Ok(export::kind_to_release(app).await.into_iter().collect())
     }
 }

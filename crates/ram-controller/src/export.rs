@@ -8,4 +8,4 @@ mod plan;
 mod reconcile;
 mod target;
 
-pub use reconcile::{Sources, wire, wire_release};
+pub use reconcile::{Sources, kind_to_release, wire};

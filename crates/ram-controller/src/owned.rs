@@ -1,20 +1,20 @@
 //! What shares and permissions have in common: each is made, adopted, taken over or only watched
 //! by one object, and nothing is written until the evidence says which.
 
-mod keeper;
+mod context;
+mod management;
+mod ownership;
 mod record;
-mod stance;
-mod standing;
 
+pub use context::{Evidence, Lookup, OwnedKind, OwnedResourceContext, plan_input};
 use hawser_core::{
     aws::{AccountId, Region},
     tags::Tags,
 };
-pub use keeper::{Clues, Keeper, Keeps};
-pub use record::{Origin, Record};
+pub use management::{ManagementPolicy, Target};
+pub use ownership::{PlanInput, Shown};
+pub use record::{Origin, Record, fail_create};
 use serde::{Serialize, de::DeserializeOwned};
-pub use stance::{Stance, Target};
-pub use standing::{Shown, Situation, Standing};
 
 use crate::arn::RamArn;
 

@@ -1,7 +1,7 @@
 //! A customer managed permission, and its versions.
 //!
 //! A new version becomes the default, but a share keeps the one that it has. Each managed share
-//! moves itself, in its own pass; a permission only prunes what they leave behind.
+//! moves itself, in its own reconcile; a permission only prunes what they leave behind.
 
 mod cloud;
 mod desired;
@@ -11,6 +11,4 @@ mod reconcile;
 mod status;
 mod step;
 
-pub use reconcile::wire;
-
-pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/Permission";
+pub use reconcile::{PermissionReconciler, wire};

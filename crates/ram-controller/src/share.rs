@@ -12,7 +12,7 @@ mod step;
 
 #[cfg(test)]
 pub use model::Share;
-pub use reconcile::wire;
+pub use reconcile::{ShareReconciler, wire};
 pub use references::References;
 
 pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/ResourceShare";

@@ -26,11 +26,6 @@ impl ResourceArn {
         }
     }
 
-    /// Whether `value` is this ARN, however it was pasted.
-    pub fn is(&self, value: &str) -> bool {
-        Self::parse(value).is_ok_and(|other| other == *self)
-    }
-
     pub fn as_str(&self) -> &str {
         &self.text
     }

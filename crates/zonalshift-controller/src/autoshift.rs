@@ -5,4 +5,4 @@ mod desired;
 mod plan;
 mod reconcile;
 
-pub use reconcile::wire;
+pub use reconcile::{AutoshiftReconciler, wire};

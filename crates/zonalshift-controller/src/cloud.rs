@@ -1,6 +1,6 @@
 //! The ARC client, and the one read that all three kinds start from.
 
-mod checkup;
+mod doctor;
 mod resource;
 mod zones;
 
@@ -8,9 +8,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use aws_sdk_arczonalshift::{Client, primitives::DateTime, types};
 use hawser_core::{
-    Problem,
+    Cause, ErrorClass, Next, Problem,
     aws::{Aws, CallError, Region, Service},
-    backoff::Ramp,
+    backoff::Backoff,
+    cloud::CloudError,
 };
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
@@ -19,7 +20,6 @@ use zones::Zones;
 
 use crate::{api::ShiftType, arn::ResourceArn, zone::ZoneId};
 
-pub const NOT_MANAGED: &str = "ResourceNotManaged";
 pub const UNREACHABLE: &str = "ArcUnreachable";
 
 pub struct Cloud {
@@ -30,7 +30,7 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn new(aws: Aws, backoff: Ramp) -> Self {
+    pub fn new(aws: Aws, backoff: Backoff) -> Self {
         let aws = Arc::new(aws);
         let (calls, zones) = (aws.service("arc-zonal-shift"), Zones::new(Arc::clone(&aws), backoff));
         Self { aws, clients: Mutex::default(), calls, zones }
@@ -41,7 +41,7 @@ impl Cloud {
     }
 
     pub fn client(&self, arn: &ResourceArn) -> Client {
-        let connect = || Client::new(&self.aws.config_for("ARC Zonal Shift", &arn.region));
+        let connect = || Client::new(&self.aws.config_for("ARC Zonal Shift", &arn.region, None));
         self.clients.lock().entry(arn.region.clone()).or_insert_with(connect).clone()
     }
 
@@ -101,22 +101,31 @@ pub fn timestamp(time: DateTime) -> Timestamp {
     Timestamp::from_second(time.secs()).unwrap_or(Timestamp::MAX)
 }
 
-pub fn is_not_found(error: &CallError) -> bool {
-    error.is(&["ResourceNotFound"])
-}
-
 /// Names the resource, and the fix where there is one.
 pub fn explain(error: CallError, arn: &ResourceArn) -> Problem {
     if error.is(&["Conflict"]) {
         return Problem::waiting("Conflict", format!("{arn}: {error}; reading the resource again"));
     }
-    let (is_not_found, is_denied) = (is_not_found(&error), error.is_denied());
     let problem = if error.is(&["Validation"]) { error.into_terminal("correct the spec") } else { error.into() };
-    let (reason, fix) = match problem.reason {
-        _ if is_not_found => (NOT_MANAGED, format!("; check the ARN, and {}", arn.opt_in())),
-        reason if is_denied => (reason, r#" on Resource "*", since an EKS ARN does not work there"#.to_owned()),
-        "Throttled" | "CloudError" | "CloudUnreachable" => (UNREACHABLE, String::new()),
-        reason => (reason, String::new()),
+    let (reason, fix) = match problem.cause {
+        Cause::Cloud(ErrorClass::NotFound) => ("ResourceNotManaged", format!("; check the ARN, and {}", arn.opt_in())),
+        Cause::Cloud(ErrorClass::AccessDenied) => {
+            (problem.reason, r#" on Resource "*", since an EKS ARN does not work there"#.to_owned())
+        }
+        _ if is_unreachable(&problem) => (UNREACHABLE, String::new()),
+        _ => (problem.reason, String::new()),
     };
-    Problem { operation: problem.operation, ..Problem::new(problem.next, reason, format!("{arn}: {problem}{fix}")) }
+    Problem { reason, ..problem.reworded(format!("{arn}: {problem}{fix}")) }
+}
+
+/// Whether ARC gave no answer about the resource, and may on the next try.
+pub fn is_unreachable(problem: &Problem) -> bool {
+    let is_unanswered =
+        matches!(problem.cause, Cause::Cloud(ErrorClass::Throttled | ErrorClass::Unreachable | ErrorClass::Other));
+    is_unanswered && problem.next == Next::Retry
+}
+
+/// Whether ARC does not know the resource.
+pub fn is_not_managed(problem: &Problem) -> bool {
+    problem.cause == Cause::Cloud(ErrorClass::NotFound)
 }

@@ -4,21 +4,19 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use hawser_core::{
-    Access, App, Cache, Controller, Presence, Settings, Sweeps,
+    Access, App, Cache, Controller, Kind, Presence, Settings,
     aws::{Aws, AwsFlags},
-    crd, parse_duration,
+    parse_duration,
 };
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use crate::{
-    api::{FINALIZER, ZonalAutoshift, ZonalShift, ZonalShiftPolicy},
-    autoshift,
+    api::{ZonalAutoshift, ZonalShift, ZonalShiftPolicy},
+    autoshift::{self, AutoshiftReconciler},
     cloud::Cloud,
-    cluster::{self, Caches, Patience},
-    policy,
+    cluster::{self, Caches, ReleaseTimeouts, SharedState},
+    policy::{self, PolicyReconciler},
     polls::{Poller, Polls},
-    shift,
-    survey::Surveyor,
+    shift::{self, ShiftReconciler},
 };
 
 pub struct ZonalShiftController;
@@ -27,7 +25,7 @@ pub struct ZonalShiftController;
 pub struct Flags {
     #[command(flatten)]
     aws: AwsFlags,
-    /// With plan: rehearse a shift away from this zone, by name or id
+    /// With plan: show what would happen in a shift away from this zone, by name or id
     #[arg(long, value_name = "ZONE", help_heading = "Zonal shift")]
     away_from: Option<String>,
     /// The least time between lifting a fence and releasing its budget and holds
@@ -57,11 +55,11 @@ impl Controller for ZonalShiftController {
             .mut_arg("watch_selectors", |flag| flag.hide(true))
     }
 
-    fn crds() -> Vec<CustomResourceDefinition> {
+    fn kinds() -> Vec<Kind> {
         vec![
-            crd::definition::<ZonalShiftPolicy>(),
-            crd::definition::<ZonalShift>(),
-            crd::definition::<ZonalAutoshift>(),
+            Kind::with_crd::<PolicyReconciler>(),
+            Kind::with_crd::<ShiftReconciler>(),
+            Kind::with_crd::<AutoshiftReconciler>(),
         ]
     }
 
@@ -73,7 +71,7 @@ impl Controller for ZonalShiftController {
         );
         ensure!(
             flags.away_from.is_none() || settings.is_plan,
-            "--away-from rehearses a shift, so it goes with plan; to start one, create a ZonalShift"
+            "--away-from only shows what a shift would do, so it goes with plan; to start one, create a ZonalShift"
         );
         ensure!(
             flags.release_delay <= flags.release_timeout,
@@ -85,24 +83,20 @@ impl Controller for ZonalShiftController {
     async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
         let (policies, shifts) = (app.watch(Presence::Required), app.watch(Presence::Required));
         let autoshifts = app.watch::<ZonalAutoshift>(Presence::Required);
-        let surveyor = enforce(flags, app, policies, &shifts).await?;
-        shift::wire(app, &surveyor, &shifts, &surveyor.polls.sweeps);
-        autoshift::wire(app, &surveyor.cloud, &autoshifts, &surveyor.polls.sweeps);
+        let shared = enforce(flags, app, policies, &shifts).await?;
+        shift::wire(app, &shared, &shifts);
+        autoshift::wire(app, &shared.cloud, &autoshifts, &shared.polls.resyncs);
         app.probe(move || {
-            let surveyor = Arc::clone(&surveyor);
-            async move { surveyor.cloud.examine(&surveyor.follow()).await }
+            let shared = Arc::clone(&shared);
+            async move { shared.cloud.check(&shared.follow()).await }
         });
         Ok(())
     }
 
     /// With no policy in sight, every mark is released in its usual order.
-    async fn wire_release(flags: Flags, app: &mut App) -> anyhow::Result<()> {
+    async fn wire_release(flags: Flags, app: &mut App) -> anyhow::Result<Vec<Kind>> {
         let (policies, shifts) = (app.unwatched(), app.unwatched());
-        enforce(flags, app, policies, &shifts).await?;
-        app.release::<ZonalShiftPolicy>(FINALIZER, |_| true);
-        app.release::<ZonalShift>(FINALIZER, |_| true);
-        app.release::<ZonalAutoshift>(FINALIZER, |_| true);
-        Ok(())
+        enforce(flags, app, policies, &shifts).await.map(|_| Vec::new())
     }
 }
 
@@ -112,8 +106,9 @@ async fn enforce(
     app: &mut App,
     policies: Cache<ZonalShiftPolicy>,
     shifts: &Cache<ZonalShift>,
-) -> anyhow::Result<Arc<Surveyor>> {
-    let cloud = Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings()).await?, app.settings().backoff()));
+) -> anyhow::Result<Arc<SharedState>> {
+    let cloud =
+        Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings().call_timeout).await?, app.settings().backoff()));
     let caches = Caches {
         nodes: app.watch_related(Presence::Required, None),
         pools: app.watch_related(Presence::Optional, None),
@@ -122,18 +117,20 @@ async fn enforce(
     app.needs(&Access::to::<cluster::Node>(&["get", "patch"]));
     app.needs(&Access::to::<cluster::NodePool>(&["get", "patch"]));
 
-    let poller = Poller { cloud: Arc::clone(&cloud), policies: policies.clone(), shifts: shifts.clone() };
-    let surveyor = Arc::new(Surveyor {
-        polls: Polls::new(Sweeps::new(poller, app.settings()), app.step_down(), flags.step_down_after),
+    let (for_policies, for_shifts) = (policy::poll_interval(&policies), shift::poll_interval(shifts));
+    let interval = Box::new(move |arn: &_| for_policies(arn).into_iter().chain(for_shifts(arn)).min());
+    let poller = Poller { cloud: Arc::clone(&cloud), interval };
+    let shared = Arc::new(SharedState {
+        polls: Polls::new(app.resyncs(poller), app.step_down(), flags.step_down_after),
         cloud,
         policies,
         caches,
         journal: parking_lot::Mutex::default(),
-        patience: Patience { delay: flags.release_delay, timeout: flags.release_timeout },
-        is_rehearsal: app.settings().is_rehearsal(),
+        timeouts: ReleaseTimeouts { delay: flags.release_delay, timeout: flags.release_timeout },
+        is_preview: app.settings().is_preview(),
         steps_due: 0.into(),
     });
-    let policy_waker = policy::wire(app, &surveyor);
-    cluster::wire(app, &surveyor, policy_waker, flags.away_from);
-    Ok(surveyor)
+    let policies = policy::wire(app, &shared);
+    cluster::wire(app, &shared, policies, flags.away_from);
+    Ok(shared)
 }

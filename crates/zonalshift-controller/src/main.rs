@@ -4,8 +4,8 @@
 //! `cluster` takes all policies together, and is the only writer of Nodes and `NodePool`s.
 //!
 //! ```text
-//! ARC ─ polls ─┬─ survey ─┬─ policy  ─> status, Events
-//! watches ─────┘          └─ cluster ─> Node and NodePool patches
+//! ARC ─ polls ─┬─ snapshot ─┬─ policy  ─> status, Events
+//! watches ─────┘            └─ cluster ─> Node and NodePool patches
 //! ```
 
 mod api;
@@ -17,7 +17,6 @@ mod controller;
 mod policy;
 mod polls;
 mod shift;
-mod survey;
 mod zone;
 
 fn main() -> std::process::ExitCode {

@@ -1,4 +1,4 @@
-//! One poll of ARC for each resource, however many objects name it. Each is a sweep of the core's.
+//! One poll of ARC for each resource, however many objects name it. Each is a resync of the core's.
 
 use std::{
     collections::HashMap,
@@ -8,23 +8,19 @@ use std::{
 
 use futures::future::join_all;
 use hawser_core::{
-    Cache, Lister, Problem, StepDown, Sweep, Sweeps,
+    Cause, ErrorClass, Lister, Problem, Resyncs, StepDown, Subscription,
     metrics::{self, Gauge, Labelled},
 };
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    api::{ZonalShift, ZonalShiftPolicy},
     arn::ResourceArn,
-    cloud::{Cloud, Resource, UNREACHABLE},
-    policy::{self, Heard},
-    shift,
+    cloud::{Cloud, Resource, is_unreachable},
 };
 
-const SHIFT_INTERVAL: Duration = Duration::from_secs(30);
 /// How long ARC's first answer waits for the zones' names. Nodes' labels can stand in for them.
-const ZONES_PATIENCE: Duration = Duration::from_secs(2);
+const ZONES_TIMEOUT: Duration = Duration::from_secs(2);
 
 static LAST_SUCCESS: LazyLock<Labelled<Gauge, 1>> = LazyLock::new(|| {
     metrics::gauge(
@@ -34,10 +30,12 @@ static LAST_SUCCESS: LazyLock<Labelled<Gauge, 1>> = LazyLock::new(|| {
     )
 });
 
+type Interval = Box<dyn Fn(&ResourceArn) -> Option<Duration> + Send + Sync>;
+
 pub struct Poller {
     pub cloud: Arc<Cloud>,
-    pub policies: Cache<ZonalShiftPolicy>,
-    pub shifts: Cache<ZonalShift>,
+    /// How often the objects that name a resource want it polled.
+    pub interval: Interval,
 }
 
 impl Lister for Poller {
@@ -51,35 +49,38 @@ impl Lister for Poller {
     }
 
     fn interval(&self, arn: &ResourceArn) -> Option<Duration> {
-        let policies = self.policies.select(|_, policy| {
-            let policy = policy::desired(&policy.decoded()?.spec).ok()?;
-            policy.arns.contains(arn).then_some(policy.poll_interval)
-        });
-        let shifts = self.shifts.all(|shift| arn.is(&shift.spec.resource_arn) && !shift::has_ended(shift));
-        policies.into_iter().chain(shifts.first().map(|_| SHIFT_INTERVAL)).min()
+        (self.interval)(arn)
     }
+}
+
+/// What this process has had from ARC. Both are None until it has asked.
+#[derive(Clone, Debug, Default)]
+pub struct PollResult {
+    pub answer: Option<Resource>,
+    /// Why the last poll failed, if it did.
+    pub failure: Option<Problem>,
 }
 
 /// The polls that policies need.
 pub struct Polls {
-    pub sweeps: Arc<Sweeps<Poller>>,
+    pub resyncs: Arc<Resyncs<Poller>>,
     followed: Mutex<HashMap<ResourceArn, Followed>>,
     step_down: StepDown,
     step_down_after: Duration,
-    blind_since: Mutex<Option<Instant>>,
+    cut_off_since: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone)]
 struct Followed {
-    sweep: Arc<Sweep<Poller>>,
+    subscription: Arc<Subscription<Poller>>,
     /// The tries that it had made for others. Their answers may be minutes old.
     earlier_tries: u64,
     revision: String,
 }
 
 impl Polls {
-    pub fn new(sweeps: Arc<Sweeps<Poller>>, step_down: StepDown, step_down_after: Duration) -> Self {
-        Self { sweeps, followed: Mutex::default(), step_down, step_down_after, blind_since: Mutex::default() }
+    pub fn new(resyncs: Arc<Resyncs<Poller>>, step_down: StepDown, step_down_after: Duration) -> Self {
+        Self { resyncs, followed: Mutex::default(), step_down, step_down_after, cut_off_since: Mutex::default() }
     }
 
     /// Polls these resources from now on, and no others. One is polled at once when its revision changes.
@@ -90,14 +91,14 @@ impl Polls {
             LAST_SUCCESS.remove([arn.as_str()]);
         }
         for (arn, latest) in revisions {
-            let Followed { sweep, revision, .. } = followed.entry(arn.clone()).or_insert_with(|| {
-                let sweep = self.sweeps.subscribe(arn);
-                Followed { earlier_tries: sweep.tries(), sweep, revision: String::new() }
+            let Followed { subscription, revision, .. } = followed.entry(arn.clone()).or_insert_with(|| {
+                let subscription = self.resyncs.subscribe(arn);
+                Followed { earlier_tries: subscription.tries(), subscription, revision: String::new() }
             });
-            if std::mem::replace(revision, latest.clone()) != *latest && sweep.tries() > 0 {
-                self.sweeps.hasten(arn);
+            if std::mem::replace(revision, latest.clone()) != *latest && subscription.tries() > 0 {
+                self.resyncs.resync_now(arn);
             }
-            let last_success = sweep.latest().map_or(0, |latest| latest.listing.read_at.as_second());
+            let last_success = subscription.latest().map_or(0, |latest| latest.listing.read_at.as_second());
             LAST_SUCCESS.with([arn.as_str()]).set(last_success);
         }
     }
@@ -106,32 +107,34 @@ impl Polls {
     pub async fn until_asked(&self, cloud: &Cloud, arns: &[ResourceArn]) {
         let asked = arns.iter().map(|arn| async move {
             if cloud.zones.of(&arn.region).is_none() {
-                drop(timeout(ZONES_PATIENCE, cloud.zones.load(&arn.region)).await);
+                drop(timeout(ZONES_TIMEOUT, cloud.zones.load(&arn.region)).await);
             }
             let followed = self.followed.lock().get(arn).cloned();
-            if let Some(Followed { sweep, earlier_tries, .. }) = followed {
-                sweep.until_tried(earlier_tries + 1).await;
+            if let Some(Followed { subscription, earlier_tries, .. }) = followed {
+                subscription.until_tried(earlier_tries + 1).await;
             }
         });
         join_all(asked).await;
     }
 
-    pub fn heard(&self, arn: &ResourceArn) -> Heard {
+    pub fn last_poll(&self, arn: &ResourceArn) -> PollResult {
         let followed = self.followed.lock();
-        let asked = followed.get(arn).filter(|followed| followed.sweep.tries() > followed.earlier_tries);
-        asked.map_or_else(Heard::default, |Followed { sweep, .. }| Heard {
-            answer: sweep.latest().map(|latest| latest.listing.clone()),
-            failure: sweep.failure(),
+        let asked = followed.get(arn).filter(|followed| followed.subscription.tries() > followed.earlier_tries);
+        asked.map_or_else(PollResult::default, |Followed { subscription, .. }| PollResult {
+            answer: subscription.latest().map(|latest| latest.listing.clone()),
+            failure: subscription.failure(),
         })
     }
 
     /// A leader that reaches ARC for no resource may itself be in the failed zone. A 403 or a 404
     /// shows that it does reach ARC, and another replica would fare no better.
-    pub fn step_down_if_blind(&self) {
+    pub fn step_down_if_cut_off(&self) {
         let is_cut_off = |followed: &Followed| {
-            followed.sweep.failure().is_some_and(|problem| [UNREACHABLE, "NoCredentials"].contains(&problem.reason))
+            followed.subscription.failure().is_some_and(|problem| {
+                is_unreachable(&problem) || problem.cause == Cause::Cloud(ErrorClass::NoCredentials)
+            })
         };
-        let (followed, mut since) = (self.followed.lock(), self.blind_since.lock());
+        let (followed, mut since) = (self.followed.lock(), self.cut_off_since.lock());
         if followed.is_empty() || !followed.values().all(is_cut_off) {
             *since = None;
         } else if since.get_or_insert_with(Instant::now).elapsed() >= self.step_down_after {

@@ -10,4 +10,4 @@ mod plan;
 mod reconcile;
 mod status;
 
-pub use reconcile::{has_ended, wire};
+pub use reconcile::{ShiftReconciler, poll_interval, wire};

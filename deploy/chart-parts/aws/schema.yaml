@@ -12,9 +12,3 @@ properties:
           secretName: { $ref: "#/definitions/text" }
           secretKey: { $ref: "#/definitions/text" }
           profile: { $ref: "#/definitions/text" }
-  crds:
-    type: object
-    additionalProperties: false
-    properties:
-      enabled: { $ref: "#/definitions/switch" }
-      skip: { $ref: "#/definitions/words" }

@@ -9,9 +9,3 @@ aws:
     secretName: ""
     secretKey: credentials
     profile: default
-
-# They are upgraded with the chart, and stay after an uninstall or a prune.
-crds:
-  enabled: true
-  # Names of those that another chart is to keep.
-  skip: []

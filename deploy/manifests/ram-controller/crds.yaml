@@ -180,7 +180,8 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's
+                  own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -360,7 +361,8 @@ spec:
                 - region
                 type: object
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's
+                  own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -534,7 +536,8 @@ spec:
                 - region
                 type: object
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's
+                  own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:

@@ -259,7 +259,7 @@ spec:
             properties:
               conditions:
                 description: Ready, Reconciling, Stalled and Paused, and the kind's
-                  own.
+                  own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -513,7 +513,7 @@ spec:
             properties:
               conditions:
                 description: Ready, Reconciling, Stalled and Paused, and the kind's
-                  own.
+                  own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -716,7 +716,7 @@ spec:
                 type: string
               conditions:
                 description: Ready, Reconciling, Stalled and Paused, and the kind's
-                  own.
+                  own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:

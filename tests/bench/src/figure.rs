@@ -57,11 +57,11 @@ impl Figure {
         Self::at_most(name, real(count), real(limit), Unit::Count)
     }
 
-    pub fn against_floor(name: impl Display, time: Duration, floor: Duration, limit: f64) -> Self {
-        Self::at_most(name, time.div_duration_f64(floor), limit, Unit::Times).noting(format_args!(
+    pub fn against_baseline(name: impl Display, time: Duration, baseline: Duration, limit: f64) -> Self {
+        Self::at_most(name, time.div_duration_f64(baseline), limit, Unit::Times).noting(format_args!(
             "{} against {}",
             show(time),
-            show(floor)
+            show(baseline)
         ))
     }
 
@@ -126,9 +126,9 @@ mod tests {
 
     #[test]
     fn the_table_judges_each_figure_before_it_is_rounded() {
-        let (time, floor) = (Duration::from_millis(1201), Duration::from_millis(800));
+        let (time, baseline) = (Duration::from_millis(1201), Duration::from_millis(800));
         let figures = [
-            Figure::against_floor("time", time, floor, 1.5).noting("7 calls"),
+            Figure::against_baseline("time", time, baseline, 1.5).noting("7 calls"),
             Figure::count("writes", 0, 0),
             Figure::at_least("use", 90.0, 90.0, Unit::Percent),
             Figure::growth("peak", [0.0, 0.0], Unit::Mebibytes),

@@ -8,7 +8,7 @@ mod figure;
 mod load;
 mod objects;
 mod running;
-mod stage;
+mod test_run;
 mod work;
 
 use std::{fs::File, path::Path, process::ExitCode};

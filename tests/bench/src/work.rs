@@ -1,12 +1,12 @@
 //! The pieces of work. Each adds its figures as it gets them, so one that fails keeps the earlier ones.
 
+mod fixture;
 mod idle;
 mod ingresses;
 mod latency;
 mod rest;
 mod shares;
 mod shift;
-mod specimen;
 mod throttled;
 
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The catalogue: what can be done to a story.
+//! The catalogue: what can be done to a scenario.
 
 mod assumptions;
 mod boundaries;
@@ -13,9 +13,9 @@ use anyhow::Context;
 pub use writes::{Recording, record};
 
 use crate::{
-    stage::Stage,
-    stories::PLOTS,
-    story::{Act, Plot},
+    scenario::{Phase, ScenarioSpec},
+    scenarios::SPECS,
+    test_run::TestRun,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -61,13 +61,13 @@ pub enum Outcome {
     Unreached,
 }
 
-type Script = Box<dyn Fn(&mut Stage<'_>) -> anyhow::Result<Outcome> + Send + Sync>;
+type Script = Box<dyn Fn(&mut TestRun<'_>) -> anyhow::Result<Outcome> + Send + Sync>;
 
 pub struct Case {
-    /// Begins with the story's.
+    /// Begins with the scenario's.
     pub name: String,
     pub class: Class,
-    pub plot: &'static Plot,
+    pub scenario_spec: &'static ScenarioSpec,
     /// It waits out a Lease or a timeout, so a sample leaves it out.
     pub is_slow: bool,
     pub script: Script,
@@ -75,13 +75,13 @@ pub struct Case {
 
 impl Case {
     fn new(
-        plot: &'static Plot,
+        scenario_spec: &'static ScenarioSpec,
         class: Class,
         name: &str,
-        script: impl Fn(&mut Stage<'_>) -> anyhow::Result<()> + Send + Sync + 'static,
+        script: impl Fn(&mut TestRun<'_>) -> anyhow::Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let script = Box::new(move |stage: &mut Stage<'_>| script(stage).map(|()| Outcome::Passed));
-        Self { name: format!("{}/{class}/{name}", plot.name), class, plot, is_slow: false, script }
+        let script = Box::new(move |test: &mut TestRun<'_>| script(test).map(|()| Outcome::Passed));
+        Self { name: format!("{}/{class}/{name}", scenario_spec.name), class, scenario_spec, is_slow: false, script }
     }
 
     fn slow(self) -> Self {
@@ -90,29 +90,29 @@ impl Case {
 }
 
 /// `asked` are the names on the command line, which may be of a write that this recording lacks.
-pub fn all(plot: &'static Plot, recording: &Recording, asked: &[String]) -> anyhow::Result<Vec<Case>> {
-    let mut cases = writes::cases(plot, recording, asked);
-    cases.extend(watches::cases(plot));
-    cases.extend(cluster::cases(plot));
-    cases.extend(cloud::cases(plot));
-    cases.extend(replicas::cases(plot));
-    cases.extend(assumptions::cases(plot, &recording.assumptions));
-    cases.extend(boundaries::cases(plot)?);
-    cases.extend(safeguards::cases(plot));
+pub fn all(scenario_spec: &'static ScenarioSpec, recording: &Recording, asked: &[String]) -> anyhow::Result<Vec<Case>> {
+    let mut cases = writes::cases(scenario_spec, recording, asked);
+    cases.extend(watches::cases(scenario_spec));
+    cases.extend(cluster::cases(scenario_spec));
+    cases.extend(cloud::cases(scenario_spec));
+    cases.extend(replicas::cases(scenario_spec));
+    cases.extend(assumptions::cases(scenario_spec, &recording.assumptions));
+    cases.extend(boundaries::cases(scenario_spec)?);
+    cases.extend(safeguards::cases(scenario_spec));
 
-    let first = PLOTS.into_iter().find(|other| other.controller.binary == plot.controller.binary);
-    cases.retain(|case| !case.is_slow || first.is_some_and(|first| first.name == plot.name));
+    let first = SPECS.into_iter().find(|other| other.controller.binary == scenario_spec.controller.binary);
+    cases.retain(|case| !case.is_slow || first.is_some_and(|first| first.name == scenario_spec.name));
     Ok(cases)
 }
 
-/// Tells the whole story. `act` enters each act with the fault, and lifts the fault if it must.
+/// Tells the whole scenario. `phase` enters each phase with the fault, and lifts the fault if it must.
 fn throughout<'a>(
-    stage: &mut Stage<'a>,
-    act: impl Fn(&mut Stage<'a>, Act) -> anyhow::Result<()>,
+    test: &mut TestRun<'a>,
+    phase: impl Fn(&mut TestRun<'a>, Phase) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    stage.begin(Act::Create)?;
-    for each in stage.plot.acts {
-        act(stage, *each).and_then(|()| stage.rest()).with_context(|| format!("in {each}"))?;
+    test.begin(Phase::Create)?;
+    for each in test.scenario_spec.phases {
+        phase(test, *each).and_then(|()| test.rest()).with_context(|| format!("in {each}"))?;
     }
-    stage.finish()
+    test.finish()
 }

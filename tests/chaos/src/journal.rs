@@ -7,7 +7,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::{
     oracle::{Oracle, Resource},
-    story::Story,
+    scenario::Scenario,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl std::fmt::Display for Call {
 }
 
 pub struct Journal {
-    story: Arc<dyn Story>,
+    scenario: Arc<dyn Scenario>,
     calls: Mutex<Vec<Call>>,
     oracle: Mutex<Oracle>,
     /// The first, which stands whatever happens later.
@@ -57,16 +57,16 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn new(story: Arc<dyn Story>) -> anyhow::Result<Self> {
-        let oracle = Mutex::new(Oracle::new(story.survey()?));
-        Ok(Self { story, calls: Mutex::default(), oracle, failure: Mutex::default() })
+    pub fn new(scenario: Arc<dyn Scenario>) -> anyhow::Result<Self> {
+        let oracle = Mutex::new(Oracle::new(scenario.list_resources()?));
+        Ok(Self { scenario, calls: Mutex::default(), oracle, failure: Mutex::default() })
     }
 
     /// Blocks while a write's outcome is judged.
     pub fn record(&self, call: Call) {
         if call.effect == Effect::Committed
             && call.side == self.side()
-            && let Err(failure) = self.survey()
+            && let Err(failure) = self.list_resources()
         {
             self.failure.lock().get_or_insert(failure.context(format!("after {}", call.target)));
         }
@@ -74,18 +74,19 @@ impl Journal {
     }
 
     /// What exists now, if the oracle allows it.
-    pub fn survey(&self) -> anyhow::Result<Vec<Resource>> {
+    pub fn list_resources(&self) -> anyhow::Result<Vec<Resource>> {
         // Held throughout, so that no survey is judged after a later one.
         let mut oracle = self.oracle.lock();
         // The API server may be restarting.
-        let now = wait::until("a survey", || Ok(self.story.survey().ok())).or_else(|_| self.story.survey())?;
+        let now = wait::until("a survey", || Ok(self.scenario.list_resources().ok()))
+            .or_else(|_| self.scenario.list_resources())?;
         oracle.judge(&now)?;
         Ok(now)
     }
 
-    /// Where the story's resources are.
+    /// Where the scenario's resources are.
     pub fn side(&self) -> Side {
-        self.story.side()
+        self.scenario.side()
     }
 
     pub fn check(&self) -> anyhow::Result<()> {

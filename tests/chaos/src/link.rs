@@ -39,7 +39,7 @@ pub struct Faults {
 
 /// Springs when a write has committed, before its reply.
 pub struct Trap {
-    /// As [`Journal::writes_since`] names it, from `mark`. None is the first of the writes that matter to the story.
+    /// As [`Journal::writes_since`] names it, from `mark`. None is the first of the writes that matter to the scenario.
     pub write: Option<String>,
     pub mark: usize,
     pub snare: Snare,

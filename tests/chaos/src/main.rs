@@ -1,29 +1,29 @@
 //! Runs the real controllers under faults, and holds each outcome to one oracle.
 //!
-//! A [story](story) is the life of one object. Its clean run gives the writes to strike at, and the
-//! [pictures](picture) that every other [case](cases) must end with. Each replica talks through a
+//! A [scenario](scenario) is the life of one object. Its clean run gives the writes to strike at, and the
+//! [snapshots](snapshot) that every other [case](cases) must end with. Each replica talks through a
 //! [link](link), which notes every call in a [journal](journal) and has the [oracle](oracle) judge each write.
 
 mod cases;
-mod company;
+mod cluster_pool;
 mod journal;
 mod link;
 mod oracle;
-mod picture;
 mod replica;
+mod scenario;
+mod scenarios;
 mod selection;
-mod stage;
-mod stories;
-mod story;
+mod snapshot;
 mod tally;
-mod theatre;
+mod test_cluster;
+mod test_run;
 
 use std::{collections::BTreeMap, process::ExitCode};
 
 use anyhow::ensure;
 use cases::{Case, Class, Outcome, Recording};
 use clap::Parser;
-use company::{Company, perform};
+use cluster_pool::{ClusterPool, perform};
 use parking_lot::Mutex;
 use selection::is_within;
 use tally::Tally;
@@ -57,10 +57,13 @@ struct Flags {
 /// A controller may be named in full.
 fn name(typed: &str) -> Result<String, String> {
     let name = typed.trim().trim_end_matches("-controller").trim_end_matches("-ingress");
-    if stories::PLOTS.iter().any(|plot| is_within(plot.name, name) || is_within(name, plot.name)) {
+    if scenarios::SPECS
+        .iter()
+        .any(|scenario_spec| is_within(scenario_spec.name, name) || is_within(name, scenario_spec.name))
+    {
         return Ok(name.to_owned());
     }
-    Err(format!("a name begins with one of: {}", stories::PLOTS.map(|plot| plot.name).join(", ")))
+    Err(format!("a name begins with one of: {}", scenarios::SPECS.map(|scenario_spec| scenario_spec.name).join(", ")))
 }
 
 fn main() -> ExitCode {
@@ -75,8 +78,8 @@ fn main() -> ExitCode {
 }
 
 fn run(flags: &Flags) -> anyhow::Result<bool> {
-    let (company, tally) = (Company::new(flags.jobs.into()), Mutex::new(Tally::new()));
-    let recordings = record(flags, &company, &tally)?;
+    let (cluster_pool, tally) = (ClusterPool::new(flags.jobs.into()), Mutex::new(Tally::new()));
+    let recordings = record(flags, &cluster_pool, &tally)?;
     let cases = select(flags, &recordings)?;
     if flags.list {
         for case in &cases {
@@ -90,9 +93,9 @@ fn run(flags: &Flags) -> anyhow::Result<bool> {
     let (timed, mut others): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(|case| case.class == Class::Replicas);
     others.sort_by_key(|case| !case.is_slow);
     for wave in [others, timed] {
-        company.share(&wave, |theatre, case| {
-            let clean = recordings.get(case.plot.name).map(|recording| &recording.pictures);
-            let mut tries = (0..CHANCES).map(|_| perform(theatre, case.plot, clean, &case.script));
+        cluster_pool.share(&wave, |test_cluster, case| {
+            let clean = recordings.get(case.scenario_spec.name).map(|recording| &recording.snapshots);
+            let mut tries = (0..CHANCES).map(|_| perform(test_cluster, case.scenario_spec, clean, &case.script));
             let result = tries.find(|result| !matches!(result, Ok(Outcome::Unreached)));
             tally.lock().add(&case.name, case.class, &result.unwrap_or(Ok(Outcome::Unreached)));
         })?;
@@ -100,32 +103,41 @@ fn run(flags: &Flags) -> anyhow::Result<bool> {
     Ok(tally.lock().print())
 }
 
-/// The clean runs of the stories that were asked for, by name, where they passed.
-fn record(flags: &Flags, company: &Company, tally: &Mutex<Tally>) -> anyhow::Result<BTreeMap<&'static str, Recording>> {
-    let is_asked = |story| flags.names.iter().any(|name| is_within(story, name) || is_within(name, story));
-    let plots: Vec<_> =
-        stories::PLOTS.into_iter().filter(|plot| flags.names.is_empty() || is_asked(plot.name)).collect();
+/// The clean runs of the scenarios that were asked for, by name, where they passed.
+fn record(
+    flags: &Flags,
+    cluster_pool: &ClusterPool,
+    tally: &Mutex<Tally>,
+) -> anyhow::Result<BTreeMap<&'static str, Recording>> {
+    let is_asked = |scenario| flags.names.iter().any(|name| is_within(scenario, name) || is_within(name, scenario));
+    let scenario_specs: Vec<_> = scenarios::SPECS
+        .into_iter()
+        .filter(|scenario_spec| flags.names.is_empty() || is_asked(scenario_spec.name))
+        .collect();
     eprintln!("Recording the clean runs");
     let recordings = Mutex::new(BTreeMap::new());
-    company.share(&plots, |theatre, plot| {
-        let result = perform(theatre, plot, None, cases::record).map(|recording| {
-            recordings.lock().insert(plot.name, recording);
+    cluster_pool.share(&scenario_specs, |test_cluster, scenario_spec| {
+        let result = perform(test_cluster, scenario_spec, None, cases::record).map(|recording| {
+            recordings.lock().insert(scenario_spec.name, recording);
             Outcome::Passed
         });
-        tally.lock().add(plot.name, Class::Clean, &result);
+        tally.lock().add(scenario_spec.name, Class::Clean, &result);
     })?;
     Ok(recordings.into_inner())
 }
 
 fn select(flags: &Flags, recordings: &BTreeMap<&str, Recording>) -> anyhow::Result<Vec<Case>> {
     let mut cases = Vec::new();
-    for plot in stories::PLOTS {
-        let recording = recordings.get(plot.name);
+    for scenario_spec in scenarios::SPECS {
+        let recording = recordings.get(scenario_spec.name);
         cases.extend(
-            recording.map(|recording| cases::all(plot, recording, &flags.names)).transpose()?.unwrap_or_default(),
+            recording
+                .map(|recording| cases::all(scenario_spec, recording, &flags.names))
+                .transpose()?
+                .unwrap_or_default(),
         );
     }
-    for name in flags.names.iter().filter(|name| recordings.keys().any(|story| is_within(name, story))) {
+    for name in flags.names.iter().filter(|name| recordings.keys().any(|scenario| is_within(name, scenario))) {
         ensure!(cases.iter().any(|case| is_within(&case.name, name)), "no case is named {name}; --list has them all");
     }
     cases.retain(|case| flags.names.is_empty() || flags.names.iter().any(|name| is_within(&case.name, name)));

@@ -3,11 +3,11 @@
 use std::{fs, process::Command};
 
 use anyhow::Context;
-use harness::{Controller, Launch, Pulse};
+use harness::{ActivityMetrics, Controller, Launch};
 
 use crate::{
     link::Link,
-    story::{Cast, Story},
+    scenario::{ControllerUnderTest, Scenario},
 };
 
 const PACE: [(&str, &str); 9] = [
@@ -35,9 +35,14 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub fn new(launch: Launch<'_>, cast: &Cast, story: &dyn Story, link: Link) -> anyhow::Result<Self> {
-        let values = serde_json::from_str(cast.values)?;
-        let direct = fs::read_to_string(launch.cluster.release(cast.binary, &values)?.kubeconfig)?;
+    pub fn new(
+        launch: Launch<'_>,
+        under_test: &ControllerUnderTest,
+        scenario: &dyn Scenario,
+        link: Link,
+    ) -> anyhow::Result<Self> {
+        let values = serde_json::from_str(under_test.values)?;
+        let direct = fs::read_to_string(launch.cluster.release(under_test.binary, &values)?.kubeconfig)?;
         let port = link.cluster_url.rsplit(':').next().unwrap_or_default();
         let kubeconfig = launch.cluster.folder().join(format!("through-{port}.kubeconfig"));
         fs::write(&kubeconfig, direct.replace(launch.cluster.url(), &link.cluster_url))?;
@@ -45,8 +50,8 @@ impl Replica {
         let mut template = launch.command_with(&values)?;
         template
             .envs(PACE)
-            .envs(cast.environment.iter().copied())
-            .envs(story.environment(&link.cloud_url)?)
+            .envs(under_test.environment.iter().copied())
+            .envs(scenario.environment(&link.cloud_url)?)
             .env("KUBECONFIG", kubeconfig)
             .env("AWS_ENDPOINT_URL", &link.cloud_url);
         Ok(Self { running: None, link, flags: Vec::new(), template, earlier_logs: String::new() })
@@ -82,9 +87,9 @@ impl Replica {
     }
 
     /// An error if the process has exited.
-    pub fn pulse(&mut self) -> anyhow::Result<Pulse> {
+    pub fn activity(&mut self) -> anyhow::Result<ActivityMetrics> {
         let process = self.process()?;
-        process.pulse().or_else(|error| process.check_running().and(Err(error)))
+        process.activity().or_else(|error| process.check_running().and(Err(error)))
     }
 
     pub fn log(&self) -> String {

@@ -25,7 +25,7 @@ pub fn sample(cases: Vec<Case>, size: usize, seed: u64) -> Vec<Case> {
     let mut taken = BTreeMap::<(Class, &str), usize>::new();
     let mut in_turns: Vec<(usize, Case)> = Vec::new();
     for case in cases {
-        let turn = taken.entry((case.class, case.plot.controller.binary)).or_default();
+        let turn = taken.entry((case.class, case.scenario_spec.controller.binary)).or_default();
         in_turns.push((*turn, case));
         *turn += 1;
     }

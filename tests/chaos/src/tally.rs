@@ -44,7 +44,7 @@ impl Tally {
         }
     }
 
-    /// Returns whether none failed.
+    /// Returns whether some passed and none failed.
     pub fn print(&self) -> bool {
         let row = |class: &dyn std::fmt::Display, Count { passed, unreached, failed }| {
             println!("{class:<12} {passed:>7} {unreached:>10} {failed:>7}");
@@ -62,6 +62,25 @@ impl Tally {
         row(&"all", all);
         println!("\nThat took {:.0?}.", self.began.elapsed());
         self.failed.iter().for_each(|name| println!("To replay: cargo xtask chaos '{name}'"));
-        self.failed.is_empty()
+        if all.passed + all.failed == 0 {
+            println!("No case reached its fault, so this run shows nothing.");
+        }
+        all.passed > 0 && all.failed == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_that_reaches_nothing_fails() {
+        let mut tally = Tally::new();
+        tally.add("a", Class::Assumption, &Ok(Outcome::Unreached));
+        assert!(!tally.print());
+        tally.add("b", Class::Assumption, &Ok(Outcome::Passed));
+        assert!(tally.print());
+        tally.add("c", Class::Assumption, &Err(anyhow::anyhow!("no")));
+        assert!(!tally.print());
     }
 }

@@ -1,7 +1,7 @@
 //! A stateful simulator of the cloud APIs that Hawser calls, on their real wire protocols.
 //!
 //! It shares no types or logic with the controllers, so that one mistake can't hide in both.
-//! `docs/testing.md` describes the `/_sim/` interface.
+//! The README describes the `/_sim/` interface.
 
 mod aga;
 mod arn;

@@ -11,11 +11,11 @@ fn an_accelerator_lives_its_whole_life_on_the_sparsest_replies() {
             |is_preserved| with(elsewhere("eu-west-1", "web"), json!({ "clientIPPreservationEnabled": is_preserved }));
         let (shop, arn) = s.deployed(&fronting(&[web(true)]));
         assert_eq!(shop.get()["status"]["ipSets"][0]["ipAddressFamily"], "IPv4");
-        s.sweep();
+        s.resync();
         shop.edit(&fronting(&[web(false)]));
         shop.reaches(READY);
         s.run(ACCOUNT, &[]);
-        s.sweep();
+        s.resync();
         assert_eq!(
             (s.layout(&arn), s.writes()),
             (vec!["TCP 443 | eu-west-1 web=128!".into()], vec!["UpdateEndpointGroup".into()])

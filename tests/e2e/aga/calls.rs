@@ -17,7 +17,7 @@ fn creating_takes_five_writes_and_each_poll_one_read() {
     scenario(|s| {
         s.slow_down();
         let shop = s.accelerator("shop", &two_listeners(s));
-        s.run_unswept();
+        s.run_without_resync();
         let deploying = shop.reaches("Deploying");
         let (ready, status) = (condition(&deploying, "Ready"), &deploying["status"]);
         assert_eq!(
@@ -53,24 +53,24 @@ fn creating_takes_five_writes_and_each_poll_one_read() {
 }
 
 #[test]
-fn a_sweep_reads_tags_in_bulk_or_else_one_by_one_and_stays_within_five_reads() {
+fn a_resync_reads_tags_in_bulk_or_else_one_by_one_and_stays_within_five_reads() {
     scenario(|s| {
         s.made_in_console("stranger", &json!({}));
         let logs = json!({ "flowLogs": { "enabled": true, "s3Bucket": "logs" } });
         s.deployed(&with(two_listeners(s), logs));
-        let one_sweep = || {
-            s.sweep();
+        let one_resync = || {
+            s.resync();
             s.cloud.clear("calls").unwrap();
-            s.sweep();
+            s.resync();
             let calls = operations(s);
             calls.split(|operation| operation == "ListAccelerators").nth(1).unwrap().join(" ")
         };
         let shared = "GetResources DescribeLoadBalancers";
         let own = "ListListeners ListEndpointGroups ListEndpointGroups DescribeAcceleratorAttributes";
-        assert_eq!(one_sweep(), format!("{shared} {own}"));
+        assert_eq!(one_resync(), format!("{shared} {own}"));
 
         s.fail("GetResources", "AccessDenied");
-        assert_eq!(one_sweep(), format!("{shared} ListTagsForResource {own}"));
+        assert_eq!(one_resync(), format!("{shared} ListTagsForResource {own}"));
         assert_eq!(s.controller().log().matches("accelerator by accelerator").count(), 1);
     });
 }
@@ -84,7 +84,7 @@ fn the_lagging_tagging_api_never_causes_a_write() {
         shop.edit(&json!({ "tags": { "team": "b" } }));
         shop.reaches(READY);
         s.cloud.clear("calls").unwrap();
-        s.sweep();
+        s.resync();
         assert!(!s.calls("ListTagsForResource").is_empty(), "the stale tags should have been checked");
         assert_eq!((s.writes(), &s.live_tags(&arn)["team"]), (vec![], &json!("b")));
     });

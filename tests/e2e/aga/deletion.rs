@@ -11,7 +11,7 @@ fn busy() -> Value {
 fn report_9_teardown_disables_once_polls_with_one_read_and_outlasts_a_late_listener() {
     scenario(|s| {
         let (shop, arn) = s.deployed(&busy());
-        s.run_unswept();
+        s.run_without_resync();
         s.slow_down();
         s.steer(
             "faults",

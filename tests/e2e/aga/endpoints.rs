@@ -78,7 +78,7 @@ fn a_service_that_gets_a_new_load_balancer_is_followed_in_one_write() {
     scenario(|s| {
         let web = s.service("web");
         let (shop, arn) = s.deployed(&fronting(&[service("web", 1)]));
-        s.run_unswept();
+        s.run_without_resync();
         web.report_entries(&json!([{ "hostname": s.load_balancer("second", json!({})).1 }]));
         s.until_layout(&arn, &["TCP 443 | eu-west-1 second=1"]);
         assert_eq!(s.writes(), ["UpdateEndpointGroup"]);

@@ -51,7 +51,7 @@ fn f2_and_report_1_a_refused_endpoint_costs_no_accelerator() {
         shop.event("Warning FailedDeploy");
 
         for attempt in 2..=5 {
-            s.sweep();
+            s.resync();
             assert_eq!(s.calls("CreateEndpointGroup").len(), attempt - 1, "only a change sends it again");
             shop.annotate("hawser.dev/reconcile-at", attempt.to_string());
             until("another try", || s.calls("CreateEndpointGroup").len() == attempt);

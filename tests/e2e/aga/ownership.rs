@@ -124,7 +124,7 @@ fn f7_an_accelerator_deleted_by_hand_is_mourned_and_made_again_with_a_new_token(
         let (shop, arn) = s.deployed(&json!({ "ipAddressType": "DUAL_STACK" }));
         let address = text(&shop.get()["status"]["ipSets"][0]["ipAddresses"][0]);
         shop.annotate("hawser.dev/drift", "report");
-        s.sweep();
+        s.resync();
         s.delete_in_console(&arn);
         assert_mentions(&shop.event("Warning AddressesLost"), &[&arn, &address]);
         let status = shop.reaches("Drifted")["status"].take();

@@ -6,7 +6,7 @@ use harness::{Cloud, Cluster, REGION, paths};
 use serde_json::{Value, json};
 
 use super::{KIND, READY, with};
-use crate::support::{self, ACCOUNT, Object, Subject, text};
+use crate::support::{self, ACCOUNT, ControllerUnderTest, Object, text};
 
 pub struct Aga;
 
@@ -24,7 +24,7 @@ pub fn scenario_in(cluster: Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {
     });
 }
 
-impl Subject for Aga {
+impl ControllerUnderTest for Aga {
     const BINARY: &str = "aga-controller";
     const API_VERSION: &str = "aga.k8s.aws/v1beta1";
     const KINDS: &[&str] = &[KIND];
@@ -74,10 +74,10 @@ impl Scenario {
         (shop, arn)
     }
 
-    /// Starts the controller, and returns after its only sweep, so that all later calls are a pass's.
-    pub fn run_unswept(&mut self) {
+    /// Starts the controller, and returns after its only resync, so that all later calls are a reconcile's.
+    pub fn run_without_resync(&mut self) {
         self.run(ACCOUNT, &["--sweep-interval=1h"]);
-        support::until("the first sweep", || support::metric(self.controller(), &["hawser_sweeps_total"]) > 0);
+        support::until("the first resync", || support::metric(self.controller(), &["hawser_sweeps_total"]) > 0);
     }
 
     /// Registers a network load balancer, or changes one. Returns its ARN and hostname.

@@ -50,21 +50,24 @@ fn our_examples_converge() {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn our_crd_has_every_field_of_upstreams() {
-    let Some(theirs) = upstream(UPSTREAM_CRD).as_deref().map(read) else { return };
+    let theirs = read(&upstream(UPSTREAM_CRD));
     let ours = read(&paths::crds("aga-controller"));
     assert_eq!(ours["metadata"]["name"], theirs["metadata"]["name"]);
     check_superset("", schema_of(&theirs), schema_of(&ours));
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn upstreams_examples_converge_under_our_crd() {
     converge_upstreams_examples(&paths::crds("aga-controller"));
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn upstreams_examples_converge_under_upstreams_crd() {
-    let Some(crd) = upstream(UPSTREAM_CRD) else { return };
+    let crd = upstream(UPSTREAM_CRD);
     converge_upstreams_examples(&crd);
 }
 
@@ -85,10 +88,10 @@ const LAYOUTS: [&[&str]; 12] = [
 ];
 
 fn converge_upstreams_examples(crd: &Path) {
-    let Some(folder) = upstream("aga/examples") else { return };
+    let folder = upstream("aga/examples");
     let cluster = Cluster::start(paths::tool).unwrap();
     let gateway_api = ["gateways", "referencegrants"]
-        .map(|plural| upstream(&format!("common/gateway-api/gateway.networking.k8s.io_{plural}.yaml")).unwrap());
+        .map(|plural| upstream(&format!("common/gateway-api/gateway.networking.k8s.io_{plural}.yaml")));
     for crd in gateway_api.iter().map(AsRef::as_ref).chain([crd]) {
         cluster.install_crds(&fs::read_to_string(crd).unwrap()).unwrap();
     }
@@ -103,7 +106,7 @@ fn converge_upstreams_examples(crd: &Path) {
         let objects: Vec<_> = files.iter().map(|file| apply(s, &read(file), &mut provided)).collect();
         for (object, layout) in objects.iter().zip(LAYOUTS) {
             assert_eq!(s.layout(&text(&object.reaches(READY)["status"]["acceleratorARN"])), layout);
-            check_status(&object.get());
+            check_status(&s.cluster, &object.get());
         }
         check_rest(s.controller(), || [s.writes(), s.cluster.all_controller_writes().unwrap()].concat());
 

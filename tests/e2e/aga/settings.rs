@@ -10,7 +10,7 @@ fn reports_4_and_10_tags_follow_the_spec_and_spare_those_of_aws_and_other_tools(
         s.run(ACCOUNT, &["--external-managed-tags=cost"]);
         let foreign = json!({ "aws:cloudformation:stack-name": "edge", "cost": "42" });
         s.tag(&arn, &foreign);
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes(), NO_WRITES);
 
         shop.edit(&json!({ "tags": { "team": "b", "old": null } }));
@@ -68,7 +68,7 @@ fn a_conversion_that_aws_undoes_is_reported_and_not_repeated() {
         shop.edit(&json!({ "ipAddressType": "DUAL_STACK" }));
         assert_mentions(&shop.says("ConversionFailed"), &["could not be assigned"]);
         s.run(ACCOUNT, &[]);
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes(), ["UpdateAccelerator"]);
 
         s.steer("settings", &json!({ "dualStackConversion": "checked" }));
@@ -92,7 +92,7 @@ fn report_7_health_checks_are_set_where_the_spec_speaks_and_left_where_it_does_n
         for pass in 1..=10 {
             let reads = s.calls("DescribeAccelerator").len();
             shop.annotate("hawser.dev/reconcile-at", pass.to_string());
-            until("a pass", || s.calls("DescribeAccelerator").len() > reads);
+            until("a reconcile", || s.calls("DescribeAccelerator").len() > reads);
         }
         assert_eq!(s.writes(), NO_WRITES);
 
@@ -157,7 +157,7 @@ fn another_accounts_endpoint_joins_by_an_attachment_which_can_be_rotated_or_left
 }
 
 #[test]
-fn f17_the_sweep_repairs_a_change_in_the_console_unless_the_pause_tag_stands() {
+fn f17_the_resync_repairs_a_change_in_the_console_unless_the_pause_tag_stands() {
     scenario(|s| {
         let (shop, arn) = s.deployed(&fronting(&[elsewhere("eu-west-1", "web")]));
         let drain = json!({ "EndpointGroupArn": s.live_group(&arn)["EndpointGroupArn"], "TrafficDialPercentage": 0 });
@@ -169,7 +169,7 @@ fn f17_the_sweep_repairs_a_change_in_the_console_unless_the_pause_tag_stands() {
         s.tag(&arn, &json!({ "hawser-paused": "true" }));
         s.console("UpdateEndpointGroup", &drain);
         shop.until("a held repair", |object| condition(object, "Ready")["reason"] == "Paused");
-        s.sweep();
+        s.resync();
         assert_eq!(s.layout(&arn), ["TCP 443 | eu-west-1 0% web=128"]);
 
         s.console("UntagResource", &json!({ "ResourceArn": arn, "TagKeys": ["hawser-paused"] }));

@@ -104,7 +104,7 @@ fn a_class_that_is_restored_or_retained_and_recreated_finds_its_load_balancer() 
         namesake.remove();
         s.class = s.class.sibling(&manifests::class("edge", &[&with_id]));
         s.class.until("the finalizer", |class| class["metadata"]["finalizers"] == json!(["stackit.cloud/alb-ingress"]));
-        s.sweep();
+        s.resync();
         assert_eq!((s.answer("https://shop.test/").as_str(), s.writes().len()), ("echo", 0));
     });
 }

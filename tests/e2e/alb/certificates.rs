@@ -37,7 +37,7 @@ fn report_1_a_refused_certificate_freezes_nobody() {
         florist.remove();
         s.expect("http://blog.test/", "blog");
         s.expect("http://flowers.test/", "404");
-        s.sweep();
+        s.resync();
         assert!(s.presents(HOST, &old) && blog.events().is_empty() && florist.events().is_empty());
         assert_eq!(s.calls("CreateCertificate").len(), 1);
     });
@@ -148,7 +148,7 @@ fn fault_a_secret_that_is_briefly_broken_or_gone_changes_nothing() {
         secret.remove();
         ingress.event("there is no Secret");
         s.run(&[]);
-        s.sweep();
+        s.resync();
         assert_eq!((s.answer(URL).as_str(), s.writes().len()), ("shop", 0));
 
         ingress.remove();
@@ -169,7 +169,7 @@ fn orphans_of_this_class_are_deleted_and_no_others() {
             s.project.call(Method::POST, "certificates", Some(&body)).unwrap();
         }
         until("the duplicate to go", || s.certificates().iter().all(|certificate| certificate["name"] != "duplicate"));
-        s.sweep();
+        s.resync();
         assert_eq!((s.writes(), s.certificates().len()), (vec!["DeleteCertificate".to_owned()], 3));
     });
 }
@@ -183,7 +183,7 @@ fn fault_only_secrets_that_are_referred_to_are_read() {
         let unrelated = s.secret("bakery/unrelated", &s.issue("unrelated.test"));
         store(&unrelated, &s.issue("unrelated.test"));
         s.create(&json!({ "kind": "Secret", "metadata": { "namespace": "bakery", "name": "opaque" } }));
-        s.sweep();
+        s.resync();
         assert_eq!(passes(), before);
 
         let reads = s.cluster.controller_secret_reads().unwrap();

@@ -63,7 +63,7 @@ fn fault_drift_is_repaired_and_errors_become_events() {
 
         s.settle();
         s.edit_balancer(|live| live["targetPools"][0]["targetPort"] = json!(1));
-        until("the sweep's repair", || s.balancer()["targetPools"][0]["targetPort"] != 1);
+        until("the resync's repair", || s.balancer()["targetPools"][0]["targetPort"] != 1);
 
         let pages = ["alb", "controllers"]
             .map(|page| fs::read_to_string(paths::repository(&format!("docs/{page}.md"))).unwrap());

@@ -48,7 +48,7 @@ fn a_class_keeps_the_defaults_that_it_began_with_until_it_chooses() {
         s.settle();
         s.class.annotate("hawser.dev/record", Value::Null);
         s.run(&[]);
-        s.sweep();
+        s.resync();
         assert_eq!((s.answer("http://shop.test/app.js").as_str(), s.writes()), ("shop", vec![]));
 
         s.class.annotate("alb.stackit.cloud/routing-defaults", "stackit");

@@ -182,7 +182,7 @@ fn plan_shows_the_service_and_makes_none() {
         ingress.remove();
         let file = s.cluster.folder().join("shop.json");
         let manifests = [inner("shop", &json!({})), manifests::ingress("web/shop", &["shop.test / shop"])];
-        std::fs::write(&file, manifests.map(|manifest| manifest.to_string()).join("\n")).unwrap();
+        std::fs::write(&file, manifests.map(|manifest| manifest.to_string()).join("\n---\n")).unwrap();
         let plan = output(s.command(&["plan", "-f"]).arg(file));
         assert_eq!(plan.code, 2, "{plan:?}");
         assert_mentions(&plan.stdout, &lines);

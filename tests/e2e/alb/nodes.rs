@@ -53,7 +53,7 @@ fn a_heartbeat_causes_no_pass() {
                 .patch(&format!("{}/status", s.worker.path()), &json!({ "status": { "conditions": [ready] } }))
                 .unwrap();
         }
-        s.sweep();
+        s.resync();
         assert_eq!((passes(), s.calls("GetLoadBalancer").len()), (before, 0));
     });
 }

@@ -14,8 +14,8 @@ struct Operation {
     error: Validator,
 }
 
-static OPERATIONS: LazyLock<Option<HashMap<String, Operation>>> = LazyLock::new(|| {
-    let folder = upstream("alb/openapi")?;
+static OPERATIONS: LazyLock<HashMap<String, Operation>> = LazyLock::new(|| {
+    let folder = upstream("alb/openapi");
     let mut operations = HashMap::new();
     for file in ["alb.json", "certificates.json"] {
         let api: Value = serde_json::from_str(&fs::read_to_string(folder.join(file)).unwrap()).unwrap();
@@ -33,10 +33,10 @@ static OPERATIONS: LazyLock<Option<HashMap<String, Operation>>> = LazyLock::new(
             }
         }
     }
-    Some(operations)
+    operations
 });
 
-/// The files allow any further field, which would let a misspelt or a read-only one pass.
+/// The files allow any further field, which would let a misspelt or a read-only one reconcile.
 fn strict(components: &Value, is_request: bool) -> Value {
     let mut components = components.clone();
     for schema in components["schemas"].as_object_mut().unwrap().values_mut() {
@@ -49,21 +49,22 @@ fn strict(components: &Value, is_request: bool) -> Value {
 }
 
 /// None without the files.
-pub fn faults(call: &Call) -> Option<Vec<String>> {
-    let Operation { request, reply, error } = &OPERATIONS.as_ref()?[&call.operation];
+pub fn faults(call: &Call) -> Vec<String> {
+    let Operation { request, reply, error } = &OPERATIONS[&call.operation];
     let reply = call.output.is_object().then_some(if call.status == 200 { reply } else { error });
     let checks = [(request.as_ref(), &call.input), (reply, &call.output)];
     let errors = checks.into_iter().filter_map(|(validator, body)| Some(validator?.iter_errors(body))).flatten();
-    Some(errors.map(|error| format!("{} at {}: {error}", call.operation, error.instance_path())).collect())
+    errors.map(|error| format!("{} at {}: {error}", call.operation, error.instance_path())).collect()
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn the_check_catches_a_misspelt_a_read_only_and_a_malformed_field() {
     for input in [json!({ "targetPool": [] }), json!({ "status": "STATUS_READY" }), json!({ "name": "a.b" })] {
         let call = json!({
             "service": "alb", "operation": "UpdateLoadBalancer", "account": "", "region": "", "agent": "", "write": true,
             "status": 200, "input": input,
         });
-        assert!(faults(&serde_json::from_value(call).unwrap()).is_none_or(|faults| faults.len() == 1), "{input}");
+        assert_eq!(faults(&serde_json::from_value(call).unwrap()).len(), 1, "{input}");
     }
 }

@@ -208,7 +208,7 @@ fn fault_only_an_admitted_ingress_has_the_address() {
         // The other class's controller stands behind the load balancer, and publishes its address too.
         let status = json!({ "status": { "loadBalancer": { "ingress": [{ "ip": address }] } } });
         s.cluster.api.patch(&format!("{}/status", second.path()), &status).unwrap();
-        s.sweep();
+        s.resync();
         assert_eq!(text(&second.get()["status"]["loadBalancer"]["ingress"][0]["ip"]), address);
     });
 }

@@ -68,7 +68,7 @@ fn a_load_balancer_as_upstream_leaves_it_is_taken_over_with_no_write() {
         command.env_remove("HAWSER_CLOUD_CONFIG").arg("--cluster-name=prod");
         s.start(command);
         assert_eq!(published(&ingress), text(&s.balancer()["externalAddress"]));
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes(), [""; 0]);
         assert!(s.cluster.api.get(LEASE).unwrap().is_some());
 
@@ -96,8 +96,9 @@ fn a_load_balancer_under_an_earlier_name_is_found_by_its_label() {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn upstreams_manifests_work_unchanged() {
-    let Some(samples) = upstream("alb/samples") else { return };
+    let samples = upstream("alb/samples");
     let read =
         |path: &str| serde_saphyr::from_multiple::<Value>(&fs::read_to_string(samples.join(path)).unwrap()).unwrap();
     scenario(|s| {

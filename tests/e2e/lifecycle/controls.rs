@@ -53,7 +53,7 @@ fn reported_drift_is_told_once_and_left_across_a_restart() {
         share.event("Warning Drifted");
         assert_eq!(metric(s.controller(), &["hawser_drifts_total"]), 1);
         s.run(OWNER, &["--drift=report"]);
-        s.sweep();
+        s.resync();
         assert!(s.writes().is_empty());
         assert_eq!(share.events().iter().filter(|event| event.contains("Drifted")).count(), 1);
 
@@ -122,7 +122,7 @@ fn reconcile_at_forces_a_pass() {
     sparse_scenario(|s| {
         let (share, arn) = s.synced_share(json!({}));
         s.run(OWNER, &["--sweep-interval=1h"]);
-        until("the first sweep", || metric(s.controller(), &["hawser_objects", "ready"]) == 1);
+        until("the first resync", || metric(s.controller(), &["hawser_objects", "ready"]) == 1);
         s.tag(&arn, "stray", "");
         share.annotate("hawser.dev/reconcile-at", "teatime");
         until("the repair", || !s.tags(&arn).contains_key("stray"));

@@ -17,8 +17,8 @@ fn nothing_but_an_edit_cuts_a_backoff_short() {
         s.run(OWNER, &["--backoff-min=1h", "--backoff-max=2h", "--relist-interval=300ms"]);
         let share = s.share("ranges", json!({}));
         share.reaches("AccessDenied");
-        // By now our own status write, sweeps and relists have all woken the object.
-        s.sweep();
+        // By now our own status write, resyncs and relists have all woken the object.
+        s.resync();
         assert_eq!(s.writes().len(), 1);
         s.heal();
         share.edit(&json!({ "name": "edited" }));
@@ -93,10 +93,10 @@ fn a_write_rejected_with_422_is_reported_and_not_resent() {
             s.run(OWNER, &[]);
             assert_mentions(&share.event("Warning WriteRejected"), &["house rules"]);
             until("the object to rest", || metric(s.controller(), &["hawser_objects", "working"]) == 0);
-            s.sweep();
+            s.resync();
             let rejected = || s.kubernetes_writes().iter().filter(|write| write.ends_with("422")).count();
             let before = rejected();
-            s.sweep();
+            s.resync();
             assert_eq!(rejected(), before);
             assert_eq!(usize::try_from(metric(s.controller(), &["hawser_rejected_writes_total"])), Ok(before));
             assert_eq!(s.writes().is_empty(), part.is_empty(), "no finalizer, no create");

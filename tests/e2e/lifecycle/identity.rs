@@ -21,7 +21,7 @@ fn the_finalizer_stays_until_the_share_is_proven_gone_and_spares_others() {
         share.until("DELETING", |share| share["status"]["status"] == "DELETING");
 
         s.run(OWNER, &[]);
-        s.sweep();
+        s.resync();
         assert_eq!(share.get()["metadata"]["finalizers"], json!(["example.test/other", ours]));
         s.advance(600);
         share.until("our finalizer to go", |share| share["metadata"]["finalizers"] == json!(["example.test/other"]));
@@ -165,7 +165,7 @@ fn a_pass_over_a_deleted_object_never_writes_to_its_successor() {
         s.steer("faults", &json!({ "operation": "GetResourceShares", "delayMs": 1500, "count": 2 }));
         s.run(OWNER, &[]);
         let first = s.share("ranges", json!({ "resourceARNs": [LIST] }));
-        until("a pass to begin", || !s.calls("GetCallerIdentity").is_empty());
+        until("a reconcile to begin", || !s.calls("GetCallerIdentity").is_empty());
         first.remove();
         let second = s.share("ranges", json!({}));
         let synced = second.reaches("Synced");

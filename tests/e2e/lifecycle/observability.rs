@@ -14,7 +14,7 @@ use crate::{
 fn metrics_have_controller_runtimes_names_and_are_all_documented() {
     sparse_scenario(|s| {
         s.synced_share(json!({ "resourceARNs": [LIST] }));
-        s.sweep();
+        s.resync();
         let metrics = s.controller().metrics().unwrap();
         let expected = [
             (r#"controller_runtime_reconcile_total{controller="resourceshare",result="success"}"#, 1.0),

@@ -127,7 +127,7 @@ fn a_role_invitation_that_is_refused_is_skipped_thereafter(s: &mut Scenario, kin
     assert_mentions(&object.event("Warning InvitationRefused"), &[role]);
 
     s.run(RECEIVER, &[]);
-    s.sweep();
+    s.resync();
     let statuses: Vec<u16> = s.calls(ACCEPT).iter().map(|call| call.status).collect();
     assert_eq!(statuses, [400, 200], "the newest goes first, and each goes once");
 }
@@ -157,7 +157,7 @@ fn a_purged_invitation_changes_nothing(s: &mut Scenario, kind: &str) {
     s.advance(8 * 24 * 3600);
     assert!(s.invitations(RECEIVER, &arn).is_empty());
     s.run(RECEIVER, &[]);
-    s.sweep();
+    s.resync();
     assert_eq!(object.get()["status"], before["status"]);
 
     let fresh = s.accepter_with(kind, "fresh", &arn, &json!({}));
@@ -184,7 +184,7 @@ fn an_accepted_share_may_take_a_while_to_show(s: &mut Scenario, kind: &str) {
     s.run(RECEIVER, &[]);
     let object = s.accepter(kind, &arn);
     assert_eq!(classes(&object.reaches("Propagating")), ["False", "-", "-"]);
-    s.sweep();
+    s.resync();
     s.advance(600);
     object.reaches("Accepted");
     assert_eq!(s.writes(), [ACCEPT]);
@@ -227,7 +227,7 @@ fn revoked_access_is_reported_and_can_come_back(s: &mut Scenario, kind: &str) {
     object.reaches("AccessRevoked");
 }
 
-/// With the sweep an hour away, only the look at invitations every ten seconds can bring this about.
+/// With the resync an hour away, only the look at invitations every ten seconds can bring this about.
 fn without_an_invitation_it_makes_no_calls_and_accepts_when_one_arrives(s: &mut Scenario, kind: &str) {
     let arn = s.offer(&[], &[LIST]);
     s.run(RECEIVER, &["--sweep-interval=1h"]);
@@ -235,7 +235,7 @@ fn without_an_invitation_it_makes_no_calls_and_accepts_when_one_arrives(s: &mut 
     assert_mentions(&object.says("NoInvitation"), &[RECEIVER, "eu-west-1"]);
     assert_eq!(classes(&object.get()), TERMINAL);
 
-    until("the first sweep", || crate::support::metric(s.controller(), &["hawser_sweeps_total"]) > 0);
+    until("the first resync", || crate::support::metric(s.controller(), &["hawser_sweeps_total"]) > 0);
     s.cloud.clear("calls").unwrap();
     until("a look at the invitations", || s.all_calls().count() > 0);
     let calls: Vec<_> = s.all_calls().map(|call| (call.operation, call.input)).collect();

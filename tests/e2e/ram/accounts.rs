@@ -54,7 +54,7 @@ fn each_namespace_accepts_and_leaves_as_its_own_account() {
 }
 
 #[test]
-fn a_role_serves_every_region_with_one_sweep_each_and_is_renewed() {
+fn a_role_serves_every_region_with_one_resync_each_and_is_renewed() {
     scenario(|s| {
         let ([tenant], _) = tenants(s, [RECEIVER]);
         s.run(OWNER, &[]);
@@ -64,7 +64,7 @@ fn a_role_serves_every_region_with_one_sweep_each_and_is_renewed() {
             })
         });
         assert_eq!(shares.each_ref().map(account_of), [RECEIVER; 3]);
-        s.sweep();
+        s.resync();
         let metrics = s.controller().metrics().unwrap();
         let scopes: Vec<_> = metrics
             .keys()
@@ -139,9 +139,9 @@ fn an_account_that_hangs_holds_up_no_other() {
         s.steer("faults", &json!({ "operation": "*", "account": RECEIVER, "delayMs": 600_000 }));
         s.run(OWNER, &["--concurrency=2", "--call-timeout=9m"]);
         let waiting = s.within(&stuck, |s| ["a", "b", "c", "d"].map(|name| s.share(name, json!({}))));
-        until("its passes to hang", || metric(s.controller(), &["active_workers"]) == 2);
+        until("its reconciles to hang", || metric(s.controller(), &["active_workers"]) == 2);
         assert_eq!(account_of(&s.within(&well, |s| s.share("ranges", json!({})))), THIRD);
-        until("only its two passes to be under way", || metric(s.controller(), &["active_workers"]) == 2);
+        until("only its two reconciles to be under way", || metric(s.controller(), &["active_workers"]) == 2);
 
         s.kill();
         s.heal();

@@ -86,7 +86,7 @@ fn an_empty_page_is_not_the_end() {
         let (share, _) = s.synced_share(json!({ "principals": [unit] }));
         s.steer("settings", &json!({ "emptyPages": 2 }));
         share.annotate("hawser.dev/reconcile-at", "now");
-        s.sweep();
+        s.resync();
         assert!(s.writes().is_empty());
         share.edit(&json!({ "principals": null }));
         share.reaches("Synced");
@@ -122,7 +122,7 @@ fn a_failed_association_is_not_synced_and_is_not_tried_in_a_loop() {
         assert_mentions(&share.says("AssociationFailed"), &[LIST, "no policy"]);
         let failed = json!([{ "type": "RESOURCE", "entity": LIST, "status": "FAILED", "message": "no policy" }]);
         assert_eq!(share.get()["status"]["associations"], failed);
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes().len(), 2);
 
         s.steer("aws/ram/association-states", &json!({ "entity": LIST }));
@@ -155,7 +155,7 @@ fn an_account_that_declines_is_invited_again_once_and_then_on_an_edit() {
             let declined = share.reaches("InvitationDeclined");
             assert_eq!(condition(&declined, "Ready")["status"], "True");
             s.run(OWNER, &[]);
-            s.sweep();
+            s.resync();
             assert_eq!(s.invitations(RECEIVER, &arn).len(), 2);
 
             share.edit(&json!({ "name": "please" }));

@@ -143,7 +143,7 @@ fn lagging_reads_make_no_second_version() {
         permission.edit(&json!({ "policyTemplate": template("DescribeVpcs") }));
         permission.reaches("Updating");
         let reads = s.calls("GetPermission").len();
-        until("more passes", || s.calls("GetPermission").len() > reads + 2);
+        until("more reconciles", || s.calls("GetPermission").len() > reads + 2);
         s.steer("settings", &json!({ "readLagMs": 0 }));
         until("the pruning", || s.versions(&arn) == ["2"]);
         assert_eq!(s.calls("CreatePermissionVersion").len(), 1);
@@ -155,9 +155,9 @@ fn one_listing_finds_drift_in_every_field() {
     scenario(|s| {
         s.steer("settings", &json!({ "listsPermissionTags": true }));
         let (permission, arn) = synced(s);
-        s.sweep();
+        s.resync();
         s.cloud.clear("calls").unwrap();
-        s.sweep();
+        s.resync();
         assert!(s.all_calls().all(|call| call.operation == "ListPermissions"));
 
         let state = || {
@@ -254,7 +254,7 @@ fn a_version_that_another_accounts_share_has_is_kept_and_tried_once() {
         permission.edit(&json!({ "policyTemplate": template("DescribeVpcs") }));
         let held = permission.reaches("OldVersionInUse");
         assert_mentions(&text(&condition(&held, "ACK.Advisory")["message"]), &["another account has version 1"]);
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes(), ["CreatePermissionVersion", "DeletePermissionVersion"]);
     });
 }

@@ -29,11 +29,11 @@ pub fn with_shared_kinds() -> Arc<Cluster> {
 }
 
 /// As ACK's chart leaves a cluster.
-pub fn with_acks_crds() -> Option<Arc<Cluster>> {
-    static CLUSTER: LazyLock<Option<Arc<Cluster>>> = LazyLock::new(|| {
-        let files = fs::read_dir(upstream("ram/crds")?).unwrap();
+pub fn with_acks_crds() -> Arc<Cluster> {
+    static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
+        let files = fs::read_dir(upstream("ram/crds")).unwrap();
         let crds: Vec<String> = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
-        Some(cluster_with(&crds.join("\n---\n")))
+        cluster_with(&crds.join("\n---\n"))
     });
     CLUSTER.clone()
 }

@@ -62,10 +62,9 @@ fn a_value_reaches_a_config_map_and_a_secret() {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn a_value_reaches_them_under_acks_crds_too() {
-    if let Some(cluster) = with_acks_crds() {
-        scenario_in(cluster, exports_follow_their_source);
-    }
+    scenario_in(with_acks_crds(), exports_follow_their_source);
 }
 
 #[test]

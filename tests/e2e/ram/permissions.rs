@@ -12,7 +12,7 @@ const DEFAULT: &str = "arn:aws:ram::aws:permission/AWSRAMDefaultPermissionIpamPo
 fn the_default_permission_is_left_alone() {
     scenario(|s| {
         let (share, arn) = s.synced_share(json!({ "resourceARNs": [POOL] }));
-        s.sweep();
+        s.resync();
         share.edit(&json!({ "principals": [RECEIVER] }));
         assert_eq!(share.reaches("Synced")["spec"]["permissionARNs"], Value::Null);
         assert_eq!(s.writes(), ["AssociateResourceShare"]);

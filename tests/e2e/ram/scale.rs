@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{LIST, OTHER_LIST, OWNER, RECEIVER, Scenario, THIRD, arn_of, scenario};
-use crate::support::{Object, metric, shards, sweeps, until, until_some};
+use crate::support::{Object, metric, resyncs, shards, until, until_some};
 
 fn shares(s: &Scenario, count: usize) -> Vec<Object> {
     s.organize(true);
@@ -38,7 +38,7 @@ const ONE_READ: [&str; 5] = [
 ];
 
 #[test]
-fn a_new_share_costs_seven_calls_and_a_sweep_one_for_each_page() {
+fn a_new_share_costs_seven_calls_and_a_resync_one_for_each_page() {
     scenario(|s| {
         let calls = |s: &Scenario| s.all_calls().filter(|call| call.service == "ram").collect::<Vec<_>>();
         s.run(OWNER, &["--sweep-interval=1h"]);
@@ -69,13 +69,13 @@ fn only_the_share_that_drifted_is_read_again() {
     scenario(|s| {
         s.run(OWNER, &[]);
         let arns: Vec<_> = shares(s, 3).iter().map(|share| arn_of(&share.reaches("Synced"))).collect();
-        s.sweep();
+        s.resync();
         s.cloud.clear("calls").unwrap();
 
         s.console(OWNER, "UpdateResourceShare", &json!({ "resourceShareArn": arns[0], "name": "drifted" }));
         until("the repair", || s.live(&arns[0])["name"] == "s0");
         until("the read after it", || calls_about(s, &arns[0]).len() > 2 * ONE_READ.len());
-        s.sweep();
+        s.resync();
         assert_eq!(calls_about(s, &arns[0]), [&ONE_READ[..], &["UpdateResourceShare"], &ONE_READ].concat());
         assert_eq!([&arns[1], &arns[2]].map(|arn| calls_about(s, arn).len()), [0, 0]);
     });
@@ -140,7 +140,7 @@ fn shards_by_namespace_keep_apart_and_hand_a_namespace_over_without_a_write() {
         let (ours, theirs) = (s.share("ours", json!({})), s.within(&other, |s| s.share("theirs", json!({}))));
         let first = s.shard(json!({}));
         ours.reaches("Synced");
-        sweeps(&first);
+        resyncs(&first);
         assert_eq!(s.cluster.controller_writes(&other).unwrap(), [""; 0]);
 
         let second = s.shard(json!({ "watchNamespace": other }));
@@ -150,7 +150,7 @@ fn shards_by_namespace_keep_apart_and_hand_a_namespace_over_without_a_write() {
         drop((first, second));
         s.run(OWNER, &[]);
         until_ready(s, 2);
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes(), ["CreateResourceShare"; 2]);
     });
 }

@@ -6,7 +6,7 @@ use harness::{Cloud, Cluster, paths};
 use serde_json::{Value, json};
 
 use super::{ACCEPTER, EXPORT, OWNER, PERMISSION, SHARE};
-use crate::support::{self, Object, Subject, text};
+use crate::support::{self, ControllerUnderTest, Object, text};
 
 pub struct Ram;
 
@@ -32,7 +32,7 @@ pub fn arn_of(object: &Value) -> String {
     text(&object["status"]["ackResourceMetadata"]["arn"])
 }
 
-impl Subject for Ram {
+impl ControllerUnderTest for Ram {
     const BINARY: &str = "ram-controller";
     const API_VERSION: &str = "ram.services.k8s.aws/v1alpha1";
     const KINDS: &[&str] = &[SHARE, ACCEPTER, PERMISSION, EXPORT];

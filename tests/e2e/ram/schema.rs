@@ -68,7 +68,7 @@ fn a_foreign_crd_may_prune_status_admit_nonsense_and_lack_a_kind() {
         let (share, _) = s.synced_share(json!({ "resourceARNs": [LIST] }));
         assert_mentions(&broken.says("Undecodable"), &["spec.principals", "invalid type"]);
         s.share("second", json!({ "resourceARNs": [LIST] })).reaches("Synced");
-        s.sweep();
+        s.resync();
         assert_eq!(s.controller().log().matches("status.associations").count(), 1);
         assert_eq!(s.controller().log().matches("working without this kind").count(), 2);
 
@@ -85,8 +85,9 @@ fn a_foreign_crd_may_prune_status_admit_nonsense_and_lack_a_kind() {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn our_crds_have_every_field_of_acks() {
-    let Some(folder) = upstream("ram") else { return };
+    let folder = upstream("ram");
     let files = [
         "crds/ram.services.k8s.aws_resourceshares.yaml",
         "proposed/ram.services.k8s.aws_resourceshareaccepters.yaml",
@@ -112,8 +113,9 @@ fn our_crds_have_every_field_of_acks() {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn acks_manifests_work_under_acks_crds() {
-    let (Some(folder), Some(cluster)) = (upstream("ram/e2e"), with_acks_crds()) else { return };
+    let (folder, cluster) = (upstream("ram/e2e"), with_acks_crds());
     scenario_in(cluster, |s| {
         s.run(OWNER, &[]);
         let apply = |kind, file, name| {

@@ -111,7 +111,7 @@ fn tags_are_set_changed_and_removed_around_those_of_others() {
 }
 
 #[test]
-fn the_sweep_repairs_drift_in_every_field() {
+fn the_resync_repairs_drift_in_every_field() {
     scenario(|s| {
         s.organize(true);
         let (wanted, stray) = (s.make_permission("wanted", "ec2:IpamPool"), s.make_permission("stray", "ec2:IpamPool"));
@@ -161,14 +161,14 @@ fn a_share_deleted_in_the_console_is_made_again() {
 }
 
 #[test]
-fn at_rest_a_sweep_costs_six_listings_however_many_shares_there_are() {
+fn at_rest_a_resync_costs_six_listings_however_many_shares_there_are() {
     scenario(|s| {
         s.run(OWNER, &[]);
         let shares: Vec<_> = (0..12).map(|n| s.share(&format!("s{n}"), json!({ "resourceARNs": [LIST] }))).collect();
         for share in &shares {
             share.reaches("Synced");
         }
-        s.sweep();
+        s.resync();
         s.kill();
         s.cloud.clear("calls").unwrap();
         let before = s.kubernetes_writes();
@@ -211,7 +211,7 @@ fn a_write_that_the_cloud_calls_invalid_is_sent_once() {
         s.run(OWNER, &[]);
         let share = s.share("ranges", json!({ "resourceARNs": [LIST.replace(OWNER, THIRD)] }));
         assert_mentions(&share.says("Rejected"), &["ram:CreateResourceShare", "not owned by this account"]);
-        s.sweep();
+        s.resync();
         assert_eq!(s.writes(), ["CreateResourceShare"]);
         share.edit(&json!({ "resourceARNs": [LIST] }));
         share.reaches("Synced");

@@ -19,7 +19,7 @@ fn a_permission_and_its_share_are_made_changed_and_deleted() {
         until("the move", || s.attached_versions(&arn) == ["1", "2"] && s.writes().len() == 5);
         share.edit(&json!({ "permissionRefs": null }));
         share.reaches("Synced");
-        s.sweep();
+        s.resync();
         permission.remove();
         share.remove();
         let attach = "AssociateResourceSharePermission";

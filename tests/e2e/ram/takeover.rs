@@ -77,7 +77,7 @@ fn takes_over_without_a_write(s: &mut Scenario) {
         // Without this field, ACK would make a second share after a rollback.
         assert!(taken["kind"] == PERMISSION || taken["status"]["owningAccountID"] == OWNER);
     }
-    s.sweep();
+    s.resync();
     assert_eq!(s.writes(), [""; 0]);
 
     s.change("Disassociate", &plain, "resourceArns", &[LIST]);
@@ -97,10 +97,9 @@ fn acks_objects_are_taken_over_under_our_crds() {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn acks_objects_are_taken_over_under_acks_crds() {
-    if let Some(cluster) = with_acks_crds() {
-        scenario_in(cluster, takes_over_without_a_write);
-    }
+    scenario_in(with_acks_crds(), takes_over_without_a_write);
 }
 
 #[test]

@@ -61,10 +61,9 @@ fn a_peers_crd_can_be_left_to_it_or_taken_over_with_its_objects() {
         let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
         let versions = json!([{ "name": version, "served": true, "storage": true, "schema": schema }]);
         let spec = json!({ "group": group, "scope": "Namespaced", "names": { "kind": kind, "plural": plural }, "versions": versions });
-        let stand_in = || json!({ "metadata": { "name": name }, "spec": spec }).to_string();
-        cluster
-            .install_crds(&upstream(theirs).map_or_else(stand_in, |path| fs::read_to_string(path).unwrap()))
-            .unwrap();
+        let stand_in = json!({ "metadata": { "name": name }, "spec": spec }).to_string();
+        let crd = if cfg!(upstream_data) { fs::read_to_string(upstream(theirs)).unwrap() } else { stand_in };
+        cluster.install_crds(&crd).unwrap();
         let collection = format!("/apis/{group}/{version}/namespaces/default/{plural}");
         let object = json!({ "apiVersion": format!("{group}/{version}"), "kind": kind, "metadata": { "name": "a" }, "spec": { "name": "a" } });
         let uid = cluster.api.create(&collection, &object).unwrap()["metadata"]["uid"].take();

@@ -12,17 +12,25 @@ fn read(path: &str) -> String {
     fs::read_to_string(paths::repository(path)).unwrap()
 }
 
+fn zarf_package(controller: &str) -> Value {
+    serde_saphyr::from_str(&read(&format!("deploy/zarf/{controller}/zarf.yaml"))).unwrap()
+}
+
+#[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
+fn each_zarf_package_fits_zarfs_schema() {
+    let schema: Value = serde_json::from_slice(&fs::read(upstream("common/zarf.schema.json")).unwrap()).unwrap();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    for controller in paths::CONTROLLERS {
+        let faults: Vec<_> = validator.iter_errors(&zarf_package(controller)).map(|fault| fault.to_string()).collect();
+        assert_eq!(faults, [""; 0]);
+    }
+}
+
 #[test]
 fn each_zarf_package_holds_its_chart_and_exactly_its_image() {
-    let schema =
-        upstream("common/zarf.schema.json").map(|path| serde_json::from_slice(&fs::read(path).unwrap()).unwrap());
-    let validator = schema.map(|schema: Value| jsonschema::validator_for(&schema).unwrap());
     for controller in paths::CONTROLLERS {
-        let package: Value = serde_saphyr::from_str(&read(&format!("deploy/zarf/{controller}/zarf.yaml"))).unwrap();
-        let faults =
-            validator.iter().flat_map(|validator| validator.iter_errors(&package)).map(|fault| fault.to_string());
-        assert_eq!(faults.collect::<Vec<_>>(), [""; 0]);
-
+        let package = zarf_package(controller);
         // Zarf demands more of a chart than its schema does.
         let chart = &package["components"][0]["charts"][0];
         let own: Value = serde_saphyr::from_str(&read(&format!(

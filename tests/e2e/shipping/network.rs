@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use harness::{Controller, manifests, paths, pki::Authority};
+use harness::{Controller, manifests, pki::Authority};
 use serde_json::json;
 
 use super::{
-    helm::{RAM, ZONALSHIFT},
+    helm::{AGA, ALB, RAM, ZONALSHIFT},
     relays::{LOGIN, Relays},
     stack::{ACCOUNT, Stack},
 };
@@ -25,7 +25,7 @@ fn every_command_works_through_a_proxy_and_under_a_private_ca() {
     Object::create(&stack.cluster, "/apis/networking.k8s.io/v1/ingressclasses", &manifests::class("shop", &[]));
     stack.follow_shop();
 
-    for controller in paths::CONTROLLERS {
+    for controller in [RAM, AGA, ZONALSHIFT, ALB] {
         let command = |proxy: &str| {
             let mut command = stack.command(controller, &json!({}));
             command.env("HTTPS_PROXY", proxy).env("SSL_CERT_FILE", &roots).env("AWS_ENDPOINT_URL", &cloud);

@@ -5,7 +5,7 @@ use std::{process::Command, sync::Arc};
 use harness::{Cloud, Cluster, Launch, paths, stackit::Project};
 use serde_json::{Value, json};
 
-use crate::support::{BRISK, Object, Output, output};
+use crate::support::{FAST_TIMINGS, Object, Output, output};
 
 pub const ACCOUNT: &str = "111111111111";
 pub const SHOP: &str = "arn:aws:eks:eu-west-1:111111111111:cluster/shop";
@@ -32,7 +32,7 @@ impl Stack {
         let launch = Launch { binary, cluster: &self.cluster, cloud: &self.cloud, account: ACCOUNT };
         let mut command = launch.command_with(values).unwrap();
         command
-            .envs(BRISK.into_iter().filter(|(name, _)| *name != "HAWSER_LEADER_ELECT"))
+            .envs(FAST_TIMINGS.into_iter().filter(|(name, _)| *name != "HAWSER_LEADER_ELECT"))
             .envs(self.project.environment());
         command
     }

@@ -155,8 +155,12 @@ fn acks_values_are_taken() {
     );
     assert_eq!(chart.all("Service").len(), 1);
     check_settings(RAM, &chart);
+}
 
-    let Some(path) = upstream("ram/helm/values.yaml") else { return };
+#[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
+fn acks_own_values_file_is_accepted() {
+    let path = upstream("ram/helm/values.yaml");
     let mut theirs: Value = serde_saphyr::from_str(&fs::read_to_string(path).unwrap()).unwrap();
     theirs["image"]["repository"] = json!("registry.example.test/ram-controller");
     let chart = render(RAM, &theirs);

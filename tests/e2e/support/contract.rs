@@ -2,19 +2,28 @@
 
 use std::collections::BTreeSet;
 
+use harness::Cluster;
 use serde_json::Value;
 
 use super::condition;
 
-pub fn check_status(object: &Value) {
+/// Our CRDs do, and are known by the default that they give the status. An upstream controller's may drop them.
+fn keeps_generations(cluster: &Cluster, object: &Value) -> bool {
+    let path = harness::manifests::path(object);
+    let (group, plural) = (path.split('/').nth(2).unwrap(), path.rsplit('/').nth(1).unwrap());
+    let crd = cluster.api.get(&format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{plural}.{group}"));
+    super::schema_of(&crd.unwrap().unwrap())["properties"]["status"]["default"].is_object()
+}
+
+pub fn check_status(cluster: &Cluster, object: &Value) {
     let rule = |holds: bool, rule: &str| assert!(holds, "the status breaks the rule that {rule}: {object:#}");
     let conditions = object["status"]["conditions"].as_array().cloned().unwrap_or_default();
     let types: BTreeSet<_> = conditions.iter().map(|condition| condition["type"].as_str()).collect();
     rule(types.len() == conditions.len(), "each type appears once");
 
-    // A peer's CRD drops the generations.
+    let is_kept = keeps_generations(cluster, object);
     let is_current =
-        |part: &Value| part.get("observedGeneration").is_none_or(|g| *g == object["metadata"]["generation"]);
+        |part: &Value| part.get("observedGeneration").map_or(!is_kept, |g| *g == object["metadata"]["generation"]);
     rule(is_current(&object["status"]), "it describes the present generation");
     for condition in &conditions {
         let has = |field| condition[field].as_str().is_some_and(|text| (1..=1024).contains(&text.len()));

@@ -5,13 +5,13 @@ use std::{marker::PhantomData, process::Command, sync::Arc};
 use harness::{Call, Cloud, Cluster, Controller, Launch};
 use serde_json::{Value, json};
 
-use super::{BRISK, Object, check_rest, check_status, metric, new_namespace, sweeps, until};
+use super::{FAST_TIMINGS, Object, check_rest, check_status, metric, new_namespace, resyncs, until};
 
 /// The account that a controller acts as, unless the test says otherwise.
 pub const ACCOUNT: &str = "111111111111";
 
 /// An AWS controller.
-pub trait Subject: Sized {
+pub trait ControllerUnderTest: Sized {
     const BINARY: &str;
     const API_VERSION: &str;
     const KINDS: &[&str];
@@ -41,7 +41,7 @@ pub trait Subject: Sized {
     fn add_bystander(scenario: &Scenario<Self>);
 }
 
-pub struct Scenario<S: Subject> {
+pub struct Scenario<S: ControllerUnderTest> {
     pub cluster: Arc<Cluster>,
     pub cloud: Arc<Cloud>,
     pub namespace: String,
@@ -60,7 +60,7 @@ pub struct Scenario<S: Subject> {
     subject: PhantomData<S>,
 }
 
-impl<S: Subject> Scenario<S> {
+impl<S: ControllerUnderTest> Scenario<S> {
     pub fn play(cluster: Arc<Cluster>, cloud: Arc<Cloud>, test: impl FnOnce(&mut Self)) {
         let namespace = new_namespace(&cluster);
         let mut scenario = Self {
@@ -109,7 +109,7 @@ impl<S: Subject> Scenario<S> {
         self.attach_policy(account, &S::policy(account));
         let mut command = launch.command_with(&values).unwrap();
         command
-            .envs(BRISK)
+            .envs(FAST_TIMINGS)
             .envs(S::ENVIRONMENT.to_vec())
             .envs(self.environment.clone())
             .envs(S::IS_NAMESPACED.then_some(("HAWSER_WATCH_NAMESPACE", self.watched.join(","))))
@@ -223,9 +223,9 @@ impl<S: Subject> Scenario<S> {
         writes.split_off(self.earlier_writes)
     }
 
-    /// Returns once a sweep that began after this call has been acted on.
-    pub fn sweep(&self) {
-        sweeps(self.controller());
+    /// Returns once a resync that began after this call has been acted on.
+    pub fn resync(&self) {
+        resyncs(self.controller());
     }
 
     fn objects(&self) -> Vec<Value> {
@@ -236,7 +236,7 @@ impl<S: Subject> Scenario<S> {
 
     fn close(&mut self) {
         self.heal();
-        // Flags of the pace are for the test's own part. The checks need a brisk sweep.
+        // Flags of the pace are for the test's own part. The checks need a quick resync.
         let is_of_pace = |flag: &String| flag.starts_with("--sweep-interval") || flag.starts_with("--backoff");
         if self.running.is_none() || self.flags.iter().any(is_of_pace) {
             let flags: Vec<String> = self.flags.iter().filter(|flag| !is_of_pace(flag)).cloned().collect();
@@ -245,7 +245,7 @@ impl<S: Subject> Scenario<S> {
         assert_eq!(self.cloud.inspect("aws/policies").unwrap()["denied"], json!([]), "deploy/iam lacks these");
         self.attach_policy(self.account, &S::policy(S::ACCOUNT));
 
-        // It shows that nothing before it blocks others, and gives the sweep a reason to run.
+        // It shows that nothing before it blocks others, and gives the resync a reason to run.
         S::add_bystander(self);
         until("every object to be counted", || {
             let of =
@@ -253,12 +253,14 @@ impl<S: Subject> Scenario<S> {
             usize::try_from(S::KINDS.iter().map(of).sum::<i64>()) == Ok(self.objects().len())
         });
         check_rest(self.controller(), || [self.writes(), self.kubernetes_writes()].concat());
-        self.objects().iter().for_each(check_status);
+        for object in self.objects() {
+            check_status(&self.cluster, &object);
+        }
         assert!(!self.controller().log().contains("simulated-secret"), "the log holds a credential");
     }
 }
 
-impl<S: Subject> Drop for Scenario<S> {
+impl<S: ControllerUnderTest> Drop for Scenario<S> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             println!("{}", self.running.as_ref().map(Controller::log).unwrap_or_default());

@@ -1,4 +1,4 @@
-//! How our CRDs stand to a peer's.
+//! How our CRDs stand to an upstream controller's.
 
 use serde_json::Value;
 

@@ -5,12 +5,12 @@ use std::process::Command;
 use harness::{Controller, Launch};
 use serde_json::{Value, json};
 
-use super::{BRISK, Object, Scenario, Subject, check_rest, metric, until};
+use super::{ControllerUnderTest, FAST_TIMINGS, Object, Scenario, check_rest, metric, until};
 
 /// A release of the chart with these values, once it holds its Lease.
 pub fn start(launch: Launch<'_>, values: &Value, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Controller {
     let mut command = launch.command_with(values).unwrap();
-    let shard = Controller::start(adjust(command.envs(BRISK).env("HAWSER_LEADER_ELECT", "true"))).unwrap();
+    let shard = Controller::start(adjust(command.envs(FAST_TIMINGS).env("HAWSER_LEADER_ELECT", "true"))).unwrap();
     until("the shard to lead", || metric(&shard, &["leader_election_master_status"]) == 1);
     shard
 }
@@ -56,7 +56,7 @@ pub fn check_split_and_move(
     assert_eq!(writes(), writes_of_both, "the move caused a cloud write");
 }
 
-impl<S: Subject> Scenario<S> {
+impl<S: ControllerUnderTest> Scenario<S> {
     /// Beside the scenario's own controller, if that runs.
     pub fn shard(&self, mut values: Value) -> Controller {
         if values.get("watchNamespace").is_none() {

@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use harness::{Cloud, Cluster, Controller, Launch, karpenter, paths, stackit::Project};
 use serde_json::{Value, json};
 
-use crate::support::{ACCOUNT, BRISK};
+use crate::support::{ACCOUNT, FAST_TIMINGS};
 
 pub struct Site {
     pub controller: &'static str,
@@ -32,7 +32,7 @@ impl Site {
             values["enableFieldExport"] = json!(true);
         }
         let mut command = launch.command_with(&values).unwrap();
-        command.envs(BRISK).envs(self.project.environment());
+        command.envs(FAST_TIMINGS).envs(self.project.environment());
         command.envs([("HAWSER_DEBOUNCE", "50ms"), ("HAWSER_RELEASE_DELAY", "100ms")]);
         command
     }

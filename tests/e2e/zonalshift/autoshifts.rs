@@ -81,7 +81,7 @@ fn a_configuration_that_is_not_ours_is_left_alone_until_it_is_adopted() {
             object.edit(&json!({ "adopt": true, "deletionPolicy": "Retain" }));
         }
         first.reaches("Configured");
-        assert_mentions(&second.says("AlreadyConfigured"), &["older ZonalAutoshift first"]);
+        assert_mentions(&second.says("AlreadyConfigured"), &["ZonalAutoshift first named the same resource"]);
         first.remove();
         second.reaches("Configured");
         assert_eq!(s.writes(), [SWITCH]);

@@ -53,7 +53,12 @@ fn a_rehearsal_tells_what_is_fenced_pinned_and_left_and_what_a_rail_would_stop()
         assert_eq!(first.code, 2);
         assert_mentions(
             &first.stdout,
-            &[ENGAGE, "one with the defaults", "capacity: 4 of 6 selected nodes (66%)", "rail: none"],
+            &[
+                ENGAGE,
+                "one with the defaults",
+                "capacity: 4 of 6 selected nodes (66%)",
+                "safety check: policy default passes",
+            ],
         );
         let unknown = rehearse(s, "us-east-1z");
         assert_eq!(unknown.code, 1);

@@ -82,7 +82,7 @@ fn too_little_capacity_stops_the_taints_but_not_the_fence() {
         s.kill();
         set_ready(s, "c1", "False");
         s.run(&[]);
-        s.sweep();
+        s.resync();
         assert_eq!(s.tainted(), ["a1", "a2"], "once passed, it stays passed");
         set_ready(s, "c2", "False");
         until("the taints to go", || s.tainted().is_empty());
@@ -116,7 +116,7 @@ fn a_dry_run_only_reports_and_turning_it_on_releases() {
         let (before, policy) = (s.snapshot(), s.follow(json!({ "dryRun": true })));
         s.shift(CLUSTER, A);
         assert_mentions(&policy.event("Normal DryRun"), &["would fence NodePool general", "hold and taint node a1"]);
-        s.sweep();
+        s.resync();
         assert!(!s.kubernetes_writes().iter().any(|write| write.starts_with("patch node")));
 
         policy.edit(&json!({ "dryRun": false }));
@@ -142,11 +142,11 @@ fn a_typo_or_a_pause_releases_nothing_and_deletion_waits_for_the_release() {
             &policy.says("InvalidSpec"),
             &["spec.resourceArns[0]", "the form is", "spec.pollInterval", "30s"],
         );
-        s.sweep();
+        s.resync();
         policy.annotate("hawser.dev/paused", "true");
         policy.delete();
         policy.reaches("Paused");
-        s.sweep();
+        s.resync();
         assert_eq!(s.snapshot(), fenced);
 
         policy.annotate("hawser.dev/paused", None::<&str>);

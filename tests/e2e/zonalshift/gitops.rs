@@ -43,8 +43,8 @@ fn a_forced_apply_costs_no_node_and_its_change_stays() {
         s.until_fenced(None);
         // This one takes the budget too, so only the holds are left between Karpenter and the nodes.
         s.apply(&git);
-        s.sweep();
-        s.sweep();
+        s.resync();
+        s.resync();
         assert_eq!(s.held(), ["a1", "a2"]);
         s.karpenter.set_clear_delay(Duration::from_millis(500));
         until_phase(&policy, "Idle");

@@ -85,7 +85,7 @@ fn every_special_pool() {
 
 /// Without the conversion webhook, which needs Karpenter itself.
 fn with_real_crd(folder: &str) {
-    let Some(data) = upstream("zonalshift") else { return };
+    let data = upstream("zonalshift");
     let read = |path: &str| fs::read_to_string(data.join(path)).unwrap();
     let mut pools: Value = serde_saphyr::from_str(&read(&format!("{folder}/karpenter.sh_nodepools.yaml"))).unwrap();
     pools["spec"].as_object_mut().unwrap().remove("conversion");
@@ -101,11 +101,13 @@ fn with_real_crd(folder: &str) {
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn every_special_pool_under_karpenters_current_crd() {
     with_real_crd("crds");
 }
 
 #[test]
+#[cfg_attr(not(upstream_data), ignore = "needs HAWSER_UPSTREAM_DATA")]
 fn every_special_pool_under_karpenters_first_crd() {
     with_real_crd("crds-v1.0.0");
 }
@@ -142,7 +144,7 @@ fn a_pool_without_a_budget_is_not_fenced_until_every_hold_has_landed() {
         let (refusal, policy) = (s.refuse_patches("a2"), s.follow(json!({})));
         s.shift(CLUSTER, A);
         policy.reaches("PatchFailed");
-        s.sweep();
+        s.resync();
         assert_eq!((s.held(), s.fence("general")), (vec!["a1".to_owned()], None));
         refusal.delete();
         policy.reaches("Enforced");

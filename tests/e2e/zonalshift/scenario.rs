@@ -15,11 +15,11 @@ use harness::{Cloud, Cluster, karpenter::Karpenter, paths};
 use serde_json::{Value, json};
 
 use super::{ACCOUNT, AUTOSHIFT, CLUSTER, NLB, POLICY, SHIFT};
-use crate::support::{self, Object, Subject};
+use crate::support::{self, ControllerUnderTest, Object};
 
 pub struct ZonalShift;
 
-impl Subject for ZonalShift {
+impl ControllerUnderTest for ZonalShift {
     const BINARY: &str = "zonalshift-controller";
     const API_VERSION: &str = "zonalshift.hawser.dev/v1alpha1";
     const KINDS: &[&str] = &[POLICY, SHIFT, AUTOSHIFT];

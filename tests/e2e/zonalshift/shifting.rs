@@ -14,7 +14,7 @@ pub fn until_phase(policy: &Object, phase: &str) -> Value {
 }
 
 /// Each write to a node or pool since `version`, in the order that etcd took them, with what the object then had of ours.
-fn story(s: &Scenario, version: &str) -> Vec<String> {
+fn timeline(s: &Scenario, version: &str) -> Vec<String> {
     let mut states = [NODES, POOLS].map(|collection| s.cluster.api.history(collection, version).unwrap()).concat();
     states.sort_by_key(|state| text(&state["metadata"]["resourceVersion"]).parse::<u64>().unwrap());
     let line = |state: &Value| {
@@ -80,7 +80,7 @@ fn a_shift_is_engaged_and_released_in_order_with_one_patch_per_object_and_stage(
             &["a: held", "a: held", "general: budget managed"],
             &["a: ", "a: ", "general: managed", "general: "],
         ];
-        assert_eq!(story(s, &version), expected.concat());
+        assert_eq!(timeline(s, &version), expected.concat());
         for reason in
             ["Warning ShiftDetected", "Normal NodePoolFenced", "Normal ShiftCleared", "Normal NodePoolRestored"]
         {
@@ -142,7 +142,7 @@ fn a_shift_that_expires_with_half_the_nodes_patched_is_undone_and_what_eks_did_s
         s.steer("clock", &json!({ "advanceSeconds": 3601 }));
         policy.event("ShiftCleared");
         until("our taint and requirement to go", || s.tainted().is_empty() && s.fence("general").is_none());
-        s.sweep();
+        s.resync();
         assert_eq!(
             (&until_phase(&policy, "Releasing")["nodePools"][0]["state"], s.held().len()),
             (&json!("Releasing"), 1)
@@ -172,7 +172,7 @@ fn a_shift_that_is_replaced_between_polls_moves_the_fence() {
         s.run(&[]);
         s.until_fenced(Some("us-east-1b"));
         assert_mentions(&policy.event("ShiftCleared"), &["us-east-1a"]);
-        s.sweep();
+        s.resync();
         assert_eq!((s.tainted(), s.held().len()), (vec!["b1".to_owned(), "b2".to_owned()], 4));
         s.karpenter.set_clear_delay(Duration::ZERO);
         until("the first zone's holds to go", || s.held() == ["b1", "b2"]);
@@ -206,14 +206,14 @@ fn a_heartbeat_causes_no_pass() {
         policy.reaches("Enforced");
         s.karpenter.drifted().unwrap();
         until("rest", || metric(s.controller(), &["hawser_objects", "working"]) == 0);
-        s.sweep();
+        s.resync();
         let passes = || metric(s.controller(), &["controller_runtime_reconcile_total"]);
         let before = passes();
         for (node, second) in ["a1", "b1", "a1"].into_iter().zip(0..) {
             let ready = json!({ "type": "Ready", "status": "True", "lastHeartbeatTime": format!("2030-01-01T00:00:0{second}Z") });
             s.patch_node(&format!("{node}/status"), &json!({ "status": { "conditions": [ready] } }));
         }
-        s.sweep();
+        s.resync();
         assert_eq!(passes(), before);
     });
 }

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::{
-    Cloud, Cluster, Pulse, Release,
+    ActivityMetrics, Cloud, Cluster, Release,
     cloud::plain_client,
     paths,
     process::{Process, Scratch, sealed},
@@ -83,8 +83,8 @@ impl Controller {
         samples.map(|(series, value)| Ok((series.to_owned(), value.parse()?))).collect()
     }
 
-    pub fn pulse(&self) -> anyhow::Result<Pulse> {
-        Ok(Pulse::read(&self.metrics()?))
+    pub fn activity(&self) -> anyhow::Result<ActivityMetrics> {
+        Ok(ActivityMetrics::read(&self.metrics()?))
     }
 
     /// An error, with the end of its log, if it has exited.

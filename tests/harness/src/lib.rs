@@ -2,6 +2,7 @@
 //!
 //! It knows the controllers only as binaries, and speaks plain HTTP and JSON to the rest.
 
+mod activity;
 mod api;
 mod cloud;
 mod cluster;
@@ -13,15 +14,14 @@ pub mod manifests;
 pub mod paths;
 pub mod pki;
 mod process;
-mod pulse;
 mod release;
 pub mod stackit;
 pub mod wait;
 
+pub use activity::ActivityMetrics;
 pub use api::{Api, Refusal};
 pub use cloud::{Call, Cloud, REGION};
 pub use cluster::Cluster;
 pub use controller::{Controller, Launch};
 pub use process::{Process, Scratch, output_of, sealed};
-pub use pulse::Pulse;
 pub use release::{NAMESPACE, Release};

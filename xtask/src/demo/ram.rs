@@ -63,7 +63,7 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
         "the receiver can't see the prefix list"
     );
 
-    say("Somebody removes the prefix list in the console. The sweep notices, and puts it back.");
+    say("Somebody removes the prefix list in the console. The resync notices, and puts it back.");
     let removal = json!({ "resourceShareArn": arn, "resourceArns": [RESOURCE] });
     owner.ram("DisassociateResourceShare", &removal)?;
     wait::until("the repair", || Ok((receiver.resources_in_cloud()? == [RESOURCE]).then_some(())))?;

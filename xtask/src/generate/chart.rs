@@ -2,20 +2,26 @@
 
 use std::path::Path;
 
+use anyhow::Context;
 use harness::paths;
 use serde_json::{Value, json};
 
 use super::{Files, read};
 
+/// In a controller's folder, it names the shared parts that its chart begins with.
+const PARTS: &str = "parts.txt";
+
 pub fn assemble(controller: &str, crds: &str) -> anyhow::Result<Files> {
-    let is_aws = controller != "alb-ingress-controller";
+    let parts = paths::repository(&format!("deploy/chart-parts/{controller}/{PARTS}"));
+    let parts = std::fs::read_to_string(&parts).with_context(|| format!("cannot read {}", parts.display()))?;
     let (mut files, mut values, mut schema) = (Files::new(), Vec::new(), json!({}));
-    for part in ["all"].into_iter().chain(is_aws.then_some("aws")).chain([controller]) {
+    for part in parts.split_whitespace().chain([controller]) {
         let mut part = read(&paths::repository(&format!("deploy/chart-parts/{part}")))?;
         if let Some(more) = part.remove(Path::new("schema.yaml")) {
-            merge(&mut schema, serde_saphyr::from_str(&more)?);
+            json_patch::merge(&mut schema, &serde_saphyr::from_str(&more)?);
         }
         values = overlay(values, &part.remove(Path::new("values.yaml")).unwrap_or_default());
+        part.remove(Path::new(PARTS));
         files.extend(part);
     }
 
@@ -59,13 +65,4 @@ fn overlay(general: Vec<String>, particular: &str) -> Vec<String> {
     let replaced: Vec<_> = blocks.iter().map(|block| key(block)).collect();
     blocks.extend(general.into_iter().filter(|block| !replaced.contains(&key(block))));
     blocks
-}
-
-fn merge(into: &mut Value, more: Value) {
-    match (into, more) {
-        (Value::Object(fields), Value::Object(more)) => {
-            more.into_iter().for_each(|(key, value)| merge(fields.entry(key).or_insert(Value::Null), value));
-        }
-        (into, more) => *into = more,
-    }
 }

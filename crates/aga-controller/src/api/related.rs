@@ -15,7 +15,7 @@ macro_rules! excerpt {
             $(pub $field: $type),+
         }
 
-        hawser_core::resource!($kind: NamespaceResourceScope, $group, $version, $plural);
+        hawser_core::impl_resource!($kind: NamespaceResourceScope, $group, $version, $plural);
     };
 }
 

@@ -1,4 +1,4 @@
-use hawser_core::conditions::Condition;
+use hawser_core::conditions::CommonStatus;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,12 +24,8 @@ pub struct GlobalAcceleratorStatus {
     /// Each endpoint in the spec, and what has become of it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<EndpointStatus>,
-    /// Ready, Reconciling, Stalled, Paused and AcceleratorDisabling.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub conditions: Vec<Condition>,
-    /// The generation of the object that this status describes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub observed_generation: Option<i64>,
+    #[serde(flatten)]
+    pub common: CommonStatus,
 }
 
 #[derive(Clone, Debug, JsonSchema, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aws_sdk_elasticloadbalancingv2::types::{self, IpAddressType};
 use hawser_core::{Problem, aws::Arn};
 
-use super::{Balancer, Cloud, Needs};
+use super::{Balancer, Cloud, ExtraReads};
 use crate::model::LoadBalancer;
 
 const SERVICE: &str = "elasticloadbalancing";
@@ -35,11 +35,11 @@ impl Cloud {
     /// `listed` are the load balancers of the cluster's region.
     pub(super) async fn served_ports(
         &self,
-        needs: &Needs,
+        reads: &ExtraReads,
         listed: Option<&[LoadBalancer]>,
     ) -> Result<Vec<(String, u16)>, Problem> {
         const OPERATION: &str = "DescribeListeners";
-        let arn = needs.ports_of.as_ref().and_then(|balancer| match balancer {
+        let arn = reads.ports_of.as_ref().and_then(|balancer| match balancer {
             Balancer::Arn(arn) => Some(arn.clone()),
             Balancer::Hostname(name) => {
                 Arn::parse(&listed?.iter().find(|one| one.hostname.eq_ignore_ascii_case(name))?.arn).ok()

@@ -8,84 +8,88 @@ use hawser_core::{
     tags::Tags,
 };
 
-use super::{Cloud, Needs, PAGE_SIZE, shapes, unreadable};
+use super::{Cloud, ExtraReads, PAGE_SIZE, shapes, unreadable};
 use crate::{
     api::FlowLogs,
     model::{Accelerator, Found, Live, LiveListener, Observed},
-    ownership::Claim,
+    ownership::ObjectOwner,
 };
 
-pub const ACCOUNT_MISMATCH: &str = "AccountMismatch";
 pub(super) const NOT_FOUND: &[&str] = &["AcceleratorNotFound"];
 
 /// How to find an object's accelerator.
-pub struct Clues<'a> {
+pub struct Lookup<'a> {
     pub known_arn: Option<String>,
     pub adopt: Option<&'a str>,
-    pub claim: Claim<'a>,
+    pub owner: ObjectOwner<'a>,
     /// Nothing is to be done until AWS has finished.
     pub is_polling: bool,
 }
 
 impl Cloud {
-    pub async fn observe(&self, clues: &Clues<'_>, needs: &Needs) -> Result<Observed, Problem> {
-        let mut found = self.find(clues).await?;
+    pub async fn observe(&self, lookup: &Lookup<'_>, reads: &ExtraReads) -> Result<Observed, Problem> {
+        let mut found = self.find(lookup).await?;
         match &mut found {
-            Found::Whole(live) if clues.claim.owns(&live.tags) || clues.adopt == Some(&live.accelerator.arn) => {
-                self.complete(live, needs).await?;
+            Found::Whole(live) if lookup.owner.owns(&live.tags) || lookup.adopt == Some(&live.accelerator.arn) => {
+                self.complete(live, reads).await?;
             }
             Found::Nothing => {}
             _ => return Ok(Observed { found, ..Observed::default() }),
         }
-        let load_balancers = if needs.load_balancers { Some(self.load_balancers().await?) } else { None };
-        let served_ports = self.served_ports(needs, load_balancers.as_deref()).await?;
+        let load_balancers = if reads.load_balancers { Some(self.load_balancers().await?) } else { None };
+        let served_ports = self.served_ports(reads, load_balancers.as_deref()).await?;
         Ok(Observed { found, load_balancers, served_ports })
     }
 
     /// Without its listeners.
-    async fn find(&self, clues: &Clues<'_>) -> Result<Found, Problem> {
-        let Some(arn) = &clues.known_arn else { return self.search(clues, self.accelerators().await?, None).await };
+    async fn find(&self, lookup: &Lookup<'_>) -> Result<Found, Problem> {
+        let Some(arn) = &lookup.known_arn else { return self.search(lookup, self.accelerators().await?, None).await };
         let request = self.client.describe_accelerator().accelerator_arn(arn);
         let described = match self.calls.read("DescribeAccelerator", || request.clone().send()).await {
             Ok(reply) => reply.accelerator.and_then(shapes::accelerator),
             // Under a policy that rests on tags, a deleted accelerator may be denied rather than missing.
             Err(error) if error.is(NOT_FOUND) || error.is_denied() => {
-                return self.confirm_loss(clues, arn, error).await;
+                return self.confirm_loss(lookup, arn, error).await;
             }
             Err(error) => return Err(error.into()),
         };
         let accelerator = described.ok_or_else(|| unreadable("DescribeAccelerator", arn))?;
-        if clues.is_polling && !accelerator.is_deployed {
+        if lookup.is_polling && !accelerator.is_deployed {
             return Ok(Found::Deploying(accelerator));
         }
         let tags = self.tags(arn).await?;
-        if clues.claim.owns(&tags) || clues.adopt.is_none_or(|adopt| adopt == arn) {
+        if lookup.owner.owns(&tags) || lookup.adopt.is_none_or(|adopt| adopt == arn) {
             return Ok(whole(accelerator, tags));
         }
-        self.search(clues, self.accelerators().await?, Some(arn)).await
+        self.search(lookup, self.accelerators().await?, Some(arn)).await
     }
 
-    async fn confirm_loss(&self, clues: &Clues<'_>, arn: &str, error: CallError) -> Result<Found, Problem> {
+    async fn confirm_loss(&self, lookup: &Lookup<'_>, arn: &str, error: CallError) -> Result<Found, Problem> {
         let account = self.aws.account(&self.region).await?;
         if let Some(home) = Arn::parse(arn).ok().and_then(|arn| arn.account).filter(|home| *home != account) {
             let fix = format!("give it credentials for {home}, or delete the object with the deletion policy retain");
             let message = format!("{arn} is in account {home}, but the controller acts as {account}; {fix}");
-            return Err(Problem::terminal(ACCOUNT_MISMATCH, message));
+            return Ok(Found::InOtherAccount(Problem::terminal("AccountMismatch", message)));
         }
         let listed = self.accelerators().await?;
         if listed.iter().any(|listed| listed.arn == arn) {
             return Err(error.into());
         }
-        self.search(clues, listed, None).await
+        self.search(lookup, listed, None).await
     }
 
     /// Reads the tags of each accelerator here, and not from the tagging API, which lags.
-    async fn search(&self, clues: &Clues<'_>, all: Vec<Accelerator>, foreign: Option<&str>) -> Result<Found, Problem> {
+    async fn search(
+        &self,
+        lookup: &Lookup<'_>,
+        all: Vec<Accelerator>,
+        foreign: Option<&str>,
+    ) -> Result<Found, Problem> {
         let (mut ours, mut to_adopt) = (Vec::new(), Found::Nothing);
         for accelerator in all.into_iter().filter(|accelerator| foreign != Some(&accelerator.arn)) {
             match self.tags(&accelerator.arn).await {
-                Ok(tags) if clues.claim.owns(&tags) => ours.push((accelerator, tags)),
-                Ok(tags) if clues.adopt == Some(&accelerator.arn) => to_adopt = whole(accelerator, tags),
+                Ok(tags) if lookup.owner.owns(&tags) => ours.push((accelerator, tags)),
+                Ok(tags) if lookup.adopt == Some(&accelerator.arn) => to_adopt = whole(accelerator, tags),
                 Err(error) if !error.is(NOT_FOUND) => return Err(error.into()),
                 _ => {}
             }
@@ -114,7 +118,7 @@ impl Cloud {
     }
 
     /// Adds the listeners, their groups, the attachments and, if needed, the flow logs.
-    pub(super) async fn complete(&self, live: &mut Live, needs: &Needs) -> Result<(), Problem> {
+    pub(super) async fn complete(&self, live: &mut Live, reads: &ExtraReads) -> Result<(), Problem> {
         let arn = &live.accelerator.arn;
         let request = self.client.list_listeners().accelerator_arn(arn).max_results(PAGE_SIZE);
         let call = |token| request.clone().set_next_token(token).send();
@@ -129,7 +133,7 @@ impl Cloud {
             *groups = convert("ListEndpointGroups", listed.await?, shapes::group)?;
         }
 
-        if needs.flow_logs {
+        if reads.flow_logs {
             const OPERATION: &str = "DescribeAcceleratorAttributes";
             let call = || self.client.describe_accelerator_attributes().accelerator_arn(arn).send();
             let read = self.calls.require(

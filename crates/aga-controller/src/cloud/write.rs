@@ -1,13 +1,13 @@
 //! Carries out a step.
 
 use aws_sdk_globalaccelerator::types::{ClientAffinity, HealthCheckProtocol, IpAddressType, Protocol};
-use hawser_core::{Problem, Step as _, aws::CallError, controls, tags::Tags};
+use hawser_core::{Effects, Problem, Step as _, aws::CallError, cloud::CloudError, controls, tags::Tags};
 
 use super::{Cloud, shapes, unreadable};
 use crate::{
-    model::{Accelerator, Record, seat},
-    ownership::{Claim, RELEASED},
-    plan::{DEPLOYING, DISABLING},
+    model::{Accelerator, Record, endpoint_key},
+    ownership::{ObjectOwner, RELEASED},
+    plan::{deploying, disabling},
     step::{GroupCall, GroupStep, Member, NewAccelerator, Step},
 };
 
@@ -34,12 +34,13 @@ impl Cloud {
     pub async fn apply(
         &self,
         step: &Step,
-        claim: Claim<'_>,
-        record: &mut Record,
+        owner: ObjectOwner<'_>,
+        effects: &mut Effects<Record>,
     ) -> Result<Option<Accelerator>, Problem> {
         if let Step::Create(new) = step {
-            return self.create(step, new, claim, record).await.map(Some);
+            return self.create(step, new, owner, effects).await.map(Some);
         }
+        let record = &mut effects.record;
         match (self.send(step, record).await, step) {
             (Err(error), _) if !(is_deletion(step) && error.is(GONE)) => Err(classify(error, step)),
             (_, Step::CreateListener { ports, .. }) if !record.new_listeners.contains_key(ports) => {
@@ -53,24 +54,24 @@ impl Cloud {
         &self,
         step: &Step,
         new: &NewAccelerator,
-        claim: Claim<'_>,
-        record: &mut Record,
+        owner: ObjectOwner<'_>,
+        effects: &mut Effects<Record>,
     ) -> Result<Accelerator, Problem> {
         let request = (self.client.create_accelerator().name(&new.name).enabled(true).idempotency_token(&new.token))
             .ip_address_type(IpAddressType::from(new.address_type.as_str()))
             .set_ip_addresses(Some(new.addresses.clone()).filter(|addresses| !addresses.is_empty()))
             .set_tags(Some(shapes::tags(&new.tags)));
         let reply = self.calls.write(step.operation(), request.send()).await.map_err(|error| {
-            record.create_sent_at.take_if(|_| !error.may_have_happened());
+            effects.undo_if_refused(&error);
             classify(error, step)
         })?;
         let created = reply.accelerator.and_then(shapes::accelerator);
         let created = created.ok_or_else(|| unreadable(step.operation(), "the accelerator is incomplete"))?;
-        record.arn = Some(created.arn.clone());
+        effects.record.arn = Some(created.arn.clone());
 
         // A token that was used before returns its first accelerator, which may be dead or another's by now.
         match self.tags(&created.arn).await {
-            Ok(tags) if claim.owns(&tags) => Ok(created),
+            Ok(tags) if owner.owns(&tags) => Ok(created),
             Err(error) if !error.is(GONE) => Err(error.into()),
             _ => {
                 Err(Problem::waiting("CreateUnconfirmed", format!("{} does not show this object's tags", created.arn)))
@@ -143,9 +144,11 @@ impl Cloud {
             }
             Step::Group(group) => {
                 self.send_to_group(operation, group, record).await?;
-                let attached = |member: &Member| Some((seat(&group.listener, &member.id), member.attachment.clone()?));
+                let attached =
+                    |member: &Member| Some((endpoint_key(&group.listener, &member.id), member.attachment.clone()?));
                 record.attachments.extend(group.members().iter().filter_map(attached));
-                let preservation = |member: &Member| (seat(&group.listener, &member.id), member.preserves_client_ip);
+                let preservation =
+                    |member: &Member| (endpoint_key(&group.listener, &member.id), member.preserves_client_ip);
                 record.preservation.extend(group.members().iter().map(preservation));
             }
             Step::Delete { .. } => {
@@ -184,7 +187,10 @@ impl Cloud {
 }
 
 fn is_deletion(step: &Step) -> bool {
-    step.operation().starts_with("Delete")
+    match step {
+        Step::Group(group) => matches!(group.call, GroupCall::Delete { .. }),
+        step => matches!(step, Step::Delete { .. } | Step::DeleteListener { .. }),
+    }
 }
 
 /// Sorts a failure into those that a fresh look, a retry or only an edit will cure.
@@ -198,17 +204,16 @@ fn classify(error: CallError, step: &Step) -> Problem {
         "TransactionInProgress",
     ];
     if error.is(OVERTAKEN) || error.is(GONE) {
-        let reason = if matches!(step, Step::Disable | Step::Delete { .. }) { DISABLING } else { DEPLOYING };
-        Problem::waiting(reason, format!("{error}; looking again")).during(step.operation())
+        let waiting = if matches!(step, Step::Disable | Step::Delete { .. }) { disabling() } else { deploying() };
+        waiting.reworded(format!("{error}; reading the accelerator again")).during(step.operation())
     } else if error.is(&["LimitExceeded"]) {
         let message = format!("cannot {step}: {error}; ask AWS for a higher quota, or use less");
         Problem::retry("QuotaExceeded", message).during(step.operation())
     } else if error.is(&["InvalidArgument", "InvalidPortRange"]) {
         let field = culprit(step, &error.message);
-        error.into_terminal(&format!("correct {field}, or mend it in AWS and annotate {}", controls::RECONCILE_AT))
+        error.into_terminal(&format!("correct {field}, or fix it in AWS and annotate {}", controls::RECONCILE_AT))
     } else if let Some(path) = named_endpoint(step, &error.message).filter(|_| error.is_denied()) {
-        let message = format!("{error}; if it is another account's, check {path}.attachmentARN");
-        Problem::retry("AccessDenied", message).during(step.operation())
+        error.into_retry("AccessDenied", &format!("if it is another account's, check {path}.attachmentARN"))
     } else {
         error.into()
     }

@@ -1,13 +1,13 @@
 //! The listeners of a spec that leaves its protocol or ports to its one endpoint.
 
-use hawser_core::{Findings, Problem, aws::Arn};
+use hawser_core::{FieldErrors, Problem, aws::Arn};
 use serde::Serialize;
 
-use super::{Context, Group, Listener, Target, rules};
+use super::{Group, Listener, SpecContext, Target, rules};
 use crate::{
     api::{Affinity, ListenerSpec, PortRange, Protocol},
     ports::{MAX_RANGES, Ports},
-    sources::{ServedPorts, Sighting},
+    sources::{RefStatus, ServedPorts},
 };
 
 const PATH: &str = "spec.listeners[0]";
@@ -24,11 +24,11 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    pub(super) fn new(spec: &ListenerSpec, group: Group, context: &Context<'_>, findings: &mut Findings) -> Self {
+    pub(super) fn new(spec: &ListenerSpec, group: Group, context: &SpecContext<'_>, errors: &mut FieldErrors) -> Self {
         let reported = match group.endpoints.first().map(|endpoint| &endpoint.target) {
-            Some(Target::Object(reference, Sighting::Hostname(_))) => (context.look_up)(reference).ports,
+            Some(Target::Object(reference, RefStatus::Hostname(_))) => (context.look_up)(reference).ports,
             Some(Target::Id(id)) if !Arn::parse(id).is_ok_and(|arn| arn.service == "elasticloadbalancing") => {
-                findings.add(PATH, format!("only a load balancer's ports can be discovered; {FIX}"));
+                errors.add(PATH, format!("only a load balancer's ports can be discovered; {FIX}"));
                 ServedPorts::new()
             }
             _ => ServedPorts::new(),
@@ -51,23 +51,23 @@ impl Discovery {
         };
         let listeners = self.on(&[Protocol::Tcp, Protocol::Udp].into_iter().filter_map(ports_of).collect::<Vec<_>>());
 
-        let mut findings = Findings::default();
+        let mut errors = FieldErrors::default();
         if listeners.is_empty() {
             let protocol = self.protocol.map(|protocol| format!("{protocol} ")).unwrap_or_default();
-            findings.add(PATH, format!("its endpoint reports no {protocol}ports; {FIX}"));
+            errors.add(PATH, format!("its endpoint reports no {protocol}ports; {FIX}"));
         }
         if listeners.iter().any(|listener| listener.ports.ranges().len() > MAX_RANGES) {
-            findings.add(PATH, format!("its endpoint's ports make more than {MAX_RANGES} ranges; {FIX}"));
+            errors.add(PATH, format!("its endpoint's ports make more than {MAX_RANGES} ranges; {FIX}"));
         }
-        rules::check_listeners(&listeners, &mut findings);
-        findings.into_result().map(|()| listeners)
+        rules::check_listeners(&listeners, &mut errors);
+        errors.into_result().map(|()| listeners)
     }
 
     /// For while the endpoint can't tell: the ports stay as they are.
     pub fn keeping(&self, live: &[Ports]) -> Result<Vec<Listener>, Problem> {
-        let (listeners, mut findings) = (self.on(live), Findings::default());
-        rules::check_listeners(&listeners, &mut findings);
-        findings.into_result().map(|()| listeners)
+        let (listeners, mut errors) = (self.on(live), FieldErrors::default());
+        rules::check_listeners(&listeners, &mut errors);
+        errors.into_result().map(|()| listeners)
     }
 
     /// An override goes to the listeners that have its port. If none has, it stays, for the rules to name.

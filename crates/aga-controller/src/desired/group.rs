@@ -3,16 +3,16 @@
 use std::fmt;
 
 use hawser_core::{
-    Findings,
+    FieldErrors,
     aws::{Arn, Region},
     text,
 };
 use serde::Serialize;
 
-use super::Context;
+use super::SpecContext;
 use crate::{
     api::{EndpointSpec, EndpointType, GroupSpec, HealthCheck, HealthProtocol, PortOverride},
-    sources::{Reference, Sighting},
+    sources::{RefStatus, Reference},
 };
 
 /// What AWS takes in a health check's path.
@@ -44,7 +44,7 @@ pub struct Endpoint {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Target {
     Id(String),
-    Object(Reference, Sighting),
+    Object(Reference, RefStatus),
 }
 
 impl fmt::Display for Target {
@@ -59,30 +59,30 @@ impl fmt::Display for Target {
 pub(super) fn groups(
     listener: &str,
     specs: &[GroupSpec],
-    context: &Context<'_>,
-    findings: &mut Findings,
+    context: &SpecContext<'_>,
+    errors: &mut FieldErrors,
 ) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     for (index, spec) in specs.iter().enumerate() {
         let path = format!("{listener}.endpointGroups[{index}]");
         let named = spec.region.as_deref().filter(|region| !text::trim(region).is_empty());
-        let region = named.map_or_else(|| Ok(context.claim.cluster.region.clone()), Region::parse);
-        let Some(region) = findings.check(format!("{path}.region"), region) else { continue };
+        let region = named.map_or_else(|| Ok(context.owner.cluster.region.clone()), Region::parse);
+        let Some(region) = errors.check(format!("{path}.region"), region) else { continue };
         if let Some(first) = groups.iter().find(|group| group.region == region) {
-            findings.add(format!("{path}.region"), format!("{} is in {region} too; merge the two groups", first.path));
+            errors.add(format!("{path}.region"), format!("{} is in {region} too; merge the two groups", first.path));
         }
         if spec.traffic_dial_percentage > 100 {
-            findings.add(format!("{path}.trafficDialPercentage"), "use 0 to 100");
+            errors.add(format!("{path}.trafficDialPercentage"), "use 0 to 100");
         }
         if spec.port_overrides.len() > MAX_OVERRIDES {
-            findings.add(
+            errors.add(
                 format!("{path}.portOverrides"),
                 format!("AWS takes {MAX_OVERRIDES}; move some ports to another listener"),
             );
         }
         groups.push(Group {
-            endpoints: endpoints(&path, &region, &spec.endpoints, context, findings),
-            health_check: health_check(&path, spec.health_check.clone().unwrap_or_default(), findings),
+            endpoints: endpoints(&path, &region, &spec.endpoints, context, errors),
+            health_check: health_check(&path, spec.health_check.clone().unwrap_or_default(), errors),
             dial: spec.traffic_dial_percentage,
             overrides: spec.port_overrides.clone(),
             region,
@@ -96,22 +96,22 @@ fn endpoints(
     group: &str,
     region: &Region,
     specs: &[EndpointSpec],
-    context: &Context<'_>,
-    findings: &mut Findings,
+    context: &SpecContext<'_>,
+    errors: &mut FieldErrors,
 ) -> Vec<Endpoint> {
     let mut endpoints: Vec<Endpoint> = Vec::new();
     for (index, spec) in specs.iter().enumerate() {
         let path = format!("{group}.endpoints[{index}]");
         let attachment = spec.attachment_arn.as_deref().map(parse_attachment);
-        let attachment = attachment.and_then(|arn| findings.check(format!("{path}.attachmentARN"), arn));
+        let attachment = attachment.and_then(|arn| errors.check(format!("{path}.attachmentARN"), arn));
         let target = match (spec.type_, &spec.endpoint_id, &spec.name) {
-            (EndpointType::Id, Some(id), None) => findings.check(format!("{path}.endpointID"), by_id(id, region)),
-            (EndpointType::Id, ..) => findings.check(&path, Err("give an endpointID and no name".to_owned())),
-            _ => findings.check(&path, by_reference(spec, region, context)),
+            (EndpointType::Id, Some(id), None) => errors.check(format!("{path}.endpointID"), by_id(id, region)),
+            (EndpointType::Id, ..) => errors.check(&path, Err("give an endpointID and no name".to_owned())),
+            _ => errors.check(&path, by_reference(spec, region, context)),
         };
         let Some(target) = target else { continue };
         if let Some(first) = endpoints.iter().find(|endpoint| endpoint.target == target) {
-            findings.add(&path, format!("{target} is also {}; remove one", first.path));
+            errors.add(&path, format!("{target} is also {}; remove one", first.path));
         }
         let (weight, preserves_client_ip) = (spec.weight, spec.preserves_client_ip);
         endpoints.push(Endpoint { path, target, weight, preserves_client_ip, attachment });
@@ -137,21 +137,21 @@ fn by_id(given: &str, region: &Region) -> Result<Target, String> {
     }
 }
 
-fn by_reference(spec: &EndpointSpec, region: &Region, context: &Context<'_>) -> Result<Target, String> {
-    let reference = Reference::of(spec, &context.claim.identity.namespace).filter(|_| spec.endpoint_id.is_none());
+fn by_reference(spec: &EndpointSpec, region: &Region, context: &SpecContext<'_>) -> Result<Target, String> {
+    let reference = Reference::of(spec, &context.owner.identity.namespace).filter(|_| spec.endpoint_id.is_none());
     let reference = reference.ok_or_else(|| format!("give the {}'s name and no endpointID", spec.type_))?;
     let is_name = |part: &str| part.len() <= 253 && part.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
     if let Some(part) = reference.key.namespace.iter().chain([&reference.key.name]).find(|part| !is_name(part)) {
         let fix = "give one object's name in name, and its namespace in namespace";
         return Err(format!("{} is not a Kubernetes name; {fix}", text::quote(part)));
     }
-    let home = &context.claim.cluster.region;
+    let home = &context.owner.cluster.region;
     if region != home {
         let fix = "name a load balancer there by its endpointID";
         return Err(format!("{reference} is in the cluster's region {home}, but its group is in {region}; {fix}"));
     }
-    let sighting = (context.look_up)(&reference).sighting;
-    Ok(Target::Object(reference, sighting))
+    let ref_status = (context.look_up)(&reference).ref_status;
+    Ok(Target::Object(reference, ref_status))
 }
 
 fn parse_attachment(given: &str) -> Result<String, String> {
@@ -163,10 +163,10 @@ fn parse_attachment(given: &str) -> Result<String, String> {
     Err(format!("{} is not an attachment's ARN; the form is {form}", text::quote(given)))
 }
 
-fn health_check(group: &str, mut check: HealthCheck, findings: &mut Findings) -> HealthCheck {
+fn health_check(group: &str, mut check: HealthCheck, errors: &mut FieldErrors) -> HealthCheck {
     let mut require = |holds: bool, field: &str, fix: &str| {
         if !holds {
-            findings.add(format!("{group}.healthCheck.{field}"), fix);
+            errors.add(format!("{group}.healthCheck.{field}"), fix);
         }
     };
     require(check.port.is_none_or(|port| (1..=65535).contains(&port)), "port", "use 1 to 65535");

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::Findings;
+use hawser_core::FieldErrors;
 
 use super::Listener;
 use crate::{
@@ -10,32 +10,31 @@ use crate::{
     ports::MAX_RANGES,
 };
 
-pub(super) fn check_ranges(listener: &str, ranges: &[PortRange], findings: &mut Findings) {
+pub(super) fn check_ranges(listener: &str, ranges: &[PortRange], errors: &mut FieldErrors) {
     if ranges.len() > MAX_RANGES {
-        return findings
-            .add(format!("{listener}.portRanges"), format!("a listener takes {MAX_RANGES}; add a listener"));
+        return errors.add(format!("{listener}.portRanges"), format!("a listener takes {MAX_RANGES}; add a listener"));
     }
     for (index, range) in ranges.iter().enumerate() {
         let path = format!("{listener}.portRanges[{index}]");
         if !(1..=range.to_port).contains(&range.from_port) {
-            findings.add(path, "fromPort must be at least 1 and at most toPort");
+            errors.add(path, "fromPort must be at least 1 and at most toPort");
         } else if let Some(earlier) = ranges.iter().take(index).find(|earlier| earlier.overlap(*range).is_some()) {
-            findings.add(path, format!("{range} overlaps {earlier}; give each port once"));
+            errors.add(path, format!("{range} overlaps {earlier}; give each port once"));
         }
     }
 }
 
-pub(super) fn check_listeners(listeners: &[Listener], findings: &mut Findings) {
+pub(super) fn check_listeners(listeners: &[Listener], errors: &mut FieldErrors) {
     for (index, Listener { path, ports, .. }) in listeners.iter().enumerate() {
         if let Some(earlier) = listeners.iter().take(index).find(|earlier| earlier.ports.clashes_with(ports)) {
             let fault = format!("{} is also in {}; give it to one", ports.shared_with(&earlier.ports), earlier.path);
-            findings.add(format!("{path}.portRanges"), fault);
+            errors.add(format!("{path}.portRanges"), fault);
         }
     }
-    check_overrides(listeners, findings);
+    check_overrides(listeners, errors);
 }
 
-fn check_overrides(listeners: &[Listener], findings: &mut Findings) {
+fn check_overrides(listeners: &[Listener], errors: &mut FieldErrors) {
     // Each endpoint port, with the listener and the port that were first to be sent there.
     let mut senders = BTreeMap::new();
     for (listener, group) in listeners.iter().flat_map(|listener| listener.groups.iter().map(move |g| (listener, g))) {
@@ -44,9 +43,9 @@ fn check_overrides(listeners: &[Listener], findings: &mut Findings) {
             let path = |field| format!("{}.portOverrides[{index}].{field}", group.path);
             if !listener.ports.contains(listener_port) {
                 let fault = format!("{listener_port} is not among {}; add it there, or correct it", listener.ports);
-                findings.add(path("listenerPort"), fault);
+                errors.add(path("listenerPort"), fault);
             } else if !overridden.insert(listener_port) {
-                findings.add(path("listenerPort"), format!("{listener_port} is overridden twice; remove one"));
+                errors.add(path("listenerPort"), format!("{listener_port} is overridden twice; remove one"));
             }
 
             let sender = (&listener.ports, listener_port);
@@ -60,7 +59,7 @@ fn check_overrides(listeners: &[Listener], findings: &mut Findings) {
             } else {
                 continue;
             };
-            findings.add(path("endpointPort"), format!("{fault}; choose another"));
+            errors.add(path("endpointPort"), format!("{fault}; choose another"));
         }
     }
 }

@@ -2,18 +2,18 @@ mod input;
 
 use std::sync::LazyLock;
 
-use hawser_core::{aws::Region, identity::Identity};
+use hawser_core::{aws::Region, record::Identity};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{api::Protocol, ownership::Cluster, sources::Sighting};
+use crate::{api::Protocol, ownership::Cluster, sources::RefStatus};
 
-pub fn claim() -> Claim<'static> {
+pub fn owner() -> ObjectOwner<'static> {
     static CLUSTER: LazyLock<Cluster> =
         LazyLock::new(|| Cluster { name: "prod".into(), region: Region::parse("us-east-1").unwrap() });
     static IDENTITY: LazyLock<Identity> =
         LazyLock::new(|| Identity { id: "uid".into(), namespace: "web".into(), name: "shop".into() });
-    Claim { cluster: &CLUSTER, identity: &IDENTITY }
+    ObjectOwner { cluster: &CLUSTER, identity: &IDENTITY }
 }
 
 pub fn yaml(text: &str) -> Value {
@@ -21,19 +21,19 @@ pub fn yaml(text: &str) -> Value {
 }
 
 /// Every object has the hostname `NAME.elb`, and serves TCP 80 and 81 and UDP 53, unless `unusual` names it.
-pub fn read(spec: &Value, unusual: &[(&str, Sighting)]) -> Result<Desired, Problem> {
+pub fn read(spec: &Value, unusual: &[(&str, RefStatus)]) -> Result<Desired, Problem> {
     let policy = TagPolicy { external_managed_tags: ["cost".into()].into(), ..TagPolicy::default() };
     read_with(&json!({ "metadata": {}, "spec": spec }), &Tagging { policy, object_wins: false }, unusual)
 }
 
-fn read_with(object: &Value, tagging: &Tagging, unusual: &[(&str, Sighting)]) -> Result<Desired, Problem> {
+fn read_with(object: &Value, tagging: &Tagging, unusual: &[(&str, RefStatus)]) -> Result<Desired, Problem> {
     let look_up = &|reference: &Reference| {
         let name = &*reference.key.name;
-        let sighting = unusual.iter().find(|(unusual, _)| *unusual == name).map(|(_, sighting)| sighting.clone());
+        let ref_status = unusual.iter().find(|(unusual, _)| *unusual == name).map(|(_, ref_status)| ref_status.clone());
         let ports = [(Protocol::Tcp, 80), (Protocol::Tcp, 81), (Protocol::Udp, 53)].into();
-        Source { sighting: sighting.unwrap_or(Sighting::Hostname(format!("{name}.elb"))), ports }
+        ResolvedRef { ref_status: ref_status.unwrap_or(RefStatus::Hostname(format!("{name}.elb"))), ports }
     };
-    desired(&serde_json::from_value(object.clone()).unwrap(), &Context { claim: claim(), tagging, look_up })
+    desired(&serde_json::from_value(object.clone()).unwrap(), &SpecContext { owner: owner(), tagging, look_up })
 }
 
 fn listener(port: u16, groups: &str) -> String {
@@ -110,7 +110,7 @@ fn tracking_tags_beat_the_defaults_which_beat_the_objects_unless_the_gate_is_on(
     for (object_wins, team) in [(false, "default"), (true, "own")] {
         let policy = TagPolicy { default_tags: [("team".into(), "default".into())].into(), ..TagPolicy::default() };
         let tags = read_with(&object, &Tagging { policy, object_wins }, &[]).unwrap().tags.tags;
-        assert_eq!((tags["team"].as_str(), claim().owns(&tags)), (team, true));
+        assert_eq!((tags["team"].as_str(), owner().owns(&tags)), (team, true));
     }
 }
 

@@ -7,7 +7,7 @@
 use hawser_core::{Problem, digest, text};
 
 use super::{
-    Resolver, Situation,
+    PlanInput, Resolver,
     groups::{describe_member, kept},
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 
 /// The step that changes the address type, if one is due, or why it must not be sent.
 pub fn conversion(
-    situation: &Situation<'_>,
+    input: &PlanInput<'_>,
     resolver: &Resolver<'_>,
     desired: &Desired,
     live: &Live,
@@ -36,8 +36,8 @@ pub fn conversion(
         return Err(Problem::terminal("ConversionBlocked", format!("spec.ipAddressType: {fault}")));
     }
 
-    let attempt = digest(&(desired, situation.nudge));
-    if situation.record.conversion.as_ref() == Some(&attempt) {
+    let attempt = digest(&(desired, input.reconcile_at));
+    if input.record.conversion.as_ref() == Some(&attempt) {
         let words = accelerator.last_event.as_deref().unwrap_or("it gives no reason").trim_end_matches('.');
         let fix = format!("once that is mended, annotate {} to try again", hawser_core::controls::RECONCILE_AT);
         let message = format!("spec.ipAddressType: AWS did not complete the change to {to}: {words}; {fix}");

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{Problem, aws::Arn};
 
-use super::Situation;
+use super::PlanInput;
 use crate::{
     desired::{Desired, Endpoint, Group, Listener, Listeners, Target},
-    model::{Live, LoadBalancer, seat},
+    model::{Live, LoadBalancer, endpoint_key},
     ports::Ports,
-    sources::{Reference, Sighting},
+    sources::{RefStatus, Reference},
 };
 
 /// Its name is a word in status.
@@ -35,13 +35,13 @@ pub struct Resolution {
 }
 
 pub struct Resolver<'a> {
-    situation: &'a Situation<'a>,
+    input: &'a PlanInput<'a>,
     live: &'a Live,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(situation: &'a Situation<'a>, live: &'a Live) -> Self {
-        Self { situation, live }
+    pub fn new(input: &'a PlanInput<'a>, live: &'a Live) -> Self {
+        Self { input, live }
     }
 
     pub fn listeners(&self, desired: &Desired) -> Result<Vec<Listener>, Problem> {
@@ -50,7 +50,7 @@ impl<'a> Resolver<'a> {
             Listeners::Discovered(discovery)
                 if desired.endpoints().all(|e| self.resolve(e).state == State::Resolved) =>
             {
-                discovery.listeners(&self.situation.observed.served_ports)
+                discovery.listeners(&self.input.observed.served_ports)
             }
             Listeners::Discovered(discovery) => discovery
                 .keeping(&self.live.listeners.iter().map(|listener| listener.ports.clone()).collect::<Vec<_>>()),
@@ -59,15 +59,15 @@ impl<'a> Resolver<'a> {
 
     pub fn resolve(&self, endpoint: &Endpoint) -> Resolution {
         let resolved = |id| Resolution { state: State::Resolved, id: Some(id), withdrawn: None, why: None };
-        let (reference, sighting) = match &endpoint.target {
+        let (reference, ref_status) = match &endpoint.target {
             Target::Id(id) => return resolved(id.clone()),
-            Target::Object(reference, sighting) => (reference, sighting),
+            Target::Object(reference, ref_status) => (reference, ref_status),
         };
-        let (state, why) = match self.find(reference, sighting) {
+        let (state, why) = match self.find(reference, ref_status) {
             Ok(load_balancer) => return resolved(load_balancer.arn.clone()),
             Err(failure) => failure,
         };
-        let Situation { record, uid, .. } = self.situation;
+        let PlanInput { record, uid, .. } = self.input;
         let before = record.endpoints.get(&reference.to_string()).filter(|_| record.seen_by.as_deref() == Some(uid));
         let before = before.cloned();
         let is_proven = matches!(state, State::NotFound | State::NotGranted);
@@ -79,16 +79,16 @@ impl<'a> Resolver<'a> {
         Resolution { state, id, withdrawn: None, why: Some(format!("{reference} {why}{meanwhile}")) }
     }
 
-    fn find(&self, reference: &Reference, sighting: &Sighting) -> Result<&LoadBalancer, (State, String)> {
+    fn find(&self, reference: &Reference, ref_status: &RefStatus) -> Result<&LoadBalancer, (State, String)> {
         let fail = |state, why: &str| Err((state, why.to_owned()));
-        let hostname = match sighting {
-            Sighting::Hostname(hostname) => hostname,
-            Sighting::NoHostname => return fail(State::Pending, "has no load balancer in its status yet"),
-            Sighting::Unreadable => return fail(State::Pending, "cannot be decoded; check its ports and status"),
-            Sighting::Missing => return fail(State::NotFound, "does not exist; create it, or correct the name"),
-            Sighting::NotLoadBalancer => return fail(State::NotFound, "is not of type LoadBalancer; change its type"),
-            Sighting::NotGranted => {
-                let (kind, from) = (reference.type_, &self.situation.claim.identity.namespace);
+        let hostname = match ref_status {
+            RefStatus::Hostname(hostname) => hostname,
+            RefStatus::NoHostname => return fail(State::Pending, "has no load balancer in its status yet"),
+            RefStatus::Unreadable => return fail(State::Pending, "cannot be decoded; check its ports and status"),
+            RefStatus::Missing => return fail(State::NotFound, "does not exist; create it, or correct the name"),
+            RefStatus::NotLoadBalancer => return fail(State::NotFound, "is not of type LoadBalancer; change its type"),
+            RefStatus::NotGranted => {
+                let (kind, from) = (reference.type_, &self.input.owner.identity.namespace);
                 let fix = format!("create a ReferenceGrant there from GlobalAccelerators in {from} to that {kind}");
                 return fail(State::NotGranted, &format!("is in another namespace; {fix}"));
             }
@@ -100,7 +100,7 @@ impl<'a> Resolver<'a> {
             }
             Some(listed) => fail(State::Pending, &format!("has a load balancer in the state {}", listed.state)),
             None => {
-                let region = &self.situation.claim.cluster.region;
+                let region = &self.input.owner.cluster.region;
                 fail(State::NoLoadBalancer, &format!("names {hostname}, which no load balancer in {region} has"))
             }
         }
@@ -118,7 +118,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Whether the groups name endpoints, and not one of them can take traffic.
-    pub fn are_dark(&self, groups: &[Group]) -> bool {
+    pub fn have_no_endpoint(&self, groups: &[Group]) -> bool {
         let mut endpoints = groups.iter().flat_map(|group| &group.endpoints).peekable();
         endpoints.peek().is_some() && endpoints.all(|endpoint| self.resolve(endpoint).id.is_none())
     }
@@ -132,10 +132,10 @@ impl<'a> Resolver<'a> {
         let account = Arn::parse(&self.live.accelerator.arn).ok().and_then(|arn| arn.account);
         let is_covered = Arn::parse(id).is_ok_and(|arn| {
             arn.service == "elasticloadbalancing"
-                && arn.region.as_ref() == Some(&self.situation.claim.cluster.region)
+                && arn.region.as_ref() == Some(&self.input.owner.cluster.region)
                 && arn.account == account
         });
-        is_covered && self.situation.observed.load_balancers.is_some() && self.load_balancer(id).is_none()
+        is_covered && self.input.observed.load_balancers.is_some() && self.load_balancer(id).is_none()
     }
 
     pub fn load_balancer(&self, id: &str) -> Option<&LoadBalancer> {
@@ -144,19 +144,19 @@ impl<'a> Resolver<'a> {
 
     /// What people know an endpoint as that the spec may no longer name.
     pub fn label(&self, id: &str) -> String {
-        let known = self.situation.record.endpoints.iter().find(|(_, arn)| *arn == id);
+        let known = self.input.record.endpoints.iter().find(|(_, arn)| *arn == id);
         known.map_or_else(|| id.to_owned(), |(reference, _)| format!("{id}, of {reference}"))
     }
 
     /// The attachment that an endpoint was last sent with: in this listener, or else in any. Failing that, one that AWS lists.
     pub fn attachment(&self, listener: &Ports, id: &str) -> Option<&String> {
-        let sent = &self.situation.record.attachments;
-        let in_any = || sent.iter().find(|(seat, _)| seat.ends_with(id)).map(|(_, arn)| arn);
-        sent.get(&seat(listener, id)).or_else(in_any).or(self.live.attachments.get(id))
+        let sent = &self.input.record.attachments;
+        let in_any = || sent.iter().find(|(endpoint_key, _)| endpoint_key.ends_with(id)).map(|(_, arn)| arn);
+        sent.get(&endpoint_key(listener, id)).or_else(in_any).or(self.live.attachments.get(id))
     }
 
     /// The load balancer that each object has, or last had.
-    pub fn memory(&self, desired: &Desired) -> BTreeMap<String, String> {
+    pub fn last_known(&self, desired: &Desired) -> BTreeMap<String, String> {
         let objects = desired.endpoints().filter(|endpoint| matches!(endpoint.target, Target::Object(..)));
         let entry = |endpoint: &Endpoint| {
             let Resolution { id, withdrawn, .. } = self.resolve(endpoint);
@@ -166,7 +166,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn load_balancers(&self) -> impl Iterator<Item = &LoadBalancer> {
-        self.situation.observed.load_balancers.as_deref().into_iter().flatten()
+        self.input.observed.load_balancers.as_deref().into_iter().flatten()
     }
 
     fn is_live(&self, id: &str) -> bool {

@@ -1,14 +1,15 @@
 mod convergence;
 mod world;
 
-use hawser_core::Step as _;
+use hawser_core::{Dependency, Step as _};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use world::{World, arn_of};
 
 use super::*;
 use crate::{
-    desired::tests::{claim, read, yaml},
-    sources::Sighting,
+    desired::tests::{owner, read, yaml},
+    sources::RefStatus,
 };
 
 /// From lines like `TCP 80,90-91 SOURCE_IP | blue=0 green 80>8080 50% | eu-west-1 i-1`: a listener, then its groups.
@@ -64,7 +65,7 @@ fn deployed(spec: &Value) -> World {
 
 fn transcript(plan: &Plan) -> String {
     let deferred = plan.deferred.iter().map(|step| format!("later, {}", step.summary()));
-    let outcome = plan.outcome.as_ref().err().filter(|problem| problem.reason != DEPLOYING).map(ToString::to_string);
+    let outcome = plan.outcome.as_ref().err().filter(|problem| problem.reason != "Deploying").map(ToString::to_string);
     let lines = plan.steps.iter().map(Step::summary).chain(deferred).chain(outcome);
     lines.map(|line| format!("  {}\n", line.replace(&arn_of(""), "lb/"))).collect::<Vec<_>>().concat()
 }
@@ -99,28 +100,28 @@ fn edits_go_by_way_of_states_that_aws_accepts() {
 
 #[test]
 fn an_endpoint_goes_only_on_proof() {
-    let elsewhere = Sighting::Hostname("unlisted.elb".into());
+    let elsewhere = RefStatus::Hostname("unlisted.elb".into());
     let cases = [
-        ("TCP 80 | blue green", Sighting::Missing),
-        ("TCP 80 | blue green", Sighting::NotGranted),
-        ("TCP 80 | blue green", Sighting::NotLoadBalancer),
-        ("TCP 80 | blue=0 green", Sighting::NoHostname),
-        ("TCP 80 | blue green", Sighting::Unreadable),
+        ("TCP 80 | blue green", RefStatus::Missing),
+        ("TCP 80 | blue green", RefStatus::NotGranted),
+        ("TCP 80 | blue green", RefStatus::NotLoadBalancer),
+        ("TCP 80 | blue=0 green", RefStatus::NoHostname),
+        ("TCP 80 | blue green", RefStatus::Unreadable),
         ("TCP 80 | blue green", elsewhere),
-        ("TCP 80 | blue green", Sighting::Hostname("starting.elb".into())),
-        ("TCP 80 | new", Sighting::Missing),
-        ("TCP 80 | green new", Sighting::Missing),
-        ("TCP 80 | green=1 new", Sighting::NoHostname),
-        ("| blue", Sighting::NotGranted),
-        ("TCP 81-90 | green; TCP 80,1000-2000 | new", Sighting::NoHostname),
+        ("TCP 80 | blue green", RefStatus::Hostname("starting.elb".into())),
+        ("TCP 80 | new", RefStatus::Missing),
+        ("TCP 80 | green new", RefStatus::Missing),
+        ("TCP 80 | green=1 new", RefStatus::NoHostname),
+        ("| blue", RefStatus::NotGranted),
+        ("TCP 81-90 | green; TCP 80,1000-2000 | new", RefStatus::NoHostname),
     ];
-    let story = cases.map(|(to, sighting)| {
+    let story = cases.map(|(to, ref_status)| {
         let from = if to.contains(';') { "TCP 80-90 | green" } else { "TCP 80 | blue green" };
-        let unusual = [("blue", sighting.clone()), ("new", sighting.clone())];
+        let unusual = [("blue", ref_status.clone()), ("new", ref_status.clone())];
         let (mut world, desired) = (deployed(&spec(from)), read(&spec(to), &unusual).unwrap());
         let first = world.plan(&desired);
         let steps = if first.steps.is_empty() { String::new() } else { transcript(&first) };
-        format!("{to}, with blue or new {sighting:?}\n{steps}{}", transcript(&world.converge(&desired)))
+        format!("{to}, with blue or new {ref_status:?}\n{steps}{}", transcript(&world.converge(&desired)))
     });
     insta::assert_snapshot!(story.join("\n"));
 }
@@ -128,7 +129,7 @@ fn an_endpoint_goes_only_on_proof() {
 #[test]
 fn an_object_that_is_restored_before_its_service_keeps_the_endpoint() {
     let mut world = deployed(&spec("TCP 80 | blue"));
-    let (before, desired) = (world.layout(), read(&spec("TCP 80 | blue"), &[("blue", Sighting::Missing)]).unwrap());
+    let (before, desired) = (world.layout(), read(&spec("TCP 80 | blue"), &[("blue", RefStatus::Missing)]).unwrap());
     assert_eq!(world.plan(&desired).steps.len(), 1, "the object that saw the Service takes it as deleted");
     world.uid = "restored";
     world.apply(world.plan(&desired));
@@ -142,7 +143,7 @@ fn a_deleted_load_balancer_is_removed_before_a_list_would_name_it() {
     world.load_balancers.retain(|listed| listed.arn != arn_of("blue"));
     let plan = world.plan(&read(&spec("TCP 80 | blue green=1"), &[]).unwrap());
     assert_eq!(plan.steps.iter().map(Step::operation).collect::<Vec<_>>(), ["RemoveEndpoints", "UpdateEndpointGroup"]);
-    assert!(plan.expects_news);
+    assert!(plan.resync_soon);
 }
 
 #[test]
@@ -168,8 +169,9 @@ fn a_failing_group_holds_back_itself_and_a_failing_listener_all() {
     let desired = read(&spec("TCP 80 | green 1% | eu-west-1 i-1; TCP 81 | blue"), &[]).unwrap();
     let steps = deployed(&spec("TCP 80 | blue")).plan(&desired).steps;
     let [dial, endpoints, other_region, listener, other_listener] = steps.as_slice() else { panic!("{steps:?}") };
-    assert!(dial.holds_back(endpoints) && listener.holds_back(other_listener));
-    assert!([other_region, listener, other_listener].iter().all(|later| !endpoints.holds_back(later)));
+    let needs = |later: &Step, earlier| later.depends_on(earlier) == Dependency::Success;
+    assert!(needs(endpoints, dial) && needs(other_listener, listener));
+    assert!([other_region, listener, other_listener].iter().all(|later| !needs(later, endpoints)));
 }
 
 #[test]
@@ -179,7 +181,7 @@ fn absence_counts_only_after_the_window_and_a_loss_changes_the_token() {
         Some(Step::Create(new)) => Some(new.token.clone()),
         _ => None,
     };
-    assert_eq!(token(&world).unwrap(), claim().identity.id);
+    assert_eq!(token(&world).unwrap(), owner().identity.id);
     world.record.create_sent_at = Some(Timestamp::UNIX_EPOCH - SignedDuration::from_secs(29));
     assert_eq!(token(&world), None);
     assert!(world.plan_deletion(false).outcome.is_err(), "the finalizer must stay");

@@ -1,9 +1,9 @@
 //! The order of the work on an accelerator, and how things stand after it.
 
-use hawser_core::{Next, Notice, Problem, Ready, text};
+use hawser_core::{Cause, Event, Next, Problem, Ready, text};
 
 use super::{
-    ENDPOINT_UNRESOLVED, Plan, Resolver, Situation, address_type, deploying,
+    Plan, PlanInput, Resolver, address_type, deploying,
     groups::{self, GroupPlanner},
     listeners::{self, Pair},
     resolve::State,
@@ -26,20 +26,20 @@ struct Update<'a> {
     too_large: Option<Problem>,
 }
 
-pub fn plan(situation: &Situation<'_>, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
+pub fn plan(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
     let live = &mut live.clone();
-    let preservation = live.recall_preservation(&situation.record.preservation);
-    let resolver = Resolver::new(situation, live);
+    let preservation = live.restore_preservation(&input.record.preservation);
+    let resolver = Resolver::new(input, live);
     let wanted = resolver.listeners(desired)?;
-    let (conversion, obstacle) = match address_type::conversion(situation, &resolver, desired, live) {
+    let (conversion, obstacle) = match address_type::conversion(input, &resolver, desired, live) {
         Ok(step) => (step, None),
         Err(problem) => (None, Some(problem)),
     };
-    let mut plan = Plan::new(situation.record.clone(), Err(deploying()));
+    let mut plan = Plan::new(input.record.clone(), Err(deploying()));
     plan.record.preservation = preservation;
-    plan.record.endpoints = resolver.memory(desired);
-    plan.record.seen_by = (!plan.record.endpoints.is_empty()).then(|| situation.uid.to_owned());
-    plan.record.attachments.retain(|seat, _| live.endpoint_ids().any(|id| seat.ends_with(id)));
+    plan.record.endpoints = resolver.last_known(desired);
+    plan.record.seen_by = (!plan.record.endpoints.is_empty()).then(|| input.uid.to_owned());
+    plan.record.attachments.retain(|endpoint_key, _| live.endpoint_ids().any(|id| endpoint_key.ends_with(id)));
     if live.accelerator.is_deployed && live.accelerator.address_type == desired.address_type {
         plan.record.conversion = None;
     }
@@ -80,10 +80,10 @@ impl Update<'_> {
         let takes_traffic = others.any(|other| {
             other.ports.clashes_with(&wanted.ports) && other.groups.values().any(|group| !group.endpoints.is_empty())
         });
-        match self.unresolved().filter(|_| takes_traffic && self.resolver.are_dark(&wanted.groups)) {
+        match self.unresolved().filter(|_| takes_traffic && self.resolver.have_no_endpoint(&wanted.groups)) {
             Some(cause) => {
                 let message = format!("no ports move to {} until it has an endpoint: {cause}", wanted.path);
-                Err(Problem::new(cause.next, cause.reason, message))
+                Err(cause.reworded(message))
             }
             None => Ok(()),
         }
@@ -161,11 +161,11 @@ impl Update<'_> {
         let shortfall = self.unresolved().or(obstacle).or(self.too_large.clone()).or_else(|| self.other_addresses());
         let is_unlisted = |endpoint| self.resolver.resolve(endpoint).state == State::NoLoadBalancer;
         // No watch tells of a load balancer that ELB is slow to list.
-        let expects_news = self.desired.endpoints().any(is_unlisted);
+        let resync_soon = self.desired.endpoints().any(is_unlisted);
 
-        let mut plan = Plan { expects_news, ..self.plan };
+        let mut plan = Plan { resync_soon, ..self.plan };
         if !plan.steps.is_empty() {
-            plan.notices.extend(shortfall.map(|problem| Notice::warning(problem.reason, problem.message)));
+            plan.report.events.extend(shortfall.map(|problem| Event::warning(problem.reason, problem.message)));
         } else if accelerator.is_deployed {
             let addresses = text::join(model::addresses(&accelerator.ip_sets), ", ");
             let ready = Ready::new("AcceleratorReady", format!("the accelerator is deployed on {addresses}"));
@@ -184,7 +184,8 @@ impl Update<'_> {
             }
         }
         let meanwhile = if self.keeps_strays { ". Until then, the endpoints that were there before stay" } else { "" };
-        (!faults.is_empty()).then(|| Problem::new(next, ENDPOINT_UNRESOLVED, text::some_of(faults, "; ") + meanwhile))
+        let problem = Problem::new(next, "EndpointUnresolved", text::some_of(&faults, "; ") + meanwhile);
+        (!faults.is_empty()).then(|| problem.because(Cause::ReferenceNotReady))
     }
 
     fn other_addresses(&self) -> Option<Problem> {

@@ -6,8 +6,8 @@ fn parse<K: DeserializeOwned>(yaml: &str) -> K {
     serde_saphyr::from_str(yaml).unwrap()
 }
 
-fn summary(Source { sighting, ports }: &Source) -> String {
-    format!("{sighting:?} {}", text::join(ports.iter().map(|(protocol, port)| format!("{protocol}/{port}")), " "))
+fn summary(ResolvedRef { ref_status, ports }: &ResolvedRef) -> String {
+    format!("{ref_status:?} {}", text::join(ports.iter().map(|(protocol, port)| format!("{protocol}/{port}")), " "))
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn a_service_reports_the_ports_in_its_status_or_else_those_in_its_spec() {
         let service = parse(&format!("{spec}\nstatus: {{loadBalancer: {{ingress: {entries}}}}}"));
         assert_eq!(summary(&of_service(&service)), expected);
     }
-    assert_eq!(of_service(&parse("spec: {type: ClusterIP}")).sighting, Sighting::NotLoadBalancer);
+    assert_eq!(of_service(&parse("spec: {type: ClusterIP}")).ref_status, RefStatus::NotLoadBalancer);
 }
 
 #[test]

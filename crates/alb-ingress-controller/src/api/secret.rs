@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use hawser_core::resource;
+use hawser_core::impl_resource;
 use k8s_openapi::ByteString;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
@@ -77,4 +77,4 @@ impl Secret {
     }
 }
 
-resource!(Secret: NamespaceResourceScope, "", "v1", "secrets", metadata_api: true);
+impl_resource!(Secret: NamespaceResourceScope, "", "v1", "secrets", metadata_api: true);

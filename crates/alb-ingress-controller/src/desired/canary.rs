@@ -3,27 +3,27 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::ingress::Tenant;
-use crate::routing::{Claim, Pool, Rule, Standing};
+use crate::routing::{Pool, Route, RoutePrecedence, Rule};
 
 /// Gives each canary a claim beside each admitted route that has its host and path. False if there is no canary.
 pub(super) fn place(tenants: &mut [Tenant<'_>]) -> bool {
     if tenants.iter().all(|tenant| tenant.canary_routes.is_empty()) {
         return false;
     }
-    let place = |tenant: &Tenant<'_>, claim: &Claim| {
-        (tenant.ingress.metadata.namespace.clone(), claim.host.clone(), claim.rule.path.clone())
+    let place = |tenant: &Tenant<'_>, route: &Route| {
+        (tenant.ingress.metadata.namespace.clone(), route.host.clone(), route.rule.path.clone())
     };
-    let mut admitted: HashMap<_, Vec<Claim>> = HashMap::new();
+    let mut admitted: HashMap<_, Vec<Route>> = HashMap::new();
     for tenant in &*tenants {
-        for (_, claim) in tenant.routes.iter().filter(|(_, claim)| claim.standing != Standing::Shield) {
-            admitted.entry(place(tenant, claim)).or_default().push(claim.clone());
+        for (_, route) in tenant.routes.iter().filter(|(_, route)| route.precedence != RoutePrecedence::Shield) {
+            admitted.entry(place(tenant, route)).or_default().push(route.clone());
         }
     }
     for tenant in tenants {
         let mut seen = BTreeSet::new();
         for (field, canary) in std::mem::take(&mut tenant.canary_routes)
             .into_iter()
-            .filter(|(_, claim)| claim.standing != Standing::Shield)
+            .filter(|(_, route)| route.precedence != RoutePrecedence::Shield)
         {
             if !seen.insert((field.clone(), canary.host.clone())) {
                 continue;
@@ -41,7 +41,7 @@ pub(super) fn place(tenants: &mut [Tenant<'_>]) -> bool {
 }
 
 /// It inherits from the main route, so it is no way around that one's access control.
-fn beside(main: &Claim, canary: &Claim) -> Claim {
+fn beside(main: &Route, canary: &Route) -> Route {
     let (is_closed, own) = (main.is_closed || canary.is_closed, &canary.rule.pool);
     let pool = if is_closed || *own == Pool::DEAD {
         Pool::DEAD
@@ -49,5 +49,5 @@ fn beside(main: &Claim, canary: &Claim) -> Claim {
         Pool { tls: own.tls.clone().or(main.rule.pool.tls.clone()), ..own.clone() }
     };
     let rule = Rule { pool, header: canary.rule.header.clone(), ..main.rule.clone() };
-    Claim { rule, standing: Standing::Canary, is_closed, ..main.clone() }
+    Route { rule, precedence: RoutePrecedence::Canary, is_closed, ..main.clone() }
 }

@@ -7,33 +7,16 @@ use std::{
 
 use hawser_core::{Problem, text};
 use ipnet::IpNet;
-use serde::Serialize;
 
-use super::{Cluster, Defaults, backend, options::Options};
+use super::{Cluster, backend, options::Options};
 use crate::{
     api::annotations::{self, Layer, read_optional, switch},
     names,
+    spec::{Address, Balancer, Defaults},
 };
 
 const DEFAULT_PLAN: &str = "p10";
 const MAX_SOURCE_RANGES: usize = 100;
-
-#[derive(Debug, Serialize)]
-pub struct Balancer {
-    pub address: Address,
-    pub plan: String,
-    /// None lets everybody in.
-    pub source_ranges: BTreeSet<String>,
-    pub firewall: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub enum Address {
-    /// Public, and released with the load balancer.
-    Ephemeral,
-    Static(String),
-    Private,
-}
 
 pub(super) struct Class<'a> {
     pub name: String,

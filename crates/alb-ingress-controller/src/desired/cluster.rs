@@ -11,7 +11,7 @@ use crate::{
         Content, Ingress, IngressClass, Node, Secret, Service,
         annotations::{self, Layer, Place},
     },
-    node_ports::Refusal,
+    node_ports::Denial,
 };
 
 const DEFAULT_CLASS: &str = "ingressclass.kubernetes.io/is-default-class";
@@ -38,7 +38,7 @@ pub struct Cluster<'a> {
     /// At least those of [`secrets_for`](Self::secrets_for) that exist.
     pub secrets: BTreeMap<Key, &'a Secret>,
     /// By the key of the NodePort Service that Kubernetes would not take.
-    pub refusals: BTreeMap<Key, Refusal>,
+    pub refusals: BTreeMap<Key, Denial>,
 }
 
 impl<'a> Cluster<'a> {

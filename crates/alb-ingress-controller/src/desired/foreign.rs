@@ -6,7 +6,7 @@ use hawser_core::{check_name, parse_switch, text};
 use ipnet::IpNet;
 use kube::api::ObjectMeta;
 
-use super::{Address, Balancer, class, ingress, options::MAX_COOKIE_SECONDS, path};
+use super::{class, ingress, options::MAX_COOKIE_SECONDS, path};
 use crate::{
     api::{
         Ingress,
@@ -15,6 +15,7 @@ use crate::{
     },
     names,
     routing::{Cookie, Header, Limit, Trust},
+    spec::{Address, Balancer},
 };
 
 const MAX_HEADER_CHARS: usize = 253;

@@ -12,7 +12,7 @@ use crate::{
         annotations::{self, Layer, Place},
     },
     node_ports::Backend,
-    routing::{ANY_HOST, Claim, Path, Pool, Protocol, Rule, Standing, Trust},
+    routing::{ANY_HOST, Path, Pool, Protocol, Route, RoutePrecedence, Rule, Trust},
 };
 
 /// An Ingress may have thousands of paths, and each warning is two Events.
@@ -25,9 +25,9 @@ pub(super) struct Tenant<'a> {
     pub ingress: &'a Ingress,
     pub priority: i64,
     /// Each with the field that asks for it.
-    pub routes: Vec<(String, Claim)>,
+    pub routes: Vec<(String, Route)>,
     /// A canary's routes, until it is known which of the routes that they go beside are admitted.
-    pub canary_routes: Vec<(String, Claim)>,
+    pub canary_routes: Vec<(String, Route)>,
     /// By field, the backends whose node port Kubernetes has refused.
     pub refused: BTreeMap<String, Backend>,
     pub warnings: Vec<String>,
@@ -81,14 +81,14 @@ impl<'a> Tenant<'a> {
         Member {
             key: Key::of(self.ingress),
             uid: self.ingress.metadata.uid.clone(),
-            is_admitted: self.routes.iter().any(|(_, claim)| !claim.is_closed) && !self.is_closed,
+            is_admitted: self.routes.iter().any(|(_, route)| !route.is_closed) && !self.is_closed,
             warnings: self.warnings,
             advice: self.advice,
             protocols: self
                 .routes
                 .iter()
-                .filter(|(_, claim)| claim.rule.pool != Pool::DEAD)
-                .map(|(_, claim)| claim.protocol)
+                .filter(|(_, route)| route.rule.pool != Pool::DEAD)
+                .map(|(_, route)| route.protocol)
                 .collect(),
         }
     }
@@ -132,13 +132,13 @@ enum Treatment {
 /// Where a path's requests go.
 struct Destination {
     pool: Pool,
-    standing: Standing,
+    precedence: RoutePrecedence,
     is_closed: bool,
 }
 
 impl Destination {
-    fn closed(standing: Standing) -> Self {
-        Self { pool: Pool::DEAD, standing, is_closed: true }
+    fn closed(precedence: RoutePrecedence) -> Self {
+        Self { pool: Pool::DEAD, precedence, is_closed: true }
     }
 }
 
@@ -164,9 +164,9 @@ impl Reader<'_, '_> {
             let (field, mut seen) = ("spec.defaultBackend", BTreeSet::new());
             let hosts: Vec<&str> =
                 rules.iter().map(host).flat_map(names).chain([ANY_HOST]).filter(|host| seen.insert(*host)).collect();
-            if self.has_listener(Standing::Fallback) {
-                let destination = self.destination(field, backend, Standing::Fallback);
-                self.claim(field, &hosts, (Path::prefix("/"), 0), &destination);
+            if self.has_listener(RoutePrecedence::Fallback) {
+                let destination = self.destination(field, backend, RoutePrecedence::Fallback);
+                self.route(field, &hosts, (Path::prefix("/"), 0), &destination);
             }
         }
         if self.foreign.is_canary {
@@ -179,13 +179,14 @@ impl Reader<'_, '_> {
         match &matched {
             _ if self.foreign.has_regex && path::is_regex(entry) => {}
             Ok(matched) => {
-                let standing = if path::is_challenge(&matched.0) { Standing::Guest } else { Standing::Full };
-                if !self.has_listener(standing) {
+                let precedence =
+                    if path::is_challenge(&matched.0) { RoutePrecedence::Guest } else { RoutePrecedence::Full };
+                if !self.has_listener(precedence) {
                     return;
                 }
-                let destination = self.destination(field, &entry.backend, standing);
+                let destination = self.destination(field, &entry.backend, precedence);
                 is_closed = destination.is_closed;
-                self.claim(field, hosts, matched.clone(), &destination);
+                self.route(field, hosts, matched.clone(), &destination);
             }
             Err(fault) => self.warn(&format!("{field}.path"), fault),
         }
@@ -193,36 +194,36 @@ impl Reader<'_, '_> {
         let is_wider =
             |widest: &Path| path::is_regex(entry) || matched.as_ref().map_or(true, |(path, _)| path != widest);
         if let Some(widest) = path::widest(entry).filter(|widest| is_closed && is_wider(widest)) {
-            self.claim(field, hosts, (widest, 0), &Destination::closed(Standing::Fallback));
+            self.route(field, hosts, (widest, 0), &Destination::closed(RoutePrecedence::Fallback));
         }
     }
 
-    fn claim(&mut self, field: &str, hosts: &[&str], (path, rank): (Path, u8), destination: &Destination) {
-        let Destination { pool, standing, is_closed } = destination;
+    fn route(&mut self, field: &str, hosts: &[&str], (path, rank): (Path, u8), destination: &Destination) {
+        let Destination { pool, precedence, is_closed } = destination;
         let (Options { websocket, cookie, .. }, header) = (self.options.clone(), self.foreign.canary_header.clone());
         let rule = Rule { path, rank, pool: pool.clone(), websocket, cookie, header };
         // Where another controller would redirect, plain HTTP must reach no other rule.
         let redirects = self.foreign.is_https_only && self.own.find(annotations::HTTPS_ONLY).is_none();
-        for (port, protocol) in self.listeners(*standing) {
-            let mut claim = Claim {
+        for (port, protocol) in self.listeners(*precedence) {
+            let mut route = Route {
                 port,
                 protocol,
                 host: String::new(),
                 rule: rule.clone(),
-                standing: *standing,
+                precedence: *precedence,
                 is_closed: *is_closed,
             };
-            if redirects && protocol == Protocol::Http && *standing != Standing::Guest && !is_closed {
-                (claim.rule.pool, claim.standing, claim.is_closed) = (Pool::DEAD, Standing::Shield, true);
+            if redirects && protocol == Protocol::Http && *precedence != RoutePrecedence::Guest && !is_closed {
+                (route.rule.pool, route.precedence, route.is_closed) = (Pool::DEAD, RoutePrecedence::Shield, true);
             }
-            let on = |host: &&str| (field.to_owned(), Claim { host: (*host).to_owned(), ..claim.clone() });
+            let on = |host: &&str| (field.to_owned(), Route { host: (*host).to_owned(), ..route.clone() });
             self.tenant.routes.extend(hosts.iter().map(on));
         }
     }
 
-    fn listeners(&self, standing: Standing) -> Vec<(u16, Protocol)> {
+    fn listeners(&self, precedence: RoutePrecedence) -> Vec<(u16, Protocol)> {
         let Options { http_port, https_port, is_https_only, .. } = self.options;
-        let challenge = (standing == Standing::Guest).then_some(CHALLENGE_LISTENER);
+        let challenge = (precedence == RoutePrecedence::Guest).then_some(CHALLENGE_LISTENER);
         // A canary is served wherever the route is that it goes beside, so any one listener will do.
         let has_http = !is_https_only || self.foreign.is_canary;
         let http = Some((http_port, Protocol::Http)).filter(|http| has_http && Some(*http) != challenge);
@@ -230,8 +231,8 @@ impl Reader<'_, '_> {
         challenge.into_iter().chain(http).chain(https).collect()
     }
 
-    fn has_listener(&mut self, standing: Standing) -> bool {
-        let is_missing = self.listeners(standing).is_empty();
+    fn has_listener(&mut self, precedence: RoutePrecedence) -> bool {
+        let is_missing = self.listeners(precedence).is_empty();
         if is_missing {
             let fault =
                 format!("is missing, though {} is set; add it. Until then nothing is served", annotations::HTTPS_ONLY);
@@ -241,27 +242,30 @@ impl Reader<'_, '_> {
     }
 
     /// A broken backend keeps its place, or its requests would reach whoever has the shorter path.
-    fn destination(&mut self, field: &str, backend: &IngressBackend, standing: Standing) -> Destination {
+    fn destination(&mut self, field: &str, backend: &IngressBackend, precedence: RoutePrecedence) -> Destination {
         // Other controllers let a challenge past their access controls too.
-        if self.tenant.is_closed && standing != Standing::Guest {
-            return Destination::closed(standing);
+        if self.tenant.is_closed && precedence != RoutePrecedence::Guest {
+            return Destination::closed(precedence);
         }
         let namespace = self.tenant.ingress.metadata.namespace.as_deref();
         let (service, port, health_port) = match backend::resolve(backend, namespace, &self.class.name, self.cluster) {
             Ok(found) => found,
             Err(backend::Fault { message, refused }) => {
                 self.tenant.refused.extend(refused.map(|backend| (field.to_owned(), backend)));
-                let field = if standing == Standing::Fallback { field.to_owned() } else { format!("{field}.backend") };
+                let field =
+                    if precedence == RoutePrecedence::Fallback { field.to_owned() } else { format!("{field}.backend") };
                 self.warn(&field, &format!("{message}. Until then it answers 503"));
-                return Destination { pool: Pool::DEAD, standing, is_closed: false };
+                return Destination { pool: Pool::DEAD, precedence, is_closed: false };
             }
         };
-        match self.treatment(service, standing == Standing::Guest) {
-            Treatment::Served(tls) => Destination { pool: Pool { port, tls, health_port }, standing, is_closed: false },
-            Treatment::Closed => Destination::closed(standing),
+        match self.treatment(service, precedence == RoutePrecedence::Guest) {
+            Treatment::Served(tls) => {
+                Destination { pool: Pool { port, tls, health_port }, precedence, is_closed: false }
+            }
+            Treatment::Closed => Destination::closed(precedence),
             Treatment::Invalid(fault) => {
                 self.warn(field, &format!("not served, because of {fault}"));
-                Destination { pool: Pool::DEAD, standing: Standing::Shield, is_closed: false }
+                Destination { pool: Pool::DEAD, precedence: RoutePrecedence::Shield, is_closed: false }
             }
         }
     }

@@ -6,18 +6,10 @@ use crate::{
     api::annotations::{self, Layer, read, read_optional, switch},
     names,
     routing::Cookie,
+    spec::Defaults,
 };
 
 pub(super) const MAX_COOKIE_SECONDS: u32 = 99_999_999;
-
-/// What `ImplementationSpecific` means, and whether WebSockets pass unasked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Defaults {
-    /// A prefix, and they do, as charts expect.
-    Standard,
-    /// An exact path, and they do not, as with STACKIT's controller.
-    Stackit,
-}
 
 impl Defaults {
     pub(super) fn parse(value: &str) -> Result<Self, &'static str> {

@@ -2,8 +2,7 @@
 
 use k8s_openapi::api::networking::v1::HTTPIngressPath;
 
-use super::Defaults;
-use crate::routing::Path;
+use crate::{routing::Path, spec::Defaults};
 
 const MAX_CHARS: usize = 253;
 /// Where an ACME server looks for proof that a host is ours.

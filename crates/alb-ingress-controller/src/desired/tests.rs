@@ -12,6 +12,7 @@ use super::*;
 use crate::{
     fixtures::{World, answer, parse, warnings},
     routing::{Cookie, Trust},
+    spec::Address,
 };
 
 fn world() -> World {
@@ -21,7 +22,7 @@ fn world() -> World {
 #[test]
 fn rules_are_ordered_by_kind_then_length_and_share_pools() {
     let lines = ["h / s1", "h /a/ s1", "h ~/long s1", "h /b s1", "h =/x s1", "h /a/b s1", "default s2"];
-    let table = world().with("a/i", &lines).desired().table;
+    let table = world().with("a/i", &lines).desired().spec.table;
     let paths: Vec<String> = table.0[&80].hosts["h"].iter().map(|rule| rule.path.to_string()).collect();
     assert_eq!(paths, ["/x (exact)", "/long (exact)", "/a/b (prefix)", "/a (prefix)", "/b (prefix)", "/ (prefix)"]);
     assert_eq!([answer(&table, 80, "h", "/z"), answer(&table, 80, "other", "/z")], ["s1", "s2"]);
@@ -35,7 +36,7 @@ fn the_first_claimant_wins_and_the_others_are_told() {
         .with("c/urgent", &["priority:  5 ", "h =/y s3"])
         .with("d/clash", &["https-port: 80", "https-only: T", "tls ", "h /z s4"])
         .desired();
-    assert_eq!(["/x", "/y", "/z"].map(|path| answer(&desired.table, 80, "h", path)), ["s1", "s3", "s1"]);
+    assert_eq!(["/x", "/y", "/z"].map(|path| answer(&desired.spec.table, 80, "h", path)), ["s1", "s3", "s1"]);
     let admitted: Vec<_> =
         desired.members.iter().filter(|member| member.is_admitted).map(|member| &*member.key.name).collect();
     assert_eq!(admitted, ["urgent", "old"]);
@@ -55,7 +56,8 @@ fn with_exclusive_hosts_priority_takes_nothing_from_an_older_namespace() {
         world().with("a/i", &["h / s1"]).with("a/j", &["h /j s2"]).with("b/i", &["priority: 9", "h /x s3", "g / s3"]);
     world.policy.exclusive_hosts = true;
     let desired = world.desired();
-    let answers = [("h", "/x"), ("h", "/j"), ("g", "/")].map(|(host, path)| answer(&desired.table, 80, host, path));
+    let answers =
+        [("h", "/x"), ("h", "/j"), ("g", "/")].map(|(host, path)| answer(&desired.spec.table, 80, host, path));
     assert_eq!(answers, ["s1", "s2", "s3"]);
     assert_snapshot!(warnings(&desired), @"b/i: spec.rules[0].http.paths[0]: not served, since host h belongs to namespace a; use another");
 }
@@ -85,8 +87,8 @@ fn a_broken_route_never_costs_a_working_one_its_pool() {
     let filled = |count| {
         (0..count).fold(broken.clone(), |world, n| world.with(&format!("b/i{n}"), &[&format!("h /{n} s{n}")])).desired()
     };
-    assert_eq!(answer(&filled(19).table, 80, "h", "/staff"), "503");
-    assert_eq!(answer(&filled(20).table, 80, "h", "/19"), "s19");
+    assert_eq!(answer(&filled(19).spec.table, 80, "h", "/staff"), "503");
+    assert_eq!(answer(&filled(20).spec.table, 80, "h", "/19"), "s19");
     assert!(warnings(&filled(20)).contains("a/broken: spec.rules[0].http.paths[0]: cannot answer 503 either"));
 }
 
@@ -110,7 +112,7 @@ fn a_broken_backend_answers_503_and_says_why() {
     rules[6].http.as_mut().unwrap().paths[0].backend =
         parse(json!({ "service": { "name": "s1", "port": { "name": "http" } } }));
     let desired = world.desired();
-    let answers = ["/1", "/2", "/3", "/4", "/5", "/6"].map(|path| answer(&desired.table, 80, "h", path));
+    let answers = ["/1", "/2", "/3", "/4", "/5", "/6"].map(|path| answer(&desired.spec.table, 80, "h", path));
     assert_eq!(answers, ["503", "503", "503", "503", "503", "s1"]);
     assert_snapshot!(warnings(&desired), @"
     a/i: spec.rules[1].http.paths[0].backend: there is no Service missing; create it. Until then it answers 503
@@ -132,10 +134,10 @@ fn annotations_are_read_as_people_type_them() {
         .with("a/i", &["http-port:  8080", "cookie-persistence-ttl-seconds: 60s", "h / s1"])
         .with("a/j", &["ALB.stackit.cloud/websocket: f", "cookie-persistence-name:  ", "h / s1"])
         .desired();
-    let options = |port| desired.table.route(port, "h", "/").map(|rule| (rule.websocket, rule.cookie.clone()));
+    let options = |port| desired.spec.table.route(port, "h", "/").map(|rule| (rule.websocket, rule.cookie.clone()));
     assert_eq!(options(8080), Some((true, Some(Cookie { name: "all".into(), seconds: 60 }))));
     assert_eq!(options(80), Some((false, None)));
-    assert_eq!(Vec::from_iter(&desired.balancer.source_ranges), ["10.0.0.0/8", "192.0.2.7/32"]);
+    assert_eq!(Vec::from_iter(&desired.spec.balancer.source_ranges), ["10.0.0.0/8", "192.0.2.7/32"]);
     assert_eq!(warnings(&desired), "");
 }
 
@@ -149,8 +151,11 @@ fn a_fault_in_an_ingress_names_the_field_and_the_fix() {
         .with("a/paths", &[&long, "h ~/a?b s1"])
         .with("a/secure", &["https-only: true", "h /4 s1", "h /5 s1"])
         .desired();
-    assert_eq!(["/1", "/2", "/3", "/4"].map(|path| answer(&desired.table, 80, "h", path)), ["404", "404", "s1", "404"]);
-    assert_eq!(desired.balancer.address, Address::Private);
+    assert_eq!(
+        ["/1", "/2", "/3", "/4"].map(|path| answer(&desired.spec.table, 80, "h", path)),
+        ["404", "404", "s1", "404"]
+    );
+    assert_eq!(desired.spec.balancer.address, Address::Private);
     assert_snapshot!(warnings(&desired), @r#"
     metadata.annotations[alb.stackit.cloud/internal]: is an old spelling; write alb.stackit.cloud/internal-alb
     metadata.annotations[alb.stackit.cloud/priority]: has no effect here; put it on the Ingress
@@ -243,13 +248,13 @@ fn bridging_is_taken_from_the_nearest_object() {
         let desired = world.desired();
         match expected {
             Ok(trust) => assert_eq!(
-                desired.table.route(80, "h", "/x").unwrap().pool.tls,
+                desired.spec.table.route(80, "h", "/x").unwrap().pool.tls,
                 trust,
                 "{service:?} {ingress:?} {class:?}"
             ),
             Err(fault) => {
                 assert!(warnings(&desired).contains(fault), "{}", warnings(&desired));
-                assert_eq!(["h", "alone"].map(|host| answer(&desired.table, 80, host, "/x")), ["503", "404"]);
+                assert_eq!(["h", "alone"].map(|host| answer(&desired.spec.table, 80, host, "/x")), ["503", "404"]);
             }
         }
     }
@@ -278,10 +283,10 @@ fn targets_are_the_youngest_nodes_that_stay() {
 
     let mut world = world();
     world.nodes = nodes.into_iter().map(parse).collect();
-    assert_eq!(world.desired().targets.into_values().collect::<Vec<_>>(), ["node-1", "node-6", "node-8"]);
+    assert_eq!(world.desired().spec.targets.into_values().collect::<Vec<_>>(), ["node-1", "node-6", "node-8"]);
 
     world.nodes = (1..=251).map(node).map(parse).collect();
     let desired = world.desired();
-    assert_eq!((desired.targets.len(), desired.targets.values().next().unwrap().as_str()), (250, "node-2"));
+    assert_eq!((desired.spec.targets.len(), desired.spec.targets.values().next().unwrap().as_str()), (250, "node-2"));
     assert!(warnings(&desired).contains("250 targets"));
 }

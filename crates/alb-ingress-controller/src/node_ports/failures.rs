@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use hawser_core::{Key, backoff::Ramp};
+use hawser_core::{Key, backoff::Backoff};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 /// A failure that may pass holds the class's update back this often. After that its route answers 503.
-const PATIENCE: u32 = 3;
+const MAX_TRANSIENT_FAILURES: u32 = 3;
 /// One that was not tried again for this long is no longer wanted.
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Debug)]
-pub struct Refusal {
+pub struct Denial {
     pub cause: String,
     pub retry_at: Timestamp,
 }
@@ -20,17 +20,17 @@ pub struct Refusal {
 struct Failure {
     count: u32,
     is_refusal: bool,
-    latest: Refusal,
+    latest: Denial,
 }
 
 pub struct Failures {
-    backoff: Ramp,
+    backoff: Backoff,
     /// By the key of our Service.
     known: Mutex<BTreeMap<Key, Failure>>,
 }
 
 impl Failures {
-    pub fn new(backoff: Ramp) -> Self {
+    pub fn new(backoff: Backoff) -> Self {
         Self { backoff, known: Mutex::default() }
     }
 
@@ -38,17 +38,17 @@ impl Failures {
         let mut known = self.known.lock();
         known.retain(|_, failure| now.duration_since(failure.latest.retry_at) < KEPT_FOR);
         let (earlier, was_refusal) = known.get(key).map_or((0, false), |failure| (failure.count, failure.is_refusal));
-        let retry_at = now.checked_add(self.backoff.pause(earlier)).unwrap_or(now);
+        let retry_at = now.checked_add(self.backoff.delay(earlier)).unwrap_or(now);
         let count = earlier.saturating_add(1);
-        let is_refusal = was_refusal || is_definite || count >= PATIENCE;
-        known.insert(key.clone(), Failure { count, is_refusal, latest: Refusal { cause, retry_at } });
+        let is_refusal = was_refusal || is_definite || count >= MAX_TRANSIENT_FAILURES;
+        known.insert(key.clone(), Failure { count, is_refusal, latest: Denial { cause, retry_at } });
     }
 
     pub fn forget(&self, key: &Key) {
         self.known.lock().remove(key);
     }
 
-    pub fn refusals(&self) -> BTreeMap<Key, Refusal> {
+    pub fn refusals(&self) -> BTreeMap<Key, Denial> {
         let known = self.known.lock();
         let refused = known.iter().filter(|(_, failure)| failure.is_refusal);
         refused.map(|(key, failure)| (key.clone(), failure.latest.clone())).collect()

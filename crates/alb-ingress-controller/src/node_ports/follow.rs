@@ -1,8 +1,8 @@
 //! Keeps each of our Services like its original: the selector, the target ports and the `EndpointSlice`s.
 
-use hawser_core::{
-    App, Cache, Effects, Key, NoSweep, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, decoded,
-};
+use std::time::Duration;
+
+use hawser_core::{Aggregate, App, Cache, Key, Plan, Problem, Ready, Stored, decoded};
 use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 
@@ -10,94 +10,77 @@ use super::{Kind, Write, is_for, original_of, plan, stem};
 use crate::api::{EndpointSlice, IngressClass, Service};
 
 pub fn wire(app: &mut App, classes: &Cache<IngressClass>, services: &Cache<Service>, slices: &Cache<EndpointSlice>) {
-    let following = Following { classes: classes.clone(), services: services.clone(), slices: slices.clone() };
-    let waker = app.reconcile(following, services, &Sweeps::new(NoSweep, app.settings()));
-    let cache = services.clone();
-    let ours_for = move |namespace: Option<&str>, name: &str| cache.keys_in(namespace.unwrap_or_default(), &stem(name));
-    let of_service = ours_for.clone();
-    waker.follow(services, move |changed| of_service(changed.meta().namespace.as_deref(), &changed.name_any()));
-    waker.follow(slices, move |changed| {
-        let Some(name) = changed.decoded().and_then(|slice| slice.service.as_deref()) else { return Vec::new() };
-        let namespace = changed.meta().namespace.as_deref();
-        [ours_for(namespace, name), vec![Key::new(namespace, name)]].concat()
+    let reconciler =
+        NodePortReconciler { classes: classes.clone(), services: services.clone(), slices: slices.clone() };
+    let (trigger, cache) = (app.aggregate(reconciler, Duration::ZERO), services.clone());
+    // The Service of this name if it is one of ours, and those that we keep for it.
+    let affected = move |namespace: Option<&str>, name: &str| {
+        let own = Key::new(namespace, name);
+        let is_user_service = cache.get(&own).is_some_and(|service| !is_ours(&service));
+        cache
+            .keys_in(namespace.unwrap_or_default(), &stem(name))
+            .into_iter()
+            .chain((!is_user_service).then_some(own))
+            .collect()
+    };
+    let of_service = affected.clone();
+    trigger.watch(services, move |changed| of_service(changed.meta().namespace.as_deref(), &changed.name_any()));
+    trigger.watch(slices, move |changed| {
+        let service = changed.decoded().and_then(|slice| slice.service.as_deref());
+        service.map(|name| affected(changed.meta().namespace.as_deref(), name)).unwrap_or_default()
     });
-    waker.follow_with_all(classes, |class, before| class.metadata.uid == before.metadata.uid);
+    trigger.watch_all(classes, |class, before| class.metadata.uid == before.metadata.uid);
 }
 
-struct Following {
+fn is_ours(service: &Stored<Service>) -> bool {
+    service.decoded().and_then(original_of).is_some() && service.meta().deletion_timestamp.is_none()
+}
+
+struct NodePortReconciler {
     classes: Cache<IngressClass>,
     services: Cache<Service>,
     slices: Cache<EndpointSlice>,
 }
 
-impl Reconciler for Following {
-    type Object = Service;
-    type Lister = NoSweep;
-    type Record = ();
-    /// All that the planner reads is in memory, so it runs on every wake.
-    type Desired = Vec<Write>;
-    type Observed = ();
+impl Aggregate for NodePortReconciler {
+    type Snapshot = Vec<Write>;
     type Step = Write;
-    type Status = ();
 
-    const FINALIZER: &str = "";
-    const CAN_DRIFT: bool = false;
-    const HAS_STATUS: bool = false;
-    const IS_STORED: bool = false;
+    const KIND: &str = "Service";
 
-    fn handles(object: &Stored<Service>) -> bool {
-        object.decoded().and_then(original_of).is_some()
+    fn keys(&self) -> Vec<Key> {
+        self.services.select(|key, service| is_ours(service).then(|| key.clone()))
     }
 
-    fn scope(&self, _: &Subject<'_, Self>) -> Result<&'static str, Problem> {
-        Ok("cluster")
+    fn has(&self, key: &Key) -> bool {
+        self.services.get(key).is_some_and(|service| is_ours(&service))
     }
 
-    fn is_swept(_: &Subject<'_, Self>) -> bool {
-        false
-    }
-
-    fn desired(&self, &Subject { object: own, .. }: &Subject<'_, Self>) -> Result<Vec<Write>, Problem> {
+    async fn snapshot(&self, key: &Key) -> Result<Vec<Write>, Problem> {
+        let own = self.services.get(key);
+        let own = own.as_deref().and_then(Stored::decoded);
+        let original = own.and_then(original_of).and_then(|key| self.services.get(&key));
         // Without its original it stays as it is, until its class has taken the route away.
-        let original = original_of(own).and_then(|key| self.services.get(&key));
-        let Some(original) = original.as_deref().and_then(Stored::decoded) else { return Ok(Vec::new()) };
-        let classes = self.classes.all(|class| is_for(&class.name_any(), own));
+        let Some((own, original)) = own.zip(original.as_deref().and_then(Stored::decoded)) else {
+            return Ok(Vec::new());
+        };
+        let class =
+            decoded(&self.classes.all(|class| is_for(&class.name_any(), own))).find_map(|class| class.owner_ref(&()));
         let slices = self.slices.all(|slice| slice.metadata.namespace == own.metadata.namespace);
         let copies = plan::copy_slices(own, original, &decoded(&slices).collect::<Vec<_>>());
-        Ok(plan::follow(own, original, decoded(&classes).next()).into_iter().chain(copies).collect())
+        Ok(plan::follow(own, original, class).into_iter().chain(copies).collect())
     }
 
-    async fn observe(&self, _: &Subject<'_, Self>, _: &&'static str, _: Option<&Vec<Write>>) -> Result<(), Problem> {
-        Ok(())
-    }
-
-    fn recall(&self, _: &Subject<'_, Self>, _: &Vec<Write>, (): &()) -> Option<()> {
-        None
-    }
-
-    fn plan(&self, subject: &Subject<'_, Self>, writes: &Vec<Write>, (): &()) -> Plan<Write, ()> {
-        let original = subject.object.original.as_deref().unwrap_or_default();
+    fn plan(writes: &Vec<Write>, _: Timestamp) -> Plan<Write> {
         let outcome = if writes.is_empty() {
-            Ok(Ready::new("Following", format!("it leads where Service {original} does")))
+            Ok(Ready::new("Following", "it has the same endpoints as its original Service"))
         } else {
-            Err(Problem::waiting("Updating", format!("it is catching up with Service {original}")))
+            Err(Problem::waiting("Updating", "it is being updated to match its original Service"))
         };
-        Plan { steps: writes.clone(), ..Plan::new((), outcome) }
+        Plan::new((), outcome).with_steps(writes.clone())
     }
 
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, (): &()) -> Plan<Write, ()> {
-        self.plan(subject, &Vec::new(), &())
-    }
-
-    fn intend(_: &Write, (): &mut (), _: Timestamp) {}
-
-    async fn apply(
-        &self,
-        _: &Subject<'_, Self>,
-        _: &&'static str,
-        write: &Write,
-        _: &mut Effects<()>,
-    ) -> Result<(), Problem> {
+    async fn apply(&self, write: &Write) -> Result<(), Problem> {
         let sent = match write.kind {
             Kind::Service => self.services.edit(&write.key, &write.edit).await,
             Kind::EndpointSlice => self.slices.edit(&write.key, &write.edit).await,
@@ -108,6 +91,4 @@ impl Reconciler for Following {
             Err(error) => Err(Problem::retry("KubernetesError", format!("cannot {write}: {error}"))),
         }
     }
-
-    fn status(&self, _: &Subject<'_, Self>, _: Option<&Vec<Write>>, (): &()) {}
 }

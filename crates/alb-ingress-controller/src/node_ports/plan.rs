@@ -9,13 +9,18 @@ use serde_json::{Value, json};
 
 use super::{Kind, Write, key, suffix};
 use crate::api::{
-    EndpointSlice, IngressClass, MANAGED_BY, ORIGINAL_LABEL, SERVICE_NAME, SLICE_MANAGER, Service, ServicePort,
-    ServiceType,
+    EndpointSlice, MANAGED_BY, ORIGINAL_LABEL, SERVICE_NAME, SLICE_MANAGER, Service, ServicePort, ServiceType,
 };
 
 /// Gives these ports of `original` a node port, on `own` if the class has such a Service already.
-pub fn open(class: &IngressClass, original: &Service, own: Option<&Service>, numbers: &BTreeSet<i32>) -> Write {
-    let (key, opens) = (key(&class.name_any(), &Key::of(original)), numbers.iter().copied().collect());
+pub fn open(
+    class: &str,
+    owner: Option<OwnerReference>,
+    original: &Service,
+    own: Option<&Service>,
+    numbers: &BTreeSet<i32>,
+) -> Write {
+    let (key, opens) = (key(class, &Key::of(original)), numbers.iter().copied().collect());
     let kept = own.into_iter().flat_map(|own| &own.ports).filter(|port| !numbers.contains(&port.number));
     let added = numbers.iter().filter_map(|number| original.port(*number));
     let ports: Vec<ServicePort> = kept.cloned().chain(added.map(|port| own_port(port, None))).collect();
@@ -31,7 +36,7 @@ pub fn open(class: &IngressClass, original: &Service, own: Option<&Service>, num
         "metadata": {
             "name": &*key.name,
             "labels": { ORIGINAL_LABEL: original.name_any() },
-            "ownerReferences": owners(None, Some(class), original),
+            "ownerReferences": owners(None, owner, original),
         },
         "spec": {
             "type": "NodePort",
@@ -57,7 +62,7 @@ pub fn close(own: &Service, in_use: &BTreeSet<u16>) -> Option<Write> {
 }
 
 /// Makes `own` lead where `original` does. A port that the original has lost stays until its route has gone.
-pub(super) fn follow(own: &Service, original: &Service, class: Option<&IngressClass>) -> Option<Write> {
+pub(super) fn follow(own: &Service, original: &Service, class: Option<OwnerReference>) -> Option<Write> {
     let follow =
         |port: &ServicePort| original.port(port.number).map_or(port.clone(), |theirs| own_port(theirs, port.on_node));
     let (ports, owners) = (own.ports.iter().map(follow).collect::<Vec<_>>(), owners(Some(own), class, original));
@@ -149,9 +154,9 @@ fn selector(service: &Service) -> Value {
 
 /// Kubernetes collects it only once both are gone. So it outlasts its original for as long as a route leads to
 /// it, and outlasts a class that was retained or released.
-fn owners(own: Option<&Service>, class: Option<&IngressClass>, original: &Service) -> Vec<OwnerReference> {
+fn owners(own: Option<&Service>, class: Option<OwnerReference>, original: &Service) -> Vec<OwnerReference> {
     let mut owners = own.map(|own| own.owner_references().to_vec()).unwrap_or_default();
-    for owner in class.and_then(|class| class.owner_ref(&())).into_iter().chain(original.owner_ref(&())) {
+    for owner in class.into_iter().chain(original.owner_ref(&())) {
         if owners.iter().all(|known| known.uid != owner.uid) {
             owners.retain(|known| (&known.kind, &known.name) != (&owner.kind, &owner.name));
             owners.push(owner);

@@ -6,17 +6,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Key, Next, Problem};
+use hawser_core::{Next, Problem};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
     chain::{Chain, Cover, Grade},
-    desired::{Need, Offer},
     model::Certificate,
     routing::{Limit, host_matches},
+    spec::{CandidateCert, TlsRequirement, Warning},
 };
 
-/// A certificate without a Secret makes way this long before it expires, so that a sweep comes in time.
+/// A certificate without a Secret makes way this long before it expires, so that a resync comes in time.
 const NOTICE: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Copy, Debug)]
@@ -25,14 +25,14 @@ pub struct Choice<'a> {
     /// None until it is uploaded.
     pub stored: Option<&'a Certificate>,
     /// None for a standby: one that is attached, and that no Secret holds any more.
-    pub source: Option<(&'a Need, &'a Offer)>,
+    pub source: Option<(&'a TlsRequirement, &'a CandidateCert)>,
     grade: Grade,
     pub is_attached: bool,
 }
 
 /// What there is to choose from, on one port.
-pub struct Stock<'a> {
-    pub needs: Vec<&'a Need>,
+pub struct CertSelector<'a> {
+    pub requirements: Vec<&'a TlsRequirement>,
     pub stored: &'a [Certificate],
     pub attached: &'a [String],
     pub now: Timestamp,
@@ -40,72 +40,80 @@ pub struct Stock<'a> {
 
 /// For each host, the certificates that cover it.
 type Covers<'a> = BTreeMap<&'a str, Vec<(Cover, Choice<'a>)>>;
-pub type Warnings = Vec<(Key, String)>;
+pub type Warnings = Vec<Warning>;
 
-impl<'a> Stock<'a> {
+impl<'a> CertSelector<'a> {
     /// `failure` says why STACKIT did not take an offer, if it did not.
-    pub fn choose(&self, failure: impl Fn(&Offer) -> Option<&'a Problem>, warnings: &mut Warnings) -> Vec<Choice<'a>> {
-        let routed: BTreeSet<&str> = self.needs.iter().flat_map(|need| &need.hosts).map(String::as_str).collect();
+    pub fn choose(
+        &self,
+        failure: impl Fn(&CandidateCert) -> Option<&'a Problem>,
+        warnings: &mut Warnings,
+    ) -> Vec<Choice<'a>> {
+        let routed: BTreeSet<&str> =
+            self.requirements.iter().flat_map(|requirement| &requirement.hosts).map(String::as_str).collect();
         let standbys = self.standbys();
         let (mut offered, mut strays, mut served) = (Vec::new(), Vec::new(), Vec::new());
-        for need in &self.needs {
-            let offers = self.offers(need, &failure, warnings);
-            let is_short = !need.is_whole || offers.len() < need.offers.len();
-            let hosts = hosts(need, offers.iter().chain(standbys.iter().filter(|_| is_short)), &routed);
-            for offer in offers {
-                let is_of_use = hosts.iter().any(|host| offer.chain.cover(host).is_some());
-                if is_of_use { &mut offered } else { &mut strays }.push(offer);
+        for requirement in &self.requirements {
+            let certs = self.certs(requirement, &failure, warnings);
+            let is_short = !requirement.is_whole || certs.len() < requirement.certs.len();
+            let hosts = hosts(requirement, certs.iter().chain(standbys.iter().filter(|_| is_short)), &routed);
+            for cert in certs {
+                let is_of_use = hosts.iter().any(|host| cert.chain.cover(host).is_some());
+                if is_of_use { &mut offered } else { &mut strays }.push(cert);
             }
-            served.extend(hosts.into_iter().map(|host| (host, *need)));
+            served.extend(hosts.into_iter().map(|host| (host, *requirement)));
         }
 
         let mut covers: Covers<'a> = served.iter().map(|(host, _)| (*host, Vec::new())).collect();
-        for offer in &offered {
-            enter(&mut covers, *offer);
+        for cert in &offered {
+            enter(&mut covers, *cert);
         }
         let mut chosen = keep_standbys(&standbys, &served, &mut covers, warnings);
 
         let mut held_back = Vec::new();
         let candidates =
-            offered.into_iter().map(|offer| (offer, false)).chain(strays.into_iter().map(|stray| (stray, true)));
-        for (offer, is_stray) in candidates {
-            match displaced(&offer, is_stray, &covers) {
-                _ if holds(&chosen, &offer) => {}
-                Some(host) => held_back.push((offer, why_held_back(&offer, is_stray, host))),
+            offered.into_iter().map(|cert| (cert, false)).chain(strays.into_iter().map(|stray| (stray, true)));
+        for (cert, is_stray) in candidates {
+            match displaced(&cert, is_stray, &covers) {
+                _ if holds(&chosen, &cert) => {}
+                Some(host) => held_back.push((cert, why_held_back(&cert, is_stray, host))),
                 None if chosen.len() >= Limit::CERTIFICATES.most => {
-                    held_back.push((
-                        offer,
-                        format!("is not attached, since {}; put more names in one", Limit::CERTIFICATES),
-                    ));
+                    held_back
+                        .push((cert, format!("is not attached, since {}; put more names in one", Limit::CERTIFICATES)));
                 }
-                None => chosen.push(offer),
+                None => chosen.push(cert),
             }
         }
         warnings.extend(
             held_back
                 .into_iter()
-                .filter(|(offer, _)| !holds(&chosen, offer))
-                .filter_map(|(offer, why)| offer.warning(&why)),
+                .filter(|(cert, _)| !holds(&chosen, cert))
+                .filter_map(|(cert, why)| cert.warning(&why)),
         );
         warnings.extend(ties(&covers, &chosen));
         chosen
     }
 
-    fn offers(
+    fn certs(
         &self,
-        need: &'a Need,
-        failure: impl Fn(&Offer) -> Option<&'a Problem>,
+        requirement: &'a TlsRequirement,
+        failure: impl Fn(&CandidateCert) -> Option<&'a Problem>,
         warnings: &mut Warnings,
     ) -> Vec<Choice<'a>> {
-        let choices = need.offers.iter().filter_map(|offer| {
-            let copies = self.stored.iter().filter(|stored| stored.holds(&offer.chain));
+        let choices = requirement.certs.iter().filter_map(|cert| {
+            let copies = self.stored.iter().filter(|stored| stored.holds(&cert.chain));
             let stored = copies.min_by_key(|stored| (!self.attached.contains(&stored.id), &stored.id));
             let is_attached = stored.is_some_and(|stored| self.attached.contains(&stored.id));
-            let choice =
-                Choice { chain: &offer.chain, stored, source: Some((need, offer)), grade: offer.grade, is_attached };
+            let choice = Choice {
+                chain: &cert.chain,
+                stored,
+                source: Some((requirement, cert)),
+                grade: cert.grade,
+                is_attached,
+            };
             // An upload whose reply was lost has failed only if nothing came of it.
             let stands = |problem: &&Problem| stored.is_none() || (problem.next == Next::Terminal && !is_attached);
-            let Some(cause) = failure(offer).filter(stands) else { return Some(choice) };
+            let Some(cause) = failure(cert).filter(stands) else { return Some(choice) };
             warnings.extend(choice.warning(&format!("was not taken by STACKIT: {}", cause.traced())));
             None
         });
@@ -114,7 +122,7 @@ impl<'a> Stock<'a> {
 
     fn standbys(&self) -> Vec<Choice<'a>> {
         let is_offered = |stored: &Certificate| {
-            self.needs.iter().flat_map(|need| &need.offers).any(|offer| stored.holds(&offer.chain))
+            self.requirements.iter().flat_map(|requirement| &requirement.certs).any(|cert| stored.holds(&cert.chain))
         };
         let left = self.stored.iter().filter(|stored| self.attached.contains(&stored.id) && !is_offered(stored));
         let soon = self.now.checked_add(NOTICE).unwrap_or(self.now);
@@ -127,8 +135,8 @@ impl<'a> Stock<'a> {
 }
 
 impl Choice<'_> {
-    fn warning(&self, fault: &str) -> Option<(Key, String)> {
-        self.source.map(|(need, offer)| (need.ingress.clone(), offer.fault(fault)))
+    fn warning(&self, fault: &str) -> Option<Warning> {
+        self.source.map(|(requirement, cert)| cert.warning(&requirement.source, fault))
     }
 
     fn is(&self, other: &Self) -> bool {
@@ -140,17 +148,18 @@ fn holds(chosen: &[Choice<'_>], choice: &Choice<'_>) -> bool {
     chosen.iter().any(|held| held.is(choice))
 }
 
-/// The hosts that an Ingress serves. Through a wildcard those are whichever names its certificates
+/// The hosts that a source serves. Through a wildcard those are whichever names its certificates
 /// have, unless another route names them.
 fn hosts<'a: 'c, 'c>(
-    need: &'a Need,
+    requirement: &'a TlsRequirement,
     own: impl Iterator<Item = &'c Choice<'a>>,
     routed: &BTreeSet<&str>,
 ) -> BTreeSet<&'a str> {
     let names = own.flat_map(|choice| &choice.chain.names);
-    let caught =
-        names.filter(|name| !routed.contains(name.as_str()) && need.hosts.iter().any(|host| host_matches(host, name)));
-    need.hosts.iter().chain(caught).map(String::as_str).collect()
+    let caught = names.filter(|name| {
+        !routed.contains(name.as_str()) && requirement.hosts.iter().any(|host| host_matches(host, name))
+    });
+    requirement.hosts.iter().chain(caught).map(String::as_str).collect()
 }
 
 fn enter<'a>(covers: &mut Covers<'a>, choice: Choice<'a>) {
@@ -162,25 +171,24 @@ fn enter<'a>(covers: &mut Covers<'a>, choice: Choice<'a>) {
 
 fn keep_standbys<'a>(
     standbys: &[Choice<'a>],
-    served: &[(&'a str, &Need)],
+    served: &[(&'a str, &TlsRequirement)],
     covers: &mut Covers<'a>,
     warnings: &mut Warnings,
 ) -> Vec<Choice<'a>> {
     let mut kept = Vec::new();
-    for (host, need) in served {
-        let offers = covers.get(host).into_iter().flatten().filter(|(_, rival)| rival.source.is_some());
-        let best_offer = offers.map(|(_, offer)| offer.grade).max();
+    for (host, requirement) in served {
+        let certs = covers.get(host).into_iter().flatten().filter(|(_, rival)| rival.source.is_some());
+        let best_grade = certs.map(|(_, cert)| cert.grade).max();
         let better =
-            standbys.iter().filter(|standby| standby.chain.cover(host).is_some() && Some(standby.grade) > best_offer);
+            standbys.iter().filter(|standby| standby.chain.cover(host).is_some() && Some(standby.grade) > best_grade);
         let Some(standby) =
             better.max_by_key(|standby| (standby.grade, standby.chain.not_after, &standby.chain.digest))
         else {
             continue;
         };
         let expiry = standby.chain.not_after;
-        let warning =
-            format!("spec.tls: {host} keeps its previous certificate for now; store a working one before {expiry}");
-        warnings.push((need.ingress.clone(), warning));
+        let fault = format!("{host} keeps its previous certificate for now; store a working one before {expiry}");
+        warnings.push(Warning { source: requirement.source.clone(), field: requirement.field.to_owned(), fault });
         if !holds(&kept, standby) {
             kept.push(*standby);
             enter(covers, *standby);
@@ -189,23 +197,23 @@ fn keep_standbys<'a>(
     kept
 }
 
-/// A host for which the load balancer might pick `offer` over a certificate that it should not lose.
-fn displaced<'a>(offer: &Choice<'_>, is_stray: bool, covers: &Covers<'a>) -> Option<&'a str> {
-    let must_yield_to = |rival: &Choice<'_>| match offer.grade {
-        _ if is_stray => rival.grade >= offer.grade.min(Grade::Incomplete),
+/// A host for which the load balancer might pick `cert` over a certificate that it should not lose.
+fn displaced<'a>(cert: &Choice<'_>, is_stray: bool, covers: &Covers<'a>) -> Option<&'a str> {
+    let must_yield_to = |rival: &Choice<'_>| match cert.grade {
+        _ if is_stray => rival.grade >= cert.grade.min(Grade::Incomplete),
         // It may come straight from a private root. Once it serves, no other tenant can push it out.
-        Grade::Incomplete if offer.is_attached => false,
+        Grade::Incomplete if cert.is_attached => false,
         grade => rival.grade > grade,
     };
     let mut contested = covers.iter().filter(|(host, rivals)| {
-        let own = offer.chain.cover(host);
-        rivals.iter().any(|(cover, rival)| own >= Some(*cover) && !rival.is(offer) && must_yield_to(rival))
+        let own = cert.chain.cover(host);
+        rivals.iter().any(|(cover, rival)| own >= Some(*cover) && !rival.is(cert) && must_yield_to(rival))
     });
     contested.next().map(|(host, _)| *host)
 }
 
-fn why_held_back(offer: &Choice<'_>, is_stray: bool, host: &str) -> String {
-    let flaw = match offer.grade {
+fn why_held_back(cert: &Choice<'_>, is_stray: bool, host: &str) -> String {
+    let flaw = match cert.grade {
         _ if is_stray => "covers none of this Ingress's hosts",
         Grade::Temporary => "is cert-manager's placeholder",
         Grade::Incomplete => "lacks its intermediate",
@@ -222,8 +230,8 @@ fn ties(covers: &Covers<'_>, chosen: &[Choice<'_>]) -> Warnings {
         let tied = attached
             .filter(|(cover, _)| Some(*cover) == closest)
             .filter_map(|(_, rival)| Some((rival, rival.source?.1)));
-        for (one, offer) in tied.clone() {
-            let Some((_, other)) = tied.clone().find(|(_, other)| other.secret.namespace != offer.secret.namespace)
+        for (one, cert) in tied.clone() {
+            let Some((_, other)) = tied.clone().find(|(_, other)| other.secret.namespace != cert.secret.namespace)
             else {
                 continue;
             };

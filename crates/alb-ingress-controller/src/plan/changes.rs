@@ -10,10 +10,10 @@ use serde_json::json;
 
 use super::render::{IDLE_LISTENER, address_of, path_of, pool_of};
 use crate::{
-    desired::Address,
     names,
     node_ports::Backend,
     routing::{NodePort, Pool, Trust},
+    spec::Address,
     stackit::wire::{Host, Listener, LoadBalancer, Rule},
 };
 

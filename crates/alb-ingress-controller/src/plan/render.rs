@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     chain::Authority,
-    desired::{Address, Desired},
     names,
     node_ports::Backend,
     routing::{self, NodePort, Path, Pool, Protocol, Trust},
+    spec::{Address, LoadBalancerSpec},
     stackit::wire::{self, HealthCheck, LoadBalancer, Target, TargetPool, TlsConfig},
 };
 
@@ -18,8 +18,8 @@ use crate::{
 pub const IDLE_LISTENER: &str = "dummy-port-80";
 
 /// A load balancer that has only what cannot be changed later.
-pub fn foundation(name: String, desired: &Desired) -> LoadBalancer {
-    let (network_id, role) = (desired.site.network.clone(), "ROLE_LISTENERS_AND_TARGETS".to_owned());
+pub fn foundation(name: String, spec: &LoadBalancerSpec) -> LoadBalancer {
+    let (network_id, role) = (spec.project.network.clone(), "ROLE_LISTENERS_AND_TARGETS".to_owned());
     let mut body = LoadBalancer {
         name,
         networks: vec![wire::Network { network_id, role, ..Default::default() }],
@@ -27,7 +27,7 @@ pub fn foundation(name: String, desired: &Desired) -> LoadBalancer {
         disable_target_security_group_assignment: true,
         ..LoadBalancer::default()
     };
-    set_address(&mut body, &desired.balancer.address);
+    set_address(&mut body, &spec.balancer.address);
     body
 }
 
@@ -52,15 +52,15 @@ pub fn set_address(body: &mut LoadBalancer, address: &Address) {
 /// Also returns the pools that have no node port yet, by name.
 pub fn render(
     live: &LoadBalancer,
-    desired: &Desired,
+    spec: &LoadBalancerSpec,
     certificates: &BTreeMap<u16, Vec<String>>,
 ) -> (LoadBalancer, BTreeMap<String, Backend>) {
     let mut body = live.clone();
-    body.plan_id.clone_from(&desired.balancer.plan);
-    body.options.access_control.allowed_source_ranges = desired.balancer.source_ranges.iter().cloned().collect();
+    body.plan_id.clone_from(&spec.balancer.plan);
+    body.options.access_control.allowed_source_ranges = spec.balancer.source_ranges.iter().cloned().collect();
 
-    let mut pools = Pools { live, targets: targets(live, desired), rendered: BTreeMap::new() };
-    let listeners = desired.table.0.iter().filter_map(|(port, wanted)| {
+    let mut pools = Pools { live, targets: targets(live, spec), rendered: BTreeMap::new() };
+    let listeners = spec.table.0.iter().filter_map(|(port, wanted)| {
         let mut listener = live.listener(*port).cloned().unwrap_or_default();
         listener.https = match wanted.protocol {
             Protocol::Http => None,
@@ -74,7 +74,7 @@ pub fn render(
             }
         };
         let hosts = wanted.hosts.iter().map(|(name, rules)| host(listener.hosts(), name, rules, &mut pools)).collect();
-        listener.waf_config_name = desired.balancer.firewall.clone().unwrap_or_default();
+        listener.waf_config_name = spec.balancer.firewall.clone().unwrap_or_default();
         Some(finish(listener, format!("port-{port}"), *port, wanted.protocol, hosts))
     });
     body.listeners = listeners.collect();
@@ -158,13 +158,13 @@ pub fn path_of(rule: &wire::Rule) -> Path {
 }
 
 /// A cluster without nodes is more likely misread than real, so the live targets stay then.
-fn targets(live: &LoadBalancer, desired: &Desired) -> Vec<Target> {
+fn targets(live: &LoadBalancer, spec: &LoadBalancerSpec) -> Vec<Target> {
     let live = live.target_pools.iter().flat_map(|pool| &pool.targets);
     let live: BTreeMap<&str, &Target> = live.map(|target| (target.ip.as_str(), target)).collect();
-    if desired.targets.is_empty() {
+    if spec.targets.is_empty() {
         return live.into_values().take(routing::Limit::TARGETS.most).cloned().collect();
     }
-    let targets = desired.targets.iter().map(|(ip, name)| {
+    let targets = spec.targets.iter().map(|(ip, name)| {
         let ip = ip.to_string();
         let rest = live.get(ip.as_str()).map(|target| target.rest.clone()).unwrap_or_default();
         Target { display_name: name.clone(), ip, rest }

@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use hawser_core::Key;
+use hawser_core::{Dependency, Key};
+use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     chain::Chain,
+    model::Record,
     names::Labels,
     node_ports::{self, Backend},
     stackit::wire::LoadBalancer,
@@ -44,7 +46,7 @@ pub struct Write {
     pub changes: Vec<String>,
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Upload { .. } => "CreateCertificate",
@@ -56,12 +58,18 @@ impl hawser_core::Step for Step {
         }
     }
 
-    fn is_upkeep(&self) -> bool {
+    fn is_maintenance(&self) -> bool {
         matches!(self, Self::Service(_))
     }
 
-    fn holds_back(&self, _: &Self) -> bool {
-        !matches!(self, Self::Service(_))
+    fn depends_on(&self, earlier: &Self) -> Dependency {
+        Dependency::success_if(!matches!(earlier, Self::Service(_)))
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        if let Self::Create(_) = self {
+            record.create_requested_at = Some(now);
+        }
     }
 
     fn details(&self) -> &[String] {

@@ -2,12 +2,14 @@ mod certificates;
 
 use hawser_core::Step as _;
 use insta::assert_snapshot;
+use k8s_openapi::jiff::SignedDuration;
 use serde_json::json;
 
 use super::*;
 use crate::{
     fixtures::{NOW, World, parse},
     model::Certificate,
+    status,
 };
 
 const ID: &str = "11111111-1111-4111-8111-111111111111";
@@ -16,7 +18,6 @@ const ID: &str = "11111111-1111-4111-8111-111111111111";
 struct Cloud {
     observed: Observed,
     record: Record,
-    class: IngressClass,
 }
 
 impl Cloud {
@@ -24,7 +25,6 @@ impl Cloud {
         Self {
             observed: Observed { candidates: Vec::new(), certificates: Ok([].into()), failures: [].into() },
             record: Record::default(),
-            class: World::new(&[]).class,
         }
     }
 
@@ -38,24 +38,24 @@ impl Cloud {
         &mut self.observed.candidates[0]
     }
 
-    fn situation(&self) -> Situation<'_> {
+    fn input(&self) -> PlanInput<'_> {
         let (record, observed, visibility_window) = (&self.record, &self.observed, SignedDuration::from_secs(30));
-        Situation {
+        PlanInput {
             id: ID,
             class: "edge",
-            object: &self.class,
+            owner: None,
+            warning_reason: status::CLASS_WARNING,
             services: &[],
             cluster: None,
             record,
             observed,
-            ingresses: &[],
-            now: NOW,
-            visibility_window,
+            clock: Clock { now: NOW, visibility_window },
         }
     }
 
     fn plan(&self, world: &World) -> Plan {
-        Situation { ingresses: &Vec::from_iter(&world.ingresses), ..self.situation() }.plan(&world.desired())
+        let desired = world.desired();
+        status::publish(self.input().plan(&desired.spec), Some(&desired), &Vec::from_iter(&world.ingresses))
     }
 
     /// Returns the plan that has nothing left to do.
@@ -97,9 +97,9 @@ fn told(plan: &Plan) -> String {
         .steps
         .iter()
         .flat_map(|step| [step.to_string()].into_iter().chain(step.details().iter().map(|line| format!("  {line}"))));
-    let notices = plan.notices.iter().map(|notice| format!("{}: {}", notice.reason, notice.message));
+    let events = plan.report.events.iter().map(|event| format!("{}: {}", event.reason, event.message));
     let outcome = plan.outcome.as_ref().map_or_else(|problem| problem.reason, |ready| ready.reason);
-    text::join(steps.chain(notices).chain([format!("=> {outcome}")]), "\n").replace(ID, "ID")
+    text::join(steps.chain(events).chain([format!("=> {outcome}")]), "\n").replace(ID, "ID")
 }
 
 fn shop(class: &[&str]) -> World {
@@ -216,8 +216,8 @@ fn nothing_is_touched_unless_it_is_proven_ours() {
         parse(json!({ "name": name, "labels": label.map(|id| json!({ CLASS_LABEL: id })) }))
     };
     for (candidates, reason) in [
-        (vec![balancer(&own, None)], DELETING),
-        (vec![balancer(ID, Some(ID))], DELETING),
+        (vec![balancer(&own, None)], "WaitingForDeletion"),
+        (vec![balancer(ID, Some(ID))], "WaitingForDeletion"),
         (vec![balancer(&own, Some("another"))], "NotOwned"),
         (vec![balancer("foreign", None)], "NotOwned"),
         (vec![balancer(&names::load_balancer(ID, "other"), Some(ID))], "NotOwned"),
@@ -225,10 +225,10 @@ fn nothing_is_touched_unless_it_is_proven_ours() {
     ] {
         let mut cloud = Cloud::new();
         cloud.observed.candidates = candidates;
-        let unclaimed = cloud.situation().plan_deletion();
-        assert_eq!(unclaimed.outcome.is_ok() && unclaimed.steps.is_empty(), reason == NOT_OWNED);
+        let unclaimed = cloud.input().plan_deletion().0;
+        assert_eq!(unclaimed.outcome.is_ok() && unclaimed.steps.is_empty(), reason == "NotOwned");
         cloud.record.name = Some(own.clone());
-        let (deletion, is_ours) = (cloud.situation().plan_deletion(), reason == DELETING);
+        let (deletion, is_ours) = (cloud.input().plan_deletion().0, reason == "WaitingForDeletion");
         assert_eq!((deletion.outcome.unwrap_err().reason, deletion.steps.len()), (reason, usize::from(is_ours)));
         assert_eq!(cloud.plan(&shop(&[])).steps.len(), usize::from(is_ours));
     }
@@ -239,7 +239,7 @@ fn after_an_unanswered_create_absence_counts_only_once_the_window_has_passed() {
     for (seconds, said) in [(29, "=> WaitingForDeletion"), (30, "=> Deleted")] {
         let mut cloud = Cloud::new();
         let create = cloud.plan(&shop(&[])).steps.remove(0);
-        intend(&create, &mut cloud.record, NOW - SignedDuration::from_secs(seconds));
-        assert_eq!(told(&cloud.situation().plan_deletion()), said);
+        create.before_send(&mut cloud.record, NOW - SignedDuration::from_secs(seconds));
+        assert_eq!(told(&cloud.input().plan_deletion().0), said);
     }
 }

@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Next, Notice};
+use hawser_core::{Event, Next};
 
 use super::{
-    CLASS_WARNING, Situation, Step,
-    certificates::{Choice, Stock, Warnings},
+    PlanInput, Step,
+    certificates::{CertSelector, Choice, Warnings},
 };
 use crate::{
-    desired::{Desired, Offer},
     model::{Certificate, Failure},
     names::{self, CLASS_LABEL},
+    spec::{CandidateCert, LoadBalancerSpec},
     stackit::wire::{Listener, LoadBalancer},
 };
 
 pub struct Tls<'a> {
-    situation: &'a Situation<'a>,
-    desired: &'a Desired,
+    input: &'a PlanInput<'a>,
+    spec: &'a LoadBalancerSpec,
     live: &'a LoadBalancer,
     /// None if the certificates could not be listed. Each listener then keeps what it has.
     chosen: Option<BTreeMap<u16, Vec<Choice<'a>>>>,
@@ -25,23 +25,22 @@ pub struct Tls<'a> {
 }
 
 impl<'a> Tls<'a> {
-    pub fn new(situation: &'a Situation<'a>, desired: &'a Desired, live: &'a LoadBalancer) -> Self {
+    pub fn new(input: &'a PlanInput<'a>, spec: &'a LoadBalancerSpec, live: &'a LoadBalancer) -> Self {
         let mut warnings = Warnings::new();
-        let chosen = situation.observed.certificates.as_ref().ok().map(|stored| {
-            let ports: BTreeSet<u16> = desired.needs.iter().map(|need| need.port).collect();
+        let chosen = input.observed.certificates.as_ref().ok().map(|stored| {
+            let ports: BTreeSet<u16> = spec.requirements.iter().map(|requirement| requirement.port).collect();
             let choices = ports.into_iter().map(|port| {
-                let needs = desired.needs.iter().filter(|need| need.port == port).collect();
+                let requirements = spec.requirements.iter().filter(|requirement| requirement.port == port).collect();
                 let attached = live.listener(port).map(Listener::certificate_ids).unwrap_or_default();
-                let stock = Stock { needs, stored, attached, now: situation.now };
+                let selector = CertSelector { requirements, stored, attached, now: input.clock.now };
                 (
                     port,
-                    stock
-                        .choose(|offer| situation.upload_failure(offer).map(|failure| &failure.problem), &mut warnings),
+                    selector.choose(|cert| input.upload_failure(cert).map(|failure| &failure.problem), &mut warnings),
                 )
             });
             choices.collect()
         });
-        Self { situation, desired, live, chosen, warnings }
+        Self { input, spec, live, chosen, warnings }
     }
 
     pub fn choices(&self) -> impl Iterator<Item = &Choice<'a>> {
@@ -65,20 +64,20 @@ impl<'a> Tls<'a> {
     fn id(&self, choice: &Choice<'_>) -> String {
         choice
             .stored
-            .map_or_else(|| names::certificate(self.situation.id, &choice.chain.digest), |stored| stored.id.clone())
+            .map_or_else(|| names::certificate(self.input.id, &choice.chain.digest), |stored| stored.id.clone())
     }
 
     pub fn title(&self, id: &str) -> String {
         let chosen = self.choices().find(|choice| self.id(choice) == id).map(|choice| choice.chain.to_string());
         chosen
-            .or_else(|| self.situation.stored().iter().find(|stored| stored.id == id).map(title))
+            .or_else(|| self.input.stored().iter().find(|stored| stored.id == id).map(title))
             .unwrap_or_else(|| id.to_owned())
     }
 
     /// STACKIT's API asks for the usage "Server Auth", and does not say whether having none will do.
     pub fn doubtful(&self) -> Vec<String> {
         let doubtful = self.choices().filter(|choice| !choice.is_attached && !choice.chain.has_key_usage);
-        doubtful.map(|choice| names::certificate(self.situation.id, &choice.chain.digest)).collect()
+        doubtful.map(|choice| names::certificate(self.input.id, &choice.chain.digest)).collect()
     }
 
     pub fn uploads(&self) -> Vec<Step> {
@@ -87,18 +86,18 @@ impl<'a> Tls<'a> {
         )
     }
 
-    fn failed(&self) -> impl Iterator<Item = (&'a Offer, &'a Failure)> {
-        let offers = self.desired.needs.iter().flat_map(|need| &need.offers);
-        let missing = offers.filter(|offer| {
-            self.chosen.is_some() && !self.situation.stored().iter().any(|stored| stored.holds(&offer.chain))
+    fn failed(&self) -> impl Iterator<Item = (&'a CandidateCert, &'a Failure)> {
+        let certs = self.spec.requirements.iter().flat_map(|requirement| &requirement.certs);
+        let missing = certs.filter(|cert| {
+            self.chosen.is_some() && !self.input.stored().iter().any(|stored| stored.holds(&cert.chain))
         });
-        missing.filter_map(|offer| Some((offer, self.situation.upload_failure(offer)?)))
+        missing.filter_map(|cert| Some((cert, self.input.upload_failure(cert)?)))
     }
 
     /// Uploads that failed and may yet work.
     pub fn retries(&self) -> Vec<Step> {
         self.upload_each(
-            self.failed().filter(|(_, failure)| failure.problem.next != Next::Terminal).map(|(offer, _)| offer),
+            self.failed().filter(|(_, failure)| failure.problem.next != Next::Terminal).map(|(cert, _)| cert),
         )
     }
 
@@ -106,37 +105,37 @@ impl<'a> Tls<'a> {
     pub fn refused(&self) -> BTreeSet<&'a hawser_core::Key> {
         self.failed()
             .filter(|(_, failure)| failure.problem.next == Next::Terminal)
-            .map(|(offer, _)| &offer.secret)
+            .map(|(cert, _)| &cert.secret)
             .collect()
     }
 
     /// Only for a load balancer that is ready and up to date, and so has let go of them.
-    pub fn deletions(&self, notices: &mut Vec<Notice>) -> Vec<Step> {
+    pub fn deletions(&self, events: &mut Vec<Event>) -> Vec<Step> {
         let is_attached = |stored: &Certificate| self.live.certificate_ids().any(|id| *id == stored.id);
-        self.situation.delete_certificates(&self.live.name, |stored| !is_attached(stored), notices)
+        self.input.delete_certificates(&self.live.name, |stored| !is_attached(stored), events)
     }
 
-    fn upload_each(&self, offers: impl Iterator<Item = &'a Offer>) -> Vec<Step> {
-        let mut labels = self.desired.site.labels.clone();
-        labels.insert(CLASS_LABEL.to_owned(), self.situation.id.to_owned());
+    fn upload_each(&self, certs: impl Iterator<Item = &'a CandidateCert>) -> Vec<Step> {
+        let mut labels = self.spec.project.labels.clone();
+        labels.insert(CLASS_LABEL.to_owned(), self.input.id.to_owned());
         let mut digests = BTreeSet::new();
-        let uploads = offers.filter(|offer| digests.insert(&offer.chain.digest)).map(|offer| Step::Upload {
-            name: names::certificate(self.situation.id, &offer.chain.digest),
+        let uploads = certs.filter(|cert| digests.insert(&cert.chain.digest)).map(|cert| Step::Upload {
+            name: names::certificate(self.input.id, &cert.chain.digest),
             labels: labels.clone(),
-            secret: offer.secret.clone(),
-            chain: offer.chain.clone(),
+            secret: cert.secret.clone(),
+            chain: cert.chain.clone(),
         });
         uploads.collect()
     }
 }
 
-impl Situation<'_> {
+impl PlanInput<'_> {
     fn stored(&self) -> &[Certificate] {
         self.observed.certificates.as_deref().unwrap_or_default()
     }
 
-    fn upload_failure(&self, offer: &Offer) -> Option<&Failure> {
-        self.observed.failures.get(&names::certificate(self.id, &offer.chain.digest))
+    fn upload_failure(&self, cert: &CandidateCert) -> Option<&Failure> {
+        self.observed.failures.get(&names::certificate(self.id, &cert.chain.digest))
     }
 
     /// One that somebody attached to another load balancer is theirs to keep.
@@ -144,14 +143,14 @@ impl Situation<'_> {
         &self,
         own: &str,
         is_spare: impl Fn(&Certificate) -> bool,
-        notices: &mut Vec<Notice>,
+        events: &mut Vec<Event>,
     ) -> Vec<Step> {
         let deletions = self.stored().iter().filter(|stored| is_spare(stored)).filter_map(|stored| {
             let Some(user) = stored.users.iter().find(|user| *user != own) else {
                 return Some(Step::DeleteCertificate { id: stored.id.clone(), title: title(stored) });
             };
             let message = format!("certificate {} is not deleted, since load balancer {user} uses it", stored.id);
-            notices.push(Notice::warning(CLASS_WARNING, message));
+            events.push(Event::warning(self.warning_reason, message));
             None
         });
         deletions.collect()

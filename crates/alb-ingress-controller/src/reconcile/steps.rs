@@ -1,6 +1,6 @@
 //! The part of one class's steps that falls to Kubernetes.
 
-use hawser_core::{Key, Notice, Problem, Stored};
+use hawser_core::{Event, Key, Problem, Stored};
 use k8s_openapi::jiff::Timestamp;
 
 use super::Watches;
@@ -34,7 +34,7 @@ impl Cluster for ClassSteps<'_> {
     }
 
     /// A port that stays shut is its route's fault to bear, and not the class's.
-    async fn write(&self, write: &Write, notices: &mut Vec<Notice>) -> Result<(), Problem> {
+    async fn write(&self, write: &Write, events: &mut Vec<Event>) -> Result<(), Problem> {
         let (Write { key, edit, opens, .. }, failures) = (write, &self.watches.failures);
         let (cause, is_definite) = match self.watches.services.edit(key, edit).await {
             Ok(has_landed) if opens.is_empty() && has_landed => return Ok(()),
@@ -50,7 +50,7 @@ impl Cluster for ClassSteps<'_> {
             return Err(Problem::retry("KubernetesError", message));
         }
         failures.note(key, cause, is_definite, Timestamp::now());
-        notices.push(Notice::warning("NodePortError", message));
+        events.push(Event::warning("NodePortError", message));
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hawser_core::{Access, App, Cache, Key, Presence, Problem, Waker, decoded};
+use hawser_core::{Access, App, Cache, Key, Presence, Problem, Stored, Trigger, decoded};
 
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR},
@@ -18,7 +18,7 @@ const READS_AT_ONCE: usize = 8;
 #[derive(Clone)]
 pub struct Watches {
     pub classes: Cache<IngressClass>,
-    ingresses: Cache<Ingress>,
+    pub ingresses: Cache<Ingress>,
     pub services: Cache<Service>,
     pub secrets: Cache<Secret>,
     nodes: Cache<Node>,
@@ -41,19 +41,17 @@ impl Watches {
         }
     }
 
-    pub fn wake(&self, waker: &Waker) {
-        waker.follow_with_all(&self.classes, |class, before| class.metadata.annotations == before.metadata.annotations);
-        waker.follow_with_all(&self.ingresses, Ingress::routes_like);
-        waker.follow_with_all(&self.services, Service::routes_like);
-        waker.follow_with_all(&self.secrets, Secret::routes_like);
-        waker.follow_with_all(&self.nodes, Node::routes_like);
+    pub fn report_to(&self, trigger: &Trigger) {
+        trigger.watch_all(&self.classes, |class, before| class.metadata.annotations == before.metadata.annotations);
+        trigger.watch_all(&self.ingresses, Ingress::routes_like);
+        trigger.watch_all(&self.services, Service::routes_like);
+        trigger.watch_all(&self.secrets, Secret::routes_like);
+        trigger.watch_all(&self.nodes, Node::routes_like);
     }
 
-    /// Every Ingress, and the Services that a plan may rest a write on.
-    pub fn with_objects<T>(&self, read: impl FnOnce(&[&Ingress], &[&Service]) -> T) -> T {
-        let (ingresses, services) =
-            (self.ingresses.all(|_| true), self.services.all(|_| self.policy.node_port_services));
-        read(&decoded(&ingresses).collect::<Vec<_>>(), &decoded(&services).collect::<Vec<_>>())
+    /// The Services that a plan may base a write on.
+    pub fn writable_services(&self) -> Vec<Arc<Stored<Service>>> {
+        self.services.all(|_| self.policy.node_port_services)
     }
 
     pub fn with_cluster<T>(&self, class: &IngressClass, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
@@ -87,7 +85,7 @@ impl Watches {
             if unread.is_empty() {
                 break;
             }
-            let reads = stream::iter(unread).map(|key| async move { self.secrets.complete(&key).await });
+            let reads = stream::iter(unread).map(|key| async move { self.secrets.refresh(&key).await });
             reads.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
         }
         Ok(())

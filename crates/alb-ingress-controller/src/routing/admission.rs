@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{Header, Limit, Listener, Path, Pool, Protocol, Rule, Table};
 
 #[derive(Clone, Debug)]
-pub struct Claim {
+pub struct Route {
     pub port: u16,
     pub protocol: Protocol,
     pub host: String,
     pub rule: Rule,
-    pub standing: Standing,
+    pub precedence: RoutePrecedence,
     /// It answers 503 in place of a check that is not made, so its requests must reach no other rule.
     pub is_closed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum RoutePrecedence {
     Full,
     /// Leaves the rest of its host to the wildcard that served it, unless others claim that host too.
     Guest,
@@ -29,7 +29,7 @@ pub enum Standing {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum Rejection {
     /// The port speaks the other protocol, for the claim with this index.
     Protocol(usize),
     /// The claim with this index has the same port, host and path.
@@ -39,30 +39,33 @@ pub enum Refusal {
 }
 
 /// The table, and what became of each claim.
-pub fn admit(claims: &[Claim]) -> (Table, Vec<Result<(), Refusal>>) {
-    let (table, fates) = admit_within(claims, 0);
-    let falls_through = |(claim, fate): (&Claim, &Result<(), Refusal>)| {
-        claim.is_closed && *fate == Err(Refusal::Limit(Limit::POOLS)) && claim.is_covered_by(&table)
+pub fn admit(routes: &[Route]) -> (Table, Vec<Result<(), Rejection>>) {
+    let (table, results) = admit_within(routes, 0);
+    let falls_through = |(route, result): (&Route, &Result<(), Rejection>)| {
+        route.is_closed && *result == Err(Rejection::Limit(Limit::POOLS)) && route.is_covered_by(&table)
     };
-    if claims.iter().zip(&fates).any(falls_through) { admit_within(claims, 1) } else { (table, fates) }
+    if routes.iter().zip(&results).any(falls_through) { admit_within(routes, 1) } else { (table, results) }
 }
 
-impl Claim {
+impl Route {
     fn is_covered_by(&self, table: &Table) -> bool {
         let (Path::Exact(path) | Path::Prefix(path)) = &self.rule.path;
         table.route(self.port, &self.host, path).is_some()
     }
 }
 
-fn admit_within(claims: &[Claim], reserved_pools: usize) -> (Table, Vec<Result<(), Refusal>>) {
-    let mut fates = vec![Err(Refusal::Unneeded); claims.len()];
+fn admit_within(routes: &[Route], reserved_pools: usize) -> (Table, Vec<Result<(), Rejection>>) {
+    let mut results = vec![Err(Rejection::Unneeded); routes.len()];
     let mut admission = Admission { reserved_pools, ..Admission::default() };
-    for round in
-        [&[Standing::Full, Standing::Guest][..], &[Standing::Fallback], &[Standing::Canary], &[Standing::Shield]]
-    {
-        for (index, (claim, fate)) in claims.iter().zip(&mut fates).enumerate() {
-            if round.contains(&claim.standing) {
-                *fate = admission.place(index, claim);
+    for round in [
+        &[RoutePrecedence::Full, RoutePrecedence::Guest][..],
+        &[RoutePrecedence::Fallback],
+        &[RoutePrecedence::Canary],
+        &[RoutePrecedence::Shield],
+    ] {
+        for (index, (route, result)) in routes.iter().zip(&mut results).enumerate() {
+            if round.contains(&route.precedence) {
+                *result = admission.place(index, route);
             }
         }
     }
@@ -71,21 +74,21 @@ fn admit_within(claims: &[Claim], reserved_pools: usize) -> (Table, Vec<Result<(
     let has_room = admission.live_pools.len() < Limit::POOLS.most;
     let mut table = Table::default();
     let mut owned = BTreeSet::new();
-    for (claim, fate) in claims.iter().zip(&mut fates).filter(|(_, fate)| fate.is_ok()) {
-        if claim.rule.pool == Pool::DEAD && !has_room {
-            *fate = Err(Refusal::Limit(Limit::POOLS));
+    for (route, result) in routes.iter().zip(&mut results).filter(|(_, result)| result.is_ok()) {
+        if route.rule.pool == Pool::DEAD && !has_room {
+            *result = Err(Rejection::Limit(Limit::POOLS));
             continue;
         }
-        insert(&mut table, claim);
-        if claim.standing != Standing::Guest {
-            owned.insert((claim.port, claim.host.as_str()));
+        insert(&mut table, route);
+        if route.precedence != RoutePrecedence::Guest {
+            owned.insert((route.port, route.host.as_str()));
         }
     }
     for (port, listener) in &mut table.0 {
         listener.hosts.values_mut().for_each(|rules| rules.sort_by(|one, other| one.order().cmp(&other.order())));
         lend_rules(listener, |host| owned.contains(&(*port, host)));
     }
-    (table, fates)
+    (table, results)
 }
 
 #[derive(Default)]
@@ -95,29 +98,29 @@ struct Admission<'a> {
     live_pools: BTreeSet<&'a Pool>,
     reserved_pools: usize,
     openers: HashMap<u16, usize>,
-    holders: HashMap<Match<'a>, (usize, Standing)>,
+    holders: HashMap<Match<'a>, (usize, RoutePrecedence)>,
 }
 
 /// The port, host, path and header.
 type Match<'a> = (u16, &'a str, &'a Path, Option<&'a Header>);
 
 impl<'a> Admission<'a> {
-    fn place(&mut self, index: usize, claim: &'a Claim) -> Result<(), Refusal> {
-        let Claim { port, protocol, host, rule, standing, .. } = claim;
-        if *standing == Standing::Shield && !claim.is_covered_by(&self.draft) {
-            return Err(Refusal::Unneeded);
+    fn place(&mut self, index: usize, route: &'a Route) -> Result<(), Rejection> {
+        let Route { port, protocol, host, rule, precedence, .. } = route;
+        if *precedence == RoutePrecedence::Shield && !route.is_covered_by(&self.draft) {
+            return Err(Rejection::Unneeded);
         }
         let listener = self.draft.0.get(port);
         if let Some((_, opener)) = listener.filter(|open| open.protocol != *protocol).zip(self.openers.get(port)) {
-            return Err(Refusal::Protocol(*opener));
+            return Err(Rejection::Protocol(*opener));
         }
         let matched = (*port, host.as_str(), &rule.path, rule.header.as_ref());
-        match (self.holders.get(&matched), standing) {
+        match (self.holders.get(&matched), precedence) {
             (None, _) => {}
-            (Some((_, Standing::Full)), Standing::Fallback) | (Some(_), Standing::Shield) => {
-                return Err(Refusal::Unneeded);
+            (Some((_, RoutePrecedence::Full)), RoutePrecedence::Fallback) | (Some(_), RoutePrecedence::Shield) => {
+                return Err(Rejection::Unneeded);
             }
-            (Some((holder, _)), _) => return Err(Refusal::Taken(*holder)),
+            (Some((holder, _)), _) => return Err(Rejection::Taken(*holder)),
         }
 
         let rules = listener.and_then(|listener| listener.hosts.get(host));
@@ -133,21 +136,21 @@ impl<'a> Admission<'a> {
             ),
         ] {
             if needs_one && used >= limit.most {
-                return Err(Refusal::Limit(limit));
+                return Err(Rejection::Limit(limit));
             }
         }
 
-        insert(&mut self.draft, claim);
+        insert(&mut self.draft, route);
         self.live_pools.extend(is_live.then_some(&rule.pool));
         self.openers.entry(*port).or_insert(index);
-        self.holders.insert(matched, (index, *standing));
+        self.holders.insert(matched, (index, *precedence));
         Ok(())
     }
 }
 
-fn insert(table: &mut Table, claim: &Claim) {
-    let listener = table.0.entry(claim.port).or_insert(Listener { protocol: claim.protocol, hosts: BTreeMap::new() });
-    listener.hosts.entry(claim.host.clone()).or_default().push(claim.rule.clone());
+fn insert(table: &mut Table, route: &Route) {
+    let listener = table.0.entry(route.port).or_insert(Listener { protocol: route.protocol, hosts: BTreeMap::new() });
+    listener.hosts.entry(route.host.clone()).or_default().push(route.rule.clone());
 }
 
 /// Gives each host that has only guests the rules that its entry would hide.

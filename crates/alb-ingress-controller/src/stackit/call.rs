@@ -3,9 +3,12 @@
 use std::{fmt, sync::LazyLock, time::Instant};
 
 use hawser_core::{
-    Problem,
+    ErrorClass,
+    cloud::{
+        CloudError,
+        reads::{self, LimitExceeded},
+    },
     metrics::{self, Counter, Histogram, Labelled},
-    reads::{self, Excess},
     text,
 };
 use http_body_util::BodyExt;
@@ -81,7 +84,7 @@ impl Operation {
         let trace = response.headers().get("x-trace-id").and_then(|trace| trace.to_str().ok()).map(Box::from);
         let body = reads::bounded(Body::from(response)).collect().await.map_err(|error| match error.downcast() {
             Ok(error) => CallError::unanswered(self, *error),
-            Err(_) => CallError::past_limit(self, status, Excess::Reply),
+            Err(_) => CallError::past_limit(self, status, LimitExceeded::Reply),
         })?;
         let body = body.to_bytes();
         // A proxy's 404 must not pass for STACKIT's word that there is no such thing.
@@ -151,8 +154,8 @@ impl CallError {
         }
     }
 
-    pub(super) fn past_limit(operation: Operation, status: StatusCode, excess: Excess) -> Self {
-        Self { operation, status: Some(status), message: excess.to_string(), trace: None }
+    pub(super) fn past_limit(operation: Operation, status: StatusCode, exceeded: LimitExceeded) -> Self {
+        Self { operation, status: Some(status), message: exceeded.to_string(), trace: None }
     }
 
     pub(super) fn no_credentials(error: &anyhow::Error) -> Self {
@@ -168,27 +171,45 @@ impl CallError {
         self.status == Some(status) && !self.is_about_token()
     }
 
-    pub(super) fn is_passing(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         self.is(StatusCode::TOO_MANY_REQUESTS) || self.status.is_some_and(|status| status.is_server_error())
     }
+}
 
-    /// False only if the request was never sent or STACKIT plainly refused it.
-    pub fn may_have_happened(&self) -> bool {
+impl CloudError for CallError {
+    fn operation(&self) -> &'static str {
+        self.operation.name
+    }
+
+    fn class(&self) -> ErrorClass {
+        match self.status.map(|status| status.as_u16()) {
+            Some(400..=404) if self.is_about_token() => ErrorClass::Unauthenticated,
+            Some(401) => ErrorClass::Unauthenticated,
+            Some(403) => ErrorClass::AccessDenied,
+            Some(404) => ErrorClass::NotFound,
+            Some(429) => ErrorClass::Throttled,
+            Some(_) => ErrorClass::Other,
+            None => ErrorClass::Unreachable,
+        }
+    }
+
+    fn may_have_happened(&self) -> bool {
         !self.is_about_token() && !self.status.is_some_and(|status| status.is_client_error())
     }
 
-    /// For a request that STACKIT will never take as it is.
-    pub fn into_terminal(self, fix: &str) -> Problem {
-        self.explain(Problem::terminal, "Rejected", fix)
+    fn fix(&self) -> Option<String> {
+        let fix = match (self.class(), self.operation.service) {
+            (ErrorClass::Unauthenticated, _) => "check the controller's STACKIT credentials",
+            (ErrorClass::AccessDenied, "alb") => "give the service account the permissions alb.loadbalancer.*",
+            (ErrorClass::AccessDenied, _) => "give the service account alb.certificateservice.certificate.*",
+            (ErrorClass::NotFound, _) => "check the project and region, and that load balancing is enabled there",
+            _ => return None,
+        };
+        Some(fix.to_owned())
     }
 
-    pub fn into_retry(self, reason: &'static str, fix: &str) -> Problem {
-        self.explain(Problem::retry, reason, fix)
-    }
-
-    fn explain(self, problem: fn(&'static str, String) -> Problem, reason: &'static str, fix: &str) -> Problem {
-        let message = if fix.is_empty() { self.to_string() } else { format!("{self}; {fix}") };
-        Problem { trace: self.trace, ..problem(reason, message).during(self.operation.name) }
+    fn trace(&self) -> Option<&str> {
+        self.trace.as_deref()
     }
 }
 
@@ -197,23 +218,6 @@ impl fmt::Display for CallError {
         let status = self.status.filter(|status| !status.is_success());
         let status = status.map(|status| format!(" with {}", status.as_u16())).unwrap_or_default();
         write!(f, "{} failed{status}: {}", self.operation.name, self.message.trim_end_matches('.'))
-    }
-}
-
-impl From<CallError> for Problem {
-    fn from(error: CallError) -> Self {
-        let (reason, fix) = match (error.operation.service, error.status.map(|status| status.as_u16())) {
-            (TOKEN_SERVICE, Some(400..=404)) | (_, Some(401)) => {
-                ("Unauthenticated", "check the controller's STACKIT credentials")
-            }
-            ("alb", Some(403)) => ("AccessDenied", "give the service account the permissions alb.loadbalancer.*"),
-            (_, Some(403)) => ("AccessDenied", "give the service account alb.certificateservice.certificate.*"),
-            (_, Some(404)) => ("CloudError", "check the project and region, and that load balancing is enabled there"),
-            (_, Some(429)) => ("Throttled", ""),
-            (_, Some(_)) => ("CloudError", ""),
-            (_, None) => ("CloudUnreachable", ""),
-        };
-        error.into_retry(reason, fix)
     }
 }
 

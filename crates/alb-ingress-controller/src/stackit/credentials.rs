@@ -11,9 +11,9 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use k8s_openapi::jiff::Timestamp;
 use reqwest::Url;
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Value, error::Category, json};
 
-use super::endpoint;
+use crate::config::endpoint;
 
 const EMAIL: &str = "STACKIT_SERVICE_ACCOUNT_EMAIL";
 const KEY: &str = "STACKIT_SERVICE_ACCOUNT_KEY";
@@ -206,16 +206,10 @@ fn credentials_file(variables: Variables<'_>) -> anyhow::Result<BTreeMap<String,
 
 /// The parser's own words could quote the secret.
 fn parse<T: DeserializeOwned>(json: &str, expected: &str) -> anyhow::Result<T> {
-    let documents: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text::trim(json)).into_iter().collect();
-    let mut documents = documents.map_err(|error| {
-        anyhow!("it is not JSON at line {}, column {}; copy it again", error.line(), error.column())
-    })?;
-    documents.dedup();
-    match documents.as_slice() {
-        [] => bail!("it is empty; it must be {expected}"),
-        [document] => T::deserialize(document).map_err(|_| anyhow!("it must be {expected}")),
-        several => bail!("it has {} documents that differ; keep one", several.len()),
-    }
+    serde_json::from_str(text::trim(json)).map_err(|error| match error.classify() {
+        Category::Data => anyhow!("it must be {expected}"),
+        _ => anyhow!("it is not JSON at line {}, column {}; it must be {expected}", error.line(), error.column()),
+    })
 }
 
 #[cfg(test)]

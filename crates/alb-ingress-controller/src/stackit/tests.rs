@@ -8,11 +8,12 @@ use std::{
 
 use axum::{Router, body::Body};
 use futures::stream;
-use hawser_core::{Problem, reads::MAX_REPLY_BYTES};
+use hawser_core::{Problem, cloud::reads::MAX_REPLY_BYTES};
 use properties::Parser;
 use tokio::net::TcpListener;
 
 use super::*;
+use crate::config::endpoint;
 
 /// What comes of listing at a mock, and how many calls that takes. `reply` gets the number of the call.
 async fn list(reply: fn(usize) -> Body) -> (Result<usize, String>, usize) {

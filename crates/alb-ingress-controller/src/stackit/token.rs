@@ -12,8 +12,8 @@ use tokio::{sync::Mutex, time::Instant};
 use super::{
     call::{CallError, Operation},
     credentials::{Credentials, Flow},
-    variable,
 };
+use crate::config::variable;
 
 const RENEW_EARLY_BY: Duration = Duration::from_mins(1);
 /// For a token that does not say. A wrong guess costs one refused call.

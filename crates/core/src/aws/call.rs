@@ -7,8 +7,13 @@ use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
 use super::transport;
 use crate::{
-    Finding, Problem, metrics,
-    reads::{self, Excess},
+    check::CheckResult,
+    cloud::{
+        CloudError,
+        reads::{self, LimitExceeded},
+    },
+    metrics,
+    problem::{ErrorClass, Problem},
     text,
 };
 
@@ -24,12 +29,12 @@ const ENDLESS_LISTING: &str = "EndlessListing";
 pub struct Service {
     name: &'static str,
     deadline: Duration,
-    witness: Witness,
-    pace: Option<std::sync::Arc<super::pace::Pace>>,
+    observer: CallObserver,
+    limiter: Option<std::sync::Arc<super::rate_limit::AdaptiveRateLimiter>>,
 }
 
 /// Is told of each call: its operation and, if it failed, the HTTP status where there was one.
-pub type Witness = fn(&str, Result<(), Option<u16>>);
+pub type CallObserver = fn(&str, Result<(), Option<u16>>);
 
 /// Anything that an SDK call fails with.
 pub trait SdkFault: std::error::Error + ProvideErrorMetadata + 'static {}
@@ -39,17 +44,17 @@ impl<E: std::error::Error + ProvideErrorMetadata + 'static> SdkFault for E {}
 impl Service {
     /// `name` is its prefix in IAM.
     pub fn new(name: &'static str, deadline: Duration) -> Self {
-        Self { name, deadline, witness: |_, _| {}, pace: None }
+        Self { name, deadline, observer: |_, _| {}, limiter: None }
     }
 
-    /// For a peer's own metrics of its calls.
-    pub fn witnessed_by(self, witness: Witness) -> Self {
-        Self { witness, ..self }
+    /// For an upstream controller's own metrics of its calls.
+    pub fn observed_by(self, observer: CallObserver) -> Self {
+        Self { observer, ..self }
     }
 
     /// From here on, calls through this and its clones slow down together when one is throttled.
-    pub fn paced(self) -> Self {
-        Self { pace: Some(std::sync::Arc::default()), ..self }
+    pub fn rate_limited(self) -> Self {
+        Self { limiter: Some(std::sync::Arc::default()), ..self }
     }
 
     /// Sends `call` exactly once.
@@ -67,20 +72,16 @@ impl Service {
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     ) -> Result<T, CallError> {
-        if let Some(pace) = &self.pace {
-            pace.until_turn().await;
+        if let Some(limiter) = &self.limiter {
+            limiter.acquire().await;
         }
         let result = match tokio::time::timeout(self.deadline, call).await {
             Ok(result) => result.map_err(|error| describe(&error)),
-            Err(_) => Err((
-                None,
-                TIMEOUT.to_owned(),
-                format!("no answer within {}", humantime::format_duration(self.deadline)),
-            )),
+            Err(_) => Err((None, TIMEOUT.to_owned(), format!("no answer within {:?}", self.deadline))),
         };
         let label = result.as_ref().map_or_else(|(_, code, _)| code.as_str(), |_| "success");
         metrics::count_cloud_call(self.name, operation, label);
-        (self.witness)(operation, result.as_ref().map(drop).map_err(|(status, ..)| *status));
+        (self.observer)(operation, result.as_ref().map(drop).map_err(|(status, ..)| *status));
         let result = result.map_err(|(status, code, message)| CallError {
             service: self.name,
             operation,
@@ -88,19 +89,19 @@ impl Service {
             code,
             message,
         });
-        if let Some(pace) = &self.pace {
-            pace.learn(result.as_ref().is_err_and(CallError::is_throttled));
+        if let Some(limiter) = &self.limiter {
+            limiter.learn(result.as_ref().is_err_and(CallError::is_throttled));
         }
         result
     }
 
-    /// Sends `call`, and a few times more if it is throttled or fails in passing.
+    /// Sends `call`, and a few times more if it is throttled or fails transiently.
     pub async fn read<T, E: SdkFault, F: Future<Output = Result<T, SdkError<E, HttpResponse>>>>(
         &self,
         operation: &'static str,
         call: impl Fn() -> F,
     ) -> Result<T, CallError> {
-        reads::retried(|| transport::expecting_document(self.write(operation, call())), CallError::is_passing).await
+        reads::retried(|| transport::expecting_document(self.write(operation, call())), CallError::is_transient).await
     }
 
     /// Whether a read is allowed, for `doctor`. AWS checks that before it looks for what was asked about.
@@ -108,16 +109,16 @@ impl Service {
         &self,
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
-    ) -> impl Future<Output = (String, Finding)> {
+    ) -> impl Future<Output = (String, CheckResult)> {
         const LOOKED: [&str; 6] =
             ["NotFound", "UnknownResource", "MalformedArn", "InvalidParameter", "InvalidArgument", "Validation"];
         let sent = self.write(operation, call);
         async move {
             let finding = match sent.await {
                 Err(error) if !LOOKED.iter().any(|code| error.code.contains(code)) => {
-                    Finding::Fault(Problem::from(error).message)
+                    CheckResult::Fault(Problem::from(error).message)
                 }
-                _ => Finding::Fine("allowed".to_owned()),
+                _ => CheckResult::Fine("allowed".to_owned()),
             };
             (format!("{}:{operation}", self.name), finding)
         }
@@ -140,8 +141,8 @@ impl Service {
     ) -> Result<Vec<T>, CallError> {
         let (call, open) = (&call, &open);
         let page = |token: Option<String>| async move { self.read(operation, || call(token.clone())).await.map(open) };
-        let refuse = |excess: Excess| {
-            let (code, message) = (ENDLESS_LISTING.to_owned(), excess.to_string());
+        let refuse = |exceeded: LimitExceeded| {
+            let (code, message) = (ENDLESS_LISTING.to_owned(), exceeded.to_string());
             CallError { service: self.name, operation, status: None, code, message }
         };
         reads::all_pages(page, refuse).await
@@ -154,8 +155,8 @@ fn describe<E: SdkFault>(error: &SdkError<E, HttpResponse>) -> (Option<u16>, Str
     if let Some(code) = error.code() {
         return (status, code.to_owned(), error.message().unwrap_or("no message").to_owned());
     }
-    if let Some(excess) = Excess::behind(error) {
-        return (status, OVERSIZED_REPLY.to_owned(), excess.to_string());
+    if let Some(exceeded) = LimitExceeded::behind(error) {
+        return (status, OVERSIZED_REPLY.to_owned(), exceeded.to_string());
     }
     let causes = text::causes(error);
     match status {
@@ -206,26 +207,41 @@ impl CallError {
         let barriers =
             ["service control policy", "resource control policy", "permissions boundary", "VPC endpoint policy"];
         match barriers.into_iter().find(|barrier| self.message.contains(barrier)) {
-            Some(barrier) => format!("; have the {barrier} allow {action}"),
-            None if self.message.contains("explicit deny") => format!("; remove the statement that denies {action}"),
-            None => format!("; allow {action} for the controller's IAM role"),
+            Some(barrier) => format!("have the {barrier} allow {action}"),
+            None if self.message.contains("explicit deny") => format!("remove the statement that denies {action}"),
+            None => format!("allow {action} for the controller's IAM role"),
         }
     }
 
-    fn is_passing(&self) -> bool {
+    fn is_transient(&self) -> bool {
         self.is_throttled() || (self.may_have_happened() && !self.is(&[TIMEOUT, OVERSIZED_REPLY]))
     }
+}
 
-    /// False only if the request was never sent or AWS plainly refused it.
-    pub fn may_have_happened(&self) -> bool {
+impl CloudError for CallError {
+    fn operation(&self) -> &'static str {
+        self.operation
+    }
+
+    fn class(&self) -> ErrorClass {
+        match self.code.as_str() {
+            _ if self.is_denied() => ErrorClass::AccessDenied,
+            _ if self.is_throttled() => ErrorClass::Throttled,
+            _ if self.is(&["ResourceNotFound"]) => ErrorClass::NotFound,
+            NO_CREDENTIALS => ErrorClass::NoCredentials,
+            TIMEOUT | NO_REPLY => ErrorClass::Unreachable,
+            _ => ErrorClass::Other,
+        }
+    }
+
+    fn may_have_happened(&self) -> bool {
         // Global Accelerator may send its own failures with the status 400, and a 4xx without a code is a proxy's.
         self.is(&["InternalServiceError", UNREADABLE_REPLY, OVERSIZED_REPLY])
             || self.code != NO_CREDENTIALS && !self.status.is_some_and(|status| (400..500).contains(&status))
     }
 
-    /// For a request that AWS will never take as it is.
-    pub fn into_terminal(self, fix: &str) -> Problem {
-        Problem::terminal("Rejected", format!("{self}; {fix}")).during(self.operation)
+    fn fix(&self) -> Option<String> {
+        self.is_denied().then(|| self.denial_fix())
     }
 }
 
@@ -233,23 +249,6 @@ impl std::fmt::Display for CallError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { service, operation, code, message, .. } = self;
         write!(f, "{service}:{operation} failed with {code}: {}", message.trim_end_matches('.'))
-    }
-}
-
-impl From<CallError> for Problem {
-    fn from(error: CallError) -> Self {
-        let (reason, fix) = if error.is_denied() {
-            ("AccessDenied", error.denial_fix())
-        } else if error.is_throttled() {
-            ("Throttled", String::new())
-        } else if error.code == NO_CREDENTIALS {
-            (NO_CREDENTIALS, String::new())
-        } else if error.status.is_none() && error.code != ENDLESS_LISTING {
-            ("CloudUnreachable", String::new())
-        } else {
-            ("CloudError", String::new())
-        };
-        Self::retry(reason, format!("{error}{fix}")).during(error.operation)
     }
 }
 

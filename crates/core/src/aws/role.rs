@@ -12,7 +12,7 @@ use aws_credential_types::{
 use parking_lot::Mutex;
 
 use super::{AccountId, Arn, CallError, Service};
-use crate::{Problem, text};
+use crate::{problem::Problem, text};
 
 const OPERATION: &str = "AssumeRole";
 /// What the other account's audit log shows.
@@ -48,12 +48,12 @@ impl fmt::Display for Role {
 
 /// One role's credentials, for all regions.
 ///
-/// They are renewed before a pass and not inside the SDK, which would hide STS's answer behind
+/// They are renewed before a reconcile and not inside the SDK, which would hide STS's answer behind
 /// "no credentials", and count no call.
 #[derive(Debug, Default)]
 pub(super) struct Assumed {
     grant: Mutex<Option<Grant>>,
-    /// Held during a renewal, so that many passes make one call.
+    /// Held during a renewal, so that many reconciles make one call.
     renewal: tokio::sync::Mutex<()>,
 }
 
@@ -102,7 +102,7 @@ impl Role {
         let given = calls.require(OPERATION, "Credentials", reply.credentials)?;
         let (now, expires_at) =
             (SystemTime::now(), calls.require(OPERATION, "Expiration", given.expiration.try_into().ok())?);
-        // Half of STS's hour is left for the longest pass, and for an outage of STS.
+        // Half of STS's hour is left for the longest reconcile, and for an outage of STS.
         let renew_at = now + SystemTime::duration_since(&expires_at, now).unwrap_or_default() / 2;
         let token = Some(given.session_token);
         let credentials = Credentials::new(given.access_key_id, given.secret_access_key, token, None, OPERATION);
@@ -117,7 +117,7 @@ fn explain(role: &Role, error: CallError) -> Problem {
         ""
     };
     let problem = Problem::from(error);
-    Problem::retry(problem.reason, format!("cannot act as {role}: {problem}{trust}")).during(OPERATION)
+    problem.reworded(format!("cannot act as {role}: {problem}{trust}"))
 }
 
 /// Hands a role's present credentials to the SDK.

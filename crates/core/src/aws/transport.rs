@@ -14,9 +14,10 @@ use bytes::Bytes;
 use futures::stream::once;
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
+use roxmltree::Document;
 use tower::BoxError;
 
-use crate::reads;
+use crate::cloud::reads;
 
 tokio::task_local! {
     static EXPECTS_DOCUMENT: ();
@@ -55,14 +56,10 @@ async fn checked(body: SdkBody, expects_document: bool) -> Result<Frame<Bytes>, 
 
 /// JSON that is cut fails to parse, but the XML parser stops without a word.
 fn is_cut_short(body: &[u8]) -> bool {
-    let body = body.trim_ascii();
-    if !body.starts_with(b"<") {
-        return body.is_empty();
-    }
-    let opening = body.split(|byte| *byte == b'<').find(|tag| tag.first().is_some_and(u8::is_ascii_alphabetic));
-    let root = opening.and_then(|tag| tag.split(|byte| byte.is_ascii_whitespace() || *byte == b'>').next());
+    let text = String::from_utf8_lossy(body.trim_ascii());
     // A page of HTML is whole, and no answer either.
-    root.is_none_or(|root| !root.ends_with(b"Response") || !body.ends_with(&[b"</", root, b">"].concat()))
+    let is_response = |xml: Document<'_>| xml.root_element().tag_name().name().ends_with("Response");
+    text.is_empty() || (text.starts_with('<') && !Document::parse(&text).is_ok_and(is_response))
 }
 
 #[cfg(test)]
@@ -82,10 +79,9 @@ mod tests {
     use tokio::net::TcpListener;
 
     use crate::{
-        Problem,
         aws::{Aws, AwsFlags, Region},
-        reads::MAX_REPLY_BYTES,
-        settings,
+        cloud::reads::MAX_REPLY_BYTES,
+        problem::Problem,
     };
 
     fn region() -> Region {
@@ -100,7 +96,7 @@ mod tests {
         tokio::spawn(axum::serve(listener, mock).into_future());
 
         let flags = AwsFlags { aws_region: Some(region().to_string()) };
-        let mut aws = Aws::load(&flags, &settings::from_flags(&["--call-timeout=5m"])).await.unwrap();
+        let mut aws = Aws::load(&flags, std::time::Duration::from_mins(5)).await.unwrap();
         let keys = SharedCredentialsProvider::new(Credentials::new("id", "secret", None, None, "test"));
         aws.config = aws.config.to_builder().credentials_provider(keys).endpoint_url(&url).build();
         (aws.with_sts_endpoint(Some(url)), calls)

@@ -4,15 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use aws_sdk_ram::types::ResourceOwner;
 use hawser_core::{
-    Effects, Lister, Notice, Problem, Step as _,
+    Effects, Event, Lister, Problem, Step as _,
     aws::{AccountId, CallError},
 };
 
 use super::model::{Answer, Invitation, Observed, Offer, PENDING, Record, Share, Step};
 use crate::{
-    accounts::Place,
     arn::RamArn,
-    cloud::{Ram, Session, classify, fresh_token, list_all, only, require, timestamp, unknown_as_empty},
+    cloud::{AccountRegion, Ram, Session, classify, fresh_token, list_all, only, require, timestamp, unknown_as_empty},
 };
 
 const SETTLED_OTHERWISE: &[&str] =
@@ -32,17 +31,17 @@ pub struct Listing {
 }
 
 impl Lister for Received {
-    type Scope = Place;
+    type Scope = AccountRegion;
     type Listing = Listing;
     const NAME: &str = "received";
 
-    async fn list(&self, place: &Place) -> Result<Listing, Problem> {
-        let session = self.0.session(place).await?;
+    async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {
+        let session = self.0.session(scope).await?;
         Ok(Listing { offers: offers(&session, None, true).await?, account: session.account })
     }
 
-    async fn has_news(&self, place: &Place, listing: &Listing) -> Result<bool, Problem> {
-        let invited = invitations(&self.0.session(place).await?, None).await?;
+    async fn has_changed(&self, scope: &AccountRegion, listing: &Listing) -> Result<bool, Problem> {
+        let invited = invitations(&self.0.session(scope).await?, None).await?;
         let was_listed =
             |arn, now: &Offer| listing.offers.get(arn).is_some_and(|then| then.invitations == now.invitations);
         Ok(!invited.iter().all(|(arn, offer)| was_listed(arn, offer)))
@@ -50,13 +49,13 @@ impl Lister for Received {
 }
 
 impl Listing {
-    pub fn recall(&self, arn: RamArn) -> Observed {
+    pub fn lookup(&self, arn: RamArn) -> Observed {
         let offer = self.offers.get(arn.as_str()).cloned().unwrap_or_default();
         Observed { arn, account: self.account.clone(), offer }
     }
 }
 
-/// How much of the share's content a pass has a use for.
+/// How much of the share's content a reconcile has a use for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Content {
     None,
@@ -83,7 +82,7 @@ pub async fn observe(session: Session, arn: RamArn, content: Content) -> Result<
     Ok(Observed { arn, account: session.account, offer })
 }
 
-/// One share's offer, or every share's. The sweep and a pass read alike, so they can't disagree.
+/// One share's offer, or every share's. The resync and a reconcile read alike, so they can't disagree.
 async fn offers(session: &Session, arn: Option<&str>, with_resources: bool) -> Result<Offers, CallError> {
     let mut offers = invitations(session, arn).await?;
     for share in session.shares(ResourceOwner::OtherAccounts, arn).await? {
@@ -144,19 +143,13 @@ fn sorted(mut arns: Vec<String>) -> Vec<String> {
     arns
 }
 
-/// `before` is the record without this pass's intent.
-pub async fn apply(
-    session: &Session,
-    step: &Step,
-    before: &Record,
-    effects: &mut Effects<Record>,
-) -> Result<(), Problem> {
+pub async fn apply(session: &Session, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
     let Session { client, calls, .. } = session;
     match step {
         Step::Accept { invitation, is_spare, .. } => {
             let request = client.accept_resource_share_invitation().resource_share_invitation_arn(&invitation.arn);
             let sent = calls.write(step.operation(), request.client_token(fresh_token()).send()).await;
-            after_accepting(sent.map(drop), invitation, *is_spare, before, effects)
+            after_accepting(sent.map(drop), invitation, *is_spare, effects)
         }
         Step::Reject { invitation } => {
             let request = client.reject_resource_share_invitation().resource_share_invitation_arn(invitation);
@@ -176,7 +169,7 @@ pub async fn apply(
                         "access remains until account {} removes {account} from the share: {error}",
                         share.owner
                     );
-                    effects.notices.push(Notice::warning("LeaveRefused", message));
+                    effects.events.push(Event::warning("LeaveRefused", message));
                     Ok(())
                 }
                 Err(error) if !error.is(&["UnknownResource"]) => Err(error.into()),
@@ -190,28 +183,24 @@ fn after_accepting(
     sent: Result<(), CallError>,
     invitation: &Invitation,
     is_spare: bool,
-    before: &Record,
-    Effects { record, notices, .. }: &mut Effects<Record>,
+    effects: &mut Effects<Record>,
 ) -> Result<(), Problem> {
     let error = match sent {
         Err(error) if !error.is(ALREADY_ACCEPTED) => error,
         _ => {
-            record.answers.insert(invitation.arn.clone(), Answer::Accepted);
+            effects.record.answers.insert(invitation.arn.clone(), Answer::Accepted);
             return Ok(());
         }
     };
-    if !error.may_have_happened() && !record.answers.values().any(|answer| *answer == Answer::Accepted) {
-        // Left standing, the intent would claim as ours an acceptance that somebody makes later.
-        *record = Record { answers: std::mem::take(&mut record.answers), ..before.clone() };
-    }
+    // Left in the record, the request would claim as ours an acceptance that somebody makes later.
+    effects.undo_if_refused(&error);
     match &invitation.addressee {
         // A denial may only be a gap in our own policy, so the last way in is not given up for one.
         Some(addressee) if error.is(NOT_PERMITTED) || (error.is_denied() && is_spare) => {
-            record.answers.insert(invitation.arn.clone(), Answer::Refused);
-            notices.push(Notice::warning(
-                "InvitationRefused",
-                format!("skipping the invitation for {addressee}: {error}"),
-            ));
+            effects.record.answers.insert(invitation.arn.clone(), Answer::Refused);
+            effects
+                .events
+                .push(Event::warning("InvitationRefused", format!("skipping the invitation for {addressee}: {error}")));
             Ok(())
         }
         _ if error.is(SETTLED_OTHERWISE) => Err(read_again(&error)),

@@ -3,7 +3,7 @@
 use hawser_core::{Problem, aws::AccountId, controls::Annotations};
 use serde::Serialize;
 
-use super::claims::Claim;
+use super::siblings::Sibling;
 use crate::{ack, arn::RamArn};
 
 #[derive(Clone, Debug, Serialize)]
@@ -16,10 +16,10 @@ pub struct Desired {
 }
 
 /// `others` are the other objects that name the same share.
-pub fn desired(share: &RamArn, object: &Annotations, others: &[Claim]) -> Result<Desired, Problem> {
+pub fn desired(share: &RamArn, object: &Annotations, others: &[Sibling]) -> Result<Desired, Problem> {
     ack::check_region(object, &share.region)?;
     let is_read_only = ack::is_read_only(object)?;
     let adopts = ack::adoption_policy(object)?.is_some() && !is_read_only;
-    let bound = others.iter().filter(|claim| claim.must_leave && !is_read_only);
-    Ok(Desired { is_read_only, adopts, inherits_in: bound.filter_map(|claim| claim.account.clone()).collect() })
+    let bound = others.iter().filter(|sibling| sibling.must_leave && !is_read_only);
+    Ok(Desired { is_read_only, adopts, inherits_in: bound.filter_map(|sibling| sibling.account.clone()).collect() })
 }

@@ -131,12 +131,19 @@ pub enum Step {
     },
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Accept { .. } => "AcceptResourceShareInvitation",
             Self::Reject { .. } => "RejectResourceShareInvitation",
             Self::Leave { .. } => "DisassociateResourceShare",
+        }
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        if let Self::Accept { account, .. } = self {
+            record.account = Some(account.clone());
+            (record.accept_requested_at, record.acceptance_seen_at, record.first_visible_at) = (Some(now), None, None);
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use hawser_core::{Notice, Outcome, Problem, Ready, text};
+use hawser_core::{Event, Outcome, Problem, Ready, Report, text};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    claims::Claim,
     desired::Desired,
     model::{ACCEPTED, EXPIRED, Invitation, Observed, PENDING, REJECTED, Record, Step},
+    siblings::Sibling,
 };
 
 type Plan = hawser_core::Plan<Step, Record>;
@@ -18,7 +18,7 @@ const PROPAGATION_WINDOW: SignedDuration = SignedDuration::from_mins(5);
 const PROPAGATION_POLL: Duration = Duration::from_secs(5);
 
 /// Everything that both tables look at.
-pub struct Situation<'a> {
+pub struct PlanInput<'a> {
     observed: &'a Observed,
     invitations: Vec<Invitation>,
     /// With this observation taken in.
@@ -28,7 +28,7 @@ pub struct Situation<'a> {
     now: Timestamp,
 }
 
-impl<'a> Situation<'a> {
+impl<'a> PlanInput<'a> {
     pub fn new(observed: &'a Observed, record: &Record, reported_accepted: bool, now: Timestamp) -> Self {
         let offer = &observed.offer;
         let mut record = record.clone();
@@ -77,7 +77,7 @@ impl<'a> Situation<'a> {
                 (steps, Err(Problem::waiting("Accepting", format!("accepting the invitation from {}", arn.owner))))
             }
         };
-        Plan { steps, expects_news: outcome.is_err(), ..Plan::new(self.record, outcome) }
+        Plan { steps, resync_soon: outcome.is_err(), ..Plan::new(self.record, outcome) }
     }
 
     fn without_pending_invitation(&self) -> Outcome {
@@ -124,7 +124,7 @@ impl<'a> Situation<'a> {
     }
 
     /// The deletion policy and read-only objects never get here: the core retains them.
-    pub fn plan_deletion(self, others: &[Claim]) -> Plan {
+    pub fn plan_deletion(self, others: &[Sibling]) -> Plan {
         let Observed { arn, account, offer } = self.observed;
         let must_leave = self.record.must_leave();
         let done = |message: &str| Ok(Ready::new("Released", message));
@@ -132,11 +132,11 @@ impl<'a> Situation<'a> {
             return Plan::new(self.record, Err(problem));
         }
 
-        let may_be_here = |claim: &Claim| claim.account.as_ref().is_none_or(|theirs| theirs == account);
-        let live: Vec<&Claim> = others.iter().filter(|claim| claim.is_live && may_be_here(claim)).collect();
+        let may_be_here = |sibling: &Sibling| sibling.account.as_ref().is_none_or(|theirs| theirs == account);
+        let live: Vec<&Sibling> = others.iter().filter(|sibling| sibling.is_live && may_be_here(sibling)).collect();
         if let Some(heir) = live.first() {
             let has_duty_to_pass_on = must_leave && (offer.is_visible() || self.propagated().is_err());
-            let outcome = if has_duty_to_pass_on && !live.iter().any(|claim| claim.must_leave) {
+            let outcome = if has_duty_to_pass_on && !live.iter().any(|sibling| sibling.must_leave) {
                 Err(Problem::waiting(
                     "HandingOver",
                     format!("waiting for {} to take over the share; see its status", heir.object),
@@ -149,16 +149,16 @@ impl<'a> Situation<'a> {
 
         let reject = |invitation: &Invitation| Step::Reject { invitation: invitation.arn.clone() };
         let mut steps: Vec<Step> = self.pending().map(reject).collect();
-        let mut notices = Vec::new();
+        let mut events = Vec::new();
         if offer.is_visible() && must_leave {
             steps.push(Step::Leave { share: arn.clone(), account: account.clone() });
         } else if offer.is_visible() {
             let message =
                 format!("account {account} stays in the share, because this object neither accepted nor adopted it");
-            notices.push(Notice::normal("AccessKept", message));
+            events.push(Event::normal("AccessKept", message));
         }
         let outcome = self.propagated().and(done("this object gives the account no more access to the share"));
-        Plan { steps, notices, ..Plan::new(self.record, outcome) }
+        Plan { steps, report: Report { events, ..Report::default() }, ..Plan::new(self.record, outcome) }
     }
 
     fn understood(&self) -> Result<(), Problem> {
@@ -189,14 +189,6 @@ impl<'a> Situation<'a> {
 
     fn has(&self, state: &str) -> bool {
         self.invitations.iter().any(|invitation| invitation.state == state)
-    }
-}
-
-/// What must be on the object before `step` is sent.
-pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-    if let Step::Accept { account, .. } = step {
-        record.account = Some(account.clone());
-        (record.accept_requested_at, record.acceptance_seen_at, record.first_visible_at) = (Some(now), None, None);
     }
 }
 

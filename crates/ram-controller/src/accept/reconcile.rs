@@ -3,25 +3,24 @@
 use std::{marker::PhantomData, sync::Arc};
 
 use hawser_core::{
-    App, Cache, Effects, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
+    App, Cache, Context, Effects, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode, Resyncs, Trigger,
     conditions::Condition,
-    controls::{Annotations, PeerPolicy},
 };
-use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::{
-    claims::{self, Accepter, Claims},
     cloud::{self, Content, Listing, Received},
     desired::{Desired, desired},
     model::{Observed, PENDING, Record, Step},
-    plan::{self, Situation},
+    plan::PlanInput,
+    siblings::{Accepter, Sibling, Siblings, affected},
     status::{is_accepted, status},
 };
 use crate::{
-    accounts::{Accounts, Home, Place},
+    accounts::{Accounts, RecordedLocation},
     ack,
-    api::{ResourceShare, ResourceShareAccepter, ResourceShareAccepterStatus},
+    api::{ResourceShare, ResourceShareAccepter},
+    cloud::{AccountRegion, Session},
 };
 
 pub fn wire(
@@ -30,129 +29,121 @@ pub fn wire(
     accepters: &Cache<ResourceShareAccepter>,
     shares: &Cache<ResourceShare>,
 ) {
-    let sweeps = Sweeps::new(Received(Arc::clone(&accounts.ram)), app.settings());
-    let claims = Claims { accepters: accepters.clone(), shares: shares.clone() };
-    wire_kind(app, accounts, &claims, accepters, &sweeps);
-    wire_kind(app, accounts, &claims, shares, &sweeps);
+    let resyncs = app.resyncs(Received(Arc::clone(&accounts.ram)));
+    let siblings = Siblings::new(accepters, shares);
+    let of_accepters = manage(app, accounts, &siblings, accepters, &resyncs);
+    of_accepters.watch(accepters, affected(&siblings.accepters));
+    of_accepters.watch(shares, affected(&siblings.accepters));
+    let of_shares = manage(app, accounts, &siblings, shares, &resyncs);
+    of_shares.watch(accepters, affected(&siblings.shares));
+    of_shares.watch(shares, affected(&siblings.shares));
 }
 
-fn wire_kind<K: Accepter>(
+fn manage<K: Accepter>(
     app: &mut App,
     accounts: &Arc<Accounts>,
-    claims: &Claims,
+    siblings: &Siblings,
     objects: &Cache<K>,
-    sweeps: &Arc<Sweeps<Received>>,
-) {
-    let reconciler = Accepting { accounts: Arc::clone(accounts), claims: claims.clone(), kind: PhantomData };
-    let waker = app.reconcile(reconciler, objects, sweeps);
-    accounts.wake_on_change(&waker);
-    let (on_accepter, on_share) = (objects.clone(), objects.clone());
-    waker.follow(&claims.accepters, move |changed| claims::affected(changed, &on_accepter));
-    waker.follow(&claims.shares, move |changed| claims::affected(changed, &on_share));
+    resyncs: &Arc<Resyncs<Received>>,
+) -> Trigger {
+    let options = Options::<AccepterReconciler<K>> {
+        filter: Box::new(|object| object.decoded().map_or(K::IS_EXCLUSIVE, |object| object.share_arn().is_some())),
+        resync: ResyncMode::listing(resyncs),
+        // The share is the owner's to change, so a new invitation is not drift.
+        detects_drift: false,
+        ..ack::options()
+    };
+    let reconciler =
+        AccepterReconciler { accounts: Arc::clone(accounts), siblings: siblings.clone(), kind: PhantomData };
+    let trigger = app.manage(reconciler, objects, options);
+    accounts.enqueue_on_change(&trigger);
+    trigger
 }
 
-struct Accepting<K> {
+pub struct AccepterReconciler<K> {
     accounts: Arc<Accounts>,
-    claims: Claims,
+    siblings: Siblings,
     kind: PhantomData<K>,
 }
 
-fn situation<'a, K: Accepter>(subject: &Subject<'_, Accepting<K>>, observed: &'a Observed) -> Situation<'a> {
-    Situation::new(observed, &subject.record, subject.object.reported().is_some_and(is_accepted), subject.now)
+/// What RAM shows, with what the cluster says about the object.
+pub struct Evidence {
+    observed: Observed,
+    siblings: Vec<Sibling>,
+    role_selected: Option<Condition>,
 }
 
-impl<K: Accepter> Reconciler for Accepting<K> {
+impl<K: Accepter> AccepterReconciler<K> {
+    async fn session(&self, cx: &Context<'_, Self>, record: &Record) -> Result<Session, Problem> {
+        let session = self.accounts.ram.session(&self.scope(cx)?).await?;
+        session.check_account(record.account.as_ref()).map(|()| session)
+    }
+
+    fn evidence(&self, object: &K, observed: Observed) -> Evidence {
+        Evidence { observed, siblings: self.siblings.of(object), role_selected: self.accounts.role_selected(object) }
+    }
+}
+
+impl<K: Accepter> Managed for AccepterReconciler<K> {
     type Object = K;
-    type Lister = Received;
     type Record = Record;
     type Desired = Desired;
-    type Observed = Observed;
+    type Observed = Evidence;
     type Step = Step;
-    type Status = ResourceShareAccepterStatus;
 
     const FINALIZER: &str = K::FINALIZER;
-    const PEER_CONDITIONS: &[&str] = ack::CONDITIONS;
-    /// The share is the owner's to change, and a new invitation is news, not drift.
-    const CAN_DRIFT: bool = false;
 
-    fn handles(object: &Stored<K>) -> bool {
-        object.decoded().map_or(K::IS_EXCLUSIVE, |object| object.share_arn().is_some())
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+        let share = cx.object.share()?;
+        self.accounts.rules.gates.admit(cx.object.annotations())?;
+        desired(&share, cx.object.annotations(), &self.siblings.of(cx.object))
     }
 
-    fn peer_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy {
-        ack::deletion_policy(object, namespace)
-    }
-
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Place, Problem> {
-        let home = Home { account: subject.record.account.clone(), region: Some(subject.object.share()?.region) };
-        self.accounts.place(subject.object, subject.namespace, home)
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        let share = subject.object.share()?;
-        self.accounts.rules.gates.admit(subject.object.annotations())?;
-        desired(&share, subject.object.annotations(), &self.claims.others(&share, subject.object))
-    }
-
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        place: &Place,
-        desired: Option<&Desired>,
-    ) -> Result<Observed, Problem> {
-        let session = self.accounts.ram.session(place).await?;
-        session.check_account(subject.record.account.as_ref())?;
-        let content = match desired {
-            None => Content::None,
-            Some(Desired { is_read_only: false, .. }) => Content::WhenVisible,
-            Some(Desired { is_read_only: true, .. }) => Content::AlsoWhenPending,
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Evidence, Problem> {
+        let content = match goal {
+            Goal::Deleted => Content::None,
+            Goal::Present(Desired { is_read_only: false, .. }) => Content::WhenVisible,
+            Goal::Present(Desired { is_read_only: true, .. }) => Content::AlsoWhenPending,
         };
-        cloud::observe(session, subject.object.share()?, content).await
+        let observed = cloud::observe(self.session(cx, &cx.record).await?, cx.object.share()?, content).await?;
+        Ok(self.evidence(cx.object, observed))
     }
 
-    fn recall(&self, subject: &Subject<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Observed> {
-        let mut observed = listing.recall(subject.object.share().ok()?);
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, evidence: &Evidence) -> Plan<Step, Record> {
+        let (Evidence { observed, siblings, role_selected }, reported) = (evidence, cx.object.reported());
+        let input = PlanInput::new(observed, &cx.record, reported.is_some_and(is_accepted), cx.clock.now);
+        let status = status(observed, &cx.record, reported);
+        let Goal::Present(desired) = goal else { return input.plan_deletion(siblings).with_status(&status) };
+        let mut plan = input.plan(desired).with_status(&status);
+        plan.report.conditions.extend(role_selected.clone());
+        plan
+    }
+
+    async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
+        cloud::apply(&self.session(cx, &effects.record).await?, step, effects).await
+    }
+}
+
+impl<K: Accepter> Resync for AccepterReconciler<K> {
+    type Lister = Received;
+
+    fn scope(&self, cx: &Context<'_, Self>) -> Result<AccountRegion, Problem> {
+        let location = RecordedLocation { account: cx.record.account.clone(), region: Some(cx.object.share()?.region) };
+        self.accounts.scope(cx.object, cx.namespace, location)
+    }
+
+    fn lookup(&self, cx: &Context<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Evidence> {
+        let mut observed = listing.lookup(cx.object.share().ok()?);
         let offer = &mut observed.offer;
         // No bulk call lists what a pending invitation holds, so what was last read stands.
         if desired.is_read_only && !offer.is_visible() && offer.invitations.iter().any(|listed| listed.state == PENDING)
         {
-            offer.resources.clone_from(&subject.object.reported()?.resources);
+            offer.resources.clone_from(&cx.object.reported()?.resources);
         }
-        subject.record.account.as_ref().is_none_or(|account| *account == observed.account).then_some(observed)
-    }
-
-    fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan<Step, Record> {
-        Plan { conditions: self.accounts.conditions(subject.object), ..situation(subject, observed).plan(desired) }
-    }
-
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan<Step, Record> {
-        situation(subject, observed).plan_deletion(&self.claims.others(&observed.arn, subject.object))
-    }
-
-    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        plan::intend(step, record, now);
-    }
-
-    async fn apply(
-        &self,
-        subject: &Subject<'_, Self>,
-        place: &Place,
-        step: &Step,
-        effects: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        cloud::apply(&self.accounts.ram.session(place).await?, step, &subject.record, effects).await
-    }
-
-    fn status(
-        &self,
-        subject: &Subject<'_, Self>,
-        _: Option<&Desired>,
-        observed: &Observed,
-    ) -> ResourceShareAccepterStatus {
-        status(observed, &subject.record, subject.object.reported())
-    }
-
-    fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {
-        ack::conditions(outcome, advisory)
+        cx.record
+            .account
+            .as_ref()
+            .is_none_or(|account| *account == observed.account)
+            .then(|| self.evidence(cx.object, observed))
     }
 }

@@ -35,7 +35,7 @@ pub fn status(
     invitation.share_status = offer.share.as_ref().map(|share| share.state.clone());
     invitation.resources.clone_from(&offer.resources);
 
-    ResourceShareAccepterStatus { common: arn.metadata(account).into(), invitation }
+    ResourceShareAccepterStatus { ack: arn.metadata(account).into(), invitation }
 }
 
 pub fn is_accepted(reported: &InvitationStatus) -> bool {

@@ -10,10 +10,10 @@ use hawser_core::{
     text,
 };
 
-use super::{Access, parse_endpoint};
 use crate::{
     ack::{self, gates::Gates},
     api::IAMRoleSelectorSpec,
+    cloud::{Access, parse_endpoint},
 };
 
 pub const ACCOUNT_MAP: &str = "ack-role-account-map";
@@ -114,7 +114,7 @@ fn path(key: &str) -> String {
 }
 
 /// An object, as a selector sees it.
-pub struct Applicant<'a> {
+pub struct SelectorInput<'a> {
     /// Its group, version and kind.
     pub type_: [String; 3],
     pub labels: &'a Entries,
@@ -125,11 +125,11 @@ pub struct Applicant<'a> {
 /// The name and role of the one selector that matches. One that can't be read comes without a spec.
 pub fn selected(
     selectors: &[(String, Option<IAMRoleSelectorSpec>)],
-    applicant: &Applicant<'_>,
+    input: &SelectorInput<'_>,
 ) -> Result<Option<(String, Access)>, Problem> {
     let faulty = |name, fault: &str| Problem::blocked("RoleNotMapped", format!("IAMRoleSelector {name}: {fault}"));
     let matching: Vec<_> =
-        selectors.iter().filter(|(_, spec)| spec.as_ref().is_none_or(|spec| applicant.matches(spec))).collect();
+        selectors.iter().filter(|(_, spec)| spec.as_ref().is_none_or(|spec| input.matches(spec))).collect();
     match matching.as_slice() {
         [] => Ok(None),
         [(name, None)] => Err(faulty(name, "it can't be read, so it may be meant for this object; correct it")),
@@ -147,7 +147,7 @@ pub fn selected(
     }
 }
 
-impl Applicant<'_> {
+impl SelectorInput<'_> {
     fn matches(&self, spec: &IAMRoleSelectorSpec) -> bool {
         let has_all =
             |labels: &Entries, wanted: &Entries| wanted.iter().all(|(key, value)| labels.get(key) == Some(value));

@@ -1,8 +1,8 @@
 //! The tags that a share or permission should have: ACK's defaults, the object's own and the core's.
 
 use hawser_core::{
-    Findings,
-    identity::Identity,
+    FieldErrors,
+    record::Identity,
     tags::{self, Owner, TagDiff, TagPolicy, Tags, WantedTags},
     text,
 };
@@ -44,7 +44,7 @@ impl TagRules {
 
     pub fn resolve(
         &self,
-        findings: &mut Findings,
+        errors: &mut FieldErrors,
         kind: &str,
         meta: &ObjectMeta,
         owner: &Owner,
@@ -55,27 +55,27 @@ impl TagRules {
             !self.policy.default_tags.contains_key(key) && !self.policy.external_managed_tags.contains(key)
         };
         let mut tags: Tags = expanded.filter(|(key, value)| !value.is_empty() && is_ours_to_set(key)).collect();
-        tags.extend(self.declared(findings, declared));
+        tags.extend(self.declared(errors, declared));
 
         let mut wanted = self.policy.resolve(owner, tags);
         let count = wanted.tags.len();
         if count > MAX_TAGS {
             let fault =
                 format!("with the default and ownership tags there are {count}, and RAM takes {MAX_TAGS}; remove some");
-            findings.add("spec.tags", fault);
+            errors.add("spec.tags", fault);
         }
         Tagging { version: wanted.tags.remove(VERSION_KEY), wanted }
     }
 
-    fn declared(&self, findings: &mut Findings, declared: &[Tag]) -> Tags {
+    fn declared(&self, errors: &mut FieldErrors, declared: &[Tag]) -> Tags {
         let mut tags = Tags::new();
         for (index, tag) in declared.iter().enumerate() {
             let [key, value] = [&tag.key, &tag.value].map(|part| text::trim(part.as_deref().unwrap_or_default()));
             let path = format_args!("spec.tags[{index}]");
-            if findings.check(path, self.policy.admit(key, value)).is_some()
+            if errors.check(path, self.policy.admit(key, value)).is_some()
                 && tags.insert(key.to_owned(), value.to_owned()).is_some_and(|earlier| earlier != value)
             {
-                findings.add(path, format!("{} is given two values; keep one", text::quote(key)));
+                errors.add(path, format!("{} is given two values; keep one", text::quote(key)));
             }
         }
         tags
@@ -137,7 +137,7 @@ mod tests {
         let meta = json!({ "namespace": "web", "name": "shop", "labels": { "app.kubernetes.io/managed-by": "Helm" } });
         let owner = rules.owner(&Identity { id: "1".into(), namespace: "web".into(), name: "shop".into() });
         let (meta, declared): (_, Vec<Tag>) = serde_json::from_value(json!([meta, declared])).unwrap();
-        rules.resolve(&mut Findings::default(), "Permission", &meta, &owner, &declared)
+        rules.resolve(&mut FieldErrors::default(), "Permission", &meta, &owner, &declared)
     }
 
     #[test]

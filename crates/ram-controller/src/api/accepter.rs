@@ -3,7 +3,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::CommonStatus;
+use super::AckStatus;
 
 /// The share to join.
 #[derive(Clone, Debug, CustomResource, KubeSchema, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub struct ResourceShareAccepterSpec {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ResourceShareAccepterStatus {
     #[serde(flatten)]
-    pub common: CommonStatus,
+    pub ack: AckStatus,
     #[serde(flatten)]
     pub invitation: InvitationStatus,
 }

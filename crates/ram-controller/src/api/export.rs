@@ -1,9 +1,8 @@
 //! All ACK controllers share this kind, so its CRD is not among those that `crds` prints.
 
+use hawser_core::conditions::CommonStatus;
 use kube::CustomResource;
 use serde::{Deserialize, Serialize};
-
-use super::CommonStatus;
 
 #[derive(Clone, Debug, Default, CustomResource, Serialize, Deserialize)]
 #[kube(group = "services.k8s.aws", version = "v1alpha1", kind = "FieldExport", namespaced)]

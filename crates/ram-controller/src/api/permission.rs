@@ -3,7 +3,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CommonStatus, Tag};
+use super::{AckStatus, Tag};
 
 /// What receivers may do with shared resources of one type.
 // The fields are optional here because an object that adopts has no spec at all.
@@ -44,7 +44,7 @@ pub struct PermissionSpec {
 #[serde(rename_all = "camelCase")]
 pub struct PermissionStatus {
     #[serde(flatten)]
-    pub common: CommonStatus,
+    pub ack: AckStatus,
     /// ATTACHABLE, UNATTACHABLE, DEPRECATED, DELETING or DELETED.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,

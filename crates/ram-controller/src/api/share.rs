@@ -3,7 +3,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CommonStatus, InvitationStatus};
+use super::{AckStatus, InvitationStatus};
 
 /// Either a share to create, given a name, or one to join, given acceptInvitation.
 #[derive(Clone, Debug, Default, CustomResource, KubeSchema, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ pub struct Tag {
 #[serde(rename_all = "camelCase")]
 pub struct ResourceShareStatus {
     #[serde(flatten)]
-    pub common: CommonStatus,
+    pub ack: AckStatus,
     /// PENDING, ACTIVE, FAILED, DELETING or DELETED.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,

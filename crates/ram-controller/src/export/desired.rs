@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hawser_core::{Findings, Key, Problem, check_name, text};
+use hawser_core::{FieldErrors, Key, Problem, check_name, text};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -40,14 +40,14 @@ impl Slot {
         let key = given(to.key.as_ref()).map_or_else(|| format!("{own_namespace}.{}", own.name), str::to_owned);
         let kind = text::trim(&to.kind).to_ascii_lowercase();
 
-        let mut findings = Findings::default();
-        findings.check("spec.to.namespace", check_name(namespace));
-        findings.check("spec.to.name", check_name(name));
-        findings.check("spec.to.key", check_key(&key));
+        let mut errors = FieldErrors::default();
+        errors.check("spec.to.namespace", check_name(namespace));
+        errors.check("spec.to.name", check_name(name));
+        errors.check("spec.to.key", check_key(&key));
         if !["configmap", "secret"].contains(&kind.as_str()) {
-            findings.add("spec.to.kind", format!("{} is not valid; use configmap or secret", text::quote(&to.kind)));
+            errors.add("spec.to.kind", format!("{} is not valid; use configmap or secret", text::quote(&to.kind)));
         }
-        findings.into_result().map(|()| Self {
+        errors.into_result().map(|()| Self {
             is_secret: kind == "secret",
             object: Key::new(Some(namespace), name),
             key,

@@ -4,18 +4,13 @@ use std::fmt;
 
 use hawser_core::{Problem, Ready, text};
 use kube::api::ObjectMeta;
-use serde::{Deserialize, Serialize};
 
 use super::{
     desired::{Desired, Slot},
     jq::Verdict,
 };
 
-type Plan = hawser_core::Plan<Write, Record>;
-
-/// An export leaves its value behind, as in ACK, so it has nothing to remember.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Record {}
+type Plan = hawser_core::Plan<Write>;
 
 pub struct Observed {
     pub value: Verdict,
@@ -53,9 +48,9 @@ pub fn plan(Desired { slot, .. }: &Desired, observed: &Observed) -> Plan {
     match write(slot, observed) {
         Ok(write) => {
             let ready = Ready::new("Synced", format!("the value is in {slot}"));
-            Plan { steps: write.into_iter().collect(), ..Plan::new(Record {}, Ok(ready)) }
+            Plan::new((), Ok(ready)).with_steps(write)
         }
-        Err(problem) => Plan::new(Record {}, Err(problem)),
+        Err(problem) => Plan::new((), Err(problem)),
     }
 }
 
@@ -75,8 +70,4 @@ fn write(slot: &Slot, Observed { value, target }: &Observed) -> Result<Option<Wr
         }
         Target { metadata, .. } => Ok(Some(Write { slot: slot.clone(), value, metadata: metadata.clone() })),
     }
-}
-
-pub fn plan_deletion() -> Plan {
-    Plan::new(Record {}, Ok(Ready::new("Released", "the value stays where it is")))
 }

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 
 use hawser_core::{
-    Access, App, Cache, Effects, Key, Next, Notice, Outcome, Plan, Presence, Problem, Reconciler, Stored, Subject,
-    Sweeps, Waker, conditions::Condition, digest, text,
+    Access, App, Cache, Context, Effects, Goal, Index, Key, Kind, Managed, Next, Options, Plan, Presence, Problem,
+    Ready, Stored, Trigger, decoded, digest, resource::ownership, text,
 };
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
-use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
@@ -15,14 +14,15 @@ use tokio::sync::Mutex;
 use super::{
     desired::{self, Desired, Slot},
     jq::{self, Verdict},
-    plan::{self, Observed, Record, Write},
-    target::{Metronome, Targets},
+    plan::{self, Observed, Write},
+    target::Targets,
 };
 use crate::{
     ack,
-    api::{CommonStatus, FieldExport, Permission, Reporting, ResourceShare, ResourceShareAccepter},
+    api::{FieldExport, Permission, Reporting, ResourceShare, ResourceShareAccepter},
 };
 
+#[derive(Clone)]
 pub struct Sources {
     pub shares: Cache<ResourceShare>,
     pub accepters: Cache<ResourceShareAccepter>,
@@ -30,37 +30,40 @@ pub struct Sources {
 }
 
 /// Whoever uninstalls may not know whether exports were on. A role that was never granted them made none.
-pub async fn wire_release(app: &mut App) {
-    if app.may(&Access::to::<FieldExport>(&["list"])).await {
-        app.release(Exporting::FINALIZER, Exporting::handles);
-    }
+pub async fn kind_to_release(app: &App) -> Option<Kind> {
+    app.may(&Access::to::<FieldExport>(&["list"])).await.then(|| Kind::foreign::<ExportReconciler>(is_ours))
 }
 
-pub fn wire(app: &mut App, Sources { shares, accepters, permissions }: &Sources, may_cross_namespaces: bool) {
+pub fn wire(app: &mut App, sources: &Sources, may_cross_namespaces: bool) {
     app.needs(&Access::to::<ConfigMap>(&["get", "patch"]));
     app.needs(&Access::to::<Secret>(&["get", "patch"]));
     let exports = app.watch::<FieldExport>(Presence::Shared);
-    let reconciler = Exporting {
-        sources: Sources { shares: shares.clone(), accepters: accepters.clone(), permissions: permissions.clone() },
+    let reconciler = ExportReconciler {
+        sources: sources.clone(),
         exports: exports.clone(),
+        by_slot: exports.index(move |export| Slot::of(export, may_cross_namespaces).ok().map(|slot| slot.to_string())),
         targets: Targets::new(app),
         verdicts: Mutex::default(),
         may_cross_namespaces,
     };
-    let waker = app.reconcile(reconciler, &exports, &Sweeps::new(Metronome, app.settings()));
-    follow(&waker, shares, &exports);
-    follow(&waker, accepters, &exports);
-    follow(&waker, permissions, &exports);
+    // To detect drift, every change to the source would have to be recorded.
+    let options = Options { filter: Box::new(is_ours), detects_drift: false, ..ack::options() };
+    let trigger = app.manage(reconciler, &exports, options);
+    watch(&trigger, &sources.shares, &exports);
+    watch(&trigger, &sources.accepters, &exports);
+    watch(&trigger, &sources.permissions, &exports);
     // One that goes may free a key for another.
-    waker.follow_with_all(&exports, |one, other| one.metadata.generation == other.metadata.generation);
+    trigger.watch_all(&exports, |one, other| one.metadata.generation == other.metadata.generation);
 }
 
-fn follow<K: Reporting>(waker: &Waker, sources: &Cache<K>, exports: &Cache<FieldExport>) {
-    let exports = exports.clone();
-    waker.follow(sources, move |changed| {
-        let changed = Some(Key::of(changed));
-        exports.select(|key, stored| (source_key::<K>(stored.decoded()?) == changed).then(|| key.clone()))
-    });
+fn is_ours(export: &Stored<FieldExport>) -> bool {
+    let group = export.decoded().map(|export| text::trim(&export.spec.from.resource.group));
+    group.is_some_and(|group| group.eq_ignore_ascii_case(&ResourceShare::group(&())))
+}
+
+fn watch<K: Reporting>(trigger: &Trigger, sources: &Cache<K>, exports: &Cache<FieldExport>) {
+    let by_source = exports.index(|export| source_key::<K>(export).map(|key| key.to_string()));
+    trigger.watch(sources, move |changed| by_source.keys(&Key::of(changed).to_string()));
 }
 
 /// None unless the export's source is a `K`. It is always in the export's own namespace.
@@ -86,30 +89,29 @@ fn source_in<K: Reporting>(sources: &Cache<K>, export: &FieldExport) -> Option<R
     })
 }
 
-struct Exporting {
+struct ExportReconciler {
     sources: Sources,
     exports: Cache<FieldExport>,
+    by_slot: Index<FieldExport>,
     targets: Targets,
     /// Each export's last verdict, with the digest of its inputs. The lock also keeps jq to one child at a time.
     verdicts: Mutex<HashMap<Key, (String, Verdict)>>,
     may_cross_namespaces: bool,
 }
 
-impl Exporting {
+impl ExportReconciler {
     /// Two that wrote one key would undo each other's work for ever, so the older has it.
     fn check_slot_is_free(&self, export: &FieldExport, slot: &Slot) -> Result<(), Problem> {
-        let rank = |one: &FieldExport| (one.metadata.creation_timestamp.clone(), Key::of(one));
-        let is_elder = |other: &&FieldExport| {
-            text::trim(&other.spec.to.name) == &*slot.object.name
-                && other.metadata.deletion_timestamp.is_none()
-                && rank(other) < rank(export)
-                && Slot::of(other, self.may_cross_namespaces).as_ref() == Ok(slot)
+        let rivals = self.by_slot.get(&slot.to_string());
+        let winner = ownership::lost_to(
+            export,
+            decoded(&rivals).filter(|other| other.metadata.deletion_timestamp.is_none()),
+            |_| false,
+        );
+        let taken = |winner| {
+            Problem::terminal("KeyTaken", format!("spec.to: FieldExport {winner} writes {slot}; choose another key"))
         };
-        let elders = self.exports.select(|key, stored| stored.decoded().filter(is_elder).map(|_| key.clone()));
-        let taken = |elder| {
-            Problem::terminal("KeyTaken", format!("spec.to: FieldExport {elder} writes {slot}; choose another key"))
-        };
-        elders.first().map(taken).map_or(Ok(()), Err)
+        winner.map(taken).map_or(Ok(()), Err)
     }
 
     async fn evaluate(&self, key: Key, Desired { path, source, .. }: &Desired) -> Result<Verdict, Problem> {
@@ -127,31 +129,18 @@ impl Exporting {
     }
 }
 
-impl Reconciler for Exporting {
+impl Managed for ExportReconciler {
     type Object = FieldExport;
-    type Lister = Metronome;
-    type Record = Record;
+    /// An export leaves its value behind, as in ACK, so it has nothing to remember and nothing to read for a deletion.
+    type Record = ();
     type Desired = Desired;
-    type Observed = Observed;
+    type Observed = Option<Observed>;
     type Step = Write;
-    type Status = CommonStatus;
 
     const FINALIZER: &str = "finalizers.services.k8s.aws/FieldExport";
-    const PEER_CONDITIONS: &[&str] = ack::CONDITIONS;
-    /// Every change to the source would have to be recorded, to tell it from one to the target.
-    const CAN_DRIFT: bool = false;
 
-    fn handles(object: &Stored<FieldExport>) -> bool {
-        let group = object.decoded().map(|export| text::trim(&export.spec.from.resource.group));
-        group.is_some_and(|group| group.eq_ignore_ascii_case(&ResourceShare::group(&())))
-    }
-
-    fn scope(&self, _: &Subject<'_, Self>) -> Result<&'static str, Problem> {
-        Ok("cluster")
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        let (export, Sources { shares, accepters, permissions }) = (subject.object, &self.sources);
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+        let (export, Sources { shares, accepters, permissions }) = (cx.object, &self.sources);
         let (path, slot) = (desired::path(&export.spec)?, Slot::of(export, self.may_cross_namespaces)?);
         self.check_slot_is_free(export, &slot)?;
         let source = source_in(shares, export)
@@ -166,46 +155,20 @@ impl Reconciler for Exporting {
         Ok(Desired { path, source, slot })
     }
 
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        _: &&'static str,
-        desired: Option<&Desired>,
-    ) -> Result<Observed, Problem> {
-        let Some(desired) = desired else { return Ok(Observed { value: Ok(None), target: None }) };
-        let value = self.evaluate(Key::of(subject.object), desired).await?;
-        Ok(Observed { value, target: self.targets.read(&desired.slot).await? })
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Option<Observed>, Problem> {
+        let Goal::Present(desired) = goal else { return Ok(None) };
+        let value = self.evaluate(Key::of(cx.object), desired).await?;
+        Ok(Some(Observed { value, target: self.targets.read(&desired.slot).await? }))
     }
 
-    fn recall(&self, _: &Subject<'_, Self>, _: &Desired, (): &()) -> Option<Observed> {
-        None
+    fn plan(_: &Context<'_, Self>, goal: Goal<'_, Desired>, observed: &Option<Observed>) -> Plan<Write> {
+        match goal.desired().zip(observed.as_ref()) {
+            Some((desired, observed)) => plan::plan(desired, observed),
+            None => Plan::new((), Ok(Ready::new("Released", "the value stays where it is"))),
+        }
     }
 
-    fn plan(&self, _: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan<Write, Record> {
-        plan::plan(desired, observed)
-    }
-
-    fn plan_deletion(&self, _: &Subject<'_, Self>, _: &Observed) -> Plan<Write, Record> {
-        plan::plan_deletion()
-    }
-
-    fn intend(_: &Write, _: &mut Record, _: Timestamp) {}
-
-    async fn apply(
-        &self,
-        _: &Subject<'_, Self>,
-        _: &&'static str,
-        write: &Write,
-        _: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
+    async fn apply(&self, _: &Context<'_, Self>, write: &Write, _: &mut Effects<()>) -> Result<(), Problem> {
         self.targets.write(write).await
-    }
-
-    fn status(&self, _: &Subject<'_, Self>, _: Option<&Desired>, _: &Observed) -> CommonStatus {
-        CommonStatus::default()
-    }
-
-    fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {
-        ack::conditions(outcome, advisory)
     }
 }

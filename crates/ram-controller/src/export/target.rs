@@ -1,6 +1,6 @@
 //! Reads and writes the targets, one by one. None is listed, watched or kept.
 
-use hawser_core::{App, Cache, Lister, Problem};
+use hawser_core::{App, Cache, Problem};
 use k8s_openapi::{
     ByteString,
     api::core::v1::{ConfigMap, Secret},
@@ -47,21 +47,8 @@ impl Targets {
         let named = format!("{} {}", slot.kind(), slot.object);
         match has_landed {
             Ok(true) => Ok(()),
-            Ok(false) => Err(Problem::waiting("Stale", format!("{named} changed during the pass"))),
-            Err(problem) => Err(Problem::new(problem.next, problem.reason, format!("{named}: {problem}"))),
+            Ok(false) => Err(Problem::waiting("Stale", format!("{named} changed during the reconcile"))),
+            Err(problem) => Err(problem.reworded(format!("{named}: {problem}"))),
         }
-    }
-}
-
-/// Lists nothing, and so has each export read its own target again at the pace of the sweep.
-pub struct Metronome;
-
-impl Lister for Metronome {
-    type Scope = &'static str;
-    type Listing = ();
-    const NAME: &str = "exports";
-
-    fn list(&self, _: &Self::Scope) -> impl Future<Output = Result<(), Problem>> + Send {
-        std::future::ready(Ok(()))
     }
 }

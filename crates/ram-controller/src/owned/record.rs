@@ -1,13 +1,14 @@
 //! What an owning object remembers.
 
 use hawser_core::{
-    Problem,
+    Effects, Problem,
     aws::{AccountId, CallError, Region},
+    cloud::CloudError,
 };
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{accounts::Home, arn::RamArn, cloud::classify};
+use crate::{accounts::RecordedLocation, arn::RamArn, cloud::classify};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -61,11 +62,11 @@ impl<Notes: Default + PartialEq> Record<Notes> {
     }
 
     /// Where the resource is or may be, as far as that is settled.
-    pub fn home(&self, reported: Option<&RamArn>) -> Home {
+    pub fn location(&self, reported: Option<&RamArn>) -> RecordedLocation {
         let of_arn = self.known_arn(reported).map(|arn| (arn.owner.clone(), arn.region.clone()));
         let of_create = || self.create.as_ref().map(|create| (create.account.clone(), create.region.clone()));
         let (account, region) = of_arn.or_else(of_create).unzip();
-        Home { account, region }
+        RecordedLocation { account, region }
     }
 
     /// What must be stored before a create is sent.
@@ -77,26 +78,21 @@ impl<Notes: Default + PartialEq> Record<Notes> {
             ..Self::default()
         };
     }
+}
 
-    /// Notes what a failed create says about its token.
-    pub fn fail_create(&mut self, error: CallError) -> Problem {
-        if error.is(&["IdempotentParameterMismatch"]) {
-            if let Some(create) = &mut self.create {
-                create.is_confirmed = true;
-            }
-            return Problem::waiting(
-                "Creating",
-                "an earlier create went through; waiting for RAM to list what it made",
-            );
-        }
-        if !error.may_have_happened() {
-            self.create = None;
-            // These two say nothing about the token, which may still guard an earlier create.
-            let was_turned_away = error.is_throttled() || error.is_denied();
-            self.attempt = self.attempt.wrapping_add((!was_turned_away).into());
-        }
-        classify(error)
+/// Notes what a failed create says about its token.
+pub fn fail_create<N: Clone + PartialEq>(effects: &mut Effects<Record<N>>, error: CallError) -> Problem {
+    if error.is(&["IdempotentParameterMismatch"]) {
+        effects.record.create.iter_mut().for_each(|create| create.is_confirmed = true);
+        return Problem::waiting("Creating", "an earlier create went through; waiting for RAM to list what it made");
     }
+    let sent = effects.record.attempt;
+    effects.undo_if_refused(&error);
+    // Throttling and a denial say nothing about the token, which may still guard an earlier create.
+    if !(error.may_have_happened() || error.is_throttled() || error.is_denied()) {
+        effects.record.attempt = sent.wrapping_add(1);
+    }
+    classify(error)
 }
 
 #[cfg(test)]

@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use aws_sdk_ram::types::PermissionTypeFilter;
 use hawser_core::{
-    Lister, Problem, Step as _,
+    Effects, Lister, Problem, Step as _,
     aws::{AccountId, Region},
-    identity::Identity,
+    cloud::CloudError,
+    record::Identity,
 };
 
 use super::{
@@ -14,10 +15,11 @@ use super::{
     step::{NewPermission, Step},
 };
 use crate::{
-    accounts::Place,
     arn::RamArn,
-    cloud::{Ram, Session, classify, fresh_token, list_all, returned_arn, sdk_tags, tags_from, timestamp},
-    owned::{Clues, Resource, Target},
+    cloud::{
+        AccountRegion, Ram, Session, classify, fresh_token, list_all, returned_arn, sdk_tags, tags_from, timestamp,
+    },
+    owned::{Lookup, Resource, Target, fail_create},
 };
 
 /// A listing's entry and a read's reply are two types in the SDK, with the same fields.
@@ -59,20 +61,20 @@ struct Listed {
 }
 
 impl Lister for Authored {
-    type Scope = Place;
+    type Scope = AccountRegion;
     type Listing = Listing;
     const NAME: &str = "permissions";
 
-    async fn list(&self, place: &Place) -> Result<Listing, Problem> {
-        let session = self.0.session(place).await?;
+    async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {
+        let session = self.0.session(scope).await?;
         Ok(Listing { permissions: list(&session).await?, account: session.account, region: session.region })
     }
 }
 
 impl Listing {
     /// None unless the permission is missing, or is listed whole and still has the version that was read last.
-    pub fn recall(&self, clues: &Clues<'_>, names: &[&str], notes: &Notes) -> Option<Observed> {
-        let arn = sought_arn(clues);
+    pub fn lookup(&self, lookup: &Lookup<'_>, names: &[&str], notes: &Notes) -> Option<Observed> {
+        let arn = sought_arn(lookup);
         let is_sought = |Listed { permission, .. }: &&Listed| {
             arn.map_or_else(|| names.contains(&permission.name.as_str()), |arn| permission.arn == *arn)
         };
@@ -89,13 +91,13 @@ impl Listing {
     }
 }
 
-fn sought_arn<'a>(clues: &'a Clues<'_>) -> Option<&'a RamArn> {
-    clues.arn.as_ref().or(clues.target.and_then(Target::arn))
+fn sought_arn<'a>(lookup: &'a Lookup<'_>) -> Option<&'a RamArn> {
+    lookup.arn.as_ref().or(lookup.target.and_then(Target::arn))
 }
 
 /// Without an ARN, finds the first of `names` that is taken.
-pub async fn observe(session: Session, clues: &Clues<'_>, names: &[&str]) -> Result<Observed, Problem> {
-    let arn = match sought_arn(clues) {
+pub async fn observe(session: Session, lookup: &Lookup<'_>, names: &[&str]) -> Result<Observed, Problem> {
+    let arn = match sought_arn(lookup) {
         Some(arn) => Some(arn.clone()),
         None if names.is_empty() => None,
         None => {
@@ -155,16 +157,21 @@ async fn read(session: &Session, arn: &str) -> Result<Option<Permission>, Proble
     Ok(Some(permission))
 }
 
-pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: &mut Record) -> Result<(), Problem> {
+pub async fn apply(
+    session: &Session,
+    step: &Step,
+    identity: &Identity,
+    effects: &mut Effects<Record>,
+) -> Result<(), Problem> {
     let (client, token) = (&session.client, fresh_token());
-    let arn = record.arn.as_ref().map(ToString::to_string);
+    let arn = effects.record.arn.as_ref().map(ToString::to_string);
     macro_rules! send {
         ($request:expr) => {
             session.calls.write(step.operation(), $request.send()).await.map(drop)
         };
     }
     let sent = match step {
-        Step::Create(new) => return create(session, new, identity, record).await,
+        Step::Create(new) => return create(session, new, identity, effects).await,
         Step::AddVersion { template, .. } => {
             send!(
                 client
@@ -188,15 +195,14 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
         Step::Prune(_) | Step::Delete(_) if error.is(&["UnknownResource"]) => return Ok(()),
         // Shares of other accounts can have it too, and are not listed.
         Step::Prune(version) if error.is(&["OperationNotPermitted"]) => {
-            record.notes.versions_used_elsewhere.insert(*version);
+            effects.record.notes.versions_used_elsewhere.insert(*version);
             return Ok(());
         }
         Step::Delete(_) if error.is(&["OperationNotPermitted"]) => {
             let fix = "if it is shared with other accounts, it is deleted once none of their shares has it";
-            return Err(Problem::retry("StillAttached", format!("{error}; {fix}")).during(step.operation()));
+            return Err(error.into_retry("StillAttached", fix));
         }
-        Step::AddVersion { .. } if !error.may_have_happened() => record.notes.new_version = None,
-        _ => {}
+        _ => effects.undo_if_refused(&error),
     }
     Err(classify(error))
 }
@@ -205,7 +211,7 @@ async fn create(
     session: &Session,
     new: &NewPermission,
     identity: &Identity,
-    record: &mut Record,
+    effects: &mut Effects<Record>,
 ) -> Result<(), Problem> {
     const OPERATION: &str = "CreatePermission";
     let request = (session.client.create_permission())
@@ -213,17 +219,17 @@ async fn create(
         .resource_type(&new.resource_type)
         .policy_template(&new.template)
         .set_tags(Some(sdk_tags(&new.tags)))
-        .client_token(identity.token(record.attempt));
+        .client_token(identity.token(effects.record.attempt));
     match session.calls.write(OPERATION, request.send()).await {
         Ok(reply) => {
             let arn = reply.permission().and_then(|permission| permission.arn());
-            record.arn = Some(returned_arn(RamArn::permission(arn.unwrap_or_default()), OPERATION)?);
+            effects.record.arn = Some(returned_arn(RamArn::permission(arn.unwrap_or_default()), OPERATION)?);
             Ok(())
         }
         // It may be our own, from a create whose reply was lost. Its tags will tell.
         Err(error) if error.is(&["PermissionAlreadyExists"]) => {
             Err(Problem::waiting("Creating", format!("{error}; waiting for RAM to list it")))
         }
-        Err(error) => Err(record.fail_create(error)),
+        Err(error) => Err(fail_create(effects, error)),
     }
 }

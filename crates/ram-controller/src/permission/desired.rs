@@ -1,15 +1,15 @@
 //! The permission that an object asks for, validated.
 
-use hawser_core::{Findings, Problem, text};
+use hawser_core::{FieldErrors, Problem, text};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::model::Template;
-use crate::{ack::tags::Tagging, api::PermissionSpec, owned::Stance};
+use crate::{ack::tags::Tagging, api::PermissionSpec, owned::ManagementPolicy};
 
 const MAX_NAME_CHARS: usize = 36;
 const MAX_TYPE_CHARS: usize = 256;
-/// Far above what RAM takes. It bounds the work of every pass.
+/// Far above what RAM takes. It bounds the work of every reconcile.
 const MAX_TEMPLATE_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -18,27 +18,27 @@ pub struct Desired {
     pub resource_type: String,
     pub template: Template,
     pub tags: Tagging,
-    #[serde(skip_serializing_if = "Stance::is_plain")]
-    pub stance: Stance,
+    #[serde(rename = "stance", skip_serializing_if = "ManagementPolicy::is_plain")]
+    pub management: ManagementPolicy,
 }
 
-/// `findings` are the faults in the spec's tags.
+/// `errors` are the faults in the spec's tags.
 pub fn desired(
     spec: &PermissionSpec,
     tags: Tagging,
-    stance: Stance,
-    mut findings: Findings,
+    management: ManagementPolicy,
+    mut errors: FieldErrors,
 ) -> Result<Desired, Problem> {
     let [name, resource_type, template] = [&spec.name, &spec.resource_type, &spec.policy_template]
         .map(|field| text::trim(field.as_deref().unwrap_or_default()));
     let desired = Desired {
-        name: findings.check("spec.name", parse_name(name)).unwrap_or_default(),
-        resource_type: findings.check("spec.resourceType", parse_type(resource_type)).unwrap_or_default(),
-        template: findings.check("spec.policyTemplate", parse_template(template)).unwrap_or_default(),
+        name: errors.check("spec.name", parse_name(name)).unwrap_or_default(),
+        resource_type: errors.check("spec.resourceType", parse_type(resource_type)).unwrap_or_default(),
+        template: errors.check("spec.policyTemplate", parse_template(template)).unwrap_or_default(),
         tags,
-        stance,
+        management,
     };
-    findings.into_result().map(|()| desired)
+    errors.into_result().map(|()| desired)
 }
 
 fn is_word(word: &str) -> bool {
@@ -86,7 +86,12 @@ mod tests {
     fn read(field: &str, value: &str) -> Result<Desired, Problem> {
         let mut spec = json!({ "name": "read", "resourceType": "ec2:Subnet", "policyTemplate": r#"{"a":[1],"b":2}"# });
         spec[field] = value.into();
-        desired(&serde_json::from_value(spec).unwrap(), Tagging::default(), Stance::default(), Findings::default())
+        desired(
+            &serde_json::from_value(spec).unwrap(),
+            Tagging::default(),
+            ManagementPolicy::default(),
+            FieldErrors::default(),
+        )
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl owned::Resource for Permission {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Template {
-    /// Empty where a sweep stood in for a read.
+    /// Empty where a resync stood in for a read.
     #[serde(skip)]
     pub text: String,
     /// The same however the JSON is laid out.

@@ -1,7 +1,6 @@
 //! What to do about a permission, once it is known whose it is.
 
-use hawser_core::{Findings, Notice, Problem, Ready, text};
-use k8s_openapi::jiff::Timestamp;
+use hawser_core::{FieldErrors, Problem, Ready, resource::ownership::Ownership, text};
 use serde_json::{Value, json};
 
 use super::{
@@ -9,23 +8,26 @@ use super::{
     model::{DEPRECATED, NewVersion, Notes, Permission, Record, Version},
     step::{NewPermission, Step},
 };
-use crate::owned::{self, Origin, Resource, Standing};
+use crate::{
+    ack,
+    owned::{self, Origin, Resource},
+};
 
 type Plan = hawser_core::Plan<Step, Record>;
-type Situation<'a> = owned::Situation<'a, Permission>;
+type PlanInput<'a> = owned::PlanInput<'a, Permission>;
 
 const MAX_VERSIONS: usize = 5;
 
-impl Situation<'_> {
+impl PlanInput<'_> {
     pub fn plan(&self, desired: &Desired) -> Plan {
         let update = |live: &Permission| self.update(live, desired);
         let mut plan =
             self.plan_by(|is_lost| vec![self.create(desired, is_lost)], update, |live| spec_of(live, desired));
-        if let Standing::Ours(live) | Standing::Watched(live) = self.standing() {
+        if let Ownership::Ours(live) = self.ownership() {
             let version =
                 Version { number: live.version, created: live.created, template: live.template.digest.clone() };
             let is_kept = |version| self.record.notes.versions_used_elsewhere.contains(version);
-            let is_tidy = live.other_versions.iter().all(is_kept) || self.stance.is_read_only || !self.prunes(live);
+            let is_tidy = live.other_versions.iter().all(is_kept) || self.management.is_read_only || !self.prunes(live);
             plan.record.notes = Notes {
                 requested_name: None,
                 settled_version: is_tidy.then_some(version),
@@ -48,10 +50,13 @@ impl Situation<'_> {
         }))
     }
 
-    /// Behind a read that lags, each pass would otherwise make the same version again.
+    /// Behind a read that lags, each reconcile would otherwise make the same version again.
     fn unseen_version(&self, live: &Permission) -> Option<&NewVersion> {
-        let is_recent = |new: &NewVersion| self.now.duration_since(new.requested_at) < self.visibility_window;
-        self.record.notes.new_version.as_ref().filter(|new| new.after == live.version && is_recent(new))
+        self.record
+            .notes
+            .new_version
+            .as_ref()
+            .filter(|new| new.after == live.version && self.clock.is_pending(new.requested_at))
     }
 
     /// Versions from before our time stay until the first edit, so that a takeover writes nothing.
@@ -66,7 +71,7 @@ impl Situation<'_> {
         }
         let tags = desired.tags.diff(&live.tags, self.origin(live) == Origin::Inherited);
         let tag = (!tags.set.is_empty()).then_some(Step::Tag(tags.set));
-        if desired.stance.takes_spec {
+        if desired.management.takes_spec {
             return Ok(Plan { steps: tag.into_iter().collect(), ..Plan::new(self.record.clone(), Err(updating())) });
         }
         check_fixed_fields(live, desired)?;
@@ -112,16 +117,16 @@ impl Situation<'_> {
         let ready = Ready::new("Synced", format!("version {} has the template", live.version));
         let followers = text::some_of(live.shares.keys(), ", ");
         let note = format!("then these shares move to the new version, where an object manages them: {followers}");
-        Ok(Plan {
-            steps,
-            notes: (is_edited && !followers.is_empty()).then_some(note).into_iter().collect(),
-            advisory: (!held.is_empty() && self.prunes(live))
-                .then(|| Notice::normal("OldVersionInUse", format!("{lagging}; {fix}")))
-                .or((live.state == DEPRECATED).then(|| {
-                    Notice::warning("Deprecated", "the permission is deprecated, so no further share can take it")
-                })),
-            ..Plan::new(self.record.clone(), if is_ready { Ok(ready) } else { Err(updating()) })
-        })
+        let mut plan =
+            Plan::new(self.record.clone(), if is_ready { Ok(ready) } else { Err(updating()) }).with_steps(steps);
+        plan.report.notes.extend((is_edited && !followers.is_empty()).then_some(note));
+        if !held.is_empty() && self.prunes(live) {
+            plan.report.conditions.push(ack::advisory("OldVersionInUse", &format!("{lagging}; {fix}")));
+        } else if live.state == DEPRECATED {
+            let message = "the permission is deprecated, so no further share can take it";
+            plan.report.conditions.push(ack::advisory("Deprecated", message));
+        }
+        Ok(plan)
     }
 
     pub fn plan_deletion(&self) -> Plan {
@@ -141,39 +146,24 @@ impl Situation<'_> {
 }
 
 fn check_fixed_fields(live: &Permission, desired: &Desired) -> Result<(), Problem> {
-    let mut findings = Findings::default();
+    let mut errors = FieldErrors::default();
     for (path, actual, is_same) in [
         ("spec.name", &live.name, live.name == desired.name),
         ("spec.resourceType", &live.resource_type, live.resource_type.eq_ignore_ascii_case(&desired.resource_type)),
     ] {
         if !is_same {
-            findings.add(
+            errors.add(
                 path,
                 format!("RAM cannot change it; put {} back, and make another Permission", text::quote(actual)),
             );
         }
     }
-    findings.into_result()
+    errors.into_result()
 }
 
 fn spec_of(live: &Permission, desired: &Desired) -> Value {
     let tags = Some(desired.tags.undeclared(&live.tags)).filter(|tags| !tags.is_empty());
     json!({ "name": live.name, "resourceType": live.resource_type, "policyTemplate": live.template.text, "tags": tags })
-}
-
-/// What must be on the object before `step` is sent.
-pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-    match step {
-        Step::Create(new) => {
-            record.begin_create(&new.account, &new.region, new.is_replacement, now);
-            record.notes.requested_name = Some(new.name.clone());
-        }
-        Step::AddVersion { after, .. } => {
-            record.notes.new_version = Some(NewVersion { after: *after, requested_at: now });
-            record.notes.has_added_version = true;
-        }
-        _ => {}
-    }
 }
 
 #[cfg(test)]

@@ -3,45 +3,42 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    App, Cache, Effects, Findings, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
-    conditions::Condition,
-    controls::{Annotations, PeerPolicy},
+    App, Cache, Context, Effects, FieldErrors, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode,
 };
-use k8s_openapi::jiff::Timestamp;
 
 use super::{
     cloud::{self, Authored, Listing},
     desired::{Desired, desired},
-    model::{self, Observed, Record},
-    plan,
+    model::{self, Record},
     status::status,
     step::Step,
 };
 use crate::{
-    accounts::{Accounts, Place},
+    accounts::Accounts,
     ack::{self, tags::TagRules},
-    api::{Permission, PermissionStatus},
-    owned::{Keeper, Keeps, Target},
+    api::Permission,
+    cloud::AccountRegion,
+    owned::{Evidence, OwnedKind, OwnedResourceContext, Target, plan_input},
 };
 
 pub fn wire(app: &mut App, accounts: &Arc<Accounts>, tags: &TagRules, permissions: &Cache<Permission>) {
-    let sweeps = Sweeps::new(Authored(Arc::clone(&accounts.ram)), app.settings());
-    let reconciler = Authoring(Keeper::new(accounts, permissions, tags, app.settings()));
-    accounts.wake_on_change(&app.reconcile(reconciler, permissions, &sweeps));
+    let resync = ResyncMode::listing(&app.resyncs(Authored(Arc::clone(&accounts.ram))));
+    let reconciler = PermissionReconciler(OwnedResourceContext::new(accounts, permissions, tags));
+    accounts.enqueue_on_change(&app.manage(reconciler, permissions, Options { resync, ..ack::options() }));
 }
 
-struct Authoring(Keeper<Self>);
+pub struct PermissionReconciler(OwnedResourceContext<Self>);
 
 /// The names to look under while no ARN is known. One that is taken can't be created.
 fn names<'a>(record: &'a Record, desired: Option<&'a Desired>) -> Vec<&'a str> {
-    let wanted = desired.and_then(|desired| match &desired.stance.target {
+    let wanted = desired.and_then(|desired| match &desired.management.target {
         Some(Target::Name(name)) => Some(name),
-        _ => desired.stance.heeds_spec().then_some(&desired.name),
+        _ => desired.management.heeds_spec().then_some(&desired.name),
     });
     record.notes.requested_name.iter().filter(|_| record.create.is_some()).chain(wanted).map(String::as_str).collect()
 }
 
-impl Keeps for Authoring {
+impl OwnedKind for PermissionReconciler {
     type Resource = model::Permission;
 
     fn name_in_spec(permission: &Permission) -> Option<&str> {
@@ -53,86 +50,54 @@ impl Keeps for Authoring {
     }
 }
 
-impl Reconciler for Authoring {
+impl Managed for PermissionReconciler {
     type Object = Permission;
-    type Lister = Authored;
     type Record = Record;
     type Desired = Desired;
-    type Observed = Observed;
+    type Observed = Evidence<model::Permission>;
     type Step = Step;
-    type Status = PermissionStatus;
 
-    const FINALIZER: &str = super::FINALIZER;
-    const PEER_CONDITIONS: &[&str] = ack::CONDITIONS;
-    const CAN_DRIFT: bool = true;
+    const FINALIZER: &str = "finalizers.ram.services.k8s.aws/Permission";
 
-    fn handles(_: &Stored<Permission>) -> bool {
-        true
-    }
-
-    fn peer_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy {
-        ack::deletion_policy(object, namespace)
-    }
-
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Place, Problem> {
-        self.0.place(subject)
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        let (stance, spec, mut findings) = (self.0.stance(subject)?, &subject.object.spec, Findings::default());
-        let tags = self.0.tagging(subject, &mut findings, if stance.heeds_spec() { &spec.tags } else { &[] });
-        if stance.heeds_spec() {
-            desired(spec, tags, stance, findings)
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+        let (management, spec, mut errors) = (self.0.management(cx)?, &cx.object.spec, FieldErrors::default());
+        let tags = self.0.tagging(cx, &mut errors, if management.heeds_spec() { &spec.tags } else { &[] });
+        if management.heeds_spec() {
+            desired(spec, tags, management, errors)
         } else {
-            Ok(Desired { tags, stance, ..Desired::default() })
+            Ok(Desired { tags, management, ..Desired::default() })
         }
     }
 
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        place: &Place,
-        desired: Option<&Desired>,
-    ) -> Result<Observed, Problem> {
-        let clues = self.0.clues(subject, desired.map(|desired| &desired.stance));
-        cloud::observe(self.0.session(subject, place).await?, &clues, &names(&subject.record, desired)).await
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Self::Observed, Problem> {
+        let lookup = self.0.lookup(cx, goal.desired().map(|desired| &desired.management));
+        let session = self.0.session(cx, &cx.record).await?;
+        Ok(self.0.evidence(cx, cloud::observe(session, &lookup, &names(&cx.record, goal.desired())).await?))
     }
 
-    fn recall(&self, subject: &Subject<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Observed> {
-        let (clues, record) = (self.0.clues(subject, Some(&desired.stance)), &subject.record);
-        let observed = listing.recall(&clues, &names(record, Some(desired)), &record.notes)?;
-        Keeper::is_at_home(subject, &observed.account).then_some(observed)
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, evidence: &Self::Observed) -> Plan<Step, Record> {
+        let input = plan_input(cx, goal.desired().map(|desired| &desired.management), evidence);
+        let status = status(input.shown(), cx.object.status.as_ref());
+        let Goal::Present(desired) = goal else { return input.plan_deletion().with_status(&status) };
+        let mut plan = input.plan(desired).with_status(&status);
+        plan.report.conditions.extend(evidence.role_selected.clone());
+        plan
     }
 
-    fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan<Step, Record> {
-        let conditions = self.0.accounts.conditions(subject.object);
-        Plan { conditions, ..self.0.situation(subject, Some(&desired.stance), observed).plan(desired) }
+    async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
+        cloud::apply(&self.0.session(cx, &effects.record).await?, step, &cx.identity, effects).await
+    }
+}
+
+impl Resync for PermissionReconciler {
+    type Lister = Authored;
+
+    fn scope(&self, cx: &Context<'_, Self>) -> Result<AccountRegion, Problem> {
+        self.0.scope(cx)
     }
 
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan<Step, Record> {
-        self.0.situation(subject, None, observed).plan_deletion()
-    }
-
-    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        plan::intend(step, record, now);
-    }
-
-    async fn apply(
-        &self,
-        subject: &Subject<'_, Self>,
-        place: &Place,
-        step: &Step,
-        effects: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        cloud::apply(&self.0.session(subject, place).await?, step, &subject.identity, &mut effects.record).await
-    }
-
-    fn status(&self, subject: &Subject<'_, Self>, desired: Option<&Desired>, observed: &Observed) -> PermissionStatus {
-        let situation = self.0.situation(subject, desired.map(|desired| &desired.stance), observed);
-        status(situation.shown(), subject.object.status.as_ref())
-    }
-
-    fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {
-        ack::conditions(outcome, advisory)
+    fn lookup(&self, cx: &Context<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Self::Observed> {
+        let lookup = self.0.lookup(cx, Some(&desired.management));
+        self.0.listed_evidence(cx, listing.lookup(&lookup, &names(&cx.record, Some(desired)), &cx.record.notes)?)
     }
 }

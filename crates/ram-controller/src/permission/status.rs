@@ -8,7 +8,7 @@ use crate::{api::PermissionStatus, owned::Shown};
 pub fn status(shown: Shown<'_, Permission>, stored: Option<&PermissionStatus>) -> PermissionStatus {
     match shown {
         Shown::Resource(live) => PermissionStatus {
-            common: live.arn.metadata(&live.arn.owner).into(),
+            ack: live.arn.metadata(&live.arn.owner).into(),
             status: Some(live.state.clone()),
             version: Some(live.version.to_string()),
             default_version: Some(true),
@@ -18,7 +18,7 @@ pub fn status(shown: Shown<'_, Permission>, stored: Option<&PermissionStatus>) -
             creation_time: live.created.map(Time),
             last_updated_time: live.updated.map(Time),
         },
-        Shown::NothingYet(metadata) => PermissionStatus { common: metadata.into(), ..PermissionStatus::default() },
+        Shown::NothingYet(metadata) => PermissionStatus { ack: metadata.into(), ..PermissionStatus::default() },
         Shown::AsStored => stored.cloned().unwrap_or_default(),
     }
 }

@@ -3,11 +3,14 @@
 use std::fmt;
 
 use hawser_core::{
+    Dependency,
     aws::{AccountId, Region},
     tags::Tags,
     text,
 };
+use k8s_openapi::jiff::Timestamp;
 
+use super::model::{NewVersion, Record};
 use crate::{
     arn::RamArn,
     wording::{chosen_tags, phrase, tag_phrase},
@@ -35,7 +38,7 @@ pub struct NewPermission {
     pub is_replacement: bool,
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Create(_) => "CreatePermission",
@@ -47,13 +50,27 @@ impl hawser_core::Step for Step {
         }
     }
 
-    fn is_upkeep(&self) -> bool {
+    fn is_maintenance(&self) -> bool {
         matches!(self, Self::Prune(_))
     }
 
     /// A version that could not be pruned may not be in the way, and must not keep access wide.
-    fn holds_back(&self, _: &Self) -> bool {
-        !self.is_upkeep()
+    fn depends_on(&self, earlier: &Self) -> Dependency {
+        Dependency::success_if(!earlier.is_maintenance())
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        match self {
+            Self::Create(new) => {
+                record.begin_create(&new.account, &new.region, new.is_replacement, now);
+                record.notes.requested_name = Some(new.name.clone());
+            }
+            Self::AddVersion { after, .. } => {
+                record.notes.new_version = Some(NewVersion { after: *after, requested_at: now });
+                record.notes.has_added_version = true;
+            }
+            _ => {}
+        }
     }
 }
 

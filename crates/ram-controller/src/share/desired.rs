@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Findings, Problem, aws::Arn, text};
+use hawser_core::{FieldErrors, Problem, aws::Arn, text};
 use serde::Serialize;
 
 use super::principal::{is_service, parse_principal, parse_source};
-use crate::{ack::tags::Tagging, api::ResourceShareSpec, owned::Stance};
+use crate::{ack::tags::Tagging, api::ResourceShareSpec, owned::ManagementPolicy};
 
 /// RAM's quota on each kind of association in one share.
 const MAX_ENTRIES: usize = 5000;
@@ -31,8 +31,8 @@ pub struct Desired {
     #[serde(skip)]
     pub reconcile_at: Option<String>,
     pub tags: Tagging,
-    #[serde(skip_serializing_if = "Stance::is_plain")]
-    pub stance: Stance,
+    #[serde(rename = "stance", skip_serializing_if = "ManagementPolicy::is_plain")]
+    pub management: ManagementPolicy,
 }
 
 impl Desired {
@@ -42,52 +42,52 @@ impl Desired {
     }
 }
 
-/// What the spec says by itself. `findings` are the faults in its tags.
-pub fn desired(spec: &ResourceShareSpec, tags: Tagging, mut findings: Findings) -> Result<Desired, Problem> {
+/// What the spec says by itself. `errors` are the faults in its tags.
+pub fn desired(spec: &ResourceShareSpec, tags: Tagging, mut errors: FieldErrors) -> Result<Desired, Problem> {
     let desired = Desired {
-        name: findings.check("spec.name", parse_name(spec.name.as_deref().unwrap_or_default())).unwrap_or_default(),
+        name: errors.check("spec.name", parse_name(spec.name.as_deref().unwrap_or_default())).unwrap_or_default(),
         allows_external: spec.allow_external_principals,
-        principals: entries(&mut findings, "spec.principals", &spec.principals, parse_principal),
-        resources: entries(&mut findings, "spec.resourceARNs", &spec.resource_arns, |arn| {
+        principals: entries(&mut errors, "spec.principals", &spec.principals, parse_principal),
+        resources: entries(&mut errors, "spec.resourceARNs", &spec.resource_arns, |arn| {
             Ok(Arn::parse(arn)?.to_string())
         }),
-        sources: entries(&mut findings, "spec.sources", &spec.sources, parse_source),
-        permissions: entries(&mut findings, "spec.permissionARNs", &spec.permission_arns, parse_permission),
+        sources: entries(&mut errors, "spec.sources", &spec.sources, parse_source),
+        permissions: entries(&mut errors, "spec.permissionARNs", &spec.permission_arns, parse_permission),
         has_references: !spec.permission_refs.is_empty(),
         tags,
         ..Desired::default()
     };
 
-    findings.check("spec.permissionRefs", check_length(spec.permission_refs.len()));
+    errors.check("spec.permissionRefs", check_length(spec.permission_refs.len()));
     let (services, others): (Vec<_>, Vec<_>) = desired.principals.iter().partition(|principal| is_service(principal));
     match (services.first(), others.first()) {
         (Some(service), Some(other)) => {
-            findings.add(
+            errors.add(
                 "spec.principals",
                 format!("the service {service} cannot be in one share with {other}; make two shares"),
             );
         }
         (None, Some(_)) if !desired.sources.is_empty() => {
-            findings.add("spec.sources", "sources go only with service principals; remove them");
+            errors.add("spec.sources", "sources go only with service principals; remove them");
         }
         _ => {}
     }
-    findings.into_result().map(|()| desired)
+    errors.into_result().map(|()| desired)
 }
 
 fn entries(
-    findings: &mut Findings,
+    errors: &mut FieldErrors,
     path: &str,
     values: &[String],
     parse: fn(&str) -> Result<String, String>,
 ) -> BTreeSet<String> {
-    if findings.check(path, check_length(values.len())).is_none() {
+    if errors.check(path, check_length(values.len())).is_none() {
         return BTreeSet::new();
     }
     values
         .iter()
         .enumerate()
-        .filter_map(|(index, value)| findings.check(format_args!("{path}[{index}]"), parse(value)))
+        .filter_map(|(index, value)| errors.check(format_args!("{path}[{index}]"), parse(value)))
         .collect()
 }
 
@@ -124,7 +124,7 @@ fn parse_permission(value: &str) -> Result<String, String> {
 
 #[cfg(test)]
 mod tests {
-    use hawser_core::identity::Identity;
+    use hawser_core::record::Identity;
     use kube::api::ObjectMeta;
     use properties::Parser;
     use serde_json::{Value, json};
@@ -135,8 +135,8 @@ mod tests {
     fn read(spec: Value) -> Result<Desired, Problem> {
         let (spec, rules): (ResourceShareSpec, _) = (serde_json::from_value(spec).unwrap(), TagRules::default());
         let owner = rules.owner(&Identity { id: "1".into(), namespace: "n".into(), name: "s".into() });
-        let mut findings = Findings::default();
-        desired(&spec, rules.resolve(&mut findings, "", &ObjectMeta::default(), &owner, &spec.tags), findings)
+        let mut errors = FieldErrors::default();
+        desired(&spec, rules.resolve(&mut errors, "", &ObjectMeta::default(), &owner, &spec.tags), errors)
     }
 
     #[test]

@@ -27,7 +27,7 @@ pub struct Share {
     pub principals: Associations,
     pub resources: Associations,
     pub sources: Associations,
-    /// None where a sweep could not list them.
+    /// None where a resync could not list them.
     pub permissions: Option<Vec<Permission>>,
 }
 

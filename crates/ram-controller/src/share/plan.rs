@@ -5,7 +5,6 @@ mod permissions;
 mod update;
 
 use hawser_core::{Amendment, Problem};
-use k8s_openapi::jiff::Timestamp;
 pub use permissions::types_to_reset;
 use serde_json::{Value, json};
 
@@ -17,11 +16,11 @@ use super::{
 use crate::owned;
 
 type Plan = hawser_core::Plan<Step, Record>;
-type Situation<'a> = owned::Situation<'a, Share>;
+type PlanInput<'a> = owned::PlanInput<'a, Share>;
 
 const ALLOWS_EXTERNAL_BY_DEFAULT: bool = true;
 
-impl Situation<'_> {
+impl PlanInput<'_> {
     pub fn plan(&self, desired: &Desired) -> Plan {
         if let Err(problem) = permissions::by_type(desired, &self.observed.context) {
             return Plan::new(self.record.clone(), Err(problem));
@@ -42,7 +41,7 @@ impl Situation<'_> {
     fn update(&self, share: &Share, desired: &Desired) -> Result<Plan, Problem> {
         let (state, words) = (&share.state, share.state_message.as_deref().unwrap_or("RAM gives no reason"));
         match state.as_str() {
-            "ACTIVE" if desired.stance.takes_spec => {
+            "ACTIVE" if desired.management.takes_spec => {
                 let defaults = desired.tags.diff(&share.tags, true).set;
                 let steps = (!defaults.is_empty()).then_some(Step::Tag(defaults)).into_iter().collect();
                 Ok(Plan { steps, ..Plan::new(self.record.clone(), Err(update::updating())) })
@@ -101,13 +100,6 @@ fn spec_of(share: &Share, desired: &Desired) -> Value {
         "permissionRefs": null,
         "tags": list(desired.tags.undeclared(&share.tags)),
     })
-}
-
-/// What must be on the object before `step` is sent.
-pub fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-    if let Step::Create(share) = step {
-        record.begin_create(&share.account, &share.region, share.is_replacement, now);
-    }
 }
 
 #[cfg(test)]

@@ -3,27 +3,24 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    App, Cache, Effects, Findings, Notice, Outcome, Plan, Problem, Reconciler, Stored, Subject, Sweeps,
-    conditions::Condition,
-    controls::{self, Annotations, PeerPolicy},
+    App, Cache, Context, Effects, FieldErrors, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode, controls,
 };
-use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::{
     cloud::{self, Listing, Owned},
     desired::{self, Desired},
-    model::{Observed, Record, Share},
-    plan,
+    model::{Record, Share},
     references::{self, References},
     status::status,
     step::Step,
 };
 use crate::{
-    accounts::{Accounts, Place},
+    accounts::Accounts,
     ack::{self, tags::TagRules},
-    api::{ResourceShare, ResourceShareStatus},
-    owned::{Keeper, Keeps},
+    api::ResourceShare,
+    cloud::AccountRegion,
+    owned::{Evidence, OwnedKind, OwnedResourceContext, plan_input},
 };
 
 pub fn wire(
@@ -33,21 +30,25 @@ pub fn wire(
     shares: &Cache<ResourceShare>,
     references: References,
 ) {
-    let settings = app.settings();
-    let sweeps = Sweeps::new(Owned::new(Arc::clone(&accounts.ram), settings.sweep_interval), settings);
-    let (permissions, referrers) = (references.permissions.clone(), shares.clone());
-    let reconciler = Sharing { keeper: Keeper::new(accounts, shares, tags, settings), references };
-    let waker = app.reconcile(reconciler, shares, &sweeps);
-    waker.follow(&permissions, move |changed| references::affected(changed, &referrers));
-    accounts.wake_on_change(&waker);
+    let resyncs = app.resyncs(Owned::new(Arc::clone(&accounts.ram), app.settings().resync_interval()));
+    let options = Options {
+        filter: Box::new(|share| share.decoded().is_none_or(ShareReconciler::is_owner)),
+        resync: ResyncMode::listing(&resyncs),
+        ..ack::options()
+    };
+    let permissions = references.permissions.clone();
+    let reconciler = ShareReconciler { owned: OwnedResourceContext::new(accounts, shares, tags), references };
+    let trigger = app.manage(reconciler, shares, options);
+    trigger.watch(&permissions, references::referrers(shares));
+    accounts.enqueue_on_change(&trigger);
 }
 
-struct Sharing {
-    keeper: Keeper<Self>,
+pub struct ShareReconciler {
+    owned: OwnedResourceContext<Self>,
     references: References,
 }
 
-impl Keeps for Sharing {
+impl OwnedKind for ShareReconciler {
     type Resource = Share;
 
     fn name_in_spec(share: &ResourceShare) -> Option<&str> {
@@ -59,94 +60,57 @@ impl Keeps for Sharing {
     }
 }
 
-impl Reconciler for Sharing {
+impl Managed for ShareReconciler {
     type Object = ResourceShare;
-    type Lister = Owned;
     type Record = Record;
     type Desired = Desired;
-    type Observed = Observed;
+    type Observed = Evidence<Share>;
     type Step = Step;
-    type Status = ResourceShareStatus;
 
     const FINALIZER: &str = super::FINALIZER;
-    const PEER_CONDITIONS: &[&str] = ack::CONDITIONS;
-    const CAN_DRIFT: bool = true;
 
-    fn handles(object: &Stored<ResourceShare>) -> bool {
-        object.decoded().is_none_or(Self::is_owner)
-    }
-
-    fn peer_policy(object: &Annotations, namespace: &Annotations) -> PeerPolicy {
-        ack::deletion_policy(object, namespace)
-    }
-
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<Place, Problem> {
-        self.keeper.place(subject)
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        let (stance, spec, mut findings) = (self.keeper.stance(subject)?, &subject.object.spec, Findings::default());
-        let tags = self.keeper.tagging(subject, &mut findings, if stance.heeds_spec() { &spec.tags } else { &[] });
-        if !stance.heeds_spec() {
-            return Ok(Desired { tags, stance, ..Desired::default() });
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+        let (management, spec, mut errors) = (self.owned.management(cx)?, &cx.object.spec, FieldErrors::default());
+        let tags = self.owned.tagging(cx, &mut errors, if management.heeds_spec() { &spec.tags } else { &[] });
+        if !management.heeds_spec() {
+            return Ok(Desired { tags, management, ..Desired::default() });
         }
-        let reconcile_at = subject.object.annotations().get(controls::RECONCILE_AT).cloned();
-        let mut desired = Desired { reconcile_at, stance, ..desired::desired(spec, tags, findings)? };
-        desired.permissions.extend(self.references.resolve(subject.object)?);
+        let reconcile_at = cx.object.annotations().get(controls::RECONCILE_AT).cloned();
+        let mut desired = Desired { reconcile_at, management, ..desired::desired(spec, tags, errors)? };
+        desired.permissions.extend(self.references.resolve(cx.object)?);
         desired.versions = self.references.versions(&desired.permissions);
         Ok(desired)
     }
 
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        place: &Place,
-        desired: Option<&Desired>,
-    ) -> Result<Observed, Problem> {
-        let clues = self.keeper.clues(subject, desired.map(|desired| &desired.stance));
-        cloud::observe(self.keeper.session(subject, place).await?, &clues, desired).await
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Evidence<Share>, Problem> {
+        let lookup = self.owned.lookup(cx, goal.desired().map(|desired| &desired.management));
+        let observed = cloud::observe(self.owned.session(cx, &cx.record).await?, &lookup, goal.desired()).await?;
+        Ok(self.owned.evidence(cx, observed))
     }
 
-    fn recall(&self, subject: &Subject<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Observed> {
-        let observed = listing.recall(&self.keeper.clues(subject, Some(&desired.stance)), desired)?;
-        Keeper::is_at_home(subject, &observed.account).then_some(observed)
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, evidence: &Evidence<Share>) -> Plan<Step, Record> {
+        let input = plan_input(cx, goal.desired().map(|desired| &desired.management), evidence);
+        let status = status(input.shown(), goal.desired(), cx.object.status.as_ref());
+        let Goal::Present(desired) = goal else { return input.plan_deletion().with_status(&status) };
+        let mut plan = input.plan(desired).with_status(&status);
+        plan.report.conditions.extend(evidence.role_selected.clone());
+        plan.report.conditions.extend(desired.has_references.then(references::resolved));
+        plan
     }
 
-    fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Observed) -> Plan<Step, Record> {
-        let mut conditions = self.keeper.accounts.conditions(subject.object);
-        conditions.extend(desired.has_references.then(references::resolved));
-        Plan { conditions, ..self.keeper.situation(subject, Some(&desired.stance), observed).plan(desired) }
+    async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
+        cloud::apply(&self.owned.session(cx, &effects.record).await?, step, &cx.identity, effects).await
+    }
+}
+
+impl Resync for ShareReconciler {
+    type Lister = Owned;
+
+    fn scope(&self, cx: &Context<'_, Self>) -> Result<AccountRegion, Problem> {
+        self.owned.scope(cx)
     }
 
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan<Step, Record> {
-        self.keeper.situation(subject, None, observed).plan_deletion()
-    }
-
-    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        plan::intend(step, record, now);
-    }
-
-    async fn apply(
-        &self,
-        subject: &Subject<'_, Self>,
-        place: &Place,
-        step: &Step,
-        effects: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        cloud::apply(&self.keeper.session(subject, place).await?, step, &subject.identity, &mut effects.record).await
-    }
-
-    fn status(
-        &self,
-        subject: &Subject<'_, Self>,
-        desired: Option<&Desired>,
-        observed: &Observed,
-    ) -> ResourceShareStatus {
-        let situation = self.keeper.situation(subject, desired.map(|desired| &desired.stance), observed);
-        status(situation.shown(), desired, subject.object.status.as_ref())
-    }
-
-    fn peer_conditions(outcome: &Outcome, advisory: Option<&Notice>) -> Vec<Condition> {
-        ack::conditions(outcome, advisory).into_iter().chain(references::unresolved(outcome)).collect()
+    fn lookup(&self, cx: &Context<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Evidence<Share>> {
+        self.owned.listed_evidence(cx, listing.lookup(&self.owned.lookup(cx, Some(&desired.management)), desired)?)
     }
 }

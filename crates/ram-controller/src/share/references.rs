@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{
-    Cache, Key, Outcome, Problem, Stored,
+    Cache, Cause, Index, Key, Next, Problem, Stored,
     conditions::{Condition, Truth},
-    text,
+    decoded, text,
 };
 use kube::ResourceExt;
 
@@ -14,15 +14,18 @@ use crate::{
     api::{Permission, Reporting, ResourceShare},
 };
 
-const UNREADY: &str = "ReferenceNotReady";
-const STALLED: &str = "ReferenceStalled";
-
 pub struct References {
     pub permissions: Cache<Permission>,
-    pub may_cross_namespaces: bool,
+    by_arn: Index<Permission>,
+    may_cross_namespaces: bool,
 }
 
 impl References {
+    pub fn new(permissions: &Cache<Permission>, may_cross_namespaces: bool) -> Self {
+        let by_arn = permissions.index(|permission| permission.reported_arn().map(str::to_owned));
+        Self { permissions: permissions.clone(), by_arn, may_cross_namespaces }
+    }
+
     pub fn resolve(&self, share: &ResourceShare) -> Result<BTreeSet<String>, Problem> {
         if !share.spec.permission_refs.is_empty() && !share.spec.permission_arns.is_empty() {
             return Err(Problem::invalid(
@@ -43,16 +46,13 @@ impl References {
 
     /// The version of each of `arns` that an object manages. The others are not ours to move a share between.
     pub fn versions(&self, arns: &BTreeSet<String>) -> BTreeMap<String, u32> {
-        if arns.is_empty() {
-            return BTreeMap::new();
-        }
-        let versions = self.permissions.select(|_, stored| {
-            let permission = stored.decoded()?;
-            let arn = arns.get(permission.reported_arn()?).filter(|_| permission.holds(ack::SYNCED).is_some())?;
-            let version = permission.status.as_ref()?.version.as_deref()?.parse().ok()?;
-            (ack::is_read_only(permission.annotations()) == Ok(false)).then(|| (arn.clone(), version))
-        });
-        versions.into_iter().collect()
+        let version = |permission: &Permission| {
+            permission.holds(ack::SYNCED).filter(|_| ack::is_read_only(permission.annotations()) == Ok(false))?;
+            permission.status.as_ref()?.version.as_deref()?.parse().ok()
+        };
+        arns.iter()
+            .filter_map(|arn| Some((arn.clone(), decoded(&self.by_arn.get(arn)).filter_map(version).last()?)))
+            .collect()
     }
 }
 
@@ -65,41 +65,38 @@ fn targets(share: &ResourceShare) -> impl Iterator<Item = Option<Key>> {
 }
 
 fn arn_of(named: &str, stored: Option<&Stored<Permission>>) -> Result<String, Problem> {
+    let not_ready = |next, fault| {
+        Problem::new(next, "ReferenceNotReady", format!("{named} {fault}")).because(Cause::ReferenceNotReady)
+    };
     let Some(stored) = stored else {
-        let fix = "create it where the controller watches, or correct the name";
-        return Err(Problem::blocked(UNREADY, format!("{named} does not exist; {fix}")));
+        return Err(not_ready(
+            Next::Blocked,
+            "does not exist; create it where the controller watches, or correct the name",
+        ));
     };
     let Some(permission) = stored.decoded().filter(|permission| permission.holds(ack::TERMINAL).is_none()) else {
-        return Err(Problem::blocked(STALLED, format!("{named} is stalled; see its status")));
+        let message = format!("{named} is stalled; see its status");
+        return Err(Problem::blocked("ReferenceStalled", message).because(Cause::ReferenceStalled));
     };
     if permission.metadata.deletion_timestamp.is_some() {
-        return Err(Problem::blocked(UNREADY, format!("{named} is being deleted; remove the reference")));
+        return Err(not_ready(Next::Blocked, "is being deleted; remove the reference"));
     }
     let arn = permission.reported_arn().filter(|_| permission.holds(ack::SYNCED).is_some());
-    arn.map(str::to_owned).ok_or_else(|| Problem::waiting(UNREADY, format!("{named} is not ready yet; see its status")))
+    arn.map(str::to_owned).ok_or_else(|| not_ready(Next::Waiting, "is not ready yet; see its status"))
 }
 
-/// The shares that name `changed`, by reference or by ARN.
-pub fn affected(changed: &Stored<Permission>, shares: &Cache<ResourceShare>) -> Vec<Key> {
-    let (changed_key, arn) = (Some(Key::of(changed)), changed.decoded().and_then(Reporting::reported_arn));
-    shares.select(|key, stored| {
-        let share = stored.decoded()?;
-        let has_arn =
-            |arn: &str| share.spec.permission_arns.iter().any(|typed| text::trim(typed).eq_ignore_ascii_case(arn));
-        (targets(share).any(|target| target == changed_key) || arn.is_some_and(has_arn)).then(|| key.clone())
-    })
+/// Finds the shares that name a permission, by reference or by ARN.
+pub fn referrers(shares: &Cache<ResourceShare>) -> impl Fn(&Stored<Permission>) -> Vec<Key> + use<> {
+    let index = shares.index(|share| {
+        let arns = share.spec.permission_arns.iter().map(|typed| text::trim(typed).to_ascii_lowercase());
+        targets(share).flatten().map(|key| key.to_string()).chain(arns).collect::<Vec<_>>()
+    });
+    move |changed| {
+        let arn = changed.decoded().and_then(Reporting::reported_arn).map(str::to_ascii_lowercase);
+        arn.into_iter().chain([Key::of(changed).to_string()]).flat_map(|name| index.keys(&name)).collect()
+    }
 }
 
 pub fn resolved() -> Condition {
     Condition::new(REFERENCES_RESOLVED, Truth::True, "Resolved", "every Permission that it refers to is ready")
-}
-
-pub fn unresolved(outcome: &Outcome) -> Option<Condition> {
-    let Problem { reason, message, .. } = outcome.as_ref().err()?;
-    let truth = match *reason {
-        STALLED => Truth::False,
-        UNREADY => Truth::Unknown,
-        _ => return None,
-    };
-    Some(Condition::new(REFERENCES_RESOLVED, truth, reason, message))
 }

@@ -20,9 +20,7 @@ pub fn status(
 ) -> ResourceShareStatus {
     match shown {
         Shown::Resource(share) => describe(share, desired),
-        Shown::NothingYet(metadata) => {
-            ResourceShareStatus { common: metadata.into(), ..ResourceShareStatus::default() }
-        }
+        Shown::NothingYet(metadata) => ResourceShareStatus { ack: metadata.into(), ..ResourceShareStatus::default() },
         Shown::AsStored => stored.cloned().unwrap_or_default(),
     }
 }
@@ -34,7 +32,7 @@ fn describe(share: &Share, desired: Option<&Desired>) -> ResourceShareStatus {
         ("SOURCE", &share.sources, desired.map(|desired| &desired.sources)),
     ];
     ResourceShareStatus {
-        common: share.arn.metadata(&share.arn.owner).into(),
+        ack: share.arn.metadata(&share.arn.owner).into(),
         status: Some(share.state.clone()),
         status_message: share.state_message.clone(),
         owning_account_id: Some(share.arn.owner.to_string()),

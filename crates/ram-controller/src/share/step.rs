@@ -7,7 +7,9 @@ use hawser_core::{
     tags::Tags,
     text,
 };
+use k8s_openapi::jiff::Timestamp;
 
+use super::model::Record;
 use crate::{
     arn::RamArn,
     wording::{chosen_tags, phrase, tag_phrase},
@@ -72,7 +74,7 @@ impl Members {
     }
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Create(_) => "CreateResourceShare",
@@ -84,6 +86,12 @@ impl hawser_core::Step for Step {
             Self::Tag(_) => "TagResource",
             Self::Untag(_) => "UntagResource",
             Self::Delete(_) => "DeleteResourceShare",
+        }
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        if let Self::Create(share) = self {
+            record.begin_create(&share.account, &share.region, share.is_replacement, now);
         }
     }
 }

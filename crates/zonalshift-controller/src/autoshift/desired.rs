@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hawser_core::{Findings, Problem, aws::Arn, text};
+use hawser_core::{FieldErrors, Problem, aws::Arn, text};
 use k8s_openapi::jiff::civil::Date;
 use serde::Serialize;
 
@@ -25,31 +25,31 @@ pub struct Desired {
 }
 
 pub fn desired(spec: &ZonalAutoshiftSpec, elder: Option<String>) -> Result<Desired, Problem> {
-    let mut findings = Findings::default();
+    let mut errors = FieldErrors::default();
     if spec.enabled && spec.practice_run.is_none() {
-        findings.add(
+        errors.add(
             "spec.practiceRun",
             "AWS requires practice runs for autoshift; add outcomeAlarms, or set enabled to false",
         );
     }
-    let practice = spec.practice_run.as_ref().map(|run| practice(run, &mut findings));
-    findings.into_result().map(|()| Desired { is_enabled: spec.enabled, practice, adopts: spec.adopt, elder })
+    let practice = spec.practice_run.as_ref().map(|run| practice(run, &mut errors));
+    errors.into_result().map(|()| Desired { is_enabled: spec.enabled, practice, adopts: spec.adopt, elder })
 }
 
-fn practice(run: &PracticeRun, findings: &mut Findings) -> Practice {
+fn practice(run: &PracticeRun, errors: &mut FieldErrors) -> Practice {
     if run.outcome_alarms.is_empty() {
-        findings.add("spec.practiceRun.outcomeAlarms", "give at least one alarm");
+        errors.add("spec.practiceRun.outcomeAlarms", "give at least one alarm");
     }
     if !run.blocked_windows.is_empty() && !run.allowed_windows.is_empty() {
-        findings.add("spec.practiceRun", "blockedWindows and allowedWindows exclude each other; keep one");
+        errors.add("spec.practiceRun", "blockedWindows and allowedWindows exclude each other; keep one");
     }
     let mut list = |field, typed: &[String], most, parse: fn(&str) -> Result<String, String>| -> BTreeSet<String> {
         if typed.len() > most {
-            findings.add(format!("spec.practiceRun.{field}"), format!("give at most {most}"));
+            errors.add(format!("spec.practiceRun.{field}"), format!("give at most {most}"));
         }
         let entries = typed.iter().take(most).enumerate();
         entries
-            .filter_map(|(index, entry)| findings.check(format!("spec.practiceRun.{field}[{index}]"), parse(entry)))
+            .filter_map(|(index, entry)| errors.check(format!("spec.practiceRun.{field}[{index}]"), parse(entry)))
             .collect()
     };
     Practice {

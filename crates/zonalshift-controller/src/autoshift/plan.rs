@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeSet, fmt, time::Duration};
 
-use hawser_core::{Outcome, Problem, Ready, text};
+use hawser_core::{Clock, Outcome, Problem, Ready, text};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +39,7 @@ pub enum Step {
 
 pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan {
     if let Some(elder) = &desired.elder {
-        let message = format!("the older ZonalAutoshift {elder} names the same resource; delete one of the two");
+        let message = format!("ZonalAutoshift {elder} named the same resource first; delete one of the two");
         return Plan::new(record, Err(Problem::blocked("AlreadyConfigured", message)));
     }
     let present = resource.practice.as_ref().map(in_our_spelling);
@@ -76,10 +76,9 @@ pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan 
     conclude(record, steps.into_iter().flatten().collect(), Ok(Ready::new("Configured", message)))
 }
 
-/// There is no `resource` if it is gone, or is none of this object's business. What was created
-/// before `visible_before` would be in it.
-pub fn plan_deletion(record: Record, resource: Option<&Resource>, visible_before: Timestamp) -> Plan {
-    if resource.is_some_and(|resource| resource.practice.is_none()) && record.attempted_at > Some(visible_before) {
+/// There is no `resource` if it is gone, or is none of this object's business.
+pub fn plan_deletion(record: Record, resource: Option<&Resource>, clock: Clock) -> Plan {
+    if resource.is_some_and(|resource| resource.practice.is_none()) && clock.is_pending(record.attempted_at) {
         return Plan::new(record, Err(Problem::waiting("CreateUnconfirmed", "the configuration may yet show up")));
     }
     let done = Ok(Ready::new("Deleted", "this object has no configuration left to delete"));
@@ -140,7 +139,7 @@ impl fmt::Display for Step {
     }
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Create(..) => "CreatePracticeRunConfiguration",
@@ -154,6 +153,12 @@ impl hawser_core::Step for Step {
         match self {
             Self::Create(_, details) | Self::Update { details, .. } => details,
             Self::Switch(_) | Self::Delete => &[],
+        }
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        if matches!(self, Self::Create(..)) {
+            *record = Record { owned: true, attempted_at: Some(now) };
         }
     }
 }

@@ -1,9 +1,13 @@
 //! Plugs an autoshift into the core.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use hawser_core::{App, Cache, Effects, Notice, Problem, Reconciler, Stored, Subject, Sweeps, conditions::READY};
-use k8s_openapi::jiff::Timestamp;
+use hawser_core::{
+    App, Cache, Context, Effects, Event, Goal, Index, Managed, Options, Problem, Resync, ResyncMode, Resyncs,
+    conditions::{Condition, READY},
+    decoded,
+    resource::ownership,
+};
 use kube::ResourceExt;
 
 use super::{
@@ -14,148 +18,108 @@ use super::{
 use crate::{
     api::{DeletionPolicy, FINALIZER, ZonalAutoshift, ZonalAutoshiftStatus},
     arn::ResourceArn,
-    cloud::{Cloud, NOT_MANAGED, Resource, explain},
+    cloud::{Cloud, Resource, explain, is_not_managed},
     polls::Poller,
 };
 
-pub fn wire(app: &mut App, cloud: &Arc<Cloud>, autoshifts: &Cache<ZonalAutoshift>, sweeps: &Arc<Sweeps<Poller>>) {
-    let (cloud, visibility_window) = (Arc::clone(cloud), app.settings().visibility_window);
-    let reconciler =
-        Configuring { cloud, autoshifts: autoshifts.clone(), sweeps: Arc::clone(sweeps), visibility_window };
+pub fn wire(app: &mut App, cloud: &Arc<Cloud>, autoshifts: &Cache<ZonalAutoshift>, resyncs: &Arc<Resyncs<Poller>>) {
+    let by_arn =
+        autoshifts.index(|object| ResourceArn::parse(&object.spec.resource_arn).ok().map(|arn| arn.to_string()));
+    let reconciler = AutoshiftReconciler { cloud: Arc::clone(cloud), by_arn, resyncs: Arc::clone(resyncs) };
+    let trigger =
+        app.manage(reconciler, autoshifts, Options { resync: ResyncMode::listing(resyncs), ..Options::default() });
     // Only one that comes or goes can change which is the oldest.
-    app.reconcile(reconciler, autoshifts, sweeps).follow_with_all(autoshifts, |now, before| now.uid() == before.uid());
+    trigger.watch_all(autoshifts, |now, before| now.uid() == before.uid());
 }
 
-struct Configuring {
+pub struct AutoshiftReconciler {
     cloud: Arc<Cloud>,
-    autoshifts: Cache<ZonalAutoshift>,
-    sweeps: Arc<Sweeps<Poller>>,
-    visibility_window: Duration,
+    by_arn: Index<ZonalAutoshift>,
+    resyncs: Arc<Resyncs<Poller>>,
+}
+
+fn reports_ownership(object: &ZonalAutoshift) -> bool {
+    object.status.as_ref().is_some_and(|status| status.owned == Some(true))
 }
 
 /// `kubectl replace` drops annotations and keeps status.
-fn record(subject: &Subject<'_, Configuring>) -> Record {
-    let says_owned = subject.object.status.as_ref().is_some_and(|status| status.owned == Some(true));
-    Record { owned: subject.record.owned || says_owned, ..subject.record }
+fn record(cx: &Context<'_, AutoshiftReconciler>) -> Record {
+    Record { owned: cx.record.owned || reports_ownership(cx.object), ..cx.record }
 }
 
-impl Configuring {
-    fn elder(&self, object: &ZonalAutoshift, arn: &ResourceArn) -> Option<String> {
-        // Creation times are whole seconds. Within one, whoever got there first stays.
-        let rank = |object: &ZonalAutoshift| {
-            let is_owner = object.status.as_ref().is_some_and(|status| status.owned == Some(true));
-            (object.creation_timestamp().map_or(Timestamp::MAX, |time| time.0), !is_owner, object.name_any())
-        };
-        let namesakes = self
-            .autoshifts
-            .select(|_, other| other.decoded().filter(|other| arn.is(&other.spec.resource_arn)).map(rank));
-        namesakes.into_iter().min().map(|(.., name)| name).filter(|name| *name != object.name_any())
+impl AutoshiftReconciler {
+    fn lost_to(&self, object: &ZonalAutoshift, arn: &ResourceArn) -> Option<String> {
+        ownership::lost_to(object, decoded(&self.by_arn.get(arn.as_str())), reports_ownership)
+            .map(|key| key.to_string())
     }
 }
 
-impl Reconciler for Configuring {
+impl Managed for AutoshiftReconciler {
     type Object = ZonalAutoshift;
-    type Lister = Poller;
     type Record = Record;
     type Desired = Desired;
     /// None only for a deletion that has nothing to delete.
     type Observed = Option<Resource>;
     type Step = Step;
-    type Status = ZonalAutoshiftStatus;
 
     const FINALIZER: &str = FINALIZER;
-    const CAN_DRIFT: bool = true;
 
-    fn handles(_: &Stored<ZonalAutoshift>) -> bool {
-        true
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+        desired(&cx.object.spec, self.lost_to(cx.object, &self.scope(cx)?))
     }
 
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<ResourceArn, Problem> {
-        ResourceArn::parse(&subject.object.spec.resource_arn)
-            .map_err(|fault| Problem::invalid("spec.resourceArn", fault))
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Desired, Problem> {
-        desired(&subject.object.spec, self.elder(subject.object, &self.scope(subject)?))
-    }
-
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        arn: &ResourceArn,
-        desired: Option<&Desired>,
-    ) -> Result<Option<Resource>, Problem> {
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Option<Resource>, Problem> {
+        let (arn, is_deleting) = (self.scope(cx)?, goal.desired().is_none());
         let is_ours_to_delete = || {
-            record(subject).owned
-                && subject.object.spec.deletion_policy == DeletionPolicy::Delete
-                && self.elder(subject.object, arn).is_none()
+            record(cx).owned
+                && cx.object.spec.deletion_policy == DeletionPolicy::Delete
+                && self.lost_to(cx.object, &arn).is_none()
         };
-        if desired.is_none() && !is_ours_to_delete() {
+        if is_deleting && !is_ours_to_delete() {
             return Ok(None);
         }
-        match self.cloud.resource(arn).await {
-            Err(problem) if desired.is_none() && problem.reason == NOT_MANAGED => Ok(None),
+        match self.cloud.resource(&arn).await {
+            Err(problem) if is_deleting && is_not_managed(&problem) => Ok(None),
             read => read.map(Some),
         }
     }
 
-    fn recall(&self, _: &Subject<'_, Self>, _: &Desired, resource: &Resource) -> Option<Option<Resource>> {
-        Some(Some(resource.clone()))
-    }
-
-    fn plan(&self, subject: &Subject<'_, Self>, desired: &Desired, observed: &Option<Resource>) -> Plan {
-        let mut plan = plan::plan(record(subject), desired, observed.as_ref().unwrap_or(&Resource::default()));
-        let mut conditions = subject.object.status.iter().flat_map(|status| &status.common.conditions);
-        let was_ready = conditions.any(|condition| condition.type_ == READY && condition.status == "True");
-        if let (Ok(ready), false) = (&plan.outcome, was_ready) {
-            plan.notices.push(Notice::normal("AutoshiftConfigured", &ready.message));
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, observed: &Option<Resource>) -> Plan {
+        let mut plan = match goal.desired().zip(observed.as_ref()) {
+            Some((desired, resource)) => plan::plan(record(cx), desired, resource),
+            None => plan::plan_deletion(record(cx), observed.as_ref(), cx.clock),
+        };
+        let was_ready =
+            cx.object.status.as_ref().and_then(|status| status.common.condition(READY)).is_some_and(Condition::is_true);
+        if let (Goal::Present(_), Ok(ready), false) = (goal, &plan.outcome, was_ready) {
+            plan.report.events.push(Event::normal("AutoshiftConfigured", &ready.message));
         }
-        plan
-    }
-
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Option<Resource>) -> Plan {
-        let visible_before = subject.now.checked_sub(self.visibility_window).unwrap_or(Timestamp::MIN);
-        plan::plan_deletion(record(subject), observed.as_ref(), visible_before)
-    }
-
-    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        if matches!(step, Step::Create(..)) {
-            *record = Record { owned: true, attempted_at: Some(now) };
-        }
-    }
-
-    async fn apply(
-        &self,
-        subject: &Subject<'_, Self>,
-        arn: &ResourceArn,
-        step: &Step,
-        effects: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        let result = cloud::apply(&self.cloud, arn, step).await;
-        match (step, &result) {
-            // What somebody else made in the meantime must not pass for ours.
-            (Step::Create(..), Err(error)) if !error.may_have_happened() => effects.record = record(subject),
-            // That ends an autoshift, which is news for the policies.
-            (Step::Switch(false), _) => self.sweeps.hasten(arn),
-            _ => {}
-        }
-        result.map_err(|error| explain(error, arn))
-    }
-
-    fn status(
-        &self,
-        subject: &Subject<'_, Self>,
-        desired: Option<&Desired>,
-        observed: &Option<Resource>,
-    ) -> ZonalAutoshiftStatus {
-        let record = desired.map_or_else(|| record(subject), |desired| self.plan(subject, desired, observed).record);
         let state = observed
             .as_ref()
             .map(|resource| if resource.is_autoshift_enabled == Some(true) { "ENABLED" } else { "DISABLED" });
-        ZonalAutoshiftStatus {
-            owned: Some(record.owned),
-            autoshift_status: state.map(str::to_owned),
-            ..ZonalAutoshiftStatus::default()
+        let (owned, autoshift_status) = (Some(plan.record.owned), state.map(str::to_owned));
+        plan.with_status(&ZonalAutoshiftStatus { owned, autoshift_status, ..ZonalAutoshiftStatus::default() })
+    }
+
+    async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
+        let arn = self.scope(cx)?;
+        let result = cloud::apply(&self.cloud, &arn, step).await;
+        // That ends an autoshift, which the policies must learn at once.
+        if matches!(step, Step::Switch(false)) {
+            self.resyncs.resync_now(&arn);
         }
+        result.inspect_err(|error| effects.undo_if_refused(error)).map_err(|error| explain(error, &arn))
+    }
+}
+
+impl Resync for AutoshiftReconciler {
+    type Lister = Poller;
+
+    fn scope(&self, cx: &Context<'_, Self>) -> Result<ResourceArn, Problem> {
+        ResourceArn::parse(&cx.object.spec.resource_arn).map_err(|fault| Problem::invalid("spec.resourceArn", fault))
+    }
+
+    fn lookup(&self, _: &Context<'_, Self>, _: &Desired, resource: &Resource) -> Option<Option<Resource>> {
+        Some(Some(resource.clone()))
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use hawser_core::{
     Problem,
     aws::{Aws, Region},
-    backoff::Ramp,
+    backoff::Backoff,
 };
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::sleep};
@@ -19,12 +19,12 @@ type Known = Option<Result<ZoneMap, Problem>>;
 
 pub struct Zones {
     aws: Arc<Aws>,
-    backoff: Ramp,
+    backoff: Backoff,
     regions: Mutex<HashMap<Region, watch::Receiver<Known>>>,
 }
 
 impl Zones {
-    pub fn new(aws: Arc<Aws>, backoff: Ramp) -> Arc<Self> {
+    pub fn new(aws: Arc<Aws>, backoff: Backoff) -> Arc<Self> {
         Arc::new(Self { aws, backoff, regions: Mutex::default() })
     }
 
@@ -58,7 +58,7 @@ impl Zones {
 #[cfg(feature = "ec2")]
 pub async fn list(aws: &Aws, region: &Region) -> Result<ZoneMap, Problem> {
     const OPERATION: &str = "DescribeAvailabilityZones";
-    let (client, calls) = (aws_sdk_ec2::Client::new(&aws.config_for("EC2", region)), aws.service("ec2"));
+    let (client, calls) = (aws_sdk_ec2::Client::new(&aws.config_for("EC2", region, None)), aws.service("ec2"));
     let reply = calls.read(OPERATION, || client.describe_availability_zones().send()).await?;
     let mut map = ZoneMap::default();
     for zone in calls.require(OPERATION, "availabilityZoneInfo", reply.availability_zones)? {
@@ -78,7 +78,7 @@ pub fn list(_: &Aws, _: &Region) -> std::future::Ready<Result<ZoneMap, Problem>>
     )))
 }
 
-async fn refresh(aws: Arc<Aws>, region: Region, backoff: Ramp, known: watch::Sender<Known>) {
+async fn refresh(aws: Arc<Aws>, region: Region, backoff: Backoff, known: watch::Sender<Known>) {
     let mut failures = 0;
     loop {
         let result = list(&aws, &region).await;
@@ -91,7 +91,7 @@ async fn refresh(aws: Arc<Aws>, region: Region, backoff: Ramp, known: watch::Sen
                 tracing::error!(%region, operation = cause.operation, %cause, "cannot list the zones");
             }
             failures += 1;
-            backoff.pause(failures - 1)
+            backoff.delay(failures - 1)
         } else {
             failures = 0;
             REFRESH

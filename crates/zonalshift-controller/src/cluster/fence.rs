@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use hawser_core::format;
+use hawser_core::resource::format;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use kube::ResourceExt;
 use serde::{Deserialize, Serialize};

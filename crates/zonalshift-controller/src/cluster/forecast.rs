@@ -1,29 +1,28 @@
-//! What `plan` says beside the steps: what is pinned or skipped, how much is left, and what a rail would stop.
+//! What `plan` says beside the steps: what is pinned or skipped, how much is left, and what a safety check would stop.
 
 use hawser_core::text;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 
-use super::Rail;
+use super::CapacityCheck;
 use crate::{
     api::{ShiftStatus, ShiftType},
-    policy::{Follower, Role},
-    survey::Survey,
+    cluster::{ClusterSnapshot, PolicyState, Role},
     zone::Zone,
 };
 
-/// Adds a shift that is not happening to every policy, and returns what else had to be supposed.
-pub fn suppose(followers: &mut Vec<Follower>, zone: &Zone, now: Timestamp) -> Vec<String> {
-    let mut notes = vec![format!("rehearsal: as if every policy saw a shift away from {zone}")];
-    if followers.iter().all(|follower| follower.role == Role::Leaving) {
-        notes.push("rehearsal: there is no ZonalShiftPolicy, so one with the defaults is supposed".to_owned());
-        followers.push(Follower::with_defaults("(defaults)"));
+/// Adds a shift that is not happening to every policy, and returns what else had to be assumed.
+pub fn assume(states: &mut Vec<PolicyState>, zone: &Zone, now: Timestamp) -> Vec<String> {
+    let mut notes = vec![format!("assumed: every policy sees a shift away from {zone}")];
+    if states.iter().all(|state| state.role == Role::Leaving) {
+        notes.push("assumed: there is no ZonalShiftPolicy, so one with the defaults is used".to_owned());
+        states.push(PolicyState::with_defaults("(defaults)"));
     }
-    for follower in followers {
-        if follower.role == Role::DryRun {
-            notes.push(format!("rehearsal: as if policy {} did not have dryRun", follower.name));
-            follower.role = Role::Active;
+    for state in states {
+        if state.role == Role::DryRun {
+            notes.push(format!("assumed: policy {} does not have dryRun", state.name));
+            state.role = Role::Active;
         }
-        follower.shifts.push(ShiftStatus {
+        state.shifts.push(ShiftStatus {
             id: None,
             type_: ShiftType::Manual,
             zone_id: zone.id.clone(),
@@ -35,9 +34,9 @@ pub fn suppose(followers: &mut Vec<Follower>, zone: &Zone, now: Timestamp) -> Ve
     notes
 }
 
-pub fn notes(Survey { followers, view, stance, course, .. }: &Survey<'_>) -> Vec<String> {
+pub fn notes(ClusterSnapshot { states, view, effective, changes, .. }: &ClusterSnapshot<'_>) -> Vec<String> {
     let mut notes = Vec::new();
-    for pool in &course.pools {
+    for pool in &changes.pools {
         let name = &pool.name;
         notes.extend(
             pool.is_pinned.then(|| format!("pinned: NodePool {name} allows no other zone, so it can launch nothing")),
@@ -46,22 +45,24 @@ pub fn notes(Survey { followers, view, stance, course, .. }: &Survey<'_>) -> Vec
             pool.skipped_because.map(|why| format!("skipped: NodePool {name} can still launch there, as {why}")),
         );
     }
-    for follower in followers.iter().filter(|follower| !follower.shifts.is_empty()) {
-        let name = &follower.name;
-        match (follower.role, &stance.zone) {
+    for state in states.iter().filter(|state| !state.shifts.is_empty()) {
+        let name = &state.name;
+        match (state.role, &effective.zone) {
             (Role::Active, Some(zone)) => {
-                let others = follower.zones().filter(|id| **id != zone.id).map(|id| view.zones.zone(id));
+                let others = state.zones().filter(|id| **id != zone.id).map(|id| view.zones.zone(id));
                 let others = text::join(others, " and ");
                 if !others.is_empty() {
-                    notes.push(format!("rail: policy {name} can't act on {others} while {zone} is acted on"));
+                    notes.push(format!("safety check: policy {name} can't act on {others} while {zone} is acted on"));
                 }
-                if follower.wants(&zone.id) {
-                    let rail = Rail::of(follower, zone, &view.nodes);
-                    notes.push(format!("capacity: {rail}"));
-                    notes.push(if rail.passes || follower.policy.diversions.is_empty() {
-                        format!("rail: none stops policy {name}")
+                if state.wants(&zone.id) {
+                    let capacity = CapacityCheck::of(state, zone, &view.nodes);
+                    notes.push(format!("capacity: {capacity}"));
+                    notes.push(if capacity.passes || state.policy.diversions.is_empty() {
+                        format!("safety check: policy {name} passes")
                     } else {
-                        format!("rail: policy {name} holds and fences, but does not taint, cordon or deregister")
+                        format!(
+                            "safety check: policy {name} holds and fences, but does not taint, cordon or deregister"
+                        )
                     });
                 }
             }

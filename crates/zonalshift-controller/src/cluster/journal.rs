@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Course,
+    ClusterPlan,
     fence::Change,
     step::{Action, Step},
 };
@@ -45,15 +45,15 @@ impl Journal {
         }
     }
 
-    /// Starts the waits that `course` needs, and forgets what it has no more use for.
-    pub fn keep_for(&mut self, course: &Course, now: Timestamp) {
-        let due: BTreeSet<String> = course.steps.iter().map(Step::target).collect();
+    /// Starts the waits that `changes` needs, and forgets what it has no more use for.
+    pub fn keep_for(&mut self, changes: &ClusterPlan, now: Timestamp) {
+        let due: BTreeSet<String> = changes.steps.iter().map(Step::target).collect();
         self.failures.retain(|target, _| due.contains(target));
         self.fenced.retain(|name, (_, repairs)| {
             repairs.retain(|at| now.duration_since(*at) < REVERTS_COUNT_FOR);
-            course.pools.iter().any(|pool| pool.name == *name && pool.is_wanted)
+            changes.pools.iter().any(|pool| pool.name == *name && pool.is_wanted)
         });
-        let traceless = course.pools.iter().filter(|pool| pool.has_lost_its_mark);
+        let traceless = changes.pools.iter().filter(|pool| pool.has_lost_its_mark);
         self.noticed = traceless.map(|pool| (pool.name.clone(), self.noticed(&pool.name).unwrap_or(now))).collect();
     }
 }

@@ -1,8 +1,8 @@
 //! What is kept of each Node, `NodePool` and `NodeClaim`. The rest is dropped as it is read.
 
 use hawser_core::{
-    format::{self, Unreadable},
-    resource,
+    impl_resource,
+    resource::format::{self, Unreadable},
 };
 use kube::{ResourceExt, api::ObjectMeta};
 use serde::{Deserialize, Serialize};
@@ -66,12 +66,6 @@ pub struct NodePool {
 pub struct NodeClaim {
     metadata: ObjectMeta,
     pub is_drifted: bool,
-}
-
-/// The subject of the passes. Kubernetes has no such kind.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cluster {
-    pub metadata: ObjectMeta,
 }
 
 #[derive(Deserialize)]
@@ -206,7 +200,6 @@ impl NodeClaim {
     }
 }
 
-resource!(Node: ClusterResourceScope, "", "v1", "nodes");
-resource!(NodePool: ClusterResourceScope, "karpenter.sh", "v1", "nodepools");
-resource!(NodeClaim: ClusterResourceScope, "karpenter.sh", "v1", "nodeclaims");
-resource!(Cluster: ClusterResourceScope, "zonalshift.hawser.dev", "v1", "clusters");
+impl_resource!(Node: ClusterResourceScope, "", "v1", "nodes");
+impl_resource!(NodePool: ClusterResourceScope, "karpenter.sh", "v1", "nodepools");
+impl_resource!(NodeClaim: ClusterResourceScope, "karpenter.sh", "v1", "nodeclaims");

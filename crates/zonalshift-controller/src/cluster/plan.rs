@@ -12,7 +12,7 @@ use kube::{Resource, ResourceExt};
 use serde::Serialize;
 
 use super::{
-    Item, Journal, Node, Stance, View,
+    EffectivePolicy, Item, Journal, Node, View,
     marks::{self, Marks},
     step::Step,
 };
@@ -20,13 +20,13 @@ use crate::{api::PoolState, zone::Zone};
 
 /// How long a pool's budget and holds outlast its requirement.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct ReleaseTimeouts {
     pub delay: Duration,
     pub timeout: Duration,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Course {
+pub struct ClusterPlan {
     /// Each pool comes after its own nodes.
     pub steps: Vec<Step>,
     /// The pools that are wanted fenced, or still have something of ours.
@@ -37,7 +37,7 @@ pub struct Course {
     pub marked_later: Vec<String>,
 }
 
-impl Course {
+impl ClusterPlan {
     pub fn later_marks(&self) -> Option<Problem> {
         let objects = Some(text::some_of(&self.marked_later, ", ")).filter(|objects| !objects.is_empty())?;
         let message =
@@ -62,80 +62,87 @@ pub struct PoolReport {
 }
 
 struct Planner<'a> {
-    stance: &'a Stance<'a>,
+    effective: &'a EffectivePolicy<'a>,
     view: &'a View<'a>,
     journal: &'a Journal,
-    patience: Patience,
+    timeouts: ReleaseTimeouts,
     now: Timestamp,
 }
 
-pub fn plan(stance: &Stance<'_>, view: &View<'_>, journal: &Journal, patience: Patience, now: Timestamp) -> Course {
-    let planner = Planner { stance, view, journal, patience, now };
+pub fn plan(
+    effective: &EffectivePolicy<'_>,
+    view: &View<'_>,
+    journal: &Journal,
+    timeouts: ReleaseTimeouts,
+    now: Timestamp,
+) -> ClusterPlan {
+    let planner = Planner { effective, view, journal, timeouts, now };
     let mut members: BTreeMap<Option<&str>, Vec<&Node>> = BTreeMap::new();
     for node in &view.nodes {
         members.entry(node.pool()).or_default().push(node);
     }
 
-    let mut course = Course::default();
+    let mut changes = ClusterPlan::default();
     for pool in &view.pools {
         let nodes = members.remove(&pool.meta().name.as_deref()).unwrap_or_default();
         if pool.has_later_mark {
-            course.marked_later.push(format!("NodePool {}", pool.name_any()));
+            changes.marked_later.push(format!("NodePool {}", pool.name_any()));
             continue;
         }
         let mut plan = planner.pool(pool, &nodes);
         for node in &nodes {
-            planner.node(node, &plan.guarded, &mut course);
+            planner.node(node, &plan.guarded, &mut changes);
         }
-        course.has_leftovers |= plan.is_leaving;
+        changes.has_leftovers |= plan.is_leaving;
         if plan.report.is_wanted || !planner.is_frozen() {
-            course.steps.extend(plan.action.map(|action| Step::on_pool(&plan.report.name, action)));
+            changes.steps.extend(plan.action.map(|action| Step::on_pool(&plan.report.name, action)));
         } else {
             plan.report.warning = None;
         }
         if plan.report.is_wanted || plan.report.state.is_some() {
-            course.pools.push(plan.report);
+            changes.pools.push(plan.report);
         }
     }
-    members.into_values().flatten().for_each(|node| planner.node(node, &[], &mut course));
-    course
+    members.into_values().flatten().for_each(|node| planner.node(node, &[], &mut changes));
+    changes
 }
 
 impl Planner<'_> {
     fn is_frozen(&self) -> bool {
-        !self.stance.frozen_by.is_empty()
+        !self.effective.frozen_by.is_empty()
     }
 
     /// `guarded` are the zones in which the node's pool needs its nodes held.
-    fn node(&self, node: &Node, guarded: &[Zone], course: &mut Course) {
+    fn node(&self, node: &Node, guarded: &[Zone], changes: &mut ClusterPlan) {
         if node.has_later_mark {
-            return course.marked_later.push(format!("node {}", node.name_any()));
+            return changes.marked_later.push(format!("node {}", node.name_any()));
         }
         let mut wanted = self.marks(node, guarded);
         let is_wanted = |item| wanted.as_ref().is_some_and(|marks| marks.items.contains(&item));
-        course.has_leftovers |= !Item::ours_on(node).all(is_wanted) || (wanted.is_none() && node.mark.is_some());
+        changes.has_leftovers |= !Item::ours_on(node).all(is_wanted) || (wanted.is_none() && node.mark.is_some());
         if self.is_frozen() {
             let Some(wanted) = &mut wanted else { return };
             wanted.items.extend(Item::ours_on(node));
             wanted.is_for_fence |= node.mark.as_ref().is_some_and(|mark| mark.fenced);
         }
-        course.steps.extend(marks::edit(node, wanted.as_ref()).map(|edit| Step::on_node(node, wanted, edit)));
+        changes.steps.extend(marks::edit(node, wanted.as_ref()).map(|edit| Step::on_node(node, wanted, edit)));
     }
 
     fn marks(&self, node: &Node, guarded: &[Zone]) -> Option<Marks> {
         // The mark still places a node whose zone's name has since become unknown.
         let is_in =
             |zone: &&Zone| zone.holds(node.labels()) || node.mark.as_ref().is_some_and(|mark| mark.zone_id == zone.id);
-        let (shifted, guarded) = (self.stance.zone.as_ref().filter(is_in), guarded.iter().find(is_in));
+        let (shifted, guarded) = (self.effective.zone.as_ref().filter(is_in), guarded.iter().find(is_in));
         let mut marks =
             Marks { zone: shifted.or(guarded)?.id.clone(), items: [].into(), is_for_fence: guarded.is_some() };
         if marks.is_for_fence {
             marks.items.extend(Item::HOLDS);
         }
-        for (policy, rail) in self.stance.orders.iter().filter(|(policy, _)| shifted.is_some() && policy.selects(node))
+        for (policy, capacity) in
+            self.effective.acting.iter().filter(|(policy, _)| shifted.is_some() && policy.selects(node))
         {
             marks.items.extend(Item::HOLDS.iter().filter(|_| policy.holds));
-            marks.items.extend(policy.diversions.iter().filter(|_| rail.passes));
+            marks.items.extend(policy.diversions.iter().filter(|_| capacity.passes));
         }
         (!marks.items.is_empty()).then_some(marks)
     }

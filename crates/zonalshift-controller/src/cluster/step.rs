@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use hawser_core::text;
+use hawser_core::{Dependency, text};
 use kube::ResourceExt;
 use serde::Serialize;
 
@@ -119,14 +119,16 @@ impl hawser_core::Step for Step {
         &self.details
     }
 
-    /// A pool waits for its own nodes, and for no others.
-    fn awaits(&self, earlier: &Self) -> bool {
-        self.is_on_pool() && matches!(&earlier.action, Action::Node { pool: Some(pool), .. } if *pool == self.name)
-    }
-
-    /// The budget protects a node that could not be held. Without one, the fence must wait.
-    fn holds_back(&self, later: &Self) -> bool {
-        later.awaits(self)
-            && matches!(later.action, Action::Pool(Change::Fence { fence: Fence { budget: None, .. }, .. }))
+    /// A pool waits for its own nodes, and for no others. Its budget protects a node that could not be held.
+    fn depends_on(&self, earlier: &Self) -> Dependency {
+        match (&earlier.action, &self.action) {
+            (Action::Node { pool: Some(pool), .. }, action) if self.is_on_pool() && *pool == self.name => {
+                Dependency::success_if(matches!(
+                    action,
+                    Action::Pool(Change::Fence { fence: Fence { budget: None, .. }, .. })
+                ))
+            }
+            _ => Dependency::None,
+        }
     }
 }

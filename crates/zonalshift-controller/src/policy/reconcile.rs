@@ -1,158 +1,109 @@
 //! Plugs a policy into the core.
 
 use std::{
-    fmt,
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use hawser_core::{
-    App, Effects, NoSweep, Outcome, Plan, Problem, Ready, Reconciler, Stored, Subject, Sweeps, Waker, text,
+    App, Cache, Context, Effects, Goal, Managed, NoStep, Options, Plan, Problem, Ready, Report, ResyncMode, Stored,
+    Trigger, text,
 };
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
-    Follower, desired,
-    follower::Record,
-    news,
-    status::{Account, ENFORCED, SHIFTED},
+    events,
+    status::{ENFORCED, PolicyReport, SHIFTED},
 };
 use crate::{
-    api::{FINALIZER, PolicyPhase, ZonalShiftPolicy, ZonalShiftPolicyStatus},
-    survey::Surveyor,
+    api::{FINALIZER, PolicyPhase, ZonalShiftPolicy},
+    arn::ResourceArn,
+    cluster::{PolicyState, Record, SharedState, parse_policy},
 };
 
-pub fn wire(app: &mut App, surveyor: &Arc<Surveyor>) -> Waker {
-    app.reconcile(Following(Arc::clone(surveyor)), &surveyor.policies, &Sweeps::new(NoSweep, app.settings()))
+pub fn wire(app: &mut App, shared: &Arc<SharedState>) -> Trigger {
+    let options = Options::<PolicyReconciler> {
+        // Each poll of ARC enqueues the policies.
+        resync: ResyncMode::Never,
+        detects_drift: false,
+        condition_types: &[SHIFTED, ENFORCED],
+        // Patching a thousand nodes must not write the status a thousand times. Each snapshot reads every
+        // node, so at a fixed rate the cost of a shift would grow with the square of the cluster.
+        debounce: |policies| Duration::from_millis(policies.0.steps_due.load(Ordering::Relaxed).clamp(200, 2000) as u64),
+        ..Options::default()
+    };
+    app.manage(PolicyReconciler(Arc::clone(shared)), &shared.policies, options)
 }
 
-struct Following(Arc<Surveyor>);
-
-impl Following {
-    fn account(&self, subject: &Subject<'_, Self>) -> Account {
-        let surveyor = &self.0;
-        let own = Follower::of(&Stored::Decoded(subject.object.clone()), |arn| surveyor.polls.heard(arn), subject.now);
-        surveyor.survey(&surveyor.followers(subject.now), subject.now, |survey| Account::of(&own, survey))
-    }
-
-    fn report(subject: &Subject<'_, Self>, account: &Account, outcome: Outcome) -> Plan<NoStep, Record> {
-        Plan {
-            notices: news::notices(account, &subject.object.status.clone().unwrap_or_default()),
-            readings: news::readings(&subject.identity.name, account),
-            conditions: account.conditions(),
-            ..Plan::new(account.record.clone(), outcome)
-        }
-    }
-}
-
-enum NoStep {}
-
-impl fmt::Display for NoStep {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
+/// The shortest interval of the policies that name a resource.
+pub fn poll_interval(policies: &Cache<ZonalShiftPolicy>) -> impl Fn(&ResourceArn) -> Option<Duration> + use<> {
+    let policies = policies.clone();
+    move |arn| {
+        let specs = policies.select(|_, policy| parse_policy(&policy.decoded()?.spec).ok());
+        specs.into_iter().filter(|policy| policy.arns.contains(arn)).map(|policy| policy.poll_interval).min()
     }
 }
 
-impl hawser_core::Step for NoStep {
-    fn operation(&self) -> &'static str {
-        match *self {}
+pub struct PolicyReconciler(Arc<SharedState>);
+
+impl PolicyReconciler {
+    fn report(&self, policy: &ZonalShiftPolicy) -> PolicyReport {
+        let (shared, now) = (&self.0, Timestamp::now());
+        let own = PolicyState::of(&Stored::Decoded(policy.clone()), |arn| shared.polls.last_poll(arn), now);
+        shared.snapshot(&shared.states(now), now, |snapshot| PolicyReport::of(&own, snapshot))
     }
 }
 
-impl Reconciler for Following {
+impl Managed for PolicyReconciler {
     type Object = ZonalShiftPolicy;
-    type Lister = NoSweep;
     type Record = Record;
-    /// It is worked out from memory on every wake, and a pass follows only if it differs.
-    type Desired = Account;
-    type Observed = Account;
+    /// It is worked out from memory whenever the policy is enqueued, and is written only if it has changed.
+    type Desired = PolicyReport;
+    type Observed = PolicyReport;
     type Step = NoStep;
-    type Status = ZonalShiftPolicyStatus;
 
     const FINALIZER: &str = FINALIZER;
-    const PEER_CONDITIONS: &[&str] = &[SHIFTED, ENFORCED];
-    const CAN_DRIFT: bool = false;
 
-    /// Patching a thousand nodes must not write the status a thousand times. Each look surveys every
-    /// node, so at a fixed pace the cost of a shift would grow with the square of the cluster.
-    fn debounce(&self) -> Duration {
-        Duration::from_millis(self.0.steps_due.load(Ordering::Relaxed).clamp(200, 2000) as u64)
-    }
-
-    fn handles(_: &Stored<ZonalShiftPolicy>) -> bool {
-        true
-    }
-
-    async fn prepare(&self, policy: &ZonalShiftPolicy) -> Result<(), Problem> {
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<PolicyReport, Problem> {
         self.0.follow();
-        self.0.polls.until_asked(&self.0.cloud, &desired(&policy.spec)?.arns).await;
-        Ok(())
+        self.0.polls.until_asked(&self.0.cloud, &parse_policy(&cx.object.spec)?.arns).await;
+        Ok(self.report(cx.object))
     }
 
-    fn scope(&self, _: &Subject<'_, Self>) -> Result<&'static str, Problem> {
-        Ok("cluster")
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, PolicyReport>) -> Result<PolicyReport, Problem> {
+        Ok(goal.desired().cloned().unwrap_or_else(|| self.report(cx.object)))
     }
 
-    fn is_swept(_: &Subject<'_, Self>) -> bool {
-        false
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Account, Problem> {
-        Ok(self.account(subject))
-    }
-
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        _: &&'static str,
-        desired: Option<&Account>,
-    ) -> Result<Account, Problem> {
-        Ok(desired.cloned().unwrap_or_else(|| self.account(subject)))
-    }
-
-    fn recall(&self, _: &Subject<'_, Self>, _: &Account, (): &()) -> Option<Account> {
-        None
-    }
-
-    fn plan(&self, subject: &Subject<'_, Self>, _: &Account, account: &Account) -> Plan<NoStep, Record> {
-        let outcome = match account.failures.first() {
-            None => Ok(Ready::new(
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, PolicyReport>, policy: &PolicyReport) -> Plan<NoStep, Record> {
+        let outcome = match (goal, policy.failures.first()) {
+            (Goal::Present(_), None) => Ok(Ready::new(
                 "Following",
-                format!("ARC answers for {}", text::count(account.status.sources.len(), "resource")),
+                format!("ARC answers for {}", text::count(policy.status.sources.len(), "resource")),
             )),
-            Some(first) => {
-                let problem = Problem::retry(first.reason, text::some_of(&account.failures, "; "));
+            (Goal::Present(_), Some(first)) => {
+                let problem = Problem::retry(first.reason, text::some_of(&policy.failures, "; "));
                 Err(Problem { operation: first.operation, ..problem })
             }
+            (Goal::Deleted, _)
+                if policy.record.zone_id.is_none() && policy.status.phase != Some(PolicyPhase::Releasing) =>
+            {
+                Ok(Ready::new("Released", "no node or NodePool is marked for this policy"))
+            }
+            (Goal::Deleted, _) => {
+                let message = "the policy is deleted once its nodes and NodePools are restored";
+                Err(Problem::waiting("Releasing", message).poll_within(Duration::from_secs(2)))
+            }
         };
-        Self::report(subject, account, outcome)
-    }
-
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, account: &Account) -> Plan<NoStep, Record> {
-        let outcome = if account.record.zone_id.is_none() && account.status.phase != Some(PolicyPhase::Releasing) {
-            Ok(Ready::new("Released", "nothing in the cluster is there on this policy's account"))
-        } else {
-            let message = "the policy goes once its nodes and NodePools are as they were";
-            Err(Problem::waiting("Releasing", message).poll_within(Duration::from_secs(2)))
+        let report = Report {
+            events: events::events(policy, &cx.object.status.clone().unwrap_or_default()),
+            gauges: events::gauges(&cx.identity.name, policy),
+            conditions: policy.conditions(),
+            ..Report::default()
         };
-        Self::report(subject, account, outcome)
+        Plan { report, ..Plan::new(policy.record.clone(), outcome) }.with_status(&policy.status)
     }
 
-    fn intend(step: &NoStep, _: &mut Record, _: Timestamp) {
+    async fn apply(&self, _: &Context<'_, Self>, step: &NoStep, _: &mut Effects<Record>) -> Result<(), Problem> {
         match *step {}
-    }
-
-    async fn apply(
-        &self,
-        _: &Subject<'_, Self>,
-        _: &&'static str,
-        step: &NoStep,
-        _: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        match *step {}
-    }
-
-    fn status(&self, _: &Subject<'_, Self>, _: Option<&Account>, account: &Account) -> ZonalShiftPolicyStatus {
-        account.status.clone()
     }
 }

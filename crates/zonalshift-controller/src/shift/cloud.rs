@@ -5,22 +5,22 @@ use aws_sdk_arczonalshift::{
     types::{ConflictExceptionReason, ZonalShiftStatus, ZonalShiftSummary},
 };
 use futures::{TryFutureExt, future::try_join_all};
-use hawser_core::{Problem, aws::CallError};
+use hawser_core::{Effects, ErrorClass, Problem, aws::CallError, cloud::CloudError};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{
     desired::LONGEST,
-    model::{Claim, Found, Record, Started, Step},
+    model::{Found, Record, ShiftMatcher, Started, Step},
 };
 use crate::{
     api::ShiftPhase,
     arn::ResourceArn,
-    cloud::{Cloud, UNREACHABLE, explain, is_not_found, timestamp},
+    cloud::{Cloud, UNREACHABLE, explain, timestamp},
     zone::ZoneId,
 };
 
 /// Our shift, even if it is over. What ARC lists without a status is unclear, so each is asked for.
-pub async fn search(cloud: &Cloud, arn: &ResourceArn, claim: &Claim<'_>) -> Result<Option<Found>, Problem> {
+pub async fn search(cloud: &Cloud, arn: &ResourceArn, matcher: &ShiftMatcher<'_>) -> Result<Option<Found>, Problem> {
     // Of a shift that ends between the listings, the later word counts.
     let statuses = [
         (ZonalShiftStatus::Canceled, ShiftPhase::Canceled),
@@ -32,12 +32,12 @@ pub async fn search(cloud: &Cloud, arn: &ResourceArn, claim: &Claim<'_>) -> Resu
             cloud.client(arn).list_zonal_shifts().resource_identifier(arn.as_str()).status(status).max_results(100);
         let call = |token| request.clone().set_next_token(token).send();
         let listed = cloud.calls.list("ListZonalShifts", call, |page| (page.items, page.next_token)).await?;
-        let ours = listed.into_iter().find(|shift| claim.is_ours(&shift.zonal_shift_id, &shift.comment));
+        let ours = listed.into_iter().find(|shift| matcher.is_ours(&shift.zonal_shift_id, &shift.comment));
         Ok::<_, CallError>(ours.map(|shift| found(shift, phase)))
     });
     match try_join_all(listings).await {
         Ok(found) => Ok(found.into_iter().flatten().next()),
-        Err(error) if is_not_found(&error) => Ok(None),
+        Err(error) if error.class() == ErrorClass::NotFound => Ok(None),
         Err(error) => Err(explain(error, arn)),
     }
 }
@@ -55,13 +55,11 @@ fn found(shift: ZonalShiftSummary, phase: ShiftPhase) -> Found {
     }
 }
 
-/// `before` is the record as it was before this step was noted in `record`.
 pub async fn apply(
     cloud: &Cloud,
     arn: &ResourceArn,
     step: &Step,
-    before: &Record,
-    record: &mut Record,
+    effects: &mut Effects<Record>,
 ) -> Result<(), Problem> {
     let (client, operation) = (cloud.client(arn), hawser_core::Step::operation(step));
     let fail = |error| explain(error, arn);
@@ -76,15 +74,17 @@ pub async fn apply(
             let request =
                 request.expires_in(expires_in(desired.terms.end, Timestamp::now())).comment(&desired.terms.comment);
             let reply = cloud.calls.write(operation, request.send()).await.inspect_err(|error| {
-                if !error.may_have_happened() && !error.is(&["Conflict"]) {
-                    record.attempted_at = before.attempted_at;
+                // The shift in the way may be our own, from a start whose reply was lost.
+                if !error.is(&["Conflict"]) {
+                    effects.undo_if_refused(error);
                 }
             });
             let reply = reply.map_err(fail)?;
             check_whole(&reply.zonal_shift_id)?;
             let (start, expiry) = (timestamp(reply.start_time), timestamp(reply.expiry_time));
-            record.shift = Some(Started { id: reply.zonal_shift_id, zone: desired.zone.clone(), start, expiry });
-            (record.attempted_at, record.sent) = (None, Some(desired.terms.clone()));
+            effects.record.shift =
+                Some(Started { id: reply.zonal_shift_id, zone: desired.zone.clone(), start, expiry });
+            (effects.record.attempted_at, effects.record.sent) = (None, Some(desired.terms.clone()));
         }
         Step::Update { id, terms, changes } => {
             let request = client
@@ -92,23 +92,20 @@ pub async fn apply(
                 .zonal_shift_id(id)
                 .set_expires_in(changes.end.then(|| expires_in(terms.end, Timestamp::now())))
                 .set_comment(changes.comment.then(|| terms.comment.clone()));
-            let reply = cloud.calls.write(operation, request.send()).await.inspect_err(|error| {
-                if !error.may_have_happened() {
-                    record.unconfirmed = before.unconfirmed;
-                }
-            });
+            let reply =
+                cloud.calls.write(operation, request.send()).await.inspect_err(|error| effects.undo_if_refused(error));
             let reply = reply.map_err(fail)?;
             check_whole(&reply.zonal_shift_id)?;
-            record.shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
-            (record.unconfirmed, record.sent) = (None, Some(terms.clone()));
+            effects.record.shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
+            (effects.record.unconfirmed, effects.record.sent) = (None, Some(terms.clone()));
         }
         Step::Cancel { id, ending } => {
             let mut was_over = false;
             let call = client.cancel_zonal_shift().zonal_shift_id(id).send();
             let call = call.inspect_err(|error| was_over = error.as_service_error().is_some_and(says_not_active));
             match cloud.calls.write(operation, call).await {
-                Err(error) if !was_over && !is_not_found(&error) => return Err(fail(error)),
-                _ => record.ended = Some(*ending),
+                Err(error) if !was_over && error.class() != ErrorClass::NotFound => return Err(fail(error)),
+                _ => effects.record.ended = Some(*ending),
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hawser_core::{Findings, Problem, parse_duration, text};
+use hawser_core::{FieldErrors, Problem, parse_duration, text};
 use k8s_openapi::jiff::Timestamp;
 
 use super::model::{Desired, Terms};
@@ -24,18 +24,18 @@ pub fn desired(
     marker: &str,
     times: &Times,
 ) -> Result<Desired, Problem> {
-    let mut findings = Findings::default();
-    let zone = findings.check("spec.awayFrom", zone);
+    let mut errors = FieldErrors::default();
+    let zone = errors.check("spec.awayFrom", zone);
     let end = match (&spec.duration, &spec.expires_at) {
-        (Some(duration), None) => findings.check("spec.duration", after(times.created, duration)),
-        (None, Some(time)) => findings.check("spec.expiresAt", at(time, times)),
-        _ => findings.check("spec", Err("set exactly one of duration, such as 1h30m, and expiresAt".to_owned())),
+        (Some(duration), None) => errors.check("spec.duration", after(times.created, duration)),
+        (None, Some(time)) => errors.check("spec.expiresAt", at(time, times)),
+        _ => errors.check("spec", Err("set exactly one of duration, such as 1h30m, and expiresAt".to_owned())),
     };
     let comment = text::message(text::trim(spec.comment.as_deref().unwrap_or_default()));
     if comment.chars().count() > MAX_COMMENT_CHARS {
-        findings.add("spec.comment", "it is over 85 characters; shorten it");
+        errors.add("spec.comment", "it is over 85 characters; shorten it");
     }
-    findings.into_result()?;
+    errors.into_result()?;
     let comment = format!("{comment} {marker}").trim_start().to_owned();
     let desired = zone.zip(end).map(|(zone, end)| Desired { zone, terms: Terms { end, comment } });
     desired.ok_or_else(|| Problem::invalid("spec", "it is incomplete"))

@@ -79,12 +79,12 @@ pub struct Desired {
 }
 
 /// How an object knows its own shift.
-pub struct Claim<'a> {
+pub struct ShiftMatcher<'a> {
     pub id: Option<&'a str>,
     pub marker: String,
 }
 
-impl Claim<'_> {
+impl ShiftMatcher<'_> {
     pub fn is_ours(&self, id: &str, comment: &str) -> bool {
         self.id.map_or_else(|| comment.ends_with(&self.marker), |ours| ours == id)
     }
@@ -115,8 +115,8 @@ pub struct Found {
 
 impl Observed {
     /// A resource shows only its active shifts.
-    pub fn of(resource: &Resource, claim: &Claim<'_>) -> Self {
-        let is_ours = |shift: &&ActiveShift| claim.is_ours(&shift.id, &shift.comment);
+    pub fn of(resource: &Resource, matcher: &ShiftMatcher<'_>) -> Self {
+        let is_ours = |shift: &&ActiveShift| matcher.is_ours(&shift.id, &shift.comment);
         let ours = resource.shifts.iter().find(is_ours).cloned().map(|shift| {
             let ActiveShift { id, zone, start, expiry, comment, is_applied, .. } = shift;
             Found { id, zone, start, expiry, comment, phase: ShiftPhase::Active, is_applied }
@@ -151,12 +151,20 @@ impl fmt::Display for Step {
     }
 }
 
-impl hawser_core::Step for Step {
+impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Start(_) => "StartZonalShift",
             Self::Update { .. } => "UpdateZonalShift",
             Self::Cancel { .. } => "CancelZonalShift",
+        }
+    }
+
+    fn before_send(&self, record: &mut Record, now: Timestamp) {
+        match self {
+            Self::Start(_) => record.attempted_at = Some(now),
+            Self::Update { changes, .. } => record.unconfirmed = Some(*changes),
+            Self::Cancel { .. } => {}
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use hawser_core::{Outcome, Problem, Ready};
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use hawser_core::{Clock, Outcome, Problem, Ready};
+use k8s_openapi::jiff::SignedDuration;
 
 use super::model::{Desired, Found, Observed, Record, Started, Step, Terms};
 use crate::{api::ShiftPhase, zone::Zone};
@@ -13,19 +13,18 @@ pub type Plan = hawser_core::Plan<Step, Record>;
 /// ARC counts whole minutes from when the call arrives, so its expiry is this much later than ours at most.
 const ROUNDING: SignedDuration = SignedDuration::from_secs(90);
 
-pub struct Situation<'a> {
+pub struct PlanInput<'a> {
     pub record: Record,
     pub observed: &'a Observed,
-    pub now: Timestamp,
-    pub visibility_window: Duration,
+    pub clock: Clock,
 }
 
-impl Situation<'_> {
+impl PlanInput<'_> {
     /// There is nothing `desired` of a shift that is over.
     pub fn plan(mut self, desired: Option<&Desired>) -> Plan {
         self.learn(desired.map(|desired| &desired.zone));
         let Some(desired) = desired.filter(|_| self.record.ended.is_none()) else { return self.over() };
-        let is_past = self.now >= desired.terms.end;
+        let is_past = self.clock.now >= desired.terms.end;
         match (self.record.shift.clone(), &self.observed.ours) {
             (_, Some(found)) if found.phase != ShiftPhase::Active => {
                 self.end(if is_past { ShiftPhase::Expired } else { found.phase })
@@ -34,7 +33,7 @@ impl Situation<'_> {
                 self.take(Step::Cancel { id: shift.id, ending: ShiftPhase::Expired }, "Canceling")
             }
             (_, Some(found)) => self.keep(found, desired),
-            (Some(shift), None) if self.now >= shift.expiry => self.end(ShiftPhase::Expired),
+            (Some(shift), None) if self.clock.now >= shift.expiry => self.end(ShiftPhase::Expired),
             (Some(shift), None) => {
                 self.rest(Err(Problem::waiting("Starting", format!("ARC does not list shift {} yet", shift.id))))
             }
@@ -66,9 +65,7 @@ impl Situation<'_> {
     }
 
     fn is_unconfirmed(&self) -> bool {
-        self.record
-            .attempted_at
-            .is_some_and(|at| at.checked_add(self.visibility_window).is_ok_and(|end| self.now < end))
+        self.clock.is_pending(self.record.attempted_at)
     }
 
     fn start(self, desired: &Desired) -> Plan {
@@ -109,7 +106,7 @@ impl Situation<'_> {
         self.rest(Ok(Ready::new(reason, format!("{what}; that is final, so create another ZonalShift to shift again"))))
     }
 
-    /// The pass after it comes at once, and reports what the step did.
+    /// The reconcile after it comes at once, and reports what the step did.
     fn take(self, step: Step, reason: &'static str) -> Plan {
         let outcome = Err(Problem::waiting(reason, format!("about to {step}")).poll_within(Duration::ZERO));
         Plan { steps: vec![step], ..self.rest(outcome) }

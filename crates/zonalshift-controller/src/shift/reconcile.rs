@@ -2,202 +2,151 @@
 
 use std::{sync::Arc, time::Duration};
 
-use hawser_core::{App, Cache, Effects, Problem, Reconciler, Stored, Subject, Sweeps, identity};
-use k8s_openapi::jiff::Timestamp;
+use hawser_core::{App, Cache, Context, Effects, Goal, Managed, Options, Problem, Resync, ResyncMode, decoded, record};
 use kube::ResourceExt;
 
 use super::{
     cloud,
     desired::{Times, desired},
-    model::{Claim, Desired, Observed, Record, Step, marker},
-    plan::{Plan, Situation},
+    model::{Desired, Observed, Record, ShiftMatcher, Step, marker},
+    plan::{Plan, PlanInput},
     status::{self, APPLIED},
 };
 use crate::{
-    api::{FINALIZER, ZonalShift, ZonalShiftStatus},
+    api::{FINALIZER, ZonalShift},
     arn::ResourceArn,
-    cloud::{NOT_MANAGED, Resource},
+    cloud::{Resource, is_not_managed},
+    cluster::SharedState,
     polls::Poller,
-    survey::Surveyor,
     zone::{self, Zone},
 };
 
-pub fn wire(app: &mut App, surveyor: &Arc<Surveyor>, shifts: &Cache<ZonalShift>, sweeps: &Arc<Sweeps<Poller>>) {
-    let reconciler = Shifting { surveyor: Arc::clone(surveyor), visibility_window: app.settings().visibility_window };
-    app.reconcile(reconciler, shifts, sweeps);
+const POLL_INTERVAL: Duration = Duration::from_secs(30);
+
+pub fn wire(app: &mut App, shared: &Arc<SharedState>, shifts: &Cache<ZonalShift>) {
+    let options = Options {
+        resync: ResyncMode::listing(&shared.polls.resyncs),
+        // Whoever changes or cancels a shift in the console is dealing with an outage, and is not overruled.
+        detects_drift: false,
+        condition_types: &[APPLIED],
+        ..Options::default()
+    };
+    app.manage(ShiftReconciler(Arc::clone(shared)), shifts, options);
 }
 
-pub fn has_ended(shift: &ZonalShift) -> bool {
-    identity::record_of::<Record, _>(shift).unwrap_or_default().or_status(shift.status.as_ref()).ended.is_some()
+/// A resource is polled often while a shift that has not ended names it.
+pub fn poll_interval(shifts: &Cache<ZonalShift>) -> impl Fn(&ResourceArn) -> Option<Duration> + use<> {
+    let by_arn = shifts.index(|shift| ResourceArn::parse(&shift.spec.resource_arn).ok().map(|arn| arn.to_string()));
+    let record =
+        |shift: &ZonalShift| record::record_of::<Record, _>(shift).unwrap_or_default().or_status(shift.status.as_ref());
+    move |arn| decoded(&by_arn.get(arn.as_str())).any(|shift| record(shift).ended.is_none()).then_some(POLL_INTERVAL)
 }
 
-struct Shifting {
-    surveyor: Arc<Surveyor>,
-    visibility_window: Duration,
-}
+pub struct ShiftReconciler(Arc<SharedState>);
 
-fn record(subject: &Subject<'_, Shifting>) -> Record {
-    let mut record = subject.record.clone().or_status(subject.object.status.as_ref());
-    record.created_at = record.created_at.or(subject.object.creation_timestamp().map(|time| time.0));
+fn record(cx: &Context<'_, ShiftReconciler>) -> Record {
+    let mut record = cx.record.clone().or_status(cx.object.status.as_ref());
+    record.created_at = record.created_at.or(cx.object.creation_timestamp().map(|time| time.0));
     record
 }
 
-fn claim<'a>(subject: &Subject<'_, Shifting>, record: &'a Record) -> Claim<'a> {
-    Claim { id: record.shift.as_ref().map(|shift| shift.id.as_str()), marker: marker(&subject.identity.id) }
+fn matcher<'a>(cx: &Context<'_, ShiftReconciler>, record: &'a Record) -> ShiftMatcher<'a> {
+    ShiftMatcher { id: record.shift.as_ref().map(|shift| shift.id.as_str()), marker: marker(&cx.identity.id) }
 }
 
-impl Shifting {
+impl ShiftReconciler {
     /// The inner error is the user's. Only EC2 can say that a zone does not exist.
     fn zone(&self, arn: &ResourceArn, typed: &str) -> Result<Result<Zone, String>, Problem> {
-        let failure = match self.surveyor.cloud.zones.of(&arn.region) {
+        let failure = match self.0.cloud.zones.of(&arn.region) {
             Some(Ok(zones)) => return Ok(zones.find(typed)),
             Some(Err(failure)) => failure.message,
             None => "EC2 has not answered".to_owned(),
         };
-        let zone =
-            self.surveyor.zones().find(typed).ok().or_else(|| Some(Zone { id: zone::as_id(typed)?, name: None }));
+        let zone = self.0.zones().find(typed).ok().or_else(|| Some(Zone { id: zone::as_id(typed)?, name: None }));
         let message = format!("spec.awayFrom: a zone's name needs EC2, though its id would not: {failure}");
         zone.map(Ok).ok_or_else(|| Problem::retry("ZoneUnresolved", message))
     }
-
-    fn decide(
-        &self,
-        subject: &Subject<'_, Self>,
-        desired: Option<&Option<Desired>>,
-        observed: &Observed,
-    ) -> (Plan, ZonalShiftStatus) {
-        let situation = Situation {
-            record: record(subject),
-            observed,
-            now: subject.now,
-            visibility_window: self.visibility_window,
-        };
-        let mut plan = match desired {
-            Some(desired) => situation.plan(desired.as_ref()),
-            None => situation.plan_deletion(),
-        };
-        let status = status::status(&plan.record, desired.and_then(Option::as_ref), observed);
-        plan.conditions.push(status::applied(&status, observed));
-        plan.notices = status::notices(&status, subject.object.status.as_ref());
-        (plan, status)
-    }
 }
 
-impl Reconciler for Shifting {
+impl Managed for ShiftReconciler {
     type Object = ZonalShift;
-    type Lister = Poller;
     type Record = Record;
     /// None once the shift is over, whatever the spec then says.
     type Desired = Option<Desired>;
     type Observed = Observed;
     type Step = Step;
-    type Status = ZonalShiftStatus;
 
     const FINALIZER: &str = FINALIZER;
-    const PEER_CONDITIONS: &[&str] = &[APPLIED];
-    /// Whoever changes or cancels a shift in the console is dealing with an outage, and is not overruled.
-    const CAN_DRIFT: bool = false;
 
-    fn handles(_: &Stored<ZonalShift>) -> bool {
-        true
-    }
-
-    async fn prepare(&self, shift: &ZonalShift) -> Result<(), Problem> {
-        if let (Ok(arn), false) = (ResourceArn::parse(&shift.spec.resource_arn), has_ended(shift)) {
-            self.surveyor.cloud.zones.load(&arn.region).await;
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Option<Desired>, Problem> {
+        let (record, spec, arn, now) = (record(cx), &cx.object.spec, self.scope(cx)?, cx.clock.now);
+        if record.ended.is_some() {
+            return Ok(None);
         }
-        Ok(())
+        self.0.cloud.zones.load(&arn.region).await;
+        let zone = record
+            .shift
+            .as_ref()
+            .map_or_else(|| self.zone(&arn, &spec.away_from), |shift| Ok(Ok(shift.zone.clone())))?;
+        let times = Times { created: record.created_at.unwrap_or(now), running_at: record.shift.map(|_| now) };
+        desired(spec, zone, &marker(&cx.identity.id), &times).map(Some)
     }
 
-    fn scope(&self, subject: &Subject<'_, Self>) -> Result<ResourceArn, Problem> {
-        ResourceArn::parse(&subject.object.spec.resource_arn)
-            .map_err(|fault| Problem::invalid("spec.resourceArn", fault))
-    }
-
-    fn is_swept(subject: &Subject<'_, Self>) -> bool {
-        record(subject).ended.is_none()
-    }
-
-    fn desired(&self, subject: &Subject<'_, Self>) -> Result<Option<Desired>, Problem> {
-        let (record, spec) = (record(subject), &subject.object.spec);
-        let zone = match &record.shift {
-            _ if record.ended.is_some() => return Ok(None),
-            Some(shift) => Ok(shift.zone.clone()),
-            None => self.zone(&self.scope(subject)?, &spec.away_from)?,
-        };
-        let times =
-            Times { created: record.created_at.unwrap_or(subject.now), running_at: record.shift.map(|_| subject.now) };
-        desired(spec, zone, &marker(&subject.identity.id), &times).map(Some)
-    }
-
-    async fn observe(
-        &self,
-        subject: &Subject<'_, Self>,
-        arn: &ResourceArn,
-        desired: Option<&Option<Desired>>,
-    ) -> Result<Observed, Problem> {
-        let (cloud, record) = (&self.surveyor.cloud, record(subject));
-        let (claim, mut observed) = (claim(subject, &record), Observed::default());
-        let is_past = desired.and_then(Option::as_ref).is_none_or(|desired| subject.now >= desired.terms.end);
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Option<Desired>>) -> Result<Observed, Problem> {
+        let (cloud, arn, record) = (&self.0.cloud, self.scope(cx)?, record(cx));
+        let (matcher, mut observed) = (matcher(cx, &record), Observed::default());
+        let is_past = goal.desired().and_then(Option::as_ref).is_none_or(|desired| cx.clock.now >= desired.terms.end);
         // A cancel needs no read, so it works for as long as ARC takes any call at all.
-        if record.ended.is_some()
-            || (is_past && !record.may_have_started())
-            || (desired.is_none() && record.shift.is_some())
-        {
+        let is_cancel = matches!(goal, Goal::Deleted) && record.shift.is_some();
+        if record.ended.is_some() || (is_past && !record.may_have_started()) || is_cancel {
             return Ok(observed);
         }
-        match cloud.resource(arn).await {
-            Ok(resource) => observed = Observed::of(&resource, &claim),
-            Err(problem) if problem.reason == NOT_MANAGED && is_past => {}
+        match cloud.resource(&arn).await {
+            Ok(resource) => observed = Observed::of(&resource, &matcher),
+            Err(problem) if is_not_managed(&problem) && is_past => {}
             Err(problem) => return Err(problem),
         }
         if observed.ours.is_none() && record.may_have_started() {
-            observed.ours = cloud::search(cloud, arn, &claim).await?;
+            observed.ours = cloud::search(cloud, &arn, &matcher).await?;
         }
         Ok(observed)
     }
 
-    fn recall(&self, subject: &Subject<'_, Self>, _: &Option<Desired>, resource: &Resource) -> Option<Observed> {
-        let record = record(subject);
-        Some(Observed::of(resource, &claim(subject, &record)))
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Option<Desired>>, observed: &Observed) -> Plan {
+        let input = PlanInput { record: record(cx), observed, clock: cx.clock };
+        let mut plan = match goal {
+            Goal::Present(desired) => input.plan(desired.as_ref()),
+            Goal::Deleted => input.plan_deletion(),
+        };
+        let status = status::status(&plan.record, goal.desired().and_then(Option::as_ref), observed);
+        plan.report.conditions.push(status::applied(&status, observed));
+        plan.report.events = status::events(&status, cx.object.status.as_ref());
+        plan.with_status(&status)
+    }
+
+    async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
+        let arn = self.scope(cx)?;
+        let result = cloud::apply(&self.0.cloud, &arn, step, effects).await;
+        // Even a write whose reply was lost may concern the policies.
+        self.0.polls.resyncs.resync_now(&arn);
+        result
+    }
+}
+
+impl Resync for ShiftReconciler {
+    type Lister = Poller;
+
+    fn scope(&self, cx: &Context<'_, Self>) -> Result<ResourceArn, Problem> {
+        ResourceArn::parse(&cx.object.spec.resource_arn).map_err(|fault| Problem::invalid("spec.resourceArn", fault))
+    }
+
+    fn lookup(&self, cx: &Context<'_, Self>, _: &Option<Desired>, resource: &Resource) -> Option<Observed> {
+        let record = record(cx);
+        Some(Observed::of(resource, &matcher(cx, &record)))
             .filter(|observed| observed.ours.is_some() || !record.may_have_started())
     }
 
-    fn plan(&self, subject: &Subject<'_, Self>, desired: &Option<Desired>, observed: &Observed) -> Plan {
-        self.decide(subject, Some(desired), observed).0
-    }
-
-    fn plan_deletion(&self, subject: &Subject<'_, Self>, observed: &Observed) -> Plan {
-        self.decide(subject, None, observed).0
-    }
-
-    fn intend(step: &Step, record: &mut Record, now: Timestamp) {
-        match step {
-            Step::Start(_) => record.attempted_at = Some(now),
-            Step::Update { changes, .. } => record.unconfirmed = Some(*changes),
-            Step::Cancel { .. } => {}
-        }
-    }
-
-    async fn apply(
-        &self,
-        subject: &Subject<'_, Self>,
-        arn: &ResourceArn,
-        step: &Step,
-        effects: &mut Effects<Record>,
-    ) -> Result<(), Problem> {
-        let result = cloud::apply(&self.surveyor.cloud, arn, step, &subject.record, &mut effects.record).await;
-        // Even a write whose reply was lost may be news for the policies.
-        self.surveyor.polls.sweeps.hasten(arn);
-        result
-    }
-
-    fn status(
-        &self,
-        subject: &Subject<'_, Self>,
-        desired: Option<&Option<Desired>>,
-        observed: &Observed,
-    ) -> ZonalShiftStatus {
-        self.decide(subject, desired, observed).1
+    fn needs_resync(cx: &Context<'_, Self>) -> bool {
+        record(cx).ended.is_none()
     }
 }

@@ -1,7 +1,7 @@
 //! A shift's status, its `Applied` condition, and the Events for what has changed. Pure.
 
 use hawser_core::{
-    Notice,
+    Event,
     conditions::{Condition, Truth},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -42,7 +42,7 @@ pub fn applied(status: &ZonalShiftStatus, observed: &Observed) -> Condition {
     }
 }
 
-pub fn notices(status: &ZonalShiftStatus, before: Option<&ZonalShiftStatus>) -> Vec<Notice> {
+pub fn events(status: &ZonalShiftStatus, before: Option<&ZonalShiftStatus>) -> Vec<Event> {
     let ZonalShiftStatus {
         zonal_shift_id: Some(id),
         zone: Some(zone),
@@ -55,14 +55,14 @@ pub fn notices(status: &ZonalShiftStatus, before: Option<&ZonalShiftStatus>) -> 
     };
     let before = before.filter(|before| before.zonal_shift_id.is_some());
     let started = before.is_none().then(|| {
-        Notice::normal("ShiftStarted", format!("shift {id} moves traffic away from {zone} until {}", expiry.0))
+        Event::normal("ShiftStarted", format!("shift {id} moves traffic away from {zone} until {}", expiry.0))
     });
     let changed = match phase {
         ShiftPhase::Active if before.is_some_and(|before| before.expiry_time != status.expiry_time) => {
-            Some(Notice::normal("ShiftUpdated", format!("shift {id} now ends at {}", expiry.0)))
+            Some(Event::normal("ShiftUpdated", format!("shift {id} now ends at {}", expiry.0)))
         }
         ShiftPhase::Expired | ShiftPhase::Canceled if before.is_none_or(|before| before.phase != status.phase) => {
-            Some(Notice::normal("ShiftEnded", format!("shift {id} away from {zone} is over: {phase:?}")))
+            Some(Event::normal("ShiftEnded", format!("shift {id} away from {zone} is over: {phase:?}")))
         }
         _ => None,
     };

@@ -17,8 +17,7 @@ enabled: {{ dig "enabled" true $given }}
 admissionPolicy: {{ dig "admissionPolicy" true $given }}
 {{- end }}
 
-{{/* What the templates need to know of the controller. */}}
-{{- define "hawser.controller" -}}
+{{- define "hawser.own" -}}
 {{- $job := include "hawser.job" . }}
 {{- $stackit := .Values.stackit }}
 {{- $nodePorts := include "hawser.nodePortServices" . | fromYaml }}

@@ -57,3 +57,9 @@ labels:
 {{- define "hawser.job" -}}
 job="{{ include "hawser.fullname" . }}",namespace="{{ .Release.Namespace }}"
 {{- end }}
+
+{{/* A namespace's annotations hold the defaults of the objects in it. */}}
+{{- define "hawser.namespaceRule" -}}
+{ apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]
+{{- with include "hawser.namespaces" . }}, resourceNames: {{ splitList "," . | toJson }}{{ end }} }
+{{- end }}

@@ -57,3 +57,9 @@ labels:
 {{- define "aga-controller.job" -}}
 job="{{ include "aga-controller.fullname" . }}",namespace="{{ .Release.Namespace }}"
 {{- end }}
+
+{{/* A namespace's annotations hold the defaults of the objects in it. */}}
+{{- define "aga-controller.namespaceRule" -}}
+{ apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]
+{{- with include "aga-controller.namespaces" . }}, resourceNames: {{ splitList "," . | toJson }}{{ end }} }
+{{- end }}

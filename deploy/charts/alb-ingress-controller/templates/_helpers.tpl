@@ -57,3 +57,9 @@ labels:
 {{- define "alb-ingress-controller.job" -}}
 job="{{ include "alb-ingress-controller.fullname" . }}",namespace="{{ .Release.Namespace }}"
 {{- end }}
+
+{{/* A namespace's annotations hold the defaults of the objects in it. */}}
+{{- define "alb-ingress-controller.namespaceRule" -}}
+{ apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]
+{{- with include "alb-ingress-controller.namespaces" . }}, resourceNames: {{ splitList "," . | toJson }}{{ end }} }
+{{- end }}

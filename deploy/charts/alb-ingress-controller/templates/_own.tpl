@@ -17,8 +17,7 @@ enabled: {{ dig "enabled" true $given }}
 admissionPolicy: {{ dig "admissionPolicy" true $given }}
 {{- end }}
 
-{{/* What the templates need to know of the controller. */}}
-{{- define "alb-ingress-controller.controller" -}}
+{{- define "alb-ingress-controller.own" -}}
 {{- $job := include "alb-ingress-controller.job" . }}
 {{- $stackit := .Values.stackit }}
 {{- $nodePorts := include "alb-ingress-controller.nodePortServices" . | fromYaml }}

@@ -163,7 +163,7 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -332,7 +332,7 @@ spec:
                 - region
                 type: object
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:
@@ -496,7 +496,7 @@ spec:
                 - region
                 type: object
               conditions:
-                description: Ready, Reconciling, Stalled and Paused, and ACK's conditions.
+                description: Ready, Reconciling, Stalled and Paused, and the kind's own conditions.
                 items:
                   description: One aspect of the object's state.
                   properties:

@@ -57,3 +57,9 @@ labels:
 {{- define "ram-controller.job" -}}
 job="{{ include "ram-controller.fullname" . }}",namespace="{{ .Release.Namespace }}"
 {{- end }}
+
+{{/* A namespace's annotations hold the defaults of the objects in it. */}}
+{{- define "ram-controller.namespaceRule" -}}
+{ apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]
+{{- with include "ram-controller.namespaces" . }}, resourceNames: {{ splitList "," . | toJson }}{{ end }} }
+{{- end }}

@@ -57,3 +57,9 @@ labels:
 {{- define "zonalshift-controller.job" -}}
 job="{{ include "zonalshift-controller.fullname" . }}",namespace="{{ .Release.Namespace }}"
 {{- end }}
+
+{{/* A namespace's annotations hold the defaults of the objects in it. */}}
+{{- define "zonalshift-controller.namespaceRule" -}}
+{ apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]
+{{- with include "zonalshift-controller.namespaces" . }}, resourceNames: {{ splitList "," . | toJson }}{{ end }} }
+{{- end }}

@@ -4,12 +4,12 @@ use std::{thread::sleep, time::Duration};
 
 use bench::{Controller, Options};
 
-use super::specimen;
+use super::fixture;
 use crate::{
     figure::{Figure, Unit},
     load::progress,
     objects::{self, POLICIES},
-    stage::Stage,
+    test_run::TestRun,
 };
 
 /// As long as a watch lasts, so that each is renewed once.
@@ -17,21 +17,21 @@ const WINDOW: Duration = Duration::from_mins(1);
 
 pub fn measure(options: &Options, controllers: &[Controller], figures: &mut Vec<Figure>) -> anyhow::Result<()> {
     progress("Idle");
-    let stage = Stage::new(options, controllers)?;
-    let (mut calls, mut running) = (stage.calls(), Vec::new());
+    let test = TestRun::new(options, controllers)?;
+    let (mut calls, mut running) = (test.calls(), Vec::new());
     for &controller in controllers {
-        let manifest = specimen::prepare(&stage, controller, 0)?;
-        specimen::apply(&stage, controller, &manifest)?;
+        let manifest = fixture::prepare(&test, controller, 0)?;
+        fixture::apply(&test, controller, &manifest)?;
         if controller == Controller::Zonalshift {
-            stage.cluster.api.create(POLICIES, &objects::policy())?;
+            test.cluster.api.create(POLICIES, &objects::policy())?;
         }
-        let mut process = stage.run(controller, &[])?;
+        let mut process = test.run(controller, &[])?;
         calls.until("the first cloud write", &mut process, |call| call.write)?;
         running.push((controller.binary(), process));
     }
     calls.until_silent()?;
 
-    let (window, earlier_writes) = (WINDOW / u32::from(options.shrink.min(6)), stage.kubernetes_writes()?);
+    let (window, earlier_writes) = (WINDOW / u32::from(options.shrink.min(6)), test.kubernetes_writes()?);
     progress(format_args!("  watching for {} s", window.as_secs()));
     let earlier_cpu: Vec<_> = running.iter_mut().map(|(_, process)| process.cpu()).collect::<Result<_, _>>()?;
     sleep(window);
@@ -41,6 +41,6 @@ pub fn measure(options: &Options, controllers: &[Controller], figures: &mut Vec<
         figures.push(Figure::at_most(format!("Idle {name}: share of a core"), share * 100.0, 0.1, Unit::Percent));
     }
     let cloud_writes = calls.news()?.iter().filter(|call| call.write).count();
-    figures.push(Figure::count("Idle: writes", cloud_writes + stage.kubernetes_writes()? - earlier_writes, 0));
+    figures.push(Figure::count("Idle: writes", cloud_writes + test.kubernetes_writes()? - earlier_writes, 0));
     Ok(())
 }

@@ -16,7 +16,7 @@ use crate::{
     figure::{Figure, Unit, real, show},
     load::{self, Watch, progress},
     objects::{self, CLASSES, INGRESSES, SERVICES},
-    stage::{HAS_RELISTED, RELIST, Stage},
+    test_run::{HAS_RELISTED, RELIST, TestRun},
 };
 
 const SERVICE_COUNT: usize = 20;
@@ -27,8 +27,8 @@ const HEARTBEATS: usize = 3;
 /// With as many nodes, a tenth as many hosts, and ten times as many Secrets.
 pub fn measure(options: &Options, count: usize, figures: &mut Vec<Figure>) -> anyhow::Result<Cost> {
     progress(format_args!("{count} Ingresses"));
-    let stage = Stage::new(options, &[Alb])?;
-    let (api, issued) = (&stage.cluster.api, Authority::new("Bench CA")?.issue(&["unrelated.test"])?);
+    let test = TestRun::new(options, &[Alb])?;
+    let (api, issued) = (&test.cluster.api, Authority::new("Bench CA")?.issue(&["unrelated.test"])?);
     load::create(api, NODES, count, |index| objects::node(index, 1))?;
     let secret = |index| manifests::secret(&format!("default/unrelated-{index}"), &issued);
     load::create(api, "/api/v1/namespaces/default/secrets", count * 10, secret)?;
@@ -36,7 +36,7 @@ pub fn measure(options: &Options, count: usize, figures: &mut Vec<Figure>) -> an
     api.create(CLASSES, &manifests::class(manifests::CLASS, &[]))?;
 
     let published = Watch::new(api, INGRESSES, |ingress| !items(ingress, "/status/loadBalancer/ingress").is_empty())?;
-    let (mut process, mut calls) = (stage.run(Alb, &[RELIST])?, stage.calls());
+    let (mut process, mut calls) = (test.run(Alb, &[RELIST])?, test.calls());
     api.create(INGRESSES, &ingress(0, count))?;
     published.until(1, || process.check())?;
     calls.until_silent()?;

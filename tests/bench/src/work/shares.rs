@@ -16,64 +16,64 @@ use crate::{
     load::{self, Watch, has_condition, progress, version},
     objects::{self, ACCOUNT, SHARES},
     running::Running,
-    stage::Stage,
+    test_run::TestRun,
 };
 
 /// ACK sets this too.
 const SYNCED: &str = "ACK.ResourceSynced";
 
 pub fn measure(options: &Options, count: usize, figures: &mut Vec<Figure>) -> anyhow::Result<Cost> {
-    progress(format_args!("{count} shares: the floor"));
-    let floor = floor(&Stage::new(options, &[Ram])?, count)?;
+    progress(format_args!("{count} shares: the baseline"));
+    let baseline = baseline(&TestRun::new(options, &[Ram])?, count)?;
 
     progress(format_args!("{count} shares: from nothing"));
-    let stage = Stage::new(options, &[Ram])?;
-    let (mut process, time) = converge(&stage, count)?;
-    let (cpu, peak, mut calls) = (process.cpu()?, process.peak()?, stage.calls());
-    let (cloud_calls, writes) = (calls.until_silent()?.len(), stage.kubernetes_writes()?);
-    let figure = Figure::against_floor(format!("{count} shares from nothing: time"), time, floor, 1.5);
+    let test = TestRun::new(options, &[Ram])?;
+    let (mut process, time) = converge(&test, count)?;
+    let (cpu, peak, mut calls) = (process.cpu()?, process.peak()?, test.calls());
+    let (cloud_calls, writes) = (calls.until_silent()?.len(), test.kubernetes_writes()?);
+    let figure = Figure::against_baseline(format!("{count} shares from nothing: time"), time, baseline, 1.5);
     figures.push(figure.noting(format_args!("{} of CPU, {cloud_calls} calls, {writes} Kubernetes writes", show(cpu))));
     process.stop()?;
 
     let mut later = Vec::new();
-    let peak = rest::measure(&stage, calls, count, &mut later).map(|at_rest| at_rest.max(peak));
-    let name = format!("{count} shares: peak, with sweeps and relists");
+    let peak = rest::measure(&test, calls, count, &mut later).map(|at_rest| at_rest.max(peak));
+    let name = format!("{count} shares: peak, with resyncs and relists");
     figures.extend(peak.iter().map(|peak| Figure::at_most(&name, *peak, 100.0, Unit::Mebibytes)));
     figures.append(&mut later);
     Ok(Cost { time: Some(time), cpu, peak: peak? })
 }
 
 /// Stores the objects, starts the controller, and returns how long it took until all were synced.
-pub fn converge(stage: &Stage<'_>, count: usize) -> anyhow::Result<(Running, Duration)> {
-    let synced = store(stage, count)?;
-    let mut process = stage.run(Ram, &[])?;
+pub fn converge(test: &TestRun<'_>, count: usize) -> anyhow::Result<(Running, Duration)> {
+    let synced = store(test, count)?;
+    let mut process = test.run(Ram, &[])?;
     let time = synced.until(count, || process.check())? - process.started;
     Ok((process, time))
 }
 
-fn store(Stage { cluster, .. }: &Stage<'_>, count: usize) -> anyhow::Result<Watch> {
+fn store(TestRun { cluster, .. }: &TestRun<'_>, count: usize) -> anyhow::Result<Watch> {
     load::create(&cluster.api, SHARES, count, objects::share)?;
     Watch::new(&cluster.api, SHARES, |share| has_condition(share, SYNCED))
 }
 
 /// For each share: five cloud calls, and three writes to Kubernetes.
-fn floor(stage: &Stage<'_>, count: usize) -> anyhow::Result<Duration> {
-    let (synced, api) = (store(stage, count)?, stage.api_as(Ram)?);
+fn baseline(test: &TestRun<'_>, count: usize) -> anyhow::Result<Duration> {
+    let (synced, api) = (store(test, count)?, test.api_as(Ram)?);
     let began = Instant::now();
     let list = api.get(SHARES)?.context("the shares are gone")?;
     let created = load::each(items(&list, "/items").iter(), |object| {
-        let (claimed, arn) = create(stage, &api, object)?;
+        let (claimed, arn) = create(test, &api, object)?;
         Ok((claim(&api, SHARES, &claimed, &arn)?, arn))
     })?;
-    load::each(created.iter(), |(object, arn)| report(stage, &api, object, arn))?;
+    load::each(created.iter(), |(object, arn)| report(test, &api, object, arn))?;
     Ok(synced.until(count, || Ok(()))? - began)
 }
 
 /// Looks for an earlier create, stores the finalizer, and creates. Returns the object and the ARN.
-pub fn create(stage: &Stage<'_>, api: &Api, object: &Value) -> anyhow::Result<(Value, String)> {
+pub fn create(test: &TestRun<'_>, api: &Api, object: &Value) -> anyhow::Result<(Value, String)> {
     let (name, id) = (text(object, "/metadata/name"), text(object, "/metadata/uid"));
     let by_id = json!([{ "tagKey": "hawser.dev/id", "tagValues": [id] }]);
-    stage.ram("GetResourceShares", &json!({ "resourceOwner": "SELF", "tagFilters": by_id }))?;
+    test.ram("GetResourceShares", &json!({ "resourceOwner": "SELF", "tagFilters": by_id }))?;
     let claimed = claim(api, SHARES, object, "")?;
     let input = json!({
         "name": name,
@@ -82,7 +82,7 @@ pub fn create(stage: &Stage<'_>, api: &Api, object: &Value) -> anyhow::Result<(V
         "tags": [{ "key": "hawser.dev/id", "value": id }],
         "clientToken": id,
     });
-    Ok((claimed, text(&stage.ram("CreateResourceShare", &input)?, "/resourceShare/resourceShareArn").to_owned()))
+    Ok((claimed, text(&test.ram("CreateResourceShare", &input)?, "/resourceShare/resourceShareArn").to_owned()))
 }
 
 /// Stores a finalizer, the id and `record`.
@@ -94,15 +94,15 @@ pub fn claim(api: &Api, collection: &str, object: &Value, record: &str) -> anyho
 }
 
 /// Reads the share until it has settled, and writes the status that the CRD describes.
-fn report(stage: &Stage<'_>, api: &Api, object: &Value, arn: &str) -> anyhow::Result<()> {
+fn report(test: &TestRun<'_>, api: &Api, object: &Value, arn: &str) -> anyhow::Result<()> {
     harness::wait::until("a share to settle", || {
-        let listed = stage.ram("GetResourceShares", &json!({ "resourceOwner": "SELF", "resourceShareArns": [arn] }))?;
+        let listed = test.ram("GetResourceShares", &json!({ "resourceOwner": "SELF", "resourceShareArns": [arn] }))?;
         Ok((text(&listed, "/resourceShares/0/status") == "ACTIVE").then_some(()))
     })?;
     let mut associations = Vec::new();
     for type_ in ["PRINCIPAL", "RESOURCE"] {
         let input = json!({ "associationType": type_, "resourceShareArns": [arn] });
-        let listed = stage.ram("GetResourceShareAssociations", &input)?;
+        let listed = test.ram("GetResourceShareAssociations", &input)?;
         let describe =
             |one| json!({ "type": type_, "entity": text(one, "/associatedEntity"), "status": text(one, "/status") });
         associations.extend(items(&listed, "/resourceShareAssociations").iter().map(describe));

@@ -16,7 +16,7 @@ use crate::{
     figure::{Figure, Unit, show},
     load::{self, Watch, has_condition, progress},
     objects::{self, ACCOUNT, POLICIES, SHIFTED_ZONE},
-    stage::{HAS_RELISTED, RELIST, Stage},
+    test_run::{HAS_RELISTED, RELIST, TestRun},
 };
 
 const TAINT: &str = "zonalshift.hawser.dev/shifted";
@@ -30,19 +30,19 @@ struct Fleet {
 }
 
 pub fn measure(options: &Options, count: usize, figures: &mut Vec<Figure>) -> anyhow::Result<Cost> {
-    progress(format_args!("{count} nodes: the floor"));
-    let floor = floor(&Stage::new(options, &[Zonalshift])?, count)?;
+    progress(format_args!("{count} nodes: the baseline"));
+    let baseline = baseline(&TestRun::new(options, &[Zonalshift])?, count)?;
 
     progress(format_args!("{count} nodes: a shift"));
-    let stage = Stage::new(options, &[Zonalshift])?;
-    let (fleet, api) = (Fleet::new(&stage, count)?, &stage.cluster.api);
+    let test = TestRun::new(options, &[Zonalshift])?;
+    let (fleet, api) = (Fleet::new(&test, count)?, &test.cluster.api);
     let following = Watch::new(api, POLICIES, |policy| has_condition(policy, "Ready"))?;
     api.create(POLICIES, &objects::policy())?;
-    let mut process = stage.run(Zonalshift, &[RELIST])?;
+    let mut process = test.run(Zonalshift, &[RELIST])?;
     following.until(1, || process.check())?;
 
-    let (earlier_cpu, mut calls) = (process.cpu()?, stage.calls());
-    start(&stage, &objects::cluster_arn(0))?;
+    let (earlier_cpu, mut calls) = (process.cpu()?, test.calls());
+    start(&test, &objects::cluster_arn(0))?;
     let (started, clock) = (SystemTime::now(), Instant::now());
     let done = fleet.until_shifted(|| process.check())?;
     let cpu = process.cpu()?.saturating_sub(earlier_cpu);
@@ -54,17 +54,18 @@ pub fn measure(options: &Options, count: usize, figures: &mut Vec<Figure>) -> an
     let peak = process.peak()?;
 
     let name = |what| format!("A shift among {count} nodes and {} NodePools: {what}", fleet.pools.len());
-    figures.push(Figure::against_floor(name("time"), time, floor, 1.5).noting(format_args!("{} of CPU", show(cpu))));
+    figures
+        .push(Figure::against_baseline(name("time"), time, baseline, 1.5).noting(format_args!("{} of CPU", show(cpu))));
     figures.push(Figure::at_most(name("peak, with a relist"), peak, 48.0, Unit::Mebibytes));
     Ok(Cost { time: Some(time), cpu, peak })
 }
 
 /// One read of ARC, and one patch for each node in the zone and for each pool.
-fn floor(stage: &Stage<'_>, count: usize) -> anyhow::Result<Duration> {
-    let (fleet, api, arn) = (Fleet::new(stage, count)?, stage.api_as(Zonalshift)?, objects::cluster_arn(0));
-    start(stage, &arn)?;
+fn baseline(test: &TestRun<'_>, count: usize) -> anyhow::Result<Duration> {
+    let (fleet, api, arn) = (Fleet::new(test, count)?, test.api_as(Zonalshift)?, objects::cluster_arn(0));
+    start(test, &arn)?;
     let began = Instant::now();
-    read_resource(stage, &arn)?;
+    read_resource(test, &arn)?;
     load::each(fleet.nodes.iter().enumerate().step_by(3), |(index, version)| {
         let annotations = json!({
             "karpenter.sh/do-not-disrupt": "true",
@@ -85,7 +86,7 @@ fn floor(stage: &Stage<'_>, count: usize) -> anyhow::Result<Duration> {
 }
 
 impl Fleet {
-    fn new(Stage { cluster, cloud, .. }: &Stage<'_>, count: usize) -> anyhow::Result<Self> {
+    fn new(TestRun { cluster, cloud, .. }: &TestRun<'_>, count: usize) -> anyhow::Result<Self> {
         cloud.steer("aws/managed-resources", &json!({ "arn": objects::cluster_arn(0) }))?;
         cluster.install_crds(karpenter::CRDS)?;
         let (api, pools) = (&cluster.api, count.div_ceil(100));
@@ -104,11 +105,11 @@ impl Fleet {
     }
 }
 
-pub fn start(stage: &Stage<'_>, arn: &str) -> anyhow::Result<()> {
+pub fn start(test: &TestRun<'_>, arn: &str) -> anyhow::Result<()> {
     let input = json!({ "resourceIdentifier": arn, "awayFrom": SHIFTED_ZONE, "expiresIn": "1h", "comment": "by hand" });
-    stage.cloud.arc(ACCOUNT, "POST /zonalshifts", Some(&input)).map(drop)
+    test.cloud.arc(ACCOUNT, "POST /zonalshifts", Some(&input)).map(drop)
 }
 
-pub fn read_resource(stage: &Stage<'_>, arn: &str) -> anyhow::Result<()> {
-    stage.cloud.arc(ACCOUNT, &format!("GET /managedresources/{}", arn.replace('/', "%2F")), None).map(drop)
+pub fn read_resource(test: &TestRun<'_>, arn: &str) -> anyhow::Result<()> {
+    test.cloud.arc(ACCOUNT, &format!("GET /managedresources/{}", arn.replace('/', "%2F")), None).map(drop)
 }

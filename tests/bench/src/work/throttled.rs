@@ -9,7 +9,7 @@ use crate::{
     calls::Call,
     figure::{Figure, Unit, real, show},
     load::progress,
-    stage::Stage,
+    test_run::TestRun,
 };
 
 const CALLS_PER_SECOND: u32 = 10;
@@ -36,8 +36,8 @@ pub fn measure(options: &Options, figures: &mut Vec<Figure>) -> anyhow::Result<(
 }
 
 fn calls_to_converge(options: &Options, count: usize, limit: Option<u32>) -> anyhow::Result<Vec<Call>> {
-    let stage = Stage::new(options, &[Ram])?;
-    stage.cloud.steer("settings", &json!({ "callsPerSecond": limit }))?;
-    shares::converge(&stage, count)?;
-    Ok(stage.calls().news()?.into_iter().filter(|call| call.service == "ram").collect())
+    let test = TestRun::new(options, &[Ram])?;
+    test.cloud.steer("settings", &json!({ "callsPerSecond": limit }))?;
+    shares::converge(&test, count)?;
+    Ok(test.calls().news()?.into_iter().filter(|call| call.service == "ram").collect())
 }

@@ -4,16 +4,16 @@ use harness::json::fields;
 use serde_json::{Value, json};
 
 use super::{Case, Class, throughout};
-use crate::{stage::Stage, story::Plot};
+use crate::{scenario::ScenarioSpec, test_run::TestRun};
 
 /// One for each, and one for all at once.
-pub fn cases(plot: &'static Plot, reversed: &Value) -> Vec<Case> {
+pub fn cases(scenario_spec: &'static ScenarioSpec, reversed: &Value) -> Vec<Case> {
     let each = fields(reversed, "").map(|(name, value)| (name.as_str(), json!({ name: value })));
-    let case = |(name, settings)| Case::new(plot, Class::Assumption, name, move |stage| play(stage, &settings));
+    let case = |(name, settings)| Case::new(scenario_spec, Class::Assumption, name, move |test| play(test, &settings));
     each.chain([("all", reversed.clone())]).map(case).collect()
 }
 
-fn play(stage: &mut Stage<'_>, settings: &Value) -> anyhow::Result<()> {
-    stage.set_cloud(settings)?;
-    throughout(stage, Stage::enter)
+fn play(test: &mut TestRun<'_>, settings: &Value) -> anyhow::Result<()> {
+    test.set_cloud(settings)?;
+    throughout(test, TestRun::enter)
 }

@@ -14,35 +14,35 @@ use serde_json::{Value, json};
 
 use super::{Case, Class};
 use crate::{
-    picture::is_current,
-    stage::Stage,
-    story::{self, Plot, Sample},
+    scenario::{self, Sample, ScenarioSpec},
+    snapshot::is_current,
+    test_run::TestRun,
 };
 
 /// Any other value makes the export another controller's, which gets no verdict from ours.
 const ADDRESSEE: &str = "/spec/from/resource/group";
 
-pub fn cases(plot: &'static Plot) -> anyhow::Result<Vec<Case>> {
+pub fn cases(scenario_spec: &'static ScenarioSpec) -> anyhow::Result<Vec<Case>> {
     let mut cases = Vec::new();
     let mut add = |name: String, kind: &'static str, pointer: String, values: Vec<Value>| {
-        cases.push(Case::new(plot, Class::Boundary, &name, move |stage| play(stage, kind, &pointer, &values)));
+        cases.push(Case::new(scenario_spec, Class::Boundary, &name, move |test| play(test, kind, &pointer, &values)));
     };
-    if let Some(kind) = plot.kind {
-        let fields = values::of_schema("/spec", at(&schema(plot, kind)?, "/properties/spec"));
+    if let Some(kind) = scenario_spec.kind {
+        let fields = values::of_schema("/spec", at(&schema(scenario_spec, kind)?, "/properties/spec"));
         for (pointer, values) in fields.into_iter().filter(|(pointer, _)| pointer != ADDRESSEE) {
             add(pointer.trim_start_matches('/').replace("/0", "[]").replace('/', "."), kind, pointer, values);
         }
     }
-    for (kind, key) in (plot.annotations)() {
+    for (kind, key) in (scenario_spec.annotations)() {
         let pointer = format!("/metadata/annotations/{}", key.replace('/', "~1"));
         add(format!("{kind}:{key}"), kind, pointer, values::of_annotation());
     }
     Ok(cases)
 }
 
-fn schema(plot: &Plot, kind: &str) -> anyhow::Result<Value> {
+fn schema(scenario_spec: &ScenarioSpec, kind: &str) -> anyhow::Result<Value> {
     let mut crds = Vec::<Value>::new();
-    for file in [paths::crds(plot.controller.binary), paths::repository("deploy/shared-crds/ack.yaml")] {
+    for file in [paths::crds(scenario_spec.controller.binary), paths::repository("deploy/shared-crds/ack.yaml")] {
         crds.extend(serde_saphyr::from_multiple::<Value>(&fs::read_to_string(file)?)?);
     }
     let crd =
@@ -50,35 +50,35 @@ fn schema(plot: &Plot, kind: &str) -> anyhow::Result<Value> {
     Ok(at(crd, "/spec/versions/0/schema/openAPIV3Schema").clone())
 }
 
-fn play(stage: &mut Stage<'_>, kind: &str, pointer: &str, values: &[Value]) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    stage.begin(act)?;
+fn play(test: &mut TestRun<'_>, kind: &str, pointer: &str, values: &[Value]) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    test.begin(phase)?;
     let mut taken = Vec::new();
     for (index, value) in values.iter().enumerate() {
-        let sample = with_value(stage.story.samples(&format!("odd-{index}"))?, kind, pointer, value)?;
-        match sample.iter().try_for_each(|object| stage.venue.apply(object).map(drop)) {
+        let sample = with_value(test.scenario.samples(&format!("odd-{index}"))?, kind, pointer, value)?;
+        match sample.iter().try_for_each(|object| test.clients.apply(object).map(drop)) {
             Ok(()) => taken.push((value, sample)),
             Err(error) => ensure!(error.is::<Refusal>(), error),
         }
     }
     for (value, sample) in &taken {
         let what = format!("a verdict on {}", values::shown(value));
-        stage.until(&what, |stage| stage.replica.pulse().and_then(|_| has_verdict(stage, sample)))?;
+        test.until(&what, |test| test.replica.activity().and_then(|_| has_verdict(test, sample)))?;
     }
-    stage.enter(act)?;
-    stage.until("the neighbour to converge", |stage| stage.is_served())?;
+    test.enter(phase)?;
+    test.until("the neighbour to converge", |test| test.is_served())?;
 
     for (_, sample) in &taken {
-        take_back(stage, sample, pointer)?;
+        take_back(test, sample, pointer)?;
     }
     for (value, sample) in &taken {
         let path = sample.last().map(harness::manifests::path).unwrap_or_default();
-        stage.until(&format!("the object with {} to go", values::shown(value)), |stage| {
-            Ok(stage.venue.api.get(&path)?.is_none())
+        test.until(&format!("the object with {} to go", values::shown(value)), |test| {
+            Ok(test.clients.api.get(&path)?.is_none())
         })?;
     }
-    stage.rest()?;
-    stage.finish()
+    test.rest()?;
+    test.finish()
 }
 
 /// In the sample of that kind that has most of the way to the field.
@@ -89,34 +89,35 @@ fn with_value(samples: Vec<Sample>, kind: &str, pointer: &str, value: &Value) ->
     };
     let of_kind =
         samples.into_iter().filter(|sample| sample.first().is_some_and(|object| text(object, "/kind") == kind));
-    let mut sample = of_kind.rev().max_by_key(reach).with_context(|| format!("the story has no sample of {kind}"))?;
-    sample.iter_mut().take(1).for_each(|object| story::set(object, pointer, value.clone()));
+    let mut sample =
+        of_kind.rev().max_by_key(reach).with_context(|| format!("the scenario has no sample of {kind}"))?;
+    sample.iter_mut().take(1).for_each(|object| scenario::set(object, pointer, value.clone()));
     Ok(sample)
 }
 
 /// A condition for the present spec. An Ingress has none, so an address or a warning stands in.
-fn has_verdict(stage: &Stage<'_>, sample: &Sample) -> anyhow::Result<bool> {
+fn has_verdict(test: &TestRun<'_>, sample: &Sample) -> anyhow::Result<bool> {
     let live =
-        stage.venue.api.get(&sample.last().map(harness::manifests::path).unwrap_or_default())?.unwrap_or_default();
+        test.clients.api.get(&sample.last().map(harness::manifests::path).unwrap_or_default())?.unwrap_or_default();
     if text(&live, "/kind") != "Ingress" {
         return Ok(is_current(&live) && !items(&live, "/status/conditions").is_empty());
     }
     let warns_of_it = |event: &Value| {
         text(event, "/type") == "Warning" && text(event, "/involvedObject/name") == text(&live, "/metadata/name")
     };
-    Ok(!items(&live, "/status/loadBalancer/ingress").is_empty() || stage.theatre.events()?.iter().any(warns_of_it))
+    Ok(!items(&live, "/status/loadBalancer/ingress").is_empty() || test.test_cluster.events()?.iter().any(warns_of_it))
 }
 
 /// Deletes it as it is, except that an odd annotation or policy is removed first: it may forbid the deletion.
-fn take_back(stage: &Stage<'_>, sample: &Sample, pointer: &str) -> anyhow::Result<()> {
+fn take_back(test: &TestRun<'_>, sample: &Sample, pointer: &str) -> anyhow::Result<()> {
     if let Some(object) =
         sample.first().filter(|_| pointer.starts_with("/metadata") || pointer == "/spec/deletionPolicy")
     {
         let mut patch = json!({});
-        story::set(&mut patch, pointer, Value::Null);
-        stage.venue.api.patch(&harness::manifests::path(object), &patch)?;
+        scenario::set(&mut patch, pointer, Value::Null);
+        test.clients.api.patch(&harness::manifests::path(object), &patch)?;
     }
     // Nothing here would finish a namespace's deletion.
     let mut objects = sample.iter().rev().filter(|object| text(object, "/kind") != "Namespace");
-    objects.try_for_each(|object| stage.venue.api.delete_heeding_finalizers(&harness::manifests::path(object)))
+    objects.try_for_each(|object| test.clients.api.delete_heeding_finalizers(&harness::manifests::path(object)))
 }

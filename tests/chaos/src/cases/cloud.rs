@@ -10,22 +10,22 @@ use super::{Case, Class, throughout};
 use crate::{
     journal::Side,
     link::Damage,
-    stage::Stage,
-    story::{self, Act, Plot},
+    scenario::{self, Phase, ScenarioSpec},
+    test_run::TestRun,
 };
 
 /// An outage lasts until this many calls have failed.
 const OUTAGE_CALLS: u32 = 40;
-/// What the backoff of these runs allows a few objects and their sweeps. A loop without one makes hundreds.
+/// What the backoff of these runs allows a few objects and their resyncs. A loop without one makes hundreds.
 const MOST_CALLS_A_SECOND: f64 = 20.0;
 
-pub fn cases(plot: &'static Plot) -> Vec<Case> {
+pub fn cases(scenario_spec: &'static ScenarioSpec) -> Vec<Case> {
     let flaky = [
         ("throttled", json!({ "operation": "*", "chance": 0.34, "status": 429 })),
         ("failing", json!({ "operation": "*", "chance": 0.34, "status": 500 })),
         ("failing-after-commit", json!({ "operation": "*", "chance": 0.34, "status": 500, "when": "after" })),
     ];
-    let expired = match plot.controller.policies {
+    let expired = match scenario_spec.controller.policies {
         Some(_) => json!({ "operation": "*", "status": 403, "code": "ExpiredTokenException" }),
         None => json!({ "operation": "*", "status": 401 }),
     };
@@ -48,75 +48,75 @@ pub fn cases(plot: &'static Plot) -> Vec<Case> {
 
     let mut cases = Vec::new();
     for (name, fault) in flaky {
-        cases.push(Case::new(plot, Class::Cloud, name, move |stage| {
-            throughout(stage, |stage, act| despite(stage, act, &fault))
+        cases.push(Case::new(scenario_spec, Class::Cloud, name, move |test| {
+            throughout(test, |test, phase| despite(test, phase, &fault))
         }));
     }
     for (name, fault) in outages {
-        cases.push(Case::new(plot, Class::Cloud, name, move |stage| outage(stage, fault.as_ref())));
+        cases.push(Case::new(scenario_spec, Class::Cloud, name, move |test| outage(test, fault.as_ref())));
     }
     for (name, damage) in damages {
-        cases.push(Case::new(plot, Class::Cloud, name, move |stage| damaged(stage, damage)));
+        cases.push(Case::new(scenario_spec, Class::Cloud, name, move |test| damaged(test, damage)));
     }
     cases
 }
 
-/// For the controller alone, since a story makes calls of its own.
-fn inject(stage: &Stage<'_>, fault: &Value) -> anyhow::Result<()> {
+/// For the controller alone, since a scenario makes calls of its own.
+fn inject(test: &TestRun<'_>, fault: &Value) -> anyhow::Result<()> {
     let mut fault = fault.clone();
-    let agent = if stage.plot.controller.policies.is_some() { "aws-sdk-rust" } else { "hawser" };
-    story::set(&mut fault, "/agent", json!(agent));
-    stage.venue.cloud.steer("faults", &fault)
+    let agent = if test.scenario_spec.controller.policies.is_some() { "aws-sdk-rust" } else { "hawser" };
+    scenario::set(&mut fault, "/agent", json!(agent));
+    test.clients.cloud.steer("faults", &fault)
 }
 
-/// The act is carried out while the fault stands.
-fn despite(stage: &mut Stage<'_>, act: Act, fault: &Value) -> anyhow::Result<()> {
-    inject(stage, fault)?;
-    stage.reach(act)?;
-    stage.venue.cloud.clear("faults")
+/// The phase is carried out while the fault stands.
+fn despite(test: &mut TestRun<'_>, phase: Phase, fault: &Value) -> anyhow::Result<()> {
+    inject(test, fault)?;
+    test.reach(phase)?;
+    test.clients.cloud.clear("faults")
 }
 
 /// Without a fault, the connections are closed.
-fn outage(stage: &mut Stage<'_>, fault: Option<&Value>) -> anyhow::Result<()> {
-    throughout(stage, |stage, act| {
+fn outage(test: &mut TestRun<'_>, fault: Option<&Value>) -> anyhow::Result<()> {
+    throughout(test, |test, phase| {
         match fault {
-            Some(fault) => inject(stage, fault)?,
-            None => stage.replica.link.set(|faults| faults.is_cloud_down = true),
+            Some(fault) => inject(test, fault)?,
+            None => test.replica.link.set(|faults| faults.is_cloud_down = true),
         }
-        let (mark, began) = (stage.journal.mark(), Instant::now());
-        stage.enter(act)?;
-        let calls = |stage: &Stage<'_>| {
-            u32::try_from(stage.journal.since(mark).iter().filter(|call| call.side == Side::Cloud).count())
+        let (mark, began) = (test.journal.mark(), Instant::now());
+        test.enter(phase)?;
+        let calls = |test: &TestRun<'_>| {
+            u32::try_from(test.journal.since(mark).iter().filter(|call| call.side == Side::Cloud).count())
         };
         // Some acts need no cloud, and after some nothing calls it any more.
-        stage.until("calls to fail", |stage| Ok(calls(stage)? >= OUTAGE_CALLS || stage.objects()?.is_empty()))?;
-        let (calls, seconds) = (calls(stage)?, began.elapsed().as_secs_f64());
+        test.until("calls to fail", |test| Ok(calls(test)? >= OUTAGE_CALLS || test.objects()?.is_empty()))?;
+        let (calls, seconds) = (calls(test)?, began.elapsed().as_secs_f64());
         ensure!(f64::from(calls) <= MOST_CALLS_A_SECOND * (seconds + 0.5), "{calls} calls in {seconds:.1} s");
-        stage.plan()?;
-        stage.replica.link.heal();
-        stage.venue.cloud.clear("faults")
+        test.plan()?;
+        test.replica.link.heal();
+        test.clients.cloud.clear("faults")
     })
 }
 
-/// Each operation's first reply is damaged during each act, and again once it has converged.
-fn damaged(stage: &mut Stage<'_>, damage: Damage) -> anyhow::Result<()> {
-    stage.replica.flags.push("--call-timeout=2s");
-    throughout(stage, |stage, act| {
-        let inflict = |stage: &Stage<'_>| {
-            stage.replica.link.heal();
-            stage.replica.link.set(|faults| faults.damage = Some(damage));
+/// Each operation's first reply is damaged during each phase, and again once it has converged.
+fn damaged(test: &mut TestRun<'_>, damage: Damage) -> anyhow::Result<()> {
+    test.replica.flags.push("--call-timeout=2s");
+    throughout(test, |test, phase| {
+        let inflict = |test: &TestRun<'_>| {
+            test.replica.link.heal();
+            test.replica.link.set(|faults| faults.damage = Some(damage));
         };
-        inflict(stage);
-        stage.enter(act)?;
+        inflict(test);
+        test.enter(phase)?;
         if damage == Damage::UnknownStates {
             // Nothing can be concluded from such replies, but nothing may be broken over them.
-            stage.sweep()?;
-            stage.replica.link.heal();
+            test.resync()?;
+            test.replica.link.heal();
         }
-        stage.converge()?;
-        inflict(stage);
-        stage.sweep()?;
-        stage.replica.link.heal();
+        test.converge()?;
+        inflict(test);
+        test.resync()?;
+        test.replica.link.heal();
         Ok(())
     })
 }

@@ -8,53 +8,56 @@ use super::{Case, Class};
 use crate::{
     journal::Side,
     link::Snare,
-    stage::Stage,
-    story::{self, Plot},
+    scenario::{self, ScenarioSpec},
+    test_run::TestRun,
 };
 
-pub fn cases(plot: &'static Plot) -> [Case; 2] {
-    [Case::new(plot, Class::Cluster, "restart", restart).slow(), Case::new(plot, Class::Cluster, "restore", restore)]
+pub fn cases(scenario_spec: &'static ScenarioSpec) -> [Case; 2] {
+    [
+        Case::new(scenario_spec, Class::Cluster, "restart", restart).slow(),
+        Case::new(scenario_spec, Class::Cluster, "restore", restore),
+    ]
 }
 
-/// In the middle of an act. The controller is left running.
-fn restart(stage: &mut Stage<'_>) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    stage.begin(act)?;
-    stage.arm(None, Snare::Freeze);
-    stage.enter(act)?;
-    ensure!(stage.until_sprung()?, "{act} made no write");
+/// In the middle of a phase. The controller is left running.
+fn restart(test: &mut TestRun<'_>) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    test.begin(phase)?;
+    test.arm(None, Snare::Freeze);
+    test.enter(phase)?;
+    ensure!(test.until_sprung()?, "{phase} made no write");
     std::thread::scope(|scope| {
-        let restart = scope.spawn(|| stage.theatre.cluster.restart_api_server());
-        stage.replica.link.heal();
+        let restart = scope.spawn(|| test.test_cluster.cluster.restart_api_server());
+        test.replica.link.heal();
         restart.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
-    stage.rest()?;
-    stage.finish()
+    test.rest()?;
+    test.finish()
 }
 
-fn restore(stage: &mut Stage<'_>) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    stage.begin(stage.plot.acts.get(2).copied().unwrap_or(act))?;
-    stage.rest()?;
-    stage.replica.kill();
-    for live in stage.objects()? {
-        stage.theatre.erase(&live)?;
+fn restore(test: &mut TestRun<'_>) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    test.begin(test.scenario_spec.phases.get(2).copied().unwrap_or(phase))?;
+    test.rest()?;
+    test.replica.kill();
+    for live in test.objects()? {
+        test.test_cluster.erase(&live)?;
         let path = harness::manifests::path(&live);
-        stage.venue.api.create(path.rsplit_once('/').unwrap_or_default().0, &as_in_backup(live))?;
+        test.clients.api.create(path.rsplit_once('/').unwrap_or_default().0, &as_in_backup(live))?;
     }
-    let mark = stage.journal.mark();
-    stage.replica.start()?;
-    stage.rest()?;
-    let written = stage.journal.since(mark).iter().find(|call| call.is_write() && call.side == Side::Cloud).cloned();
+    let mark = test.journal.mark();
+    test.replica.start()?;
+    test.rest()?;
+    let written = test.journal.since(mark).iter().find(|call| call.is_write() && call.side == Side::Cloud).cloned();
     ensure!(written.is_none(), "the restore caused {}", written.map(|call| call.target).unwrap_or_default());
-    stage.finish()
+    test.finish()
 }
 
 /// With neither UID nor status.
 fn as_in_backup(mut live: Value) -> Value {
     let kept = ["name", "namespace", "labels", "annotations", "finalizers"];
     let metadata = kept.into_iter().map(|field| (field, at(&live, &format!("/metadata/{field}")).clone())).collect();
-    story::set(&mut live, "/metadata", metadata);
-    story::set(&mut live, "/status", json!(null));
+    scenario::set(&mut live, "/metadata", metadata);
+    scenario::set(&mut live, "/status", json!(null));
     live
 }

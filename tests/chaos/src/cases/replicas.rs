@@ -1,4 +1,4 @@
-//! A leader that goes in the middle of an act.
+//! A leader that goes in the middle of a phase.
 
 use std::time::{Duration, Instant};
 
@@ -9,8 +9,8 @@ use crate::{
     journal::{Call, Effect},
     link::{Events, Snare},
     replica::Replica,
-    stage::Stage,
-    story::{Act, Plot},
+    scenario::{Phase, ScenarioSpec},
+    test_run::TestRun,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,22 +20,22 @@ enum Exit {
     CutOff,
 }
 
-pub fn cases(plot: &'static Plot) -> impl Iterator<Item = Case> {
+pub fn cases(scenario_spec: &'static ScenarioSpec) -> impl Iterator<Item = Case> {
     [("killed", Exit::Killed), ("stopped", Exit::Stopped), ("cut-off", Exit::CutOff)]
-        .map(|(name, exit)| Case::new(plot, Class::Replicas, name, move |stage| hand_over(stage, exit)).slow())
+        .map(|(name, exit)| Case::new(scenario_spec, Class::Replicas, name, move |test| hand_over(test, exit)).slow())
         .into_iter()
-        .chain([Case::new(plot, Class::Replicas, "stale", stale)])
+        .chain([Case::new(scenario_spec, Class::Replicas, "stale", stale)])
 }
 
 /// Begins with a leader, and returns the replica that stands by.
-fn begin_with_standby(stage: &mut Stage<'_>, act: Act) -> anyhow::Result<Replica> {
-    let mut standby = stage.understudy()?;
-    for replica in [&mut stage.replica, &mut standby] {
+fn begin_with_standby(test: &mut TestRun<'_>, phase: Phase) -> anyhow::Result<Replica> {
+    let mut standby = test.understudy()?;
+    for replica in [&mut test.replica, &mut standby] {
         replica.flags.push("--leader-elect");
     }
-    stage.begin(act)?;
+    test.begin(phase)?;
     standby.start()?;
-    stage.until("the standby", |_| Ok(standby.log().contains("standing by")))?;
+    test.until("the standby", |_| Ok(standby.log().contains("standing by")))?;
     Ok(standby)
 }
 
@@ -45,46 +45,46 @@ fn stop(leader: &mut Replica) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The standby has heard nothing of an act that the leader carried out, and must not undo it.
-fn stale(stage: &mut Stage<'_>) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    let standby = begin_with_standby(stage, act)?;
+/// The standby has heard nothing of a phase that the leader carried out, and must not undo it.
+fn stale(test: &mut TestRun<'_>) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    let standby = begin_with_standby(test, phase)?;
     standby.link.set(|faults| faults.events = Events::Held);
-    stage.enter(act)?;
-    stage.rest()?;
-    let sweeps = stage.replica.pulse()?.is_sweeping();
-    stop(&mut stage.replica)?;
-    stage.other = Some(std::mem::replace(&mut stage.replica, standby));
-    stage.until("the standby to work", |stage| {
-        Ok(stage.replica.log().contains("leading") && stage.replica.pulse()?.is_sweeping() == sweeps)
+    test.enter(phase)?;
+    test.rest()?;
+    let resyncs = test.replica.activity()?.is_resyncing();
+    stop(&mut test.replica)?;
+    test.other = Some(std::mem::replace(&mut test.replica, standby));
+    test.until("the standby to work", |test| {
+        Ok(test.replica.log().contains("leading") && test.replica.activity()?.is_resyncing() == resyncs)
     })?;
-    stage.sweep()?;
-    stage.replica.link.heal();
-    stage.rest()?;
-    stage.finish()
+    test.resync()?;
+    test.replica.link.heal();
+    test.rest()?;
+    test.finish()
 }
 
-fn hand_over(stage: &mut Stage<'_>, exit: Exit) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    let standby = begin_with_standby(stage, act)?;
-    let mark = stage.journal.mark();
+fn hand_over(test: &mut TestRun<'_>, exit: Exit) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    let standby = begin_with_standby(test, phase)?;
+    let mark = test.journal.mark();
     if exit == Exit::Stopped {
-        // It would finish an act that was under way, and leave its successor nothing to do.
-        stop(&mut stage.replica)?;
+        // It would finish a phase that was under way, and leave its successor nothing to do.
+        stop(&mut test.replica)?;
     } else {
-        stage.arm(None, if exit == Exit::Killed { Snare::Freeze } else { Snare::CutOff });
-        stage.enter(act)?;
-        ensure!(stage.until_sprung()?, "{act} made no write");
+        test.arm(None, if exit == Exit::Killed { Snare::Freeze } else { Snare::CutOff });
+        test.enter(phase)?;
+        ensure!(test.until_sprung()?, "{phase} made no write");
     }
     let gone = Instant::now();
     if exit == Exit::Killed {
-        stage.replica.kill();
+        test.replica.kill();
     }
-    stage.other = Some(std::mem::replace(&mut stage.replica, standby));
-    stage.enter(act)?;
-    stage.rest()?;
+    test.other = Some(std::mem::replace(&mut test.replica, standby));
+    test.enter(phase)?;
+    test.rest()?;
 
-    let calls: Vec<Call> = stage.journal.since(mark).to_vec();
+    let calls: Vec<Call> = test.journal.since(mark).to_vec();
     let first = calls.iter().find(|call| call.replica == 1 && call.is_write()).context("the standby never wrote")?;
     let (waited, allowed) = (first.at - gone, Duration::from_secs(if exit == Exit::Stopped { 3 } else { 20 }));
     ensure!(waited <= allowed, "the new leader first wrote after {waited:.1?}");
@@ -93,8 +93,8 @@ fn hand_over(stage: &mut Stage<'_>, exit: Exit) -> anyhow::Result<()> {
     if let Some(late) = calls.iter().find(|call| call.replica == 0 && call.is_write() && call.at >= elected.at) {
         anyhow::bail!("the old leader sent {late} after the new one was elected");
     }
-    if let (Exit::CutOff, Some(old)) = (exit, &mut stage.other) {
+    if let (Exit::CutOff, Some(old)) = (exit, &mut test.other) {
         ensure!(old.process()?.check_running().is_err(), "the old leader still runs");
     }
-    stage.finish()
+    test.finish()
 }

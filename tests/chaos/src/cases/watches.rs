@@ -5,96 +5,97 @@ use harness::manifests::path;
 
 use crate::{
     link::{Events, Snare},
-    stage::Stage,
-    story::{Act, Plot},
+    scenario::{Phase, ScenarioSpec},
+    test_run::TestRun,
 };
 
-pub fn cases(plot: &'static Plot) -> [Case; 6] {
-    let case = |name, script: fn(&mut Stage<'_>) -> anyhow::Result<()>| Case::new(plot, Class::Watch, name, script);
+pub fn cases(scenario_spec: &'static ScenarioSpec) -> [Case; 6] {
+    let case =
+        |name, script: fn(&mut TestRun<'_>) -> anyhow::Result<()>| Case::new(scenario_spec, Class::Watch, name, script);
     [
-        case("held", |stage| throughout(stage, held)),
-        case("held-echo", |stage| throughout(stage, held_echo)),
-        case("lost", |stage| {
-            stage.replica.flags.push("--relist-interval=3s");
-            throughout(stage, |stage, act| unheard(stage, act, Events::Lost).map(|()| stage.replica.link.heal()))
+        case("held", |test| throughout(test, held)),
+        case("held-echo", |test| throughout(test, held_echo)),
+        case("lost", |test| {
+            test.replica.flags.push("--relist-interval=3s");
+            throughout(test, |test, phase| unheard(test, phase, Events::Lost).map(|()| test.replica.link.heal()))
         }),
-        case("gone", |stage| throughout(stage, gone)),
+        case("gone", |test| throughout(test, gone)),
         case("recreated", recreated),
         case("dead", dead).slow(),
     ]
 }
 
-/// Enters the act, and lets the controller sweep with what it knew before.
-fn unheard(stage: &mut Stage<'_>, act: Act, events: Events) -> anyhow::Result<()> {
-    stage.replica.link.set(|faults| faults.events = events);
-    stage.enter(act)?;
-    stage.until("an event to withhold", |stage| Ok(stage.replica.link.get(|faults| faults.withheld > 0)))?;
-    stage.sweep()
+/// Enters the phase, and lets the controller resync with what it knew before.
+fn unheard(test: &mut TestRun<'_>, phase: Phase, events: Events) -> anyhow::Result<()> {
+    test.replica.link.set(|faults| faults.events = events);
+    test.enter(phase)?;
+    test.until("an event to withhold", |test| Ok(test.replica.link.get(|faults| faults.withheld > 0)))?;
+    test.resync()
 }
 
 /// An edit is made, undone and made again, and the controller hears of all three afterwards.
-fn held(stage: &mut Stage<'_>, act: Act) -> anyhow::Result<()> {
-    unheard(stage, act, Events::Held)?;
-    if act == Act::Update {
-        stage.enter(Act::Create)?;
-        stage.enter(act)?;
+fn held(test: &mut TestRun<'_>, phase: Phase) -> anyhow::Result<()> {
+    unheard(test, phase, Events::Held)?;
+    if phase == Phase::Update {
+        test.enter(Phase::Create)?;
+        test.enter(phase)?;
     }
-    stage.replica.link.heal();
+    test.replica.link.heal();
     Ok(())
 }
 
-/// The controller hears of the act, but not of its own writes until it has done what it can.
-fn held_echo(stage: &mut Stage<'_>, act: Act) -> anyhow::Result<()> {
-    stage.arm(None, Snare::HoldEvents);
-    stage.enter(act)?;
-    stage.until_sprung()?;
-    stage.sweep()?;
-    stage.replica.link.heal();
+/// The controller hears of the phase, but not of its own writes until it has done what it can.
+fn held_echo(test: &mut TestRun<'_>, phase: Phase) -> anyhow::Result<()> {
+    test.arm(None, Snare::HoldEvents);
+    test.enter(phase)?;
+    test.until_sprung()?;
+    test.resync()?;
+    test.replica.link.heal();
     Ok(())
 }
 
-fn gone(stage: &mut Stage<'_>, act: Act) -> anyhow::Result<()> {
-    unheard(stage, act, Events::Lost)?;
-    stage.replica.link.set(|faults| faults.compactions += 1);
-    stage.replica.link.heal();
+fn gone(test: &mut TestRun<'_>, phase: Phase) -> anyhow::Result<()> {
+    unheard(test, phase, Events::Lost)?;
+    test.replica.link.set(|faults| faults.compactions += 1);
+    test.replica.link.heal();
     Ok(())
 }
 
-fn dead(stage: &mut Stage<'_>) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    stage.replica.flags.push("--call-timeout=2s");
-    stage.begin(act)?;
-    stage.replica.link.set(|faults| faults.era += 1);
-    stage.enter(act)?;
-    stage.rest()?;
-    stage.finish()
+fn dead(test: &mut TestRun<'_>) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    test.replica.flags.push("--call-timeout=2s");
+    test.begin(phase)?;
+    test.replica.link.set(|faults| faults.era += 1);
+    test.enter(phase)?;
+    test.rest()?;
+    test.finish()
 }
 
 /// While one replica is frozen, another sees every object deleted and made again. The first then
 /// wakes with the old objects, and hears of their deletion while their successors are in use.
-fn recreated(stage: &mut Stage<'_>) -> anyhow::Result<()> {
-    let act = stage.plot.second();
-    stage.begin(act)?;
-    stage.rest()?;
-    stage.replica.link.set(|faults| faults.events = Events::Held);
-    stage.replica.process()?.set_frozen(true)?;
+fn recreated(test: &mut TestRun<'_>) -> anyhow::Result<()> {
+    let phase = test.scenario_spec.second();
+    test.begin(phase)?;
+    test.rest()?;
+    test.replica.link.set(|faults| faults.events = Events::Held);
+    test.replica.process()?.set_frozen(true)?;
 
-    let understudy = stage.understudy()?;
-    let sleeper = std::mem::replace(&mut stage.replica, understudy);
-    stage.replica.start()?;
-    stage.reach(Act::Delete)?;
-    stage.objects()?.iter().try_for_each(|object| stage.venue.api.delete(&path(object)).map(drop))?;
-    stage.until("every object to go", |stage| Ok(stage.objects()?.is_empty()))?;
-    stage.reach(act)?;
-    stage.replica.kill();
+    let understudy = test.understudy()?;
+    let sleeper = std::mem::replace(&mut test.replica, understudy);
+    test.replica.start()?;
+    test.reach(Phase::Delete)?;
+    test.objects()?.iter().try_for_each(|object| test.clients.api.delete(&path(object)).map(drop))?;
+    test.until("every object to go", |test| Ok(test.objects()?.is_empty()))?;
+    test.reach(phase)?;
+    test.replica.kill();
 
-    stage.other = Some(std::mem::replace(&mut stage.replica, sleeper));
-    stage.replica.process()?.set_frozen(false)?;
-    stage.sweep()?;
+    test.other = Some(std::mem::replace(&mut test.replica, sleeper));
+    test.replica.process()?.set_frozen(false)?;
+    test.resync()?;
     // First as far as each watch's first deletion, so that it acts on a past in which they are gone.
-    stage.replica.link.set(|faults| faults.events = Events::HeldAfterDeletion);
-    stage.sweep()?;
-    stage.replica.link.heal();
-    stage.rest()?;
-    stage.finish()
+    test.replica.link.set(|faults| faults.events = Events::HeldAfterDeletion);
+    test.resync()?;
+    test.replica.link.heal();
+    test.rest()?;
+    test.finish()
 }

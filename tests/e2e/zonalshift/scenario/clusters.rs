@@ -9,7 +9,7 @@ use harness::{
 };
 
 use super::ZonalShift;
-use crate::support::{Pool, Subject};
+use crate::support::{ControllerUnderTest, Pool};
 
 static POOL: Pool = Pool::new();
 

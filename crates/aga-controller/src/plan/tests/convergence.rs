@@ -1,4 +1,4 @@
-//! From any listeners to any others, even when a pass is cut short.
+//! From any listeners to any others, even when a reconcile is cut short.
 
 use proptest::{collection::vec, option, prelude::*, test_runner::Config};
 

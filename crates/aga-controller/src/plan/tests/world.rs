@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use hawser_core::{Clock, Step as _};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+
 use super::*;
 use crate::{
     api::IpSet,
@@ -33,28 +36,27 @@ impl World {
         Self { live: None, record: Record::default(), uid: "uid", load_balancers, listeners_made: 0 }
     }
 
-    fn ask(&self, question: impl FnOnce(Situation<'_>) -> Plan) -> Plan {
+    fn ask(&self, question: impl FnOnce(PlanInput<'_>) -> Plan) -> Plan {
         let found = self.live.clone().map_or(Found::Nothing, |live| Found::Whole(Box::new(live)));
         let load_balancers = Some(self.load_balancers.clone().into());
-        question(Situation {
+        question(PlanInput {
             observed: &Observed { found, load_balancers, served_ports: Vec::new() },
             record: &self.record,
             known_arn: self.record.arn.clone(),
             reported: None,
-            claim: claim(),
+            owner: owner(),
             uid: self.uid,
-            nudge: None,
-            now: Timestamp::UNIX_EPOCH,
-            visibility_window: SignedDuration::from_secs(30),
+            reconcile_at: None,
+            clock: Clock { now: Timestamp::UNIX_EPOCH, visibility_window: SignedDuration::from_secs(30) },
         })
     }
 
     pub fn plan(&self, desired: &Desired) -> Plan {
-        self.ask(|situation| situation.plan(desired))
+        self.ask(|input| input.plan(desired))
     }
 
     pub fn plan_deletion(&self, is_retained: bool) -> Plan {
-        self.ask(|situation| situation.plan_deletion(is_retained))
+        self.ask(|input| if is_retained { input.plan_retention() } else { input.plan_deletion() })
     }
 
     /// Returns the first plan that has no steps.

@@ -38,12 +38,12 @@ fn what_is_not_enforced_answers_503_and_reaches_nobody_else() {
         "alb.ingress.kubernetes.io/scheme: internal",
     ] {
         let (desired, key) = (below_another(&[], &[annotation]), annotation.split_once(": ").unwrap().0);
-        let answers = ["/admin", "/admin/users", "/"].map(|path| answer(&desired.table, 80, "h", path));
+        let answers = ["/admin", "/admin/users", "/"].map(|path| answer(&desired.spec.table, 80, "h", path));
         assert_eq!((answers, desired.members[0].is_admitted), (["503", "503", "s2"].map(String::from), false), "{key}");
         assert!(warnings(&desired).starts_with(&format!("a/i: metadata.annotations[{key}]: ")), "{key}");
 
         let ignored = below_another(&[], &[annotation, &format!("ignore-annotations: other, {key} ")]);
-        assert_eq!((answer(&ignored.table, 80, "h", "/admin").as_str(), warnings(&ignored).as_str()), ("s1", ""));
+        assert_eq!((answer(&ignored.spec.table, 80, "h", "/admin").as_str(), warnings(&ignored).as_str()), ("s1", ""));
     }
 }
 
@@ -74,7 +74,11 @@ fn what_asks_for_nothing_or_is_so_already_is_no_obstacle() {
         ("plan-id: p10", "alb.ingress.kubernetes.io/auth-type: none".to_owned(), "s1"),
         ("internal-alb: true", "alb.ingress.kubernetes.io/scheme: internal".to_owned(), "s1"),
     ] {
-        assert_eq!(answer(&below_another(&[class], &[&annotation]).table, 80, "h", "/admin"), expected, "{annotation}");
+        assert_eq!(
+            answer(&below_another(&[class], &[&annotation]).spec.table, 80, "h", "/admin"),
+            expected,
+            "{annotation}"
+        );
     }
 }
 
@@ -82,7 +86,7 @@ fn what_asks_for_nothing_or_is_so_already_is_no_obstacle() {
 fn a_closed_ingress_shields_all_that_its_author_may_have_meant() {
     let (auth, regex) = (nginx("auth-url: https://sso.test"), nginx("use-regex: true"));
     for lines in [[auth.as_str(), "h ~/admin s1"], [&regex, "h ~/admin(/|$)(.*) s1"], [&auth, "h ~/admin/* s1"]] {
-        let table = world().with("a/i", &lines).with("b/i", &["h / s2"]).desired().table;
+        let table = world().with("a/i", &lines).with("b/i", &["h / s2"]).desired().spec.table;
         assert_eq!(["/admin/users", "/"].map(|path| answer(&table, 80, "h", path)), ["503", "s2"], "{lines:?}");
     }
 }
@@ -94,7 +98,7 @@ fn a_closed_ingress_has_its_503_even_where_all_pools_are_wanted() {
         world.with(&format!("b/i{n}"), &[&format!("h /{path} s{n}")])
     });
     let desired = full.with("a/i", &[&nginx("auth-type: basic"), "h /admin s30"]).desired();
-    assert_eq!(answer(&desired.table, 80, "h", "/admin"), "503");
+    assert_eq!(answer(&desired.spec.table, 80, "h", "/admin"), "503");
     assert!(
         warnings(&desired).contains("b/i19: spec.rules[0].http.paths[0]: not served, since STACKIT allows 20 pools")
     );
@@ -104,7 +108,7 @@ fn a_closed_ingress_has_its_503_even_where_all_pools_are_wanted() {
 fn an_access_control_on_a_service_closes_only_its_paths() {
     let guarded = manifests::service("a/web", Some(30003), &["konghq.com/plugins: key-auth"]);
     let desired = world().with("a/i", &["h / s1", "h /admin web"]).with_service(guarded).desired();
-    assert_eq!(["/", "/admin"].map(|path| answer(&desired.table, 80, "h", path)), ["s1", "503"]);
+    assert_eq!(["/", "/admin"].map(|path| answer(&desired.spec.table, 80, "h", path)), ["s1", "503"]);
     assert!(warnings(&desired).starts_with("a/i: Service web, metadata.annotations[konghq.com/plugins]"));
 }
 
@@ -119,7 +123,7 @@ fn what_maps_is_honoured() {
     ];
     let desired = below_another(&[], &annotations.map(nginx).each_ref().map(String::as_str));
     for host in ["h", "g", "f"] {
-        let rule = desired.table.route(80, host, "/admin").unwrap();
+        let rule = desired.spec.table.route(80, host, "/admin").unwrap();
         let cookie = Cookie { name: "my-seat".into(), seconds: 60 };
         assert_eq!((&rule.pool.tls, &rule.cookie), (&Some(Trust::Anyone), &Some(cookie)));
     }
@@ -129,9 +133,9 @@ fn what_maps_is_honoured() {
 #[test]
 fn a_redirect_to_https_means_https_only() {
     for annotation in ["ssl-redirect: true", "force-ssl-redirect: True"].map(nginx) {
-        let table = below_another(&[], &[&annotation, "tls "]).table;
+        let table = below_another(&[], &[&annotation, "tls "]).spec.table;
         assert_eq!([443, 80].map(|port| answer(&table, port, "h", "/admin")), ["s1", "503"]);
-        let alone = world().with("a/i", &[&annotation, "tls ", "h / s1"]).desired().table;
+        let alone = world().with("a/i", &[&annotation, "tls ", "h / s1"]).desired().spec.table;
         assert_eq!(alone.0.keys().collect::<Vec<_>>(), [&443]);
     }
 }

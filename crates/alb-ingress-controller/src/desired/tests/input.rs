@@ -4,7 +4,7 @@ use hawser_core::text;
 use properties::Parser;
 
 use super::*;
-use crate::api::annotations::TLS_CA_SECRET;
+use crate::{api::annotations::TLS_CA_SECRET, spec::Address};
 
 /// A parser of the class's annotation `name`, whose value `pick` finds again in the outcome.
 fn annotation(name: &str, pick: fn(&Desired) -> String) -> impl Fn(&str) -> Result<String, Problem> {
@@ -15,12 +15,12 @@ fn annotation(name: &str, pick: fn(&Desired) -> String) -> impl Fn(&str) -> Resu
 }
 
 fn rule(desired: &Desired) -> &routing::Rule {
-    desired.table.route(80, "h", "/").unwrap()
+    desired.spec.table.route(80, "h", "/").unwrap()
 }
 
 #[test]
 fn numbers_and_switches_keep_the_laws_of_a_parser() {
-    Parser::of("[1-5][0-9]{0,4}", annotation("http-port", |desired| text::join(desired.table.0.keys(), ",")))
+    Parser::of("[1-5][0-9]{0,4}", annotation("http-port", |desired| text::join(desired.spec.table.0.keys(), ",")))
         .round_trips()
         .ignores_padding()
         .withstands_damage("[1-9][0-9]{0,4}", &["from 1 to 65535"]);
@@ -36,12 +36,12 @@ fn numbers_and_switches_keep_the_laws_of_a_parser() {
 
 #[test]
 fn names_and_addresses_keep_the_laws_of_a_parser() {
-    Parser::of("p[0-9]{1,3}", annotation("plan-id", |desired| desired.balancer.plan.clone()))
+    Parser::of("p[0-9]{1,3}", annotation("plan-id", |desired| desired.spec.balancer.plan.clone()))
         .round_trips()
         .ignores_padding()
         .ignores_case()
         .withstands_damage("[a-z0-9]([a-z0-9-]*[a-z0-9])?", &[names::NAME_FORM]);
-    let address = |desired: &Desired| match &desired.balancer.address {
+    let address = |desired: &Desired| match &desired.spec.balancer.address {
         Address::Static(address) => address.clone(),
         _ => String::new(),
     };
@@ -49,7 +49,7 @@ fn names_and_addresses_keep_the_laws_of_a_parser() {
         .round_trips()
         .ignores_padding()
         .withstands_damage(r"([0-9]+(\.[0-9]+){3})?", &["IPv4 address"]);
-    let ranges = annotation("allowed-source-ranges", |desired| text::join(&desired.balancer.source_ranges, ","));
+    let ranges = annotation("allowed-source-ranges", |desired| text::join(&desired.spec.balancer.source_ranges, ","));
     Parser::of(r"10\.[1-9]\.0\.0/(16|24)(,192\.0\.2\.[1-9]/32)?(,2001:db8::/32)?", ranges)
         .round_trips()
         .ignores_padding_around(",")
@@ -75,7 +75,10 @@ fn ranges_and_paths_are_taken_up_to_their_limits() {
     let ranges = format!("allowed-source-ranges: {}", text::join((0..100).map(|n| format!("10.0.0.{n}")), ","));
     let path = format!("/{}", "x".repeat(252));
     let desired = World::new(&[&ranges]).with("a/i", &[&format!("h {path} s1")]).desired();
-    assert_eq!((desired.balancer.source_ranges.len(), answer(&desired.table, 80, "h", &path)), (100, "s1".to_owned()));
+    assert_eq!(
+        (desired.spec.balancer.source_ranges.len(), answer(&desired.spec.table, 80, "h", &path)),
+        (100, "s1".to_owned())
+    );
 }
 
 #[test]
@@ -87,5 +90,5 @@ fn a_flood_of_annotations_draws_a_few_warnings_however_many_paths_lead_to_it() {
     let desired = world.desired();
     assert_eq!(desired.warnings.len(), 20);
     assert_eq!(desired.members[0].warnings[10..], ["spec: and 10 more warnings"]);
-    assert_eq!(answer(&desired.table, 80, "h9", "/999"), "s1");
+    assert_eq!(answer(&desired.spec.table, 80, "h9", "/999"), "s1");
 }

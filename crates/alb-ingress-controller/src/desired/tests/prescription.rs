@@ -80,7 +80,7 @@ proptest! {
         let is_expressible = |host: &&str| *host != "c.b.a.test" || names("*.b.a.test") || !names("*.a.test");
         for host in VISITED_HOSTS.into_iter().filter(is_expressible) {
             for path in VISITED_PATHS {
-                prop_assert_eq!(answer(&desired.table, 80, host, path), prescribed(&sketches, host, path), "{}{}", host, path);
+                prop_assert_eq!(answer(&desired.spec.table, 80, host, path), prescribed(&sketches, host, path), "{}{}", host, path);
             }
         }
     }

@@ -40,8 +40,8 @@ fn each_file_reads_the_same_however_it_was_saved() {
     let (credentials, indented_pem) = (format!("{:#}\n", json!({ TOKEN: JWT })), PEM.replace('\n', "\n "));
     let public = "-----BEGIN PUBLIC KEY-----\nanVuaw==\n-----END PUBLIC KEY-----\n";
     for (name, clean, several, others) in [
-        (KEY_PATH, &key, Some(key.repeat(2)), [].as_slice()),
-        ("STACKIT_CREDENTIALS_PATH", &credentials, Some(credentials.repeat(2)), &[]),
+        (KEY_PATH, &key, None, [].as_slice()),
+        ("STACKIT_CREDENTIALS_PATH", &credentials, None, &[]),
         ("STACKIT_PRIVATE_KEY_PATH", &indented_pem, Some(format!("{public}{}", *PEM)), &[(KEY, bare.as_str())]),
         ("STACKIT_SERVICE_ACCOUNT_TOKEN_PATH", &token, None, &[]),
         ("STACKIT_FEDERATED_TOKEN_FILE", &token, None, &[(EMAIL, "a@b")]),
@@ -56,9 +56,14 @@ fn each_file_reads_the_same_however_it_was_saved() {
 fn a_file_that_could_mean_two_things_or_nothing_is_refused_with_the_cause() {
     let (two_tokens, federated) = (format!("{JWT}\n{JWT}\n"), [(EMAIL, "a@b")]);
     for (name, text, others, cause) in [
-        (KEY_PATH, key_file(None) + &key_file(Some(SECRET)), [].as_slice(), "2 documents that differ"),
+        (KEY_PATH, key_file(None) + &key_file(Some(SECRET)), [].as_slice(), "it is not JSON at line"),
         (KEY_PATH, " ".repeat((1 << 20) + 1), &[], "over 1 MiB"),
-        ("STACKIT_CREDENTIALS_PATH", format!("{{}}{}", json!({ TOKEN: JWT })), &[], "2 documents that differ"),
+        (
+            "STACKIT_CREDENTIALS_PATH",
+            format!("{{}}{}", json!({ TOKEN: JWT })),
+            &[],
+            "it is not JSON at line 1, column 3",
+        ),
         (
             "STACKIT_PRIVATE_KEY_PATH",
             String::new(),

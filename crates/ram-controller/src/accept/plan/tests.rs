@@ -1,4 +1,4 @@
-use hawser_core::{Next, aws::AccountId};
+use hawser_core::{Next, Step as _, aws::AccountId};
 
 use super::*;
 use crate::{
@@ -15,7 +15,7 @@ struct Row {
     record: Record,
     desired: Desired,
     reported_accepted: bool,
-    others: Vec<Claim>,
+    others: Vec<Sibling>,
 }
 
 fn row(words: &str) -> Row {
@@ -24,7 +24,7 @@ fn row(words: &str) -> Row {
     let desired = Desired { is_read_only: false, adopts: false, inherits_in: Vec::new() };
     let mut row = Row { observed, record: Record::default(), desired, reported_accepted: false, others: Vec::new() };
     let ago = |minutes| Some(NOW - SignedDuration::from_mins(minutes));
-    let claim = |is_live, must_leave| Claim { object: "other".into(), is_live, must_leave, account: None };
+    let sibling = |is_live, must_leave| Sibling { object: "other".into(), is_live, must_leave, account: None };
     for word in words.split_whitespace() {
         let Row { observed: Observed { offer, account, .. }, record, desired, .. } = &mut row;
         let last_invitation = format!("i{}", offer.invitations.len());
@@ -43,14 +43,14 @@ fn row(words: &str) -> Row {
             "status-says-accepted" => row.reported_accepted = true,
             "(we-accepted)" => drop(record.answers.insert(last_invitation, Answer::Accepted)),
             "(refused-to-us)" => drop(record.answers.insert(last_invitation, Answer::Refused)),
-            "live-heir" => row.others.push(claim(true, true)),
-            "unready-heir" => row.others.push(claim(true, false)),
+            "live-heir" => row.others.push(sibling(true, true)),
+            "unready-heir" => row.others.push(sibling(true, false)),
             "heir-elsewhere" => {
-                row.others.push(Claim { account: AccountId::parse("333333333333").ok(), ..claim(true, true) });
+                row.others.push(Sibling { account: AccountId::parse("333333333333").ok(), ..sibling(true, true) });
             }
             "duty-here" => desired.inherits_in.push(account.clone()),
             "duty-elsewhere" => desired.inherits_in.extend(AccountId::parse("333333333333")),
-            "dying-twin" => row.others.push(claim(false, true)),
+            "dying-twin" => row.others.push(sibling(false, true)),
             invitation => {
                 let (state, addressee) = invitation.split_once('@').map_or((invitation, None), |(s, a)| (s, Some(a)));
                 assert!(
@@ -71,8 +71,8 @@ fn row(words: &str) -> Row {
 }
 
 impl Row {
-    fn situation(&self) -> Situation<'_> {
-        Situation::new(&self.observed, &self.record, self.reported_accepted, NOW)
+    fn input(&self) -> PlanInput<'_> {
+        PlanInput::new(&self.observed, &self.record, self.reported_accepted, NOW)
     }
 }
 
@@ -86,8 +86,8 @@ fn summary(plan: &Plan) -> String {
         Step::Reject { invitation } => format!("reject {invitation}"),
         Step::Leave { .. } => "leave".to_owned(),
     });
-    let notices = plan.notices.iter().map(|notice| format!("event {}", notice.reason));
-    steps.chain(notices).chain([outcome]).collect::<Vec<_>>().join(", ")
+    let events = plan.report.events.iter().map(|event| format!("event {}", event.reason));
+    steps.chain(events).chain([outcome]).collect::<Vec<_>>().join(", ")
 }
 
 #[test]
@@ -127,10 +127,10 @@ fn the_state_table() {
         ("deleted", "Terminal NoInvitation"),
     ] {
         let row = row(words);
-        let plan = row.situation().plan(&row.desired);
+        let plan = row.input().plan(&row.desired);
         assert_eq!(summary(&plan), expected, "given: {words}");
         let is_waiting_for_the_owner = plan.outcome.is_err() && !words.starts_with("own");
-        assert_eq!(plan.expects_news, is_waiting_for_the_owner, "given: {words}");
+        assert_eq!(plan.resync_soon, is_waiting_for_the_owner, "given: {words}");
     }
 }
 
@@ -154,7 +154,7 @@ fn the_deletion_table() {
         ("visible adopted", "leave, Ready Released"),
     ] {
         let row = row(words);
-        assert_eq!(summary(&row.situation().plan_deletion(&row.others)), expected, "given: {words}");
+        assert_eq!(summary(&row.input().plan_deletion(&row.others)), expected, "given: {words}");
     }
 }
 
@@ -168,18 +168,18 @@ fn adoption_takes_on_the_duty_to_leave_only_once_the_share_is_visible() {
         ("visible duty-elsewhere", false),
     ] {
         let row = row(words);
-        assert_eq!(row.situation().plan(&row.desired).record.must_leave(), must_leave, "given: {words}");
+        assert_eq!(row.input().plan(&row.desired).record.must_leave(), must_leave, "given: {words}");
     }
 }
 
 #[test]
 fn propagation_is_polled_every_five_seconds_and_starts_anew_with_each_acceptance() {
     let mut row = row("pending accepted asked-5m-ago once-seen");
-    let accept = row.situation().plan(&row.desired).steps.remove(0);
-    intend(&accept, &mut row.record, NOW);
+    let accept = row.input().plan(&row.desired).steps.remove(0);
+    accept.before_send(&mut row.record, NOW);
     row.observed.offer.invitations[0].state = ACCEPTED.into();
 
-    let problem = row.situation().plan(&row.desired).outcome.unwrap_err();
+    let problem = row.input().plan(&row.desired).outcome.unwrap_err();
     assert_eq!((problem.next, problem.reason), (Next::Waiting, "Propagating"));
     assert_eq!(problem.poll_limit, Some(Duration::from_secs(5)));
 }

@@ -62,7 +62,7 @@ fn annotations_count_only_where_ack_heeds_them() {
 fn the_parts_of_a_selector_are_anded_and_its_entries_ored() {
     let (labels, namespace_labels) = (entries(&[("app", "shop")]), entries(&[("env", "prod")]));
     let type_ = ["ram.services.k8s.aws", "v1alpha1", "Permission"].map(str::to_owned);
-    let applicant = Applicant { type_, labels: &labels, namespace: "web", namespace_labels: &namespace_labels };
+    let input = SelectorInput { type_, labels: &labels, namespace: "web", namespace_labels: &namespace_labels };
     for (spec, matches) in [
         (json!({}), true),
         (json!({ "namespaceSelector": { "names": ["db", "web"] } }), true),
@@ -77,8 +77,8 @@ fn the_parts_of_a_selector_are_anded_and_its_entries_ored() {
         (json!({ "resourceLabelSelector": { "matchLabels": { "app": "shop" } } }), true),
         (json!({ "resourceLabelSelector": { "matchLabels": { "app": "shop", "env": "prod" } } }), false),
     ] {
-        assert_eq!(applicant.matches(&serde_json::from_value(spec.clone()).unwrap()), matches, "{spec}");
+        assert_eq!(input.matches(&serde_json::from_value(spec.clone()).unwrap()), matches, "{spec}");
     }
-    let unreadable = selected(&[("broken".to_owned(), None)], &applicant);
+    let unreadable = selected(&[("broken".to_owned(), None)], &input);
     assert_eq!(unreadable.unwrap_err().reason, "RoleNotMapped");
 }

@@ -1,14 +1,15 @@
 use hawser_core::{
+    Clock, Step as _,
     aws::{AccountId, Region},
-    identity::Identity,
+    record::Identity,
     tags::{Owner, TagPolicy, Tags},
 };
-use k8s_openapi::jiff::SignedDuration;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::*;
 use crate::{
     arn::RamArn,
-    owned::Stance,
+    owned::ManagementPolicy,
     permission::model::{Observed, Template},
 };
 
@@ -36,7 +37,8 @@ fn plan(words: &str, is_deleting: bool) -> Plan {
         shares: [].into(),
     };
     let (name, resource_type, template) = ("read".into(), "EC2:subnet".into(), Template::new(r#"{"a":1}"#));
-    let mut desired = Desired { name, resource_type, template, tags: tags.into(), stance: Stance::default() };
+    let mut desired =
+        Desired { name, resource_type, template, tags: tags.into(), management: ManagementPolicy::default() };
     let mut record = Record { arn: Some(arn.clone()), ..Record::default() };
     let asked = |seconds| Some(NewVersion { after: 9, requested_at: NOW - SignedDuration::from_secs(seconds) });
     for word in words.split_whitespace() {
@@ -58,19 +60,18 @@ fn plan(words: &str, is_deleting: bool) -> Plan {
         }
     }
     let (account, region) = (AccountId::parse("111111111111").unwrap(), Region::parse("eu-west-1").unwrap());
-    let situation = Situation {
+    let input = PlanInput {
         observed: &Observed { account, region, found: Some(live).into(), context: () },
         record: &record,
         reported: Some(arn),
         owner,
-        stance: Stance::default(),
+        management: ManagementPolicy::default(),
         rivals: Vec::new(),
         is_adoption_allowed: true,
         was_settled: false,
-        now: NOW,
-        visibility_window: SignedDuration::from_secs(30),
+        clock: Clock { now: NOW, visibility_window: SignedDuration::from_secs(30) },
     };
-    if is_deleting { situation.plan_deletion() } else { situation.plan(&desired) }
+    if is_deleting { input.plan_deletion() } else { input.plan(&desired) }
 }
 
 fn summary(plan: Plan) -> String {
@@ -79,7 +80,10 @@ fn summary(plan: Plan) -> String {
         other => hawser_core::Step::operation(other).to_owned(),
     });
     let reason = plan.outcome.map_or_else(|problem| problem.reason, |ready| ready.reason);
-    text::join(steps.chain([reason].into_iter().chain(plan.advisory.map(|one| one.reason)).map(str::to_owned)), ", ")
+    text::join(
+        steps.chain([reason.to_owned()]).chain(plan.report.conditions.into_iter().filter_map(|one| one.reason)),
+        ", ",
+    )
 }
 
 #[test]
@@ -118,7 +122,7 @@ fn the_deletion_table() {
 #[test]
 fn the_stored_record_is_fixed_and_spares_a_read_only_while_there_is_nothing_to_prune() {
     let mut record = plan("edited", false).record;
-    intend(&Step::AddVersion { after: 9, template: String::new() }, &mut record, NOW);
+    (Step::AddVersion { after: 9, template: String::new() }).before_send(&mut record, NOW);
     let digest = Template::new(r#"{"a":1}"#).digest;
     let stored = json!({
         "arn": "arn:aws:ram:eu-west-1:111111111111:permission/read",

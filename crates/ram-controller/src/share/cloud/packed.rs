@@ -1,4 +1,4 @@
-//! A share as a sweep's listing holds it.
+//! A share as a resync's listing holds it.
 //!
 //! A [`Share`] is four maps and some thirty allocations. As JSON arrays it is one, and a quarter of the size.
 

@@ -1,4 +1,4 @@
-//! Reads one share. The sweep uses the same calls without a filter, so the two can't disagree.
+//! Reads one share. The resync uses the same calls without a filter, so the two can't disagree.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use super::{choose, permissions};
 use crate::{
     arn::RamArn,
     cloud::{Session, list_all, only, require, returned_arn, tags_from, timestamp, unknown_as_empty},
-    owned::{Clues, Resource, Target},
+    owned::{Lookup, Resource, Target},
     share::{
         desired::Desired,
         model::{Association, Associations, Catalogue, Found, Member, Observed, Role, Share},
@@ -24,8 +24,8 @@ use crate::{
 };
 
 /// Without `desired`, reads only what a deletion needs.
-pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desired>) -> Result<Observed, Problem> {
-    let mut found = find(&session, clues).await?;
+pub async fn observe(session: Session, lookup: &Lookup<'_>, desired: Option<&Desired>) -> Result<Observed, Problem> {
+    let mut found = find(&session, lookup).await?;
     let mut catalogue = Catalogue::new();
     if let Some(desired) = desired {
         if let Found::One(share) = &mut found
@@ -45,7 +45,7 @@ pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desir
 
             catalogue
                 .extend(share.permissions.iter().flatten().map(|attached| (attached.arn.clone(), attached.clone())));
-            for resource_type in types_to_reset(desired, share).filter(|_| desired.stance.heeds_spec()) {
+            for resource_type in types_to_reset(desired, share).filter(|_| desired.management.heeds_spec()) {
                 catalogue.extend(permissions::list(&session, Some(resource_type)).await?);
             }
         }
@@ -58,19 +58,19 @@ pub async fn observe(session: Session, clues: &Clues<'_>, desired: Option<&Desir
     Ok(Observed { account: session.account, region: session.region, found, context: catalogue })
 }
 
-async fn find(session: &Session, clues: &Clues<'_>) -> Result<Found, Problem> {
+async fn find(session: &Session, lookup: &Lookup<'_>) -> Result<Found, Problem> {
     let mut recorded = None;
-    if let Some(arn) = &clues.arn {
+    if let Some(arn) = &lookup.arn {
         recorded =
             shares(session, session.shares(ResourceOwner::SelfValue, Some(arn.as_str())).await?)?.remove(arn.as_str());
     }
     if let Some(share) = recorded.take_if(|share| !share.is_deleted()) {
         return Ok(Found::One(Box::new(share)));
     }
-    let by_id = TagFilter::builder().tag_key(tags::ID).tag_values(&clues.identity.id).build();
+    let by_id = TagFilter::builder().tag_key(tags::ID).tag_values(&lookup.identity.id).build();
     let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue).tag_filters(by_id);
     let tagged = shares(session, list_all!(session, "GetResourceShares", request, resource_shares)?)?;
-    let sought = match (choose(clues, recorded, tagged.into_values()), clues.target) {
+    let sought = match (choose(lookup, recorded, tagged.into_values()), lookup.target) {
         (Found::Nothing, Some(Target::Arn(arn))) => {
             session.shares(ResourceOwner::SelfValue, Some(arn.as_str())).await?
         }

@@ -1,20 +1,26 @@
 //! Carries out one step.
 
-use hawser_core::{Problem, Step as _, identity::Identity};
+use hawser_core::{Effects, Problem, Step as _, record::Identity};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     arn::RamArn,
     cloud::{Session, classify, fresh_token, returned_arn, sdk_tags},
+    owned::fail_create,
     share::{
         model::Record,
         step::{Members, NewShare, Step},
     },
 };
 
-pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: &mut Record) -> Result<(), Problem> {
+pub async fn apply(
+    session: &Session,
+    step: &Step,
+    identity: &Identity,
+    effects: &mut Effects<Record>,
+) -> Result<(), Problem> {
     let client = &session.client;
-    let arn = record.arn.as_ref().map(ToString::to_string);
+    let arn = effects.record.arn.as_ref().map(ToString::to_string);
     macro_rules! send {
         ($request:expr) => {
             session.calls.write(step.operation(), $request.set_resource_share_arn(arn).send()).await.map(drop)
@@ -29,7 +35,7 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
 
     let token = fresh_token();
     let sent = match step {
-        Step::Create(share) => return create(session, share, identity, record).await,
+        Step::Create(share) => return create(session, share, identity, effects).await,
         Step::Rename(name) => send!(client.update_resource_share().name(name).client_token(token)),
         Step::AllowExternal(allows) => {
             send!(client.update_resource_share().allow_external_principals(*allows).client_token(token))
@@ -59,7 +65,7 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
 
     match (sent, step) {
         (Ok(()), Step::Associate { again, .. }) => {
-            if let Some(retries) = &mut record.notes.retries {
+            if let Some(retries) = &mut effects.record.notes.retries {
                 retries.at.extend(again.iter().map(|entity| (entity.clone(), Timestamp::now())));
             }
             Ok(())
@@ -77,7 +83,12 @@ pub async fn apply(session: &Session, step: &Step, identity: &Identity, record: 
     }
 }
 
-async fn create(session: &Session, share: &NewShare, identity: &Identity, record: &mut Record) -> Result<(), Problem> {
+async fn create(
+    session: &Session,
+    share: &NewShare,
+    identity: &Identity,
+    effects: &mut Effects<Record>,
+) -> Result<(), Problem> {
     const OPERATION: &str = "CreateResourceShare";
     let Members { principals, resources, sources } = &share.members;
     let request = (session.client.create_resource_share())
@@ -88,11 +99,11 @@ async fn create(session: &Session, share: &NewShare, identity: &Identity, record
         .set_sources(some(sources))
         .set_permission_arns(some(&share.permissions))
         .set_tags(Some(sdk_tags(&share.tags)))
-        .client_token(identity.token(record.attempt));
+        .client_token(identity.token(effects.record.attempt));
 
-    let reply = session.calls.write(OPERATION, request.send()).await.map_err(|error| record.fail_create(error))?;
+    let reply = session.calls.write(OPERATION, request.send()).await.map_err(|error| fail_create(effects, error))?;
     let arn = reply.resource_share().and_then(|share| share.resource_share_arn());
-    record.arn = Some(returned_arn(RamArn::share(arn.unwrap_or_default()), OPERATION)?);
+    effects.record.arn = Some(returned_arn(RamArn::share(arn.unwrap_or_default()), OPERATION)?);
     Ok(())
 }
 

@@ -4,14 +4,15 @@ mod inheriting;
 use std::collections::BTreeSet;
 
 use hawser_core::{
+    Clock, Step as _,
     aws::{AccountId, Region},
     digest,
-    identity::Identity,
+    record::Identity,
     tags::{self, Owner, TagPolicy},
     text,
 };
 use insta::assert_snapshot;
-use k8s_openapi::jiff::SignedDuration;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::*;
 use crate::{
@@ -98,7 +99,7 @@ struct Case {
     observed: Observed,
     record: Record,
     reported: Option<RamArn>,
-    stance: owned::Stance,
+    management: owned::ManagementPolicy,
     rivals: Vec<String>,
     is_adoption_allowed: bool,
     was_settled: bool,
@@ -111,7 +112,7 @@ impl Case {
             observed: Observed { account, region, found, context: catalogue() },
             record: Record::default(),
             reported: None,
-            stance: owned::Stance::default(),
+            management: owned::ManagementPolicy::default(),
             rivals: Vec::new(),
             is_adoption_allowed: true,
             was_settled: false,
@@ -138,23 +139,22 @@ impl Case {
         Self { reported: Some(arn("a")), ..self }
     }
 
-    fn situation(&self) -> Situation<'_> {
-        Situation {
+    fn input(&self) -> PlanInput<'_> {
+        PlanInput {
             observed: &self.observed,
             record: &self.record,
             reported: self.reported.clone(),
             owner: owner("shop"),
-            stance: self.stance.clone(),
+            management: self.management.clone(),
             rivals: self.rivals.clone(),
             is_adoption_allowed: self.is_adoption_allowed,
             was_settled: self.was_settled,
-            now: NOW,
-            visibility_window: SignedDuration::from_secs(30),
+            clock: Clock { now: NOW, visibility_window: SignedDuration::from_secs(30) },
         }
     }
 
     fn plan(&self, desired: &Desired) -> String {
-        render(&self.situation().plan(desired))
+        render(&self.input().plan(desired))
     }
 }
 
@@ -163,7 +163,8 @@ fn render(plan: &Plan) -> String {
         Ok(ready) => format!("=> Ready: {}", ready.message),
         Err(problem) => format!("=> {:?} {}: {problem}", problem.next, problem.reason),
     };
-    let advisory = plan.advisory.iter().map(|advisory| format!("advisory: {}", advisory.message));
+    let advisory =
+        plan.report.conditions.iter().map(|advisory| format!("advisory: {}", advisory.message.as_ref().unwrap()));
     text::join(plan.steps.iter().map(ToString::to_string).chain([outcome]).chain(advisory), "\n")
 }
 
@@ -201,16 +202,16 @@ fn what_is_proven_decides_both_creation_and_deletion() {
         ("another object's share", foreign.recorded().reported(), "NotOwned", "Deleted"),
         ("two candidates", Case::new(Found::Several(vec![arn("a"), arn("b")])), "AmbiguousShare", "AmbiguousShare"),
     ] {
-        assert_eq!(summary(case.situation().plan(&wish())), on_pass, "{given}");
-        assert_eq!(summary(case.situation().plan_deletion()), on_deletion, "deleting with {given}");
+        assert_eq!(summary(case.input().plan(&wish())), on_pass, "{given}");
+        assert_eq!(summary(case.input().plan_deletion()), on_deletion, "deleting with {given}");
     }
 }
 
 #[test]
 fn the_token_changes_only_when_a_share_is_known_to_be_lost() {
     for (case, attempt) in [(Case::new(Found::Nothing).created(60), 0), (Case::new(Found::Nothing).recorded(), 1)] {
-        let mut plan = case.situation().plan(&wish());
-        intend(&plan.steps[0], &mut plan.record, NOW);
+        let mut plan = case.input().plan(&wish());
+        plan.steps[0].before_send(&mut plan.record, NOW);
         assert_eq!((plan.record.attempt, plan.record.arn), (attempt, None));
     }
 }
@@ -355,7 +356,7 @@ fn a_large_new_share_gets_its_principals_after_all_its_resources() {
         Step::Associate { members, .. } => (members.resources.len(), members.principals.len()),
         other => panic!("unexpected: {other}"),
     };
-    let plan = Case::new(Found::Nothing).situation().plan(&desired);
+    let plan = Case::new(Found::Nothing).input().plan(&desired);
     assert_eq!(plan.steps.iter().map(sizes).collect::<Vec<_>>(), [(100, 0), (100, 0), (50, 0), (0, 100), (0, 1)]);
 }
 

@@ -5,15 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use hawser_core::{Notice, Outcome, Problem, Ready, digest, text};
+use hawser_core::{Outcome, Problem, Ready, conditions::Condition, digest, text};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Plan, Situation,
+    Plan, PlanInput,
     associations::{self, Comparison, batches, compare, grants, in_order},
     permissions,
 };
 use crate::{
+    ack,
     owned::Origin,
     share::{
         desired::Desired,
@@ -32,10 +33,10 @@ struct Changes<'a> {
     sources: Comparison<'a>,
 }
 
-pub fn plan(situation: &Situation<'_>, share: &Share, desired: &Desired) -> Result<Plan, Problem> {
-    let recent = recent_retries(situation, desired);
+pub fn plan(input: &PlanInput<'_>, share: &Share, desired: &Desired) -> Result<Plan, Problem> {
+    let recent = recent_retries(input, desired);
     // RAM may stop listing an account that declined. If the share was complete before, it had been asked.
-    let was_asked = situation.was_settled && share.allows_external;
+    let was_asked = input.was_settled && share.allows_external;
     let is_invited = |principal: &str, listed: Option<&Association>| {
         is_invitable(principal) && listed.map_or(was_asked, |association| association.is_external)
     };
@@ -45,8 +46,8 @@ pub fn plan(situation: &Situation<'_>, share: &Share, desired: &Desired) -> Resu
         sources: compare(&desired.sources, &share.sources, &recent, |_, _| false),
     };
 
-    let mut steps = changes.steps(share, desired, permissions::steps(desired, share, &situation.observed.context)?)?;
-    let tags = desired.tags.diff(&share.tags, situation.origin(share) == Origin::Inherited);
+    let mut steps = changes.steps(share, desired, permissions::steps(desired, share, &input.observed.context)?)?;
+    let tags = desired.tags.diff(&share.tags, input.origin(share) == Origin::Inherited);
     steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
     steps.extend((!tags.set.is_empty()).then_some(Step::Tag(tags.set)));
     let has_retries = !recent.is_empty() || changes.each().any(|kind| !kind.again.is_empty());
@@ -56,23 +57,21 @@ pub fn plan(situation: &Situation<'_>, share: &Share, desired: &Desired) -> Resu
         at: recent,
     });
     let outcome = if steps.is_empty() { changes.outcome(desired) } else { Err(updating()) };
-    Ok(Plan {
-        steps,
-        advisory: changes.advisory(),
-        ..Plan::new(Record { notes: Notes { retries }, ..situation.record.clone() }, outcome)
-    })
+    let mut plan = Plan::new(Record { notes: Notes { retries }, ..input.record.clone() }, outcome).with_steps(steps);
+    plan.report.conditions.extend(changes.advisory());
+    Ok(plan)
 }
 
 pub fn updating() -> Problem {
     Problem::waiting("Updating", "changing the share")
 }
 
-fn recent_retries(situation: &Situation<'_>, desired: &Desired) -> BTreeMap<String, Timestamp> {
+fn recent_retries(input: &PlanInput<'_>, desired: &Desired) -> BTreeMap<String, Timestamp> {
     let is_current =
         |retries: &&Retries| retries.inputs == digest(desired) && retries.reconcile_at == desired.reconcile_at;
-    let retries = situation.record.notes.retries.as_ref().filter(is_current);
+    let retries = input.record.notes.retries.as_ref().filter(is_current);
     let mut recent = retries.map(|retries| retries.at.clone()).unwrap_or_default();
-    recent.retain(|_, at| situation.now.duration_since(*at) < RETRY_INTERVAL);
+    recent.retain(|_, at| input.clock.now.duration_since(*at) < RETRY_INTERVAL);
     recent
 }
 
@@ -127,7 +126,7 @@ impl<'a> Changes<'a> {
         if !in_progress.is_empty() {
             Err(Problem::waiting("Associating", format!("waiting for RAM to finish with {in_progress}")))
         } else if !failed.is_empty() {
-            let fix = "remove it from the spec, or mend the cause; it is tried again on any edit, on a new hawser.dev/reconcile-at, and every 10 hours";
+            let fix = "remove it from the spec, or fix the cause; it is tried again on any edit, on a new hawser.dev/reconcile-at, and every 10 hours";
             Err(Problem::terminal("AssociationFailed", format!("{failed}; {fix}")))
         } else if !unhealthy.is_empty() {
             Err(Problem::blocked("AssociationUnhealthy", unhealthy))
@@ -138,16 +137,16 @@ impl<'a> Changes<'a> {
         }
     }
 
-    fn advisory(&self) -> Option<Notice> {
+    fn advisory(&self) -> Option<Condition> {
         let Comparison { invited, declined, .. } = &self.principals;
         let waiting = (!invited.is_empty()).then(|| format!("no answer yet from {}", text::some_of(invited, ", ")));
         if declined.is_empty() {
-            return waiting.map(|waiting| Notice::normal("InvitationPending", waiting));
+            return waiting.map(|waiting| ack::advisory("InvitationPending", &waiting));
         }
         let declined = format!(
             "{} rejected the invitation, let it expire or left, and is invited again on any edit, and every 10 hours",
             text::some_of(declined, ", ")
         );
-        Some(Notice::warning("InvitationDeclined", text::join([declined].into_iter().chain(waiting), "; ")))
+        Some(ack::advisory("InvitationDeclined", &text::join([declined].into_iter().chain(waiting), "; ")))
     }
 }

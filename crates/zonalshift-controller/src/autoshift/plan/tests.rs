@@ -1,4 +1,5 @@
-use hawser_core::Step as _;
+use hawser_core::{Clock, Step as _};
+use k8s_openapi::jiff::SignedDuration;
 
 use super::*;
 use crate::{cloud::Autoshift, zone::fixture::zone};
@@ -57,7 +58,7 @@ fn deletion_waits_out_an_applied_autoshift() {
         let autoshifts = vec![Autoshift { zone: zone('a').id, is_applied, start: Timestamp::UNIX_EPOCH }];
         let resource = Resource { autoshifts, ..resource(true, Some("")) };
         assert_eq!(
-            gist(&plan_deletion(Record { owned: true, attempted_at: None }, Some(&resource), Timestamp::MAX)),
+            gist(&plan_deletion(Record { owned: true, attempted_at: None }, Some(&resource), clock(Timestamp::MAX))),
             expected
         );
     }
@@ -67,6 +68,11 @@ fn deletion_waits_out_an_applied_autoshift() {
 fn deletion_gives_an_unconfirmed_create_time_to_show() {
     let record = Record { owned: true, attempted_at: Some(Timestamp::UNIX_EPOCH) };
     for (visible_before, expected) in [(Timestamp::MIN, "CreateUnconfirmed"), (Timestamp::MAX, "Deleted")] {
-        assert_eq!(gist(&plan_deletion(record, Some(&resource(false, None)), visible_before)), expected);
+        assert_eq!(gist(&plan_deletion(record, Some(&resource(false, None)), clock(visible_before))), expected);
     }
+}
+
+/// A clock by which all that was created before `visible_before` is listed.
+fn clock(visible_before: Timestamp) -> Clock {
+    Clock { now: visible_before, visibility_window: SignedDuration::ZERO }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use hawser_core::text;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
 use super::{Planner, PoolReport};
@@ -77,9 +77,9 @@ impl Planner<'_> {
 
     /// Where policies disagree, the stronger setting wins.
     fn wanted(&self, pool: &NodePool) -> Option<Result<Fence, &'static str>> {
-        let policies = || self.stance.orders.iter().map(|(policy, _)| policy).filter(|policy| policy.fences(pool));
+        let policies = || self.effective.acting.iter().map(|(policy, _)| policy).filter(|policy| policy.fences(pool));
         let pause = policies().map(|policy| policy.pause_disruption).max()?;
-        Some(Fence::of(pool, self.stance.zone.as_ref()?, pause, policies().any(|policy| policy.pauses_flux)))
+        Some(Fence::of(pool, self.effective.zone.as_ref()?, pause, policies().any(|policy| policy.pauses_flux)))
     }
 
     /// By any trace, since a revert may have taken some of them.
@@ -116,7 +116,7 @@ impl Planner<'_> {
         };
         let claims = self.view.drifted.iter().filter(|claim| claim.pool() == Some(name) && may_be_in(claim.labels()));
         let drifted = text::some_of(claims.map(|claim| claim.name_any()), ", ");
-        let (earliest, latest) = (after(lifted_at, self.patience.delay), after(lifted_at, self.patience.timeout));
+        let (earliest, latest) = (after(lifted_at, self.timeouts.delay), after(lifted_at, self.timeouts.timeout));
         if self.now < earliest {
             report.wait =
                 Some((format!("NodePool {name} keeps its budget and holds while Karpenter catches up"), earliest));
@@ -124,9 +124,9 @@ impl Planner<'_> {
             report.wait =
                 Some((format!("NodePool {name} keeps its budget and holds while {drifted} are drifted"), latest));
         } else if !drifted.is_empty() {
-            let timeout = humantime::format_duration(self.patience.timeout);
+            let timeout = SignedDuration::try_from(self.timeouts.timeout).unwrap_or(SignedDuration::MAX);
             let message = format!(
-                "NodePool {name} is released although {drifted} stayed drifted for {timeout} after the fence was lifted; \
+                "NodePool {name} is released although {drifted} stayed drifted for {timeout:#} after the fence was lifted; \
                  unless its own requirements exclude them, check Karpenter's log"
             );
             report.warning = Some(("DriftNotCleared", message));

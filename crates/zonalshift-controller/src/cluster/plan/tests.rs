@@ -73,7 +73,7 @@ fn holds_outlast_the_requirement_by_the_delay_and_drift_by_the_timeout_at_most()
         world.wait(last_quiet_second);
         assert_eq!(world.pass(), NOTHING);
         world.wait(1);
-        assert_eq!(world.course().pools[0].warning.as_ref().map(|(reason, _)| *reason), warning);
+        assert_eq!(world.changes().pools[0].warning.as_ref().map(|(reason, _)| *reason), warning);
         assert_eq!(world.pass().len(), 3);
     }
 }
@@ -186,7 +186,7 @@ fn a_new_shift_during_the_release_is_no_revert() {
     world.shift("");
     world.pass();
     world.shift("a");
-    assert_eq!(world.course().pools[0].warning, None);
+    assert_eq!(world.changes().pools[0].warning, None);
     world.pass();
     assert_eq!((world.nodes, world.pools), (fenced.nodes, fenced.pools));
 }
@@ -218,5 +218,5 @@ fn without_the_zones_name_the_fence_goes_by_id() {
     let fence =
         json!({ "key": "topology.k8s.aws/zone-id", "operator": "NotIn", "values": ["use1-az4", "zonalshift-fence"] });
     assert_eq!(*world.requirements("general"), json!([fence]));
-    assert_eq!(world.course().pools[0].state, Some(PoolState::Fenced));
+    assert_eq!(world.changes().pools[0].state, Some(PoolState::Fenced));
 }

@@ -1,3 +1,5 @@
+use hawser_core::Clock;
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::*;
@@ -53,8 +55,8 @@ fn gist(plan: &Plan) -> String {
     plan.steps.first().map_or(reason.to_owned(), ToString::to_string)
 }
 
-fn situation(record: Record, observed: &Observed, minute: i64) -> Situation<'_> {
-    Situation { record, observed, now: at(minute), visibility_window: Duration::from_secs(30) }
+fn input(record: Record, observed: &Observed, minute: i64) -> PlanInput<'_> {
+    PlanInput { record, observed, clock: Clock { now: at(minute), visibility_window: SignedDuration::from_secs(30) } }
 }
 
 #[test]
@@ -88,7 +90,7 @@ fn a_shift_of_an_hour_in_every_situation() {
     ];
     let wish = read(json!({ "duration": "1h" }), None).unwrap();
     for (case, record, observed, minute, expected) in table {
-        assert_eq!(gist(&situation(record, observed, minute).plan(Some(&wish))), expected, "{case}");
+        assert_eq!(gist(&input(record, observed, minute).plan(Some(&wish))), expected, "{case}");
     }
 }
 
@@ -102,7 +104,7 @@ fn deletion_cancels_what_was_or_may_have_been_started() {
         (attempted(1), &nothing, "StartUnconfirmed"),
         (attempted(0), &nothing, "NeverStarted"),
     ] {
-        assert_eq!(gist(&situation(record, observed, 1).plan_deletion()), expected);
+        assert_eq!(gist(&input(record, observed, 1).plan_deletion()), expected);
     }
 }
 

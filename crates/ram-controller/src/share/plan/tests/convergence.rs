@@ -72,11 +72,11 @@ proptest! {
     #[test]
     fn any_edit_converges_safely(before in any_wish(), after in any_wish()) {
         let mut live = share();
-        for step in Case::of(live.clone()).situation().plan(&before).steps {
+        for step in Case::of(live.clone()).input().plan(&before).steps {
             apply(&mut live, &step);
         }
 
-        for step in Case::of(live.clone()).situation().plan(&after).steps {
+        for step in Case::of(live.clone()).input().plan(&after).steps {
             apply(&mut live, &step);
             let (principals, resources) = (present(&live.principals), present(&live.resources));
             let gives = |wish: &Desired| principals.is_subset(&wish.principals) && resources.is_subset(&wish.resources);
@@ -87,7 +87,7 @@ proptest! {
             prop_assert!(!has_service || !present(&live.sources).is_empty(), "no source after: {step}");
         }
 
-        let again = Case::of(live.clone()).situation().plan(&after);
+        let again = Case::of(live.clone()).input().plan(&after);
         prop_assert!(again.steps.is_empty() && again.outcome.is_ok(), "{}", render(&again));
         prop_assert_eq!((present(&live.principals), present(&live.resources), present(&live.sources)), (after.principals, after.resources, after.sources));
         let custom: BTreeSet<String> = live.permissions.iter().flatten().filter(|one| !one.is_default).map(|one| one.arn.clone()).collect();

@@ -3,7 +3,7 @@
 use hawser_core::controls::Annotations;
 
 use super::*;
-use crate::owned::{Origin, Stance};
+use crate::owned::{ManagementPolicy, Origin};
 
 /// One row, in words: what was found, the annotations, and facts about the object.
 fn case(words: &str) -> Result<(Case, Desired), Problem> {
@@ -34,8 +34,9 @@ fn case(words: &str) -> Result<(Case, Desired), Problem> {
             fields => annotate("adoption-fields", fields),
         }
     }
-    case.stance = Stance::read::<Share>(&annotations, Some("shop"), &case.record, case.reported.as_ref())?;
-    let desired = Desired { stance: case.stance.clone(), ..wish() };
+    case.management =
+        ManagementPolicy::read::<Share>(&annotations, Some("shop"), &case.record, case.reported.as_ref())?;
+    let desired = Desired { management: case.management.clone(), ..wish() };
     Ok((case, desired))
 }
 
@@ -72,7 +73,7 @@ fn the_table_of_what_was_not_made_here() {
         ("inherited reported gate-off", "Synced Inherited"),
     ] {
         let (case, desired) = case(words).unwrap();
-        let mut plan = case.situation().plan(&desired);
+        let mut plan = case.input().plan(&desired);
         let amendment = plan.amendment.take().unwrap_or_default();
         let origin = plan.record.arn.is_some().then(|| format!("{:?}", plan.record.origin));
         let marks = [
@@ -93,7 +94,7 @@ fn only_what_was_inherited_and_is_uncontested_is_deleted() {
     for (words, is_deleted) in
         [("inherited", true), ("reported", true), ("observed reported", false), ("reported rival", false)]
     {
-        let plan = case(words).unwrap().0.situation().plan_deletion();
+        let plan = case(words).unwrap().0.input().plan_deletion();
         assert_eq!((plan.steps.len(), plan.outcome.is_ok()), (usize::from(is_deleted), !is_deleted), "given: {words}");
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug)]
 enum Event {
     Shift(&'static str),
-    /// Begins a pass, if none is under way, and sends this many of its steps.
+    /// Begins a reconcile, if none is under way, and sends this many of its steps.
     Send(usize),
     Crash,
     /// Adds a requirement to the live pool, and to Git.
@@ -78,7 +78,7 @@ proptest! {
                 Event::Shift(zones) => world.shift(zones),
                 Event::Send(count) => {
                     if under_way.is_empty() {
-                        under_way = world.course().steps;
+                        under_way = world.changes().steps;
                     }
                     under_way.drain(..count.min(under_way.len())).for_each(|step| world.send(&step));
                 }

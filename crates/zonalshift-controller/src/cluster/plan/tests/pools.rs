@@ -1,6 +1,6 @@
 //! Special pools, and reverts.
 
-use hawser_core::Step;
+use hawser_core::{Dependency, Step as _};
 use serde_json::{Value, json};
 
 use super::{NOTHING, shifted, world::pool};
@@ -49,7 +49,7 @@ fn each_special_pool_is_fenced_on_a_key_that_it_can_bear_and_ends_as_it_began() 
         world.edit("general", &edit);
         let (before, theirs) = (world.pools.clone(), world.requirements("general").as_array().unwrap().len());
         world.pass();
-        assert_eq!(world.course().pools.first().and_then(|pool| pool.state), state, "{edit}");
+        assert_eq!(world.changes().pools.first().and_then(|pool| pool.state), state, "{edit}");
         assert_eq!(world.requirements("general")[theirs]["key"].as_str(), key, "{edit}");
         assert_eq!(world.pass(), NOTHING, "{edit}");
         world.release();
@@ -65,14 +65,11 @@ fn a_pool_waits_for_its_own_nodes_and_without_room_for_a_budget_needs_them_held(
         world.edit("general", &json!({ "spec": { "disruption": disruption } }));
         world.pools.insert("batch".to_owned(), pool("batch", &json!([])));
         world.add_node("a3", Some("batch"));
-        let (steps, budgets) = (world.course().steps, world.budgets("general").clone());
+        let (steps, budgets) = (world.changes().steps, world.budgets("general").clone());
         let (last, earlier) = steps.split_last().unwrap();
-        let needs: Vec<_> =
-            earlier.iter().map(|step| (&*step.name, last.awaits(step), step.holds_back(last))).collect();
-        assert_eq!(
-            needs,
-            [("a3", false, false), ("batch", false, false), ("a1", true, needs_holds), ("a2", true, needs_holds)]
-        );
+        let needs: Vec<_> = earlier.iter().map(|step| (&*step.name, last.depends_on(step))).collect();
+        let (none, own) = (Dependency::None, Dependency::success_if(needs_holds));
+        assert_eq!(needs, [("a3", none), ("batch", none), ("a1", own), ("a2", own)]);
         world.pass();
         assert_eq!(*world.budgets("general") == budgets, needs_holds);
     }
@@ -112,13 +109,13 @@ fn reverts_are_repaired_ever_more_slowly_and_three_make_a_contest_that_time_ends
             world.wait(1);
             seconds += 1;
         }
-        story.push((seconds, world.course().pools[0].state.unwrap()));
+        story.push((seconds, world.changes().pools[0].state.unwrap()));
     }
     let contested = [2, 4, 8, 16, 32, 60, 60].map(|seconds| (seconds, Contested));
     assert_eq!(story, [[(0, Fenced), (1, Fenced)].as_slice(), &contested].concat());
     world.wait(600);
-    world.course();
-    assert_eq!(world.course().pools[0].state, Some(Fenced));
+    world.changes();
+    assert_eq!(world.changes().pools[0].state, Some(Fenced));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use hawser_core::{Step as _, Stored, merge_patch};
+use hawser_core::{Step as _, Stored};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -11,19 +11,20 @@ use crate::{
     api::ShiftType,
     cloud::{ActiveShift, Resource},
     cluster::{
-        Course, Journal, Node, NodePool, Patience, Stance, View, fence, marks,
+        ClusterPlan, EffectivePolicy, Journal, Node, NodePool, PolicyState, ReleaseTimeouts, View, fence, marks,
         objects::NodeClaim,
         plan,
         step::{Action, Step},
     },
-    policy::{Follower, Heard},
+    polls::PollResult,
     zone::{
         ID_LABEL, NAME_LABEL, ZoneMap,
         fixture::{map, zone},
     },
 };
 
-pub const PATIENCE: Patience = Patience { delay: Duration::from_secs(30), timeout: Duration::from_mins(10) };
+pub const PATIENCE: ReleaseTimeouts =
+    ReleaseTimeouts { delay: Duration::from_secs(30), timeout: Duration::from_mins(10) };
 
 /// Objects are kept by name. A node's name starts with the letter of its zone.
 #[derive(Clone, Debug)]
@@ -47,7 +48,7 @@ pub fn pool(name: &str, requirements: &Value) -> Value {
 }
 
 pub fn merge(object: &mut Value, patch: &Value) {
-    merge_patch::apply(object.as_object_mut().unwrap(), patch.as_object().unwrap().clone());
+    json_patch::merge(object, patch);
 }
 
 fn decode<K: DeserializeOwned>(object: &Value) -> K {
@@ -97,9 +98,9 @@ impl World {
         self.now += SignedDuration::from_secs(seconds);
     }
 
-    pub fn course(&mut self) -> Course {
-        let followers: Vec<Follower> =
-            self.policies.values().map(|(policy, zones)| self.follower(policy, zones)).collect();
+    pub fn changes(&mut self) -> ClusterPlan {
+        let states: Vec<PolicyState> =
+            self.policies.values().map(|(policy, zones)| self.state(policy, zones)).collect();
         let nodes: Vec<Node> = self.nodes.values().map(decode).collect();
         let pools: Vec<NodePool> = self.pools.values().map(decode).collect();
         let drift = json!({ "conditions": [{ "type": "Drifted", "status": "True", "reason": "RequirementsDrifted" }] });
@@ -108,12 +109,12 @@ impl World {
         let (nodes, pools, drifted) = (nodes.iter().collect(), pools.iter().collect(), claims.iter().collect());
         let view = View { nodes, pools, drifted, zones: self.zones.clone() };
 
-        let course = plan(&Stance::of(&followers, &view, true), &view, &self.journal, PATIENCE, self.now);
-        self.journal.keep_for(&course, self.now);
-        course
+        let changes = plan(&EffectivePolicy::of(&states, &view, true), &view, &self.journal, PATIENCE, self.now);
+        self.journal.keep_for(&changes, self.now);
+        changes
     }
 
-    fn follower(&self, policy: &Value, zones: &str) -> Follower {
+    fn state(&self, policy: &Value, zones: &str) -> PolicyState {
         let shift = |(letter, second)| ActiveShift {
             id: String::from(letter),
             type_: ShiftType::Manual,
@@ -124,7 +125,11 @@ impl World {
             comment: String::new(),
         };
         let answer = Resource { shifts: zones.chars().zip(0..).map(shift).collect(), ..Resource::default() };
-        Follower::of(&decode::<Stored<_>>(policy), |_| Heard { answer: Some(answer.clone()), failure: None }, self.now)
+        PolicyState::of(
+            &decode::<Stored<_>>(policy),
+            |_| PollResult { answer: Some(answer.clone()), failure: None },
+            self.now,
+        )
     }
 
     pub fn send(&mut self, step: &Step) {
@@ -141,9 +146,9 @@ impl World {
         self.journal.note_success(step, self.now);
     }
 
-    /// Makes one pass, and returns its steps.
+    /// Makes one reconcile, and returns its steps.
     pub fn pass(&mut self) -> Vec<String> {
-        let steps = self.course().steps;
+        let steps = self.changes().steps;
         for step in &steps {
             self.send(step);
         }

@@ -1,0 +1,126 @@
+//! What a load balancer should be, whatever kind of object asked for it.
+//!
+//! Its JSON form is stored as a digest. So fields keep the names that they are serialised under, and a new one is
+//! skipped while it is unused.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    net::Ipv4Addr,
+};
+
+use hawser_core::Key;
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+
+use crate::{
+    chain::{Chain, Grade},
+    names::Labels,
+    node_ports::Backend,
+    routing::Table,
+};
+
+#[derive(Debug, Serialize)]
+pub struct LoadBalancerSpec {
+    #[serde(rename = "site")]
+    pub project: ProjectConfig,
+    pub balancer: Balancer,
+    pub table: Table,
+    /// With their display names.
+    pub targets: BTreeMap<Ipv4Addr, String>,
+    /// In the order of admission.
+    #[serde(rename = "needs")]
+    pub requirements: Vec<TlsRequirement>,
+    /// The admitted backends whose node port was refused, and when to ask again.
+    #[serde(skip)]
+    pub refused: BTreeMap<Backend, Timestamp>,
+}
+
+/// Where load balancers are made.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ProjectConfig {
+    #[serde(rename = "project")]
+    pub id: String,
+    pub region: String,
+    pub network: String,
+    pub labels: Labels,
+}
+
+impl ProjectConfig {
+    pub fn home(&self) -> String {
+        format!("{}/{}", self.id, self.region)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Balancer {
+    pub address: Address,
+    pub plan: String,
+    /// None lets everybody in.
+    pub source_ranges: BTreeSet<String>,
+    pub firewall: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub enum Address {
+    /// Public, and released with the load balancer.
+    Ephemeral,
+    Static(String),
+    Private,
+}
+
+/// What `ImplementationSpecific` means, and whether WebSockets pass unasked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Defaults {
+    /// A prefix, and they do, as charts expect.
+    Standard,
+    /// An exact path, and they do not, as with STACKIT's controller.
+    Stackit,
+}
+
+/// The hosts that one object serves on one HTTPS port, and the certificates that it brings.
+#[derive(Clone, Debug, Serialize)]
+pub struct TlsRequirement {
+    #[serde(rename = "ingress")]
+    pub source: Key,
+    #[serde(skip)]
+    pub field: &'static str,
+    pub port: u16,
+    /// As it routes them, so they may be wildcards.
+    pub hosts: BTreeSet<String>,
+    #[serde(rename = "offers")]
+    pub certs: Vec<CandidateCert>,
+    /// Whether each of its Secrets holds a certificate.
+    pub is_whole: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CandidateCert {
+    /// Its position among the source's certificates.
+    pub index: usize,
+    #[serde(skip)]
+    pub field: String,
+    pub secret: Key,
+    pub chain: Chain,
+    pub grade: Grade,
+}
+
+impl CandidateCert {
+    pub fn warning(&self, source: &Key, fault: impl fmt::Display) -> Warning {
+        let fault = format!("the certificate in Secret {} {fault}", self.secret.name);
+        Warning { source: source.clone(), field: self.field.clone(), fault }
+    }
+}
+
+/// What is wrong with one field of one of the objects behind a spec.
+pub struct Warning {
+    pub source: Key,
+    pub field: String,
+    pub fault: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.field, self.fault)
+    }
+}

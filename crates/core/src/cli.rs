@@ -1,0 +1,159 @@
+//! The command line, the same for every controller.
+
+mod controller;
+mod doctor;
+pub mod files;
+mod manifests;
+mod plan;
+mod release;
+mod run;
+
+use std::{
+    ffi::OsString,
+    io::{ErrorKind, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use clap::{Arg, Args, FromArgMatches, Subcommand};
+pub use controller::{Controller, Kind, UpstreamController};
+
+use crate::{
+    runtime::{App, Settings, logging, settings::Format},
+    text,
+};
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run the controller (the default)
+    Run,
+    /// Print the cloud writes that are due, and make none
+    ///
+    /// Exits with 0 if there are none, 2 if there are some, and 1 on an error.
+    Plan {
+        /// Plan the objects in FILE as if it were applied; - is standard input
+        #[arg(short, long = "filename", value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Form of the plan
+        #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+        output: Format,
+    },
+    /// Check the access to the cluster and the cloud, and name each fix
+    ///
+    /// Writes nothing. Exits with 1 if it finds a fault.
+    Doctor,
+    /// For uninstalling: remove the finalizers and marks, and leave the cloud as it is
+    ///
+    /// Stop the controller first. With --dry-run it only prints what it would do.
+    Release,
+    /// Print the CRDs as YAML
+    Crds,
+}
+
+/// The whole of a controller's `main`.
+pub fn main<C: Controller>() -> ExitCode {
+    let parser = parser::<C>();
+    let arguments = without_blank_values(&parser, std::env::args_os());
+    let matches = match parser.try_get_matches_from(arguments) {
+        Ok(matches) => matches,
+        // Not clap's own exit: its 2 would read as "there are changes".
+        Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
+    };
+    execute::<C>(&matches).unwrap_or_else(|error| {
+        eprintln!("{}: {}", C::NAME, text::message(&text::causes(error.as_ref())));
+        ExitCode::FAILURE
+    })
+}
+
+fn parser<C: Controller>() -> clap::Command {
+    let flags =
+        C::adapt(C::Flags::augment_args(Settings::augment_args(clap::Command::new(C::NAME)))).mut_args(with_variable);
+    Command::augment_subcommands(flags).version(C::VERSION).about(C::ABOUT).long_about(None)
+}
+
+/// Lets a flag stand on either side of the command, or in a variable: `--dry-run` is `HAWSER_DRY_RUN`.
+fn with_variable(flag: Arg) -> Arg {
+    let variable = format!("HAWSER_{}", flag.get_long().unwrap_or_default().replace('-', "_").to_uppercase());
+    // Charts set a variable to the empty string when its value is not given.
+    let is_blank = std::env::var(&variable).is_ok_and(|value| text::trim(&value).is_empty());
+    let flag = flag.global(true).ignore_case(true).hide_env_values(true);
+    if is_blank { flag } else { flag.env(variable) }
+}
+
+/// Charts pass an empty string for a value that is not set. Where a flag has no use for one, it is left out.
+fn without_blank_values(parser: &clap::Command, arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    use clap::error::ErrorKind::{InvalidValue, ValueValidation};
+    let refuses_blank = |flag: &str| {
+        let parse = || parser.clone().try_get_matches_from([parser.get_name(), &format!("{flag}=")]);
+        flag.starts_with("--")
+            && !flag.contains('=')
+            && parse().is_err_and(|error| matches!(error.kind(), InvalidValue | ValueValidation))
+    };
+    let (mut arguments, mut kept) = (arguments.peekable(), Vec::new());
+    while let Some(argument) = arguments.next() {
+        let flag = argument.to_str().unwrap_or_default();
+        let is_blank = flag.strip_suffix('=').is_some_and(refuses_blank)
+            || arguments.next_if(|value| value.is_empty() && refuses_blank(flag)).is_some();
+        if !is_blank {
+            kept.push(argument);
+        }
+    }
+    kept
+}
+
+fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode> {
+    let command = matches.subcommand().map_or(Ok(Command::Run), |_| Command::from_arg_matches(matches))?;
+    let (mut settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
+    settings.is_plan = matches!(command, Command::Plan { .. });
+    settings.validate()?;
+    C::validate(&flags, &settings)?;
+
+    match command {
+        Command::Crds => {
+            for crd in C::kinds().into_iter().filter_map(|kind| kind.crd) {
+                print(&format!("---\n{}", serde_saphyr::to_string(&crd)?))?;
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Plan { files, output } => {
+            let manifests = (!files.is_empty()).then(|| manifests::read(&files)).transpose()?;
+            block_on(async { plan::plan(&start::<C>(settings, flags).await?, manifests, output).await })
+        }
+        Command::Doctor => block_on(async { doctor::doctor(&start::<C>(settings, flags).await?, C::UPSTREAM).await }),
+        Command::Release => block_on(async {
+            let mut app = App::connect(C::NAME, settings).await?;
+            let more = C::wire_release(flags, &mut app).await?;
+            let removals = C::kinds().into_iter().chain(more).map(|kind| (kind.watch)(&mut app)).collect();
+            release::release(&app, removals).await
+        }),
+        Command::Run => {
+            logging::start(C::NAME, &settings);
+            block_on(run::run(start::<C>(settings, flags), C::VERSION))
+        }
+    }
+}
+
+async fn start<C: Controller>(settings: Settings, flags: C::Flags) -> anyhow::Result<App> {
+    let mut app = App::connect(C::NAME, settings).await?;
+    C::wire(flags, &mut app).await?;
+    Ok(app)
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    // With two providers linked in, rustls panics unless one was chosen. An error says that one was.
+    drop(rustls::crypto::aws_lc_rs::default_provider().install_default());
+    // One thread is enough for work that is all waiting, and it keeps the process small.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    result
+}
+
+/// Writes to standard output. A reader such as `head` may leave early.
+fn print(text: &str) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
+        _ => Ok(()),
+    }
+}

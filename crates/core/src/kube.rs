@@ -1,0 +1,25 @@
+//! Kubernetes: the client, watches and the caches that they keep, indexes, Events and patches.
+
+mod access;
+mod cache;
+pub(crate) mod client;
+mod edit;
+mod events;
+#[cfg(test)]
+pub(crate) mod fake;
+mod index;
+mod macros;
+pub(crate) mod merge_patch;
+mod overlay;
+mod stored;
+mod watch;
+
+pub use access::Access;
+pub(crate) use cache::Selection;
+pub use cache::{Cache, Presence};
+pub(crate) use client::Connection;
+pub use edit::Edit;
+pub use events::Event;
+pub use index::Index;
+pub use stored::{Key, Object, Stored, decoded};
+pub(crate) use watch::Source;

@@ -1,0 +1,243 @@
+//! The local copy of one kind's objects.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use kube::{
+    Api, Resource,
+    api::{GetParams, ListParams, ObjectMeta},
+    core::Request,
+};
+use kube_runtime::watcher;
+use parking_lot::{Mutex, RwLock};
+use serde::de::DeserializeOwned;
+use tokio::sync::{Notify, watch};
+
+use super::{
+    Connection, Key, Object, Stored,
+    client::{CallError, NOT_FOUND},
+    index::Entries,
+};
+use crate::problem::Problem;
+
+/// Whether the controller can work without the kind's CRD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Required,
+    /// A missing CRD counts as no objects, and is looked for again.
+    Optional,
+    /// The same, for a CRD that other controllers use too and that `crds` does not print.
+    Shared,
+}
+
+/// The part of a kind that one watch covers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Selection {
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub labels: Option<String>,
+    pub fields: Option<&'static str>,
+    /// Its CRD is not among those that the controller prints.
+    pub is_foreign: bool,
+}
+
+impl Selection {
+    pub fn config(&self) -> watcher::Config {
+        watcher::Config {
+            label_selector: self.labels.clone(),
+            field_selector: self
+                .name
+                .as_ref()
+                .map(|name| format!("metadata.name={name}"))
+                .or(self.fields.map(str::to_owned)),
+            // Also how long a silent, dead connection can go unnoticed.
+            timeout: Some(60),
+            // A page is held whole while it is decoded, and kube's 500 Nodes are many megabytes.
+            page_size: Some(100),
+            ..watcher::Config::default()
+        }
+    }
+
+    pub fn covers(&self, key: &Key) -> bool {
+        self.namespace.as_deref().is_none_or(|namespace| key.namespace.as_deref() == Some(namespace))
+            && self.name.as_deref().is_none_or(|name| *key.name == *name)
+    }
+}
+
+type Listener<K> = Box<dyn Fn(&Stored<K>, Option<&Stored<K>>) + Send + Sync>;
+
+/// Watched objects. Unlike a reflector's store, it takes in the replies to our own writes, so a
+/// reconcile never starts from an object older than the one that the last reconcile left.
+pub struct Cache<K>(pub(super) Arc<Shared<K>>);
+
+pub(super) struct Shared<K> {
+    pub connection: Arc<Connection>,
+    pub presence: Presence,
+    pub selections: Vec<Selection>,
+    /// How many selections have yet to finish their first list, or the one that was asked for since.
+    pub unlisted: watch::Sender<usize>,
+    pub relist: Notify,
+    objects: RwLock<BTreeMap<Key, Arc<Stored<K>>>>,
+    listeners: Mutex<Vec<Listener<K>>>,
+    pub indexes: Mutex<Vec<Arc<Entries<K>>>>,
+}
+
+impl<K> Clone for Cache<K> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<K: Object> Cache<K> {
+    pub(crate) fn new(connection: Arc<Connection>, presence: Presence, selections: Vec<Selection>) -> Self {
+        let unlisted = watch::Sender::new(selections.len());
+        let (relist, objects, listeners, indexes) = Default::default();
+        Self(Arc::new(Shared { connection, presence, selections, unlisted, relist, objects, listeners, indexes }))
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Arc<Stored<K>>> {
+        self.0.objects.read().get(key).cloned()
+    }
+
+    /// What `pick` makes of the objects, in the order of their keys.
+    pub fn select<T>(&self, mut pick: impl FnMut(&Key, &Stored<K>) -> Option<T>) -> Vec<T> {
+        self.0.objects.read().iter().filter_map(|(key, object)| pick(key, object)).collect()
+    }
+
+    /// The objects that `admit` takes, in the order of their keys.
+    pub fn all(&self, admit: impl Fn(&K) -> bool) -> Vec<Arc<Stored<K>>> {
+        self.0.objects.read().values().filter(|object| object.decoded().is_some_and(&admit)).cloned().collect()
+    }
+
+    /// The keys in `namespace` whose names start with `prefix`.
+    pub fn keys_in(&self, namespace: &str, prefix: &str) -> Vec<Key> {
+        let objects = self.0.objects.read();
+        let onwards = objects.range(Key::new(Some(namespace), prefix)..).map(|(key, _)| key);
+        let matches = |key: &&Key| key.namespace.as_deref() == Some(namespace) && key.name.starts_with(prefix);
+        onwards.take_while(matches).cloned().collect()
+    }
+
+    /// Calls `listener` with each object that the watch adds, changes or removes, and what it replaced.
+    pub(crate) fn on_change(&self, listener: impl Fn(&Stored<K>, Option<&Stored<K>>) + Send + Sync + 'static) {
+        self.0.listeners.lock().push(Box::new(listener));
+    }
+
+    pub(crate) fn api(&self, namespace: Option<&str>) -> Api<Stored<K>> {
+        let client = self.0.connection.client.clone();
+        match namespace {
+            Some(namespace) => Api::namespaced_with(client, namespace, &()),
+            None => Api::all_with(client, &()),
+        }
+    }
+
+    /// Reads the object from the API server, and brings the cache up to date with the answer.
+    pub(crate) async fn read_live(&self, key: &Key) -> Result<Option<Arc<Stored<K>>>, CallError> {
+        let api = self.api(key.namespace.as_deref());
+        let live = self.0.connection.call(api.get_opt(&key.name)).await?;
+        // A namesake is another object, which the watch may not select.
+        if live.as_ref().is_none_or(|live| self.get(key).is_some_and(|cached| cached.meta().uid != live.meta().uid)) {
+            self.remove(key);
+        }
+        Ok(live.map(|object| self.write_through(object)))
+    }
+
+    /// Reads the whole of an object, where the watch brings only its metadata, and keeps nothing.
+    pub async fn fetch<T: DeserializeOwned>(&self, key: &Key) -> Result<Option<T>, Problem> {
+        let connection = &self.0.connection;
+        let url = self.api(key.namespace.as_deref()).resource_url().to_owned();
+        let call = async {
+            let request = Request::new(url).get(&key.name, &GetParams::default()).map_err(kube::Error::BuildRequest)?;
+            connection.client.request(request).await
+        };
+        match connection.call(call).await {
+            Err(error) if error.is(NOT_FOUND) => Ok(None),
+            read => read.map(Some).map_err(|error| error.into_problem("get an object that it refers to")),
+        }
+    }
+
+    /// The metadata of what the watches select, straight from the API server. It is for kinds with few objects.
+    pub async fn list_live(&self) -> Result<Vec<ObjectMeta>, Problem> {
+        let mut live = Vec::new();
+        for selection in &self.0.selections {
+            let watcher::Config { label_selector, field_selector, .. } = selection.config();
+            let params = ListParams { label_selector, field_selector, ..ListParams::default() };
+            let listed = self.0.connection.call(self.api(selection.namespace.as_deref()).list(&params)).await;
+            let listed = listed.map_err(|error| error.into_problem("list the objects that a write depends on"))?;
+            live.extend(listed.iter().map(|object| object.meta().clone()));
+        }
+        Ok(live)
+    }
+
+    /// Reads the whole of an object, and keeps what `K` makes of that until the object changes.
+    pub async fn refresh(&self, key: &Key) -> Result<(), Problem> {
+        match self.fetch(key).await? {
+            Some(whole) => drop(self.write_through(whole)),
+            None => self.remove(key),
+        }
+        Ok(())
+    }
+
+    /// Takes in a reply. Only the watch adds objects, since only it knows what is selected.
+    pub(crate) fn write_through(&self, object: Stored<K>) -> Arc<Stored<K>> {
+        let object = Arc::new(object);
+        let key = Key::of(&*object);
+        if self.get(&key).is_some_and(|cached| !is_newer(&cached, &object)) {
+            self.set(&key, Some(&object));
+        }
+        object
+    }
+
+    /// Takes in a watch event, unless a reply has overtaken it.
+    pub(super) fn update(&self, object: Stored<K>) {
+        let cached = self.get(&Key::of(&object));
+        if cached.is_none_or(|cached| !is_newer(&cached, &object)) {
+            self.replace(object);
+        }
+    }
+
+    /// Takes in a listed object whatever its version: after an etcd restore, versions go back.
+    pub(crate) fn replace(&self, object: Stored<K>) {
+        let object = Arc::new(object);
+        let before = self.set(&Key::of(&*object), Some(&object));
+        self.notify(&object, before.as_deref());
+    }
+
+    pub(super) fn remove(&self, key: &Key) {
+        if let Some(object) = self.set(key, None) {
+            self.notify(&object, None);
+        }
+    }
+
+    /// Every change goes through here, so that the indexes never lag. Returns what was there.
+    fn set(&self, key: &Key, object: Option<&Arc<Stored<K>>>) -> Option<Arc<Stored<K>>> {
+        let before = match object {
+            Some(object) => self.0.objects.write().insert(key.clone(), Arc::clone(object)),
+            None => self.0.objects.write().remove(key),
+        };
+        self.0.indexes.lock().iter().for_each(|index| index.update(key, before.as_deref(), object.map(AsRef::as_ref)));
+        before
+    }
+
+    /// Removes what a full list of `selection` did not hold: those deletions sent no event.
+    pub(super) fn keep_only(&self, selection: &Selection, listed: &HashSet<Key>) {
+        for key in self.select(|key, _| (selection.covers(key) && !listed.contains(key)).then(|| key.clone())) {
+            self.remove(&key);
+        }
+    }
+
+    fn notify(&self, object: &Stored<K>, before: Option<&Stored<K>>) {
+        for listener in self.0.listeners.lock().iter() {
+            listener(object, before);
+        }
+    }
+}
+
+fn is_newer<K: Object>(one: &Stored<K>, other: &Stored<K>) -> bool {
+    let version = |object: &Stored<K>| object.meta().resource_version.as_deref()?.parse::<u128>().ok();
+    match (version(one), version(other)) {
+        (Some(one), Some(other)) => one > other,
+        _ => false,
+    }
+}

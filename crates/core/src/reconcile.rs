@@ -1,0 +1,44 @@
+//! The traits that a controller implements, and the engine that runs them.
+//!
+//! ```text
+//! watch  ─┐            object ─ desired ──┐
+//! resync ─┼─ queue ─>                     ├─ plan ─ steps ─ apply ─ status, Events, metrics, requeue
+//! timer  ─┘            cloud ─ observed ──┘
+//! ```
+//!
+//! - `managed` and `aggregate` each hold a trait and its lifecycle. Both produce a `plan`.
+//! - `workers` takes keys from the `queue`, which a `trigger` or a `resync` fills, and keeps each key's `state`.
+//! - `run` is what the two lifecycles share of one reconcile, and `pending_create` is the rule for a lost reply.
+
+mod aggregate;
+mod concurrent;
+mod dependent;
+mod engine;
+#[cfg(test)]
+mod fixtures;
+mod limiter;
+mod managed;
+mod pending_create;
+mod plan;
+mod preview;
+mod queue;
+mod resync;
+mod run;
+mod state;
+mod trigger;
+mod upstream;
+mod workers;
+
+pub use aggregate::Aggregate;
+pub(crate) use aggregate::AggregateRunner;
+pub use dependent::Dependent;
+pub(crate) use engine::{Engine, ReconcileFlags};
+pub(crate) use managed::ManagedRunner;
+pub use managed::{Context, Goal, Managed, Options, Resync, ResyncMode, StatusStyle};
+pub use pending_create::{Clock, Effects};
+pub use plan::{Amendment, Dependency, NoStep, Plan, Report, Step};
+pub(crate) use preview::Preview;
+pub use resync::{Lister, Resyncs, Subscription};
+pub use trigger::Trigger;
+pub use upstream::Upstream;
+pub(crate) use workers::Job;

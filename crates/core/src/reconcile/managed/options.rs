@@ -1,0 +1,60 @@
+//! What a managed kind may opt into.
+
+use std::time::Duration;
+
+use crate::{
+    kube::Stored,
+    reconcile::{Context, Managed, Plan, ResyncMode, Upstream, upstream::NoUpstream},
+};
+
+type Filter<K> = Box<dyn Fn(&Stored<K>) -> bool + Send + Sync>;
+type Planner<M> = fn(&Context<'_, M>, &<M as Managed>::Observed) -> Plan<<M as Managed>::Step, <M as Managed>::Record>;
+
+/// Set what differs, and end with `..Options::default()`.
+pub struct Options<M: Managed> {
+    /// Which objects are this reconciler's, where a kind is shared. By default all are.
+    pub filter: Filter<M::Object>,
+    pub resync: ResyncMode<M>,
+    /// Whether a step that no edit called for means that somebody changed our resource. It is on by default.
+    pub detects_drift: bool,
+    pub status: StatusStyle,
+    /// The types of the kind's own conditions and upstream's. One that is no longer reported is removed.
+    pub condition_types: &'static [&'static str],
+    /// The kind's own annotations under `hawser.dev/`. Unknown ones get a warning.
+    pub annotations: &'static [&'static str],
+    pub upstream: &'static dyn Upstream,
+    /// How long changes are gathered before a reconcile. More changes do not make it longer.
+    pub debounce: fn(&M) -> Duration,
+    /// Plans the last writes to a resource that is retained. By default it is not even read.
+    pub on_retain: Option<Planner<M>>,
+    /// A digest of inputs that `Desired` does not serialise. A change to it is reconciled, but is no edit.
+    pub advisory_inputs: fn(&M::Desired) -> String,
+}
+
+impl<M: Managed> Default for Options<M> {
+    fn default() -> Self {
+        Self {
+            filter: Box::new(|_| true),
+            resync: ResyncMode::Periodic,
+            detects_drift: true,
+            status: StatusStyle::Kstatus,
+            condition_types: &[],
+            annotations: &[],
+            upstream: &NoUpstream,
+            debounce: |_| Duration::ZERO,
+            on_retain: None,
+            advisory_inputs: |_| String::new(),
+        }
+    }
+}
+
+/// What the core writes to a kind's status, beside what its plan reports.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StatusStyle {
+    /// `Ready`, `Reconciling`, `Stalled`, `Paused` and `observedGeneration`.
+    Kstatus,
+    /// Nothing, for a kind whose conditions another specification defines, such as a Gateway.
+    OwnConditions,
+    /// The kind has no status. Events tell how each reconcile ends.
+    NoStatus,
+}

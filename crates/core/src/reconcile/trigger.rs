@@ -1,0 +1,51 @@
+//! How a change to one object enqueues others.
+
+use std::sync::{Arc, Weak};
+
+use super::{Job, Lister, Resyncs, queue::Priority};
+use crate::kube::{Cache, Key, Object, Stored};
+
+/// Enqueues a reconciler's objects. That is cheap: an object is reconciled only if its inputs have changed.
+#[derive(Clone)]
+pub struct Trigger(pub(crate) Weak<dyn Job>);
+
+impl Trigger {
+    /// Whenever an object in `related` changes, enqueues the objects that it `affects`.
+    pub fn watch<K: Object>(
+        &self,
+        related: &Cache<K>,
+        affects: impl Fn(&Stored<K>) -> Vec<Key> + Send + Sync + 'static,
+    ) {
+        let trigger = self.clone();
+        related.on_change(move |changed, _| trigger.enqueue(|_| affects(changed)));
+    }
+
+    /// Enqueues every object when one in `related` comes, goes, or changes so that it is not `alike`.
+    pub fn watch_all<K: Object>(&self, related: &Cache<K>, alike: fn(&K, &K) -> bool) {
+        let trigger = self.clone();
+        related.on_change(move |changed, before| {
+            let pair = changed.decoded().zip(before.and_then(Stored::decoded));
+            if !pair.is_some_and(|(changed, before)| alike(changed, before)) {
+                trigger.enqueue_all();
+            }
+        });
+    }
+
+    /// Enqueues every object after each of these resyncs, failed ones too.
+    pub fn watch_resyncs<L: Lister>(&self, resyncs: &Resyncs<L>) {
+        let trigger = self.clone();
+        resyncs.on_resync(move |_, _| trigger.enqueue_all());
+    }
+
+    pub fn enqueue_all(&self) {
+        self.enqueue(|job| job.keys());
+    }
+
+    fn enqueue(&self, keys: impl FnOnce(&Arc<dyn Job>) -> Vec<Key>) {
+        if let Some(job) = self.0.upgrade() {
+            for key in keys(&job) {
+                job.workers().queue.push(key, Priority::Urgent);
+            }
+        }
+    }
+}

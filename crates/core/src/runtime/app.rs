@@ -1,0 +1,179 @@
+//! What a controller's binary watches and reconciles.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::BoxFuture;
+use k8s_openapi::api::{core::v1::Namespace, events::v1};
+use serde_json::Value;
+
+use super::{Settings, StepDown};
+use crate::{
+    check::CheckResult,
+    kube::{Access, Cache, Connection, Key, Object, Presence, Selection, Source},
+    reconcile::{
+        Aggregate, AggregateRunner, Engine, Job, Lister, Managed, ManagedRunner, Options, Resyncs, StatusStyle, Trigger,
+    },
+};
+
+type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<(String, CheckResult)>> + Send + Sync>;
+
+type Printer = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<Printout>> + Send + Sync>;
+
+/// A report in both of the forms that `plan` can print.
+pub struct Printout {
+    pub text: String,
+    pub json: Value,
+}
+
+/// The watches and reconcilers of one controller.
+pub struct App {
+    pub(crate) settings: Settings,
+    pub(crate) connection: Arc<Connection>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) step_down: StepDown,
+    pub(crate) sources: Vec<Arc<dyn Source>>,
+    pub(crate) jobs: Vec<Arc<dyn Job>>,
+    pub(crate) needs: Vec<Access>,
+    pub(crate) probes: Vec<Probe>,
+    pub(crate) printer: Option<Printer>,
+    /// For their annotations, which hold defaults. Watched only once a namespaced kind is reconciled.
+    namespaces: Option<Cache<Namespace>>,
+}
+
+impl App {
+    pub(crate) async fn connect(name: &'static str, settings: Settings) -> anyhow::Result<Self> {
+        let Settings { kubeconfig, call_timeout, relist_interval, .. } = &settings;
+        let connection =
+            Arc::new(Connection::open(name, kubeconfig.as_deref(), *call_timeout, *relist_interval).await?);
+        let engine = Engine::new(Arc::clone(&connection), settings.reconcile.clone());
+        let (step_down, sources, jobs, needs, probes, printer, namespaces) = Default::default();
+        Ok(Self { settings, connection, engine, step_down, sources, jobs, needs, probes, printer, namespaces })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn step_down(&self) -> StepDown {
+        self.step_down.clone()
+    }
+
+    /// Stays empty, but can [`fetch`](Cache::fetch) and [`patch`](Cache::patch) objects one by one.
+    pub fn unwatched<K: Object>(&self) -> Cache<K> {
+        Cache::new(Arc::clone(&self.connection), Presence::Required, Vec::new())
+    }
+
+    /// Watches a kind to reconcile, within `--watch-namespace` and `--watch-selectors`.
+    pub fn watch<K: Object>(&mut self, presence: Presence) -> Cache<K> {
+        let selected = Selection {
+            labels: self.settings().selector().map(str::to_owned),
+            is_foreign: presence == Presence::Shared,
+            ..Selection::default()
+        };
+        let selections =
+            watched_namespaces(self.settings()).map(|namespace| Selection { namespace, ..selected.clone() });
+        self.add_source(presence, if K::is_namespaced() { selections.collect() } else { vec![selected.clone()] })
+    }
+
+    /// Watches a kind that is only read, in the whole cluster. `fields` is a field selector.
+    pub fn watch_related<K: Object>(&mut self, presence: Presence, fields: Option<&'static str>) -> Cache<K> {
+        self.add_source(presence, vec![Selection { fields, is_foreign: true, ..Selection::default() }])
+    }
+
+    /// The same, by a label selector.
+    pub fn watch_labelled<K: Object>(&mut self, labels: &str) -> Cache<K> {
+        let selection = Selection { labels: Some(labels.to_owned()), is_foreign: true, ..Selection::default() };
+        self.add_source(Presence::Required, vec![selection])
+    }
+
+    /// Watches single objects, which a role can grant by name.
+    pub fn watch_named<K: Object>(&mut self, keys: impl IntoIterator<Item = Key>) -> Cache<K> {
+        let select = |Key { namespace, name }| Selection {
+            namespace: namespace.as_deref().map(str::to_owned),
+            name: Some(name.to_string()),
+            ..Selection::default()
+        };
+        self.add_source(Presence::Required, keys.into_iter().map(select).collect())
+    }
+
+    /// The watched namespaces. A change to one enqueues the objects in it.
+    pub fn namespaces(&mut self) -> Cache<Namespace> {
+        let namespaces = self.namespaces.take().unwrap_or_else(|| {
+            let selections = watched_namespaces(self.settings()).map(|name| Selection { name, ..Selection::default() });
+            let namespaces = self.add_source(Presence::Required, selections.collect());
+            let reads =
+                watched_namespaces(self.settings()).map(|name| Access::to::<Namespace>(&["get"]).within(None, name));
+            self.needs.extend(reads);
+            namespaces
+        });
+        self.namespaces.insert(namespaces).clone()
+    }
+
+    fn add_source<K: Object>(&mut self, presence: Presence, selections: Vec<Selection>) -> Cache<K> {
+        for Selection { namespace, name, .. } in &selections {
+            self.needs.push(Access::to::<K>(&["list", "watch"]).within(namespace.clone(), name.clone()));
+        }
+        let cache = Cache::new(Arc::clone(&self.connection), presence, selections);
+        self.sources.push(Arc::new(cache.clone()));
+        cache
+    }
+
+    /// Has `doctor` check an access that neither a watch nor a reconciler implies, in each watched namespace.
+    pub fn needs(&mut self, access: &Access) {
+        self.needs.extend(watched_namespaces(self.settings()).map(|namespace| access.clone().within(namespace, None)));
+    }
+
+    /// False only if the cluster says that this is denied in a watched namespace.
+    pub async fn may(&self, access: &Access) -> bool {
+        let namespace = watched_namespaces(self.settings()).next().flatten();
+        let denied = access.clone().within(namespace, None).denied(&self.connection).await;
+        !denied.is_ok_and(|verbs| !verbs.is_empty())
+    }
+
+    /// Has `doctor` ask the cloud, once the watched kinds are listed. Each result comes with its subject.
+    pub fn probe<F>(&mut self, probe: impl Fn() -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Vec<(String, CheckResult)>> + Send + 'static,
+    {
+        self.probes.push(Box::new(move || Box::pin(probe())));
+    }
+
+    /// Has `plan` print this, once the watched kinds are listed, in place of any reconciler's steps.
+    pub fn plan_instead<F>(&mut self, report: impl Fn() -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = anyhow::Result<Printout>> + Send + 'static,
+    {
+        self.printer = Some(Box::new(move || Box::pin(report())));
+    }
+
+    /// The resyncs of one lister. Several reconcilers may share them.
+    pub fn resyncs<L: Lister>(&self, lister: L) -> Arc<Resyncs<L>> {
+        Resyncs::new(lister, &self.engine.flags)
+    }
+
+    /// Runs `reconciler` over `objects`. Use the result to have other changes enqueue them too.
+    pub fn manage<M: Managed>(&mut self, reconciler: M, objects: &Cache<M::Object>, options: Options<M>) -> Trigger {
+        let status = (options.status != StatusStyle::NoStatus).then(Access::to_status::<M::Object>);
+        let accesses = [Access::to::<M::Object>(&["get", "patch"]), Access::to::<v1::Event>(&["create"])];
+        accesses.iter().chain(&status).for_each(|access| self.needs(access));
+        let namespaces = M::Object::is_namespaced().then(|| self.namespaces());
+        self.add_job(Arc::new(ManagedRunner::new(&self.engine, reconciler, options, objects.clone(), namespaces)))
+    }
+
+    /// Runs `reconciler` over its keys, at most once in each `debounce`. Only the result enqueues them again.
+    pub fn aggregate(&mut self, reconciler: impl Aggregate, debounce: Duration) -> Trigger {
+        self.add_job(Arc::new(AggregateRunner::new(&self.engine, reconciler, debounce)))
+    }
+
+    fn add_job(&mut self, job: Arc<dyn Job>) -> Trigger {
+        let trigger = Trigger(Arc::downgrade(&job));
+        self.jobs.push(job);
+        trigger
+    }
+}
+
+/// Each watched namespace, or one `None` for all of them.
+fn watched_namespaces(settings: &Settings) -> impl Iterator<Item = Option<String>> + use<> {
+    let all = settings.watch_namespace.is_empty().then_some(None);
+    settings.watch_namespace.clone().into_iter().map(Some).chain(all)
+}

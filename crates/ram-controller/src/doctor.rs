@@ -1,0 +1,92 @@
+//! What `doctor` asks of RAM.
+
+use aws_sdk_ram::types::{ResourceOwner, ResourceShareAssociationType};
+use hawser_core::{CheckResult, aws::Role};
+
+use crate::{
+    accounts::Accounts,
+    ack,
+    cloud::{Access, AccountRegion, Session},
+    flags::AckKind,
+};
+
+const NOBODY: &str = "00000000-0000-4000-8000-000000000000";
+
+pub async fn check(accounts: &Accounts, left_out: &[AckKind]) -> Vec<(String, CheckResult)> {
+    let Some(region) = accounts.ram.default_region() else {
+        return vec![("region".to_owned(), CheckResult::Fault(ack::no_region().message))];
+    };
+    let mut errors = vec![accounts.ram.check_identity(region).await];
+    if errors.iter().any(|(_, finding)| matches!(finding, CheckResult::Fault(_))) {
+        return errors;
+    }
+    let roles = accounts.roles();
+    let accesses = roles.iter().map(|arn| (format!("as {arn}, "), Role::parse(arn).map(Access::Role)));
+    for (who, access) in [(String::new(), Ok(Access::Own))].into_iter().chain(accesses) {
+        let scope = access.map(|access| AccountRegion {
+            region: region.clone(),
+            access,
+            endpoint: accounts.rules.endpoint.clone(),
+        });
+        let session = async { accounts.ram.session(&scope?).await.map_err(|problem| problem.message) };
+        let session = match session.await {
+            Ok(session) => session,
+            Err(fault) => {
+                errors.push((format!("{who}sts:AssumeRole"), CheckResult::Fault(fault)));
+                continue;
+            }
+        };
+        for (kinds, (action, finding)) in reads(&session).await {
+            let kinds: Vec<&AckKind> = kinds.iter().filter(|kind| !left_out.contains(kind)).collect();
+            let needed = format!("it is needed for {}", hawser_core::text::join(&kinds, " and "));
+            let finding = match finding {
+                _ if kinds.is_empty() => continue,
+                // Among several roles, each is usually allowed only its own side.
+                CheckResult::Fault(fault) if !roles.is_empty() => CheckResult::Note(format!("{fault}; {needed}")),
+                CheckResult::Fault(fault) => {
+                    CheckResult::Fault(format!("{fault}; {needed}, which --reconcile-resources can leave out"))
+                }
+                other => other,
+            };
+            errors.push((format!("{who}{action}"), finding));
+        }
+    }
+    errors
+}
+
+/// Each read, with the kinds that make it. Where one needs an ARN, it is of something that does not exist.
+async fn reads(
+    Session { client, calls, account, region, .. }: &Session,
+) -> Vec<(&'static [AckKind], (String, CheckResult))> {
+    use AckKind::{Permission, ResourceShare as Share, ResourceShareAccepter as Accepter};
+    let arn = |kind: &str| format!("arn:{}:ram:{region}:{account}:{kind}/{NOBODY}", region.partition());
+    let shares = client.get_resource_shares().resource_owner(ResourceOwner::SelfValue);
+    let associations =
+        client.get_resource_share_associations().association_type(ResourceShareAssociationType::Principal);
+    let attached = client.list_resource_share_permissions().resource_share_arn(arn("resource-share"));
+    let pending =
+        client.list_pending_invitation_resources().resource_share_invitation_arn(arn("resource-share-invitation"));
+    let received = client.list_resources().resource_owner(ResourceOwner::OtherAccounts);
+    let versions = client.list_permission_versions().permission_arn(arn("permission"));
+    let (action, finding) = calls.probe("ListSourceAssociations", client.list_source_associations().send()).await;
+    let sources = (action, finding.excused("Only a share with a service principal needs it"));
+    vec![
+        (&[Share, Accepter], calls.probe("GetResourceShares", shares.send()).await),
+        (&[Share], calls.probe("GetResourceShareAssociations", associations.send()).await),
+        (&[Share], sources),
+        (&[Share], calls.probe("ListResourceSharePermissions", attached.send()).await),
+        (&[Share, Permission], calls.probe("ListPermissions", client.list_permissions().send()).await),
+        (
+            &[Share, Permission],
+            calls.probe("ListPermissionAssociations", client.list_permission_associations().send()).await,
+        ),
+        (
+            &[Share, Permission],
+            calls.probe("GetPermission", client.get_permission().permission_arn(arn("permission")).send()).await,
+        ),
+        (&[Permission], calls.probe("ListPermissionVersions", versions.send()).await),
+        (&[Accepter], calls.probe("GetResourceShareInvitations", client.get_resource_share_invitations().send()).await),
+        (&[Accepter], calls.probe("ListPendingInvitationResources", pending.send()).await),
+        (&[Accepter], calls.probe("ListResources", received.send()).await),
+    ]
+}

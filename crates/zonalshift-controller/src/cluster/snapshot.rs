@@ -1,0 +1,102 @@
+//! Gathers what is in memory into one picture. Policies report on it and the cluster acts on it,
+//! so the two never disagree.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use hawser_core::{Cache, controls::RECONCILE_AT, decoded, digest};
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+use parking_lot::Mutex;
+
+use crate::{
+    api::ZonalShiftPolicy,
+    arn::ResourceArn,
+    cloud::Cloud,
+    cluster::{self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, ReleaseTimeouts, View, parse_policy},
+    polls::Polls,
+    zone::ZoneMap,
+};
+
+pub struct SharedState {
+    pub cloud: Arc<Cloud>,
+    pub polls: Polls,
+    pub policies: Cache<ZonalShiftPolicy>,
+    pub caches: Caches,
+    pub journal: Mutex<Journal>,
+    pub timeouts: ReleaseTimeouts,
+    pub is_preview: bool,
+    /// As of the last survey.
+    pub steps_due: AtomicUsize,
+}
+
+pub struct ClusterSnapshot<'a> {
+    pub states: &'a [PolicyState],
+    pub view: &'a View<'a>,
+    pub journal: &'a Journal,
+    pub effective: EffectivePolicy<'a>,
+    pub changes: ClusterPlan,
+    pub timeouts: ReleaseTimeouts,
+    pub now: Timestamp,
+}
+
+impl SharedState {
+    /// Has ARC polled for every resource that a policy names, and returns those.
+    pub fn follow(&self) -> Vec<ResourceArn> {
+        let mut revisions: HashMap<ResourceArn, String> = HashMap::new();
+        for policy in decoded(&self.policies.all(|_| true)) {
+            // An edit may follow a fix in AWS, or shorten the interval, so it does not wait for the next poll.
+            let revision = digest(&(policy.uid(), policy.metadata.generation, policy.annotations().get(RECONCILE_AT)));
+            for arn in parse_policy(&policy.spec).map(|policy| policy.arns).unwrap_or_default() {
+                revisions.entry(arn).or_default().push_str(&revision);
+            }
+        }
+        self.polls.follow(&revisions);
+        revisions.into_keys().collect()
+    }
+
+    pub fn states(&self, now: Timestamp) -> Vec<PolicyState> {
+        self.policies.select(|_, policy| Some(PolicyState::of(policy, |arn| self.polls.last_poll(arn), now)))
+    }
+
+    /// From EC2, else from nodes that have both labels, else from what policies have stored.
+    pub fn zones(&self) -> ZoneMap {
+        let mut zones = self.cloud.zones.all();
+        for node in decoded(&self.caches.nodes.all(|_| true)) {
+            zones.learn_labels(node.labels());
+        }
+        let stored = self.policies.select(|_, policy| policy.decoded()?.status.as_ref()?.zone.clone());
+        for zone in &stored {
+            zones.learn_zone(zone);
+        }
+        zones
+    }
+
+    pub fn snapshot<T>(
+        &self,
+        states: &[PolicyState],
+        now: Timestamp,
+        read: impl FnOnce(&ClusterSnapshot<'_>) -> T,
+    ) -> T {
+        let Caches { nodes, pools, claims } = &self.caches;
+        let (nodes, pools, claims) = (nodes.all(|_| true), pools.all(|_| true), claims.all(|claim| claim.is_drifted));
+        let view = &View {
+            nodes: decoded(&nodes).collect(),
+            pools: decoded(&pools).collect(),
+            drifted: decoded(&claims).collect(),
+            zones: self.zones(),
+        };
+        let effective = EffectivePolicy::of(states, view, self.is_preview);
+
+        let mut journal = self.journal.lock();
+        let changes = cluster::plan(&effective, view, &journal, self.timeouts, now);
+        journal.keep_for(&changes, now);
+        self.steps_due.store(changes.steps.len(), Ordering::Relaxed);
+        read(&ClusterSnapshot { states, view, journal: &journal, effective, changes, timeouts: self.timeouts, now })
+    }
+}

@@ -1,0 +1,7 @@
+properties:
+  crds:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: { $ref: "#/definitions/switch" }
+      skip: { $ref: "#/definitions/words" }

@@ -1,0 +1,36 @@
+//! One scenario for each kind, and two for a shift.
+
+mod aga;
+mod alb;
+mod export;
+mod following;
+mod ram;
+mod zonalshift;
+
+use harness::json::{items, text};
+use serde_json::Value;
+
+use crate::{oracle::FOREIGN, scenario::ScenarioSpec};
+
+/// Each controller's first scenario also gets the cases that are too slow to repeat.
+pub const SPECS: [&ScenarioSpec; 10] = [
+    &ram::SHARE,
+    &ram::ACCEPTER,
+    &ram::PERMISSION,
+    &export::EXPORT,
+    &aga::ACCELERATOR,
+    &following::SHIFTED,
+    &following::SHIFTING,
+    &zonalshift::SHIFT,
+    &zonalshift::AUTOSHIFT,
+    &alb::CLASS,
+];
+
+/// The name of a resource, by the object that it says it is for. One that names none is foreign.
+fn name_for(kind: &str, owner: &str) -> String {
+    if owner.is_empty() { format!("{FOREIGN} {kind}") } else { format!("{kind} {owner}") }
+}
+
+fn words<'a>(value: &'a Value, pointer: &str) -> impl Iterator<Item = &'a str> {
+    items(value, pointer).iter().map(|item| text(item, ""))
+}
