@@ -76,7 +76,8 @@ impl ExtraReads {
 }
 
 impl Cloud {
-    pub fn new(aws: Aws, region: Region, urls: ApiEndpoints) -> anyhow::Result<Self> {
+    pub fn new(mut aws: Aws, region: Region, urls: ApiEndpoints) -> anyhow::Result<Self> {
+        aws.sts_endpoint = urls.sts;
         let control = Region::parse(CONTROL_REGION).map_err(anyhow::Error::msg)?;
         let config = |sdk_id, url: Option<String>| aws.config_for(sdk_id, &control, url.as_deref());
         Ok(Self {
@@ -85,7 +86,7 @@ impl Cloud {
             calls: aws.service("globalaccelerator").rate_limited(),
             elb_url: urls.elb,
             elb_clients: Mutex::default(),
-            aws: aws.with_sts_endpoint(urls.sts),
+            aws,
             region,
         })
     }

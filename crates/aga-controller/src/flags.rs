@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 use clap::{Arg, Command};
 use hawser_core::{
     aws::{AwsFlags, Region},
-    parse_switch, parse_url,
+    parse_pairs, parse_switch, parse_url,
     tags::TagPolicy,
     text,
 };
@@ -68,7 +68,7 @@ impl Flags {
             !self.feature_gates.is_switched_off,
             "--feature-gates has GlobalAcceleratorController=false; remove it, or do not run this controller"
         );
-        self.aws.region()?.as_ref().map(check_region).transpose()?;
+        self.aws.aws_region.as_ref().map(check_region).transpose()?;
         let TagPolicy { default_tags, external_managed_tags } = &self.tags;
         for key in TRACKING_KEYS.into_iter().chain([RELEASED]) {
             ensure!(!default_tags.contains_key(key), "--default-tags: {key} is the controller's own tag; remove it");
@@ -100,17 +100,9 @@ pub fn check_region(region: &Region) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn pairs(list: &str) -> impl Iterator<Item = Result<(&str, &str), String>> {
-    text::comma_list(list).map(|pair| match pair.split_once('=') {
-        Some((key, value)) => Ok((text::trim(key), text::trim(value))),
-        None => Err(format!("{} has no '='; give it a value", text::quote(pair))),
-    })
-}
-
 fn parse_gates(list: &str) -> Result<Gates, String> {
     let mut gates = Gates::default();
-    for pair in pairs(list) {
-        let (gate, value) = pair?;
+    for (gate, value) in parse_pairs(list)? {
         let is_on = parse_switch(value).map_err(|fix| format!("{}: {fix}", text::quote(gate)))?;
         match gate.to_ascii_lowercase().as_str() {
             "globalacceleratorcontroller" => gates.is_switched_off = !is_on,
@@ -123,8 +115,7 @@ fn parse_gates(list: &str) -> Result<Gates, String> {
 
 fn parse_endpoints(list: &str) -> Result<ApiEndpoints, String> {
     let mut endpoints = ApiEndpoints::default();
-    for pair in pairs(list) {
-        let (service, url) = pair?;
+    for (service, url) in parse_pairs(list)? {
         let url = Some(parse_url(url).map_err(|fault| format!("the address of {}: {fault}", text::quote(service)))?);
         match service.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase().as_str() {
             "globalaccelerator" => endpoints.accelerator = url,

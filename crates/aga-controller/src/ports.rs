@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use derive_more::Display;
 use hawser_core::text;
 use serde::Serialize;
 
@@ -11,7 +12,8 @@ use crate::api::{PortRange, Protocol};
 pub const MAX_RANGES: usize = 10;
 
 /// What a listener listens on. The ranges are sorted, so that equal sets of them are equal.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[display("{protocol} {}", text::join(ranges, ","))]
 pub struct Ports {
     pub protocol: Protocol,
     ranges: Vec<PortRange>,
@@ -67,12 +69,6 @@ impl fmt::Display for PortRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { from_port, to_port } = self;
         if from_port == to_port { write!(f, "{from_port}") } else { write!(f, "{from_port}-{to_port}") }
-    }
-}
-
-impl fmt::Display for Ports {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.protocol, text::join(&self.ranges, ","))
     }
 }
 

@@ -1,7 +1,8 @@
 //! What the cluster says about the Services, Ingresses and Gateways that endpoints name.
 
-use std::{collections::BTreeSet, fmt};
+use std::collections::BTreeSet;
 
+use derive_more::Display;
 use hawser_core::{App, Cache, Index, Key, Object, Presence, Stored, Trigger, text};
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
@@ -11,7 +12,8 @@ use crate::api::{
     related::{Entry, Gateway, Ingress, Party, Port, ReferenceGrant, Service},
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
+#[display("{type_} {key}")]
 pub struct Reference {
     pub type_: EndpointType,
     pub key: Key,
@@ -87,12 +89,6 @@ impl Reference {
         let clean = |part: &Option<String>| Some(text::trim(part.as_ref()?).to_lowercase()).filter(|p| !p.is_empty());
         let namespace = clean(&endpoint.namespace).unwrap_or_else(|| own_namespace.to_owned());
         Some(Self { type_: endpoint.type_, key: Key::new(Some(&namespace), &clean(&endpoint.name)?) })
-    }
-}
-
-impl fmt::Display for Reference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.type_, self.key)
     }
 }
 

@@ -4,7 +4,7 @@ mod cert_cache;
 
 use std::{collections::HashMap, sync::Arc};
 
-use hawser_core::{CheckResult, Effects, Event, Key, Lister, Next, Problem, cloud::CloudError};
+use hawser_core::{Check, Effects, Event, Key, Lister, Next, Problem, cloud::CloudError};
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
@@ -75,9 +75,9 @@ impl Cloud {
     }
 
     /// What `doctor` asks of STACKIT.
-    pub async fn check(self) -> Vec<(String, CheckResult)> {
-        let tell = |subject: &str, found: Result<String, CallError>| {
-            (subject.to_owned(), found.map_err(|error| Problem::from(error).traced()).into())
+    pub async fn check(self) -> Vec<Check> {
+        let tell = |subject, found: Result<_, CallError>| {
+            Check::new(subject, found.map_err(|error| Problem::from(error).traced()))
         };
         let listed = |count: usize| format!("{count} in the project");
         vec![
@@ -145,10 +145,8 @@ impl Cloud {
             Step::Upload { name, labels, secret, chain } => {
                 // If the Secret has changed since, its watch brings another reconcile.
                 let changed = || Problem::retry("SecretChanged", "the Secret changed during the upload");
-                let pair = cluster
-                    .key_pair(secret)
-                    .await
-                    .and_then(|pair| pair.filter(|pair| pair.chain == *chain).ok_or_else(changed));
+                let pair = cluster.key_pair(secret).await;
+                let pair = pair.and_then(|pair| pair.filter(|pair| pair.chain == *chain).ok_or_else(changed));
                 (name, async { self.upload(id, name, labels, pair?).await }.await)
             }
             Step::DeleteCertificate { id: stored, .. } => {

@@ -8,8 +8,7 @@ mod failures;
 mod follow;
 mod plan;
 
-use std::fmt;
-
+use derive_more::Display;
 pub use failures::{Denial, Failures};
 pub use follow::wire;
 use hawser_core::{Dependency, Edit, Key, digest};
@@ -19,20 +18,16 @@ use serde::Serialize;
 use crate::api::Service;
 
 /// One port of a user's Service.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[display("port {port} of Service {service}")]
 pub struct Backend {
     pub service: Key,
     pub port: i32,
 }
 
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "port {} of Service {}", self.port, self.service)
-    }
-}
-
 /// One write to a Service or an `EndpointSlice` of ours.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Display)]
+#[display("{description}")]
 pub struct Write {
     pub kind: Kind,
     pub key: Key,
@@ -46,12 +41,6 @@ pub struct Write {
 pub enum Kind {
     Service,
     EndpointSlice,
-}
-
-impl fmt::Display for Write {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.description)
-    }
 }
 
 impl hawser_core::Step for Write {

@@ -120,10 +120,8 @@ impl PlanInput<'_> {
             State::Pending | State::Terminating => return Err(not_ready(name)),
             State::Failed => {
                 let errors = live.errors.iter().map(|error| format!("[{}] {}", error.r#type, error.description));
-                return Err(Problem::retry(
-                    "AlbInError",
-                    format!("load balancer {name} has failed: {}", text::some_of(errors, "; ")),
-                ));
+                let message = format!("load balancer {name} has failed: {}", text::some_of(errors, "; "));
+                return Err(Problem::retry("AlbInError", message));
             }
             State::Ready => {}
         }
@@ -134,10 +132,8 @@ impl PlanInput<'_> {
         let refused = tls.refused();
         if !steps.is_empty() {
             plan.steps.extend(steps);
-            Err(Problem::waiting(
-                "CertificatesPending",
-                format!("load balancer {name} serves, and has certificates to upload or delete"),
-            ))
+            let message = format!("load balancer {name} serves, and has certificates to upload or delete");
+            Err(Problem::waiting("CertificatesPending", message))
         } else if !refused.is_empty() {
             let message = format!(
                 "load balancer {name} serves, but STACKIT refuses what is in Secret {}",
@@ -158,10 +154,8 @@ impl PlanInput<'_> {
             other => return (Plan::deletion(self.record.clone(), other, |_, _| {}), None),
         };
         let name = self.record.name.clone().unwrap_or_else(|| names::load_balancer(self.id, self.class));
-        let waiting = Problem::waiting(
-            "WaitingForDeletion",
-            format!("load balancer {name} and its certificates are being deleted"),
-        );
+        let message = format!("load balancer {name} and its certificates are being deleted");
+        let waiting = Problem::waiting("WaitingForDeletion", message);
         let mut plan = self.begin(live, Err(waiting.poll_within(LONGEST_POLL).because(Cause::Deleting)));
         match (live, &self.observed.certificates) {
             (Some(live), _) if live.state() == State::Terminating => {}
@@ -224,11 +218,8 @@ impl PlanInput<'_> {
     }
 
     fn addresses(&self, live: Option<&LoadBalancer>) -> Vec<String> {
-        live.and_then(LoadBalancer::address)
-            .into_iter()
-            .chain(self.record.address.as_deref())
-            .map(str::to_owned)
-            .collect()
+        let address = live.and_then(LoadBalancer::address);
+        address.into_iter().chain(self.record.address.as_deref()).map(str::to_owned).collect()
     }
 
     fn label(&self, body: &mut LoadBalancer, spec: &LoadBalancerSpec, is_new: bool) {

@@ -103,9 +103,8 @@ impl IngressClassReconciler {
                 format!("IngressClass {winner} has the same id; remove the annotation {} from this one", record::ID);
             Problem::terminal("NotOwned", message)
         };
-        ownership::lost_to(cx.object, decoded(&rivals), |class| class.metadata.uid.as_ref() == Some(id))
-            .map(taken)
-            .map_or(Ok(()), Err)
+        let winner = ownership::lost_to(cx.object, decoded(&rivals), |class| class.metadata.uid.as_ref() == Some(id));
+        winner.map(taken).map_or(Ok(()), Err)
     }
 }
 
@@ -158,10 +157,8 @@ impl Resync for IngressClassReconciler {
             Some(recorded) if *recorded != home && cx.record.has_load_balancer() => {
                 let fix =
                     format!("restore the cloud config, or remove the annotation {} to start anew", record::RECORD);
-                Err(Problem::terminal(
-                    "ProjectMismatch",
-                    format!("its load balancer is in {recorded}, not in {home}; {fix}"),
-                ))
+                let message = format!("its load balancer is in {recorded}, not in {home}; {fix}");
+                Err(Problem::terminal("ProjectMismatch", message))
             }
             _ => Ok(home),
         }

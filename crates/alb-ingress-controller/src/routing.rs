@@ -2,9 +2,10 @@
 
 mod admission;
 
-use std::{cmp::Reverse, collections::BTreeMap, fmt};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 pub use admission::{Rejection, Route, RoutePrecedence, admit};
+use derive_more::Display;
 use serde::Serialize;
 
 use crate::{chain::Authority, node_ports::Backend};
@@ -13,7 +14,8 @@ use crate::{chain::Authority, node_ports::Backend};
 pub const ANY_HOST: &str = "*";
 
 /// One of STACKIT's limits on a load balancer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[display("STACKIT allows {most} {of} per {per}")]
 pub struct Limit {
     pub most: usize,
     pub of: &'static str,
@@ -29,12 +31,6 @@ impl Limit {
     pub const TARGETS: Self = Self { most: 250, of: "targets", per: "pool" };
 }
 
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "STACKIT allows {} {} per {}", self.most, self.of, self.per)
-    }
-}
-
 /// Listeners by port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Table(pub BTreeMap<u16, Listener>);
@@ -46,16 +42,11 @@ pub struct Listener {
     pub hosts: BTreeMap<String, Vec<Rule>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[display(rename_all = "UPPERCASE")]
 pub enum Protocol {
     Http,
     Https,
-}
-
-impl fmt::Display for Protocol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Http { "HTTP" } else { "HTTPS" })
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -78,10 +69,12 @@ impl Rule {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Display)]
 pub enum Path {
+    #[display("{_0} (exact)")]
     Exact(String),
     /// By whole segments. Only the root ends in a slash.
+    #[display("{_0} (prefix)")]
     Prefix(String),
 }
 
@@ -105,15 +98,6 @@ impl Path {
         match (self, later) {
             (Self::Exact(_), Self::Prefix(_)) => false,
             (_, Self::Exact(path) | Self::Prefix(path)) => self.matches(path),
-        }
-    }
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exact(path) => write!(f, "{path} (exact)"),
-            Self::Prefix(path) => write!(f, "{path} (prefix)"),
         }
     }
 }

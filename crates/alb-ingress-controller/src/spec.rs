@@ -9,6 +9,7 @@ use std::{
     net::Ipv4Addr,
 };
 
+use derive_more::Display;
 use hawser_core::Key;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
@@ -113,14 +114,10 @@ impl CandidateCert {
 }
 
 /// What is wrong with one field of one of the objects behind a spec.
+#[derive(Display)]
+#[display("{field}: {fault}")]
 pub struct Warning {
     pub source: Key,
     pub field: String,
     pub fault: String,
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.field, self.fault)
-    }
 }

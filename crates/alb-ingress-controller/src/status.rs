@@ -18,10 +18,8 @@ pub struct StackitController;
 
 impl Upstream for StackitController {
     fn event(&self, outcome: &Outcome, _: bool) -> Option<Event> {
-        outcome
-            .as_ref()
-            .is_err_and(|problem| problem.cause == Cause::Deleting)
-            .then(|| Event::of(outcome).during("DeletingALB"))
+        let is_deleting = outcome.as_ref().is_err_and(|problem| problem.cause == Cause::Deleting);
+        is_deleting.then(|| Event::of(outcome).during("DeletingALB"))
     }
 
     fn reporter(&self) -> Option<(&'static str, &'static str)> {
@@ -46,19 +44,15 @@ pub fn publish(
         let key = Key::of(*ingress);
         let member = members.get(&key).copied();
         let planned = publication.warnings.iter().filter(|warning| warning.source == key).map(ToString::to_string);
-        let warnings: Vec<String> = member
-            .iter()
-            .flat_map(|member| member.warnings.iter().chain(&member.advice))
-            .cloned()
-            .chain(planned)
-            .collect();
+        let desired = member.iter().flat_map(|member| member.warnings.iter().chain(&member.advice));
+        let warnings: Vec<String> = desired.cloned().chain(planned).collect();
         let status =
             addresses_due(&publication, ingress, member).map(|due| json!({ "loadBalancer": { "ingress": due } }));
         if status.is_some() || !warnings.is_empty() {
             // The class's owner may not be able to see into every namespace, so the class gets each warning too.
             plan.report.events.extend(warnings.iter().map(|warning| event(&format!("Ingress {key}: {warning}"))));
-            let mut dependent = Dependent::new(*ingress);
-            (dependent.status, dependent.events) = (status, warnings.iter().map(|warning| event(warning)).collect());
+            let mut dependent = Dependent::new(*ingress).with_events(warnings.iter().map(|warning| event(warning)));
+            dependent.status = status;
             plan.report.dependents.push(dependent);
         }
     }

@@ -18,21 +18,14 @@ pub use role::Role;
 use role::{Assumed, Provider};
 use tokio::sync::OnceCell;
 
-use crate::{check::CheckResult, problem::Problem, text};
+use crate::{check::Check, problem::Problem};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "AWS")]
 pub struct AwsFlags {
     /// Region for objects that name none [default: the AWS SDK's own lookup]
-    #[arg(long, value_name = "REGION")]
-    aws_region: Option<String>,
-}
-
-impl AwsFlags {
-    pub fn region(&self) -> anyhow::Result<Option<Region>> {
-        let given = self.aws_region.as_deref().map(text::trim).filter(|region| !region.is_empty());
-        given.map(Region::parse).transpose().map_err(|fault| anyhow::anyhow!("--aws-region: {fault}"))
-    }
+    #[arg(long, value_name = "REGION", value_parser = Region::parse)]
+    pub aws_region: Option<Region>,
 }
 
 /// The controller's own credentials and settings, from the SDK's usual chain.
@@ -41,8 +34,10 @@ pub struct Aws {
     region: Option<Region>,
     call_timeout: Duration,
     account: OnceCell<AccountId>,
-    sts_endpoint: Option<String>,
-    external_id: Option<String>,
+    /// Where the calls that find the account and assume roles go, if not to the SDK's endpoint.
+    pub sts_endpoint: Option<String>,
+    /// Given with every `AssumeRole`, for trust policies that demand it.
+    pub external_id: Option<String>,
     roles: Mutex<HashMap<Role, Arc<Assumed>>>,
 }
 
@@ -50,7 +45,7 @@ impl Aws {
     /// Makes no call to AWS: a cloud outage must not keep the controller from starting.
     pub async fn load(flags: &AwsFlags, call_timeout: Duration) -> anyhow::Result<Self> {
         let mut loader = aws_config::defaults(BehaviorVersion::latest());
-        if let Some(region) = flags.region()? {
+        if let Some(region) = &flags.aws_region {
             loader = loader.region(aws_config::Region::new(region.to_string()));
         }
         let base = loader.http_client(transport::client()?).load().await;
@@ -61,16 +56,6 @@ impl Aws {
         let region = named.map(Region::parse).transpose().map_err(|fault| anyhow::anyhow!("AWS_REGION: {fault}"))?;
         let (account, sts_endpoint, external_id, roles) = Default::default();
         Ok(Self { config, region, call_timeout, account, sts_endpoint, external_id, roles })
-    }
-
-    /// Sends the calls that find the account and assume roles to this URL, if there is one.
-    pub fn with_sts_endpoint(self, sts_endpoint: Option<String>) -> Self {
-        Self { sts_endpoint, ..self }
-    }
-
-    /// Gives this with every `AssumeRole`, for trust policies that demand it.
-    pub fn with_external_id(self, external_id: Option<String>) -> Self {
-        Self { external_id, ..self }
     }
 
     pub fn default_region(&self) -> Option<&Region> {
@@ -135,11 +120,11 @@ impl Aws {
     }
 
     /// Whom the credentials make us, for `doctor`.
-    pub async fn check_identity(&self, region: &Region) -> (String, CheckResult) {
+    pub async fn check_identity(&self, region: &Region) -> Check {
         let sts = self.sts(region);
         let caller = self.service("sts").read("GetCallerIdentity", || sts.get_caller_identity().send()).await;
         let identity = caller.map(|caller| format!("acts as {} in {region}", caller.arn().unwrap_or_default()));
-        ("credentials".to_owned(), identity.map_err(Problem::from).into())
+        Check::new("credentials", identity.map_err(Problem::from))
     }
 
     /// The account of the credentials, asked of `region`'s STS once.

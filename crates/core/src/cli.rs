@@ -106,7 +106,7 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
     let command = matches.subcommand().map_or(Ok(Command::Run), |_| Command::from_arg_matches(matches))?;
     let (mut settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
     settings.is_plan = matches!(command, Command::Plan { .. });
-    settings.validate()?;
+    settings.reconcile.validate()?;
     C::validate(&flags, &settings)?;
 
     match command {

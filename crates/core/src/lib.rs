@@ -34,11 +34,11 @@ mod runtime;
 pub mod text;
 
 pub use self::{
-    check::CheckResult,
+    check::{Check, CheckResult},
     cli::{Controller, Kind, UpstreamController, files, main},
     digest::digest,
     kube::{Access, Cache, Edit, Event, Index, Key, Object, Presence, Stored, decoded},
-    parse::{Switch, check_name, parse_duration, parse_switch, parse_url},
+    parse::{Switch, check_name, parse_duration, parse_pairs, parse_switch, parse_url},
     problem::{Cause, ErrorClass, FieldErrors, Next, Outcome, Problem, Ready},
     reconcile::{
         Aggregate, Amendment, Clock, Context, Dependency, Dependent, Effects, Goal, Lister, Managed, NoStep, Options,

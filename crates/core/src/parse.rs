@@ -46,6 +46,12 @@ pub fn parse_switch(value: &str) -> Result<bool, String> {
     }
 }
 
+/// Reads `KEY=VALUE,…`, and trims each part.
+pub fn parse_pairs(list: &str) -> Result<Vec<(&str, &str)>, String> {
+    let pair = |pair| str::split_once(pair, '=').ok_or_else(|| format!("{} is not KEY=VALUE", text::quote(pair)));
+    text::comma_list(list).map(|item| pair(item).map(|(key, value)| (text::trim(key), text::trim(value)))).collect()
+}
+
 /// Reads the address of an API, and gives it without a slash at the end.
 pub fn parse_url(value: &str) -> Result<String, String> {
     // Before anything is quoted, since that would print the password.

@@ -1,7 +1,8 @@
 //! The four methods that reconcile a Note.
 
-use std::{fmt, fs, io, path::PathBuf};
+use std::{fs, io, path::PathBuf};
 
+use derive_more::Display;
 use hawser_core::{
     Context, Effects, Goal, Managed, Plan, Problem, Ready, record::Identity, resource::ownership::Ownership,
 };
@@ -13,18 +14,12 @@ pub struct NoteReconciler {
 }
 
 /// One write, as data.
+#[derive(Display)]
 pub enum Step {
+    #[display("write {text:?}")]
     Write { text: String },
+    #[display("remove the file")]
     Remove,
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Write { text } => write!(f, "write {text:?}"),
-            Self::Remove => f.write_str("remove the file"),
-        }
-    }
 }
 
 impl hawser_core::Step for Step {

@@ -66,7 +66,7 @@ impl Accounts {
         let region = match location.region {
             Some(region) => region,
             None => ack::asked_region(object.annotations(), namespace)?
-                .or_else(|| self.ram.default_region().cloned())
+                .or_else(|| self.ram.aws.default_region().cloned())
                 .ok_or_else(ack::no_region)?,
         };
         // A user can edit the record, so only the status may lead to a role.
@@ -90,7 +90,7 @@ impl Accounts {
             let map = self.maps.get(&Key::new(Some(&self.rules.map_namespace), name));
             map.and_then(|map| map.decoded()?.data.clone()).unwrap_or_default()
         };
-        Directory { accounts: entries(ACCOUNT_MAP), teams: entries(TEAM_MAP), own: self.ram.own_account() }
+        Directory { accounts: entries(ACCOUNT_MAP), teams: entries(TEAM_MAP), own: self.ram.aws.known_account() }
     }
 
     /// `ACK.IAMRoleSelected`, where a selector matches.

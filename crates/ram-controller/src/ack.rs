@@ -81,18 +81,14 @@ pub fn no_region() -> Problem {
 }
 
 fn region(annotations: &Annotations, place: &str, key: &str) -> Result<Option<Region>, Problem> {
-    given(annotations.get(key))
-        .map(Region::parse)
-        .transpose()
-        .map_err(|fault| Problem::invalid(format!("{place} {key}"), fault))
+    let region = given(annotations.get(key)).map(Region::parse).transpose();
+    region.map_err(|fault| Problem::invalid(format!("{place} {key}"), fault))
 }
 
 /// For what an object asks, but the administrator has not turned on.
 pub fn not_allowed(what: &str, flag: &str) -> Problem {
-    Problem::terminal(
-        "NotAllowed",
-        format!("{what} needs the controller to run with {flag}; ask for that, or remove it"),
-    )
+    let message = format!("{what} needs the controller to run with {flag}; ask for that, or removeit");
+    Problem::terminal("NotAllowed", message)
 }
 
 /// `ACK.Advisory`: worth showing in status, though it does not make the object unready.

@@ -36,10 +36,8 @@ pub trait Reporting: Object {
     /// The condition of this type, if it is true of the present generation.
     fn holds(&self, type_: &str) -> Option<&Condition> {
         let is_current = |seen| Some(seen) == self.meta().generation;
-        self.ack_status()?
-            .common
-            .condition(type_)
-            .filter(|one| one.is_true() && one.observed_generation.is_none_or(is_current))
+        let condition = self.ack_status()?.common.condition(type_);
+        condition.filter(|one| one.is_true() && one.observed_generation.is_none_or(is_current))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The ARN of a share, or of a customer's own permission.
 
-use std::fmt;
-
+use derive_more::{Display, Into};
 use hawser_core::{
     aws::{AccountId, Arn, Region},
     text,
@@ -13,9 +12,11 @@ use crate::api::ResourceMetadata;
 const FORM: &str = "arn:aws:ram:<region>:<owner account>:resource-share/<id>";
 const PERMISSION_FORM: &str = "arn:aws:ram:<region>:<account>:permission/<name>";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display, Into)]
 #[serde(try_from = "String", into = "String")]
+#[display("{text}")]
 pub struct RamArn {
+    #[into]
     text: String,
     partition: String,
     pub region: Region,
@@ -71,23 +72,11 @@ impl RamArn {
     }
 }
 
-impl fmt::Display for RamArn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
 impl TryFrom<String> for RamArn {
     type Error = String;
 
     fn try_from(value: String) -> Result<Self, String> {
         Self::permission(&value).or_else(|_| Self::share(&value))
-    }
-}
-
-impl From<RamArn> for String {
-    fn from(arn: RamArn) -> Self {
-        arn.text
     }
 }
 

@@ -11,7 +11,7 @@ use aws_sdk_ram::{
     types::{self, ResourceOwner, ResourceShareAssociationStatus},
 };
 use hawser_core::{
-    CheckResult, Problem,
+    Problem,
     aws::{AccountId, Aws, CallError, Region, Service},
     cloud::CloudError,
     tags::Tags,
@@ -52,7 +52,7 @@ pub(crate) use require;
 pub type TypeDefaults = Arc<Mutex<HashMap<String, bool>>>;
 
 pub struct Ram {
-    aws: Aws,
+    pub aws: Aws,
     clients: Mutex<HashMap<AccountRegion, (Client, Service, TypeDefaults)>>,
 }
 
@@ -68,18 +68,6 @@ pub struct Session {
 impl Ram {
     pub fn new(aws: Aws) -> Self {
         Self { aws, clients: Mutex::default() }
-    }
-
-    pub fn default_region(&self) -> Option<&Region> {
-        self.aws.default_region()
-    }
-
-    pub async fn check_identity(&self, region: &Region) -> (String, CheckResult) {
-        self.aws.check_identity(region).await
-    }
-
-    pub fn own_account(&self) -> Option<&AccountId> {
-        self.aws.known_account()
     }
 
     pub async fn session(&self, scope: &AccountRegion) -> Result<Session, Problem> {
@@ -137,12 +125,8 @@ impl Session {
         let excerpt = |listed: types::AssociatedPermission| {
             let version = self.version(OPERATION, listed.permission_version())?;
             let has_ended = has_ended(listed.status());
-            let entry = (
-                require!(self, OPERATION, listed.resource_share_arn)?,
-                require!(self, OPERATION, listed.arn)?,
-                version,
-            );
-            Ok((!has_ended).then_some(entry))
+            let share = require!(self, OPERATION, listed.resource_share_arn)?;
+            Ok((!has_ended).then_some((share, require!(self, OPERATION, listed.arn)?, version)))
         };
         let request = request.set_permission_arn(arn.map(str::to_owned));
         list_all!(self, OPERATION, request, permissions, excerpt)?.into_iter().filter_map(Result::transpose).collect()
@@ -214,7 +198,7 @@ pub fn classify(error: CallError) -> Problem {
         "MissingRequiredParameter",
         "TagPolicyViolation",
     ];
-    // RAM has no code of its own for "sharing with the Organization is off", which can pass.
+    // RAM has no code of its own for "sharing with the Organization is off", which can be fixed without an edit.
     let awaits_organization = error.is(&["InvalidParameter"]) && error.message.to_lowercase().contains("organization");
     if error.is(NEVER_VALID) && !awaits_organization {
         error.into_terminal("correct the spec, since this call is not repeated until something changes")

@@ -61,8 +61,7 @@ impl Controller for RamController {
         ]
     }
 
-    fn validate(Flags { aws, tags, ack }: &Flags, _: &Settings) -> anyhow::Result<()> {
-        aws.region()?;
+    fn validate(Flags { tags, ack, .. }: &Flags, _: &Settings) -> anyhow::Result<()> {
         ack.rules()?;
         ack.sts_endpoint()?;
         ack.tag_templates()?;
@@ -81,8 +80,9 @@ impl Controller for RamController {
         }
         let serves = |kind| !left_out.contains(&kind);
 
-        let aws = Aws::load(&aws, app.settings().call_timeout).await?.with_sts_endpoint(ack.sts_endpoint()?);
-        let aws = aws.with_external_id(crate::ack::given(ack.role_external_id.as_ref()).map(str::to_owned));
+        let mut aws = Aws::load(&aws, app.settings().call_timeout).await?;
+        aws.sts_endpoint = ack.sts_endpoint()?;
+        aws.external_id = crate::ack::given(ack.role_external_id.as_ref()).map(str::to_owned);
         let accounts = Accounts::watch(app, Ram::new(aws), ack.rules()?);
         let cluster = app.settings().cluster_name().map(str::to_owned);
         let tags = TagRules { policy: tags, templates: ack.tag_templates()?, cluster };

@@ -1,9 +1,8 @@
 //! The flags that ACK's chart passes, and those of ours that belong beside them.
 
-use std::fmt;
-
 use anyhow::{anyhow, ensure};
 use clap::ValueEnum;
+use derive_more::Display;
 use hawser_core::{
     Switch, check_name,
     tags::{self, Tags},
@@ -16,18 +15,12 @@ use crate::{
     cloud::parse_endpoint,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Display)]
 #[value(rename_all = "verbatim")]
 pub enum AckKind {
     ResourceShare,
     ResourceShareAccepter,
     Permission,
-}
-
-impl fmt::Display for AckKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
 }
 
 #[derive(clap::Args)]
@@ -104,11 +97,8 @@ impl AckFlags {
         };
         let named = self.reconcile_resources.iter().flat_map(|list| text::comma_list(list));
         let served = named.map(parse).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(AckKind::value_variants()
-            .iter()
-            .copied()
-            .filter(|kind| !served.is_empty() && !served.contains(kind))
-            .collect())
+        let kinds = AckKind::value_variants().iter().copied();
+        Ok(kinds.filter(|kind| !served.is_empty() && !served.contains(kind)).collect())
     }
 
     pub fn tag_templates(&self) -> anyhow::Result<Tags> {

@@ -1,13 +1,13 @@
 //! The ARN of something that ARC can shift.
 
-use std::fmt;
-
+use derive_more::Display;
 use hawser_core::{
     aws::{Arn, Region},
     text,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Display)]
+#[display("{text}")]
 pub struct ResourceArn {
     text: String,
     pub region: Region,
@@ -38,12 +38,6 @@ impl ResourceArn {
             Some("autoscaling") => "set the group's AvailabilityZoneImpairmentPolicy.ZonalShiftEnabled",
             _ => "name an EKS cluster, a load balancer or an Auto Scaling group that has zonal shift enabled",
         }
-    }
-}
-
-impl fmt::Display for ResourceArn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }
 

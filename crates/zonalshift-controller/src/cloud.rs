@@ -23,7 +23,7 @@ use crate::{api::ShiftType, arn::ResourceArn, zone::ZoneId};
 pub const UNREACHABLE: &str = "ArcUnreachable";
 
 pub struct Cloud {
-    aws: Arc<Aws>,
+    pub aws: Arc<Aws>,
     clients: Mutex<HashMap<Region, Client>>,
     pub calls: Service,
     pub zones: Arc<Zones>,
@@ -34,10 +34,6 @@ impl Cloud {
         let aws = Arc::new(aws);
         let (calls, zones) = (aws.service("arc-zonal-shift"), Zones::new(Arc::clone(&aws), backoff));
         Self { aws, clients: Mutex::default(), calls, zones }
-    }
-
-    pub fn default_region(&self) -> Option<&Region> {
-        self.aws.default_region()
     }
 
     pub fn client(&self, arn: &ResourceArn) -> Client {

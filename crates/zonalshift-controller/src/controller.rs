@@ -64,7 +64,6 @@ impl Controller for ZonalShiftController {
     }
 
     fn validate(flags: &Flags, settings: &Settings) -> anyhow::Result<()> {
-        flags.aws.region()?;
         ensure!(
             settings.watch_namespace.is_empty() && settings.selector().is_none(),
             "a release that saw only some policies would undo the others' work; remove --watch-namespace and --watch-selectors"

@@ -23,11 +23,8 @@ use crate::{
 const ZONES_TIMEOUT: Duration = Duration::from_secs(2);
 
 static LAST_SUCCESS: LazyLock<Labelled<Gauge, 1>> = LazyLock::new(|| {
-    metrics::gauge(
-        "zonalshift_last_poll_success_timestamp_seconds",
-        ["arn"],
-        "When ARC last answered; 0 if it never has",
-    )
+    let help = "When ARC last answered; 0 if it never has";
+    metrics::gauge("zonalshift_last_poll_success_timestamp_seconds", ["arn"], help)
 });
 
 type Interval = Box<dyn Fn(&ResourceArn) -> Option<Duration> + Send + Sync>;

@@ -106,7 +106,7 @@ mod tests {
     }
 
     #[test]
-    fn a_peer_gets_only_the_work_of_the_controller_that_it_replaces() {
+    fn an_upstream_controller_gets_only_the_work_of_the_controller_that_it_replaces() {
         use {Controller::*, Work::*};
         assert_eq!(agenda("").unwrap().len(), 6);
         assert_eq!(agenda("shift shares --controller-command=ack").unwrap(), [(Shares, vec![Ram])]);

@@ -40,7 +40,7 @@ fn report_8_nodes_that_are_about_to_go_leave_first() {
 }
 
 #[test]
-fn a_heartbeat_causes_no_pass() {
+fn a_heartbeat_causes_no_reconcile() {
     scenario(|s| {
         published(&s.serve("web/shop", &["shop.test / echo"]));
         s.settle();

@@ -118,7 +118,7 @@ fn a_misspelt_control_is_never_guessed_at() {
 }
 
 #[test]
-fn reconcile_at_forces_a_pass() {
+fn reconcile_at_forces_a_reconcile() {
     sparse_scenario(|s| {
         let (share, arn) = s.synced_share(json!({}));
         s.run(OWNER, &["--sweep-interval=1h"]);

@@ -160,7 +160,7 @@ fn an_object_that_vanishes_during_its_create_leaves_a_warning_with_its_id() {
 }
 
 #[test]
-fn a_pass_over_a_deleted_object_never_writes_to_its_successor() {
+fn a_reconcile_of_a_deleted_object_never_writes_to_its_successor() {
     sparse_scenario(|s| {
         s.steer("faults", &json!({ "operation": "GetResourceShares", "delayMs": 1500, "count": 2 }));
         s.run(OWNER, &[]);

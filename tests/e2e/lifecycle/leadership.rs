@@ -56,7 +56,7 @@ fn a_leader_that_was_cut_off_exits_without_another_write() {
 }
 
 #[test]
-fn sigterm_finishes_the_pass_and_then_releases_the_lease() {
+fn sigterm_finishes_the_reconcile_and_then_releases_the_lease() {
     sparse_scenario(|s| {
         s.run(OWNER, &["--leader-elect", &format!("--leader-election-namespace={}", s.namespace)]);
         s.steer("faults", &json!({ "operation": "CreateResourceShare", "delayMs": 2000 }));

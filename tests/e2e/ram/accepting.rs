@@ -246,7 +246,7 @@ fn without_an_invitation_it_makes_no_calls_and_accepts_when_one_arrives(s: &mut 
 }
 
 #[test]
-fn an_answer_that_crossed_ours_is_success_or_a_cue_to_read_again() {
+fn an_answer_that_crossed_ours_is_success_or_a_reason_to_read_again() {
     for (answer, reason) in [("Accept", "Accepted"), ("Reject", "InvitationRejected")] {
         scenario(|s| {
             let arn = s.invite();

@@ -182,7 +182,7 @@ fn one_listing_finds_drift_in_every_field() {
 }
 
 #[test]
-fn a_share_waits_for_what_it_refers_to_and_is_woken_by_it() {
+fn a_share_waits_for_what_it_refers_to_and_follows_it() {
     scenario(|s| {
         s.run(OWNER, &["--sweep-interval=1h"]);
         let share = s.share("ranges", referring(&["read"]));

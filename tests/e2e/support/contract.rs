@@ -25,7 +25,8 @@ pub fn check_status(cluster: &Cluster, object: &Value) {
     let is_current =
         |part: &Value| part.get("observedGeneration").map_or(!is_kept, |g| *g == object["metadata"]["generation"]);
     rule(is_current(&object["status"]), "it describes the present generation");
-    for condition in &conditions {
+    // Only ACK writes this one, and we leave it as it is.
+    for condition in conditions.iter().filter(|condition| condition["type"] != "ACK.LateInitialized") {
         let has = |field| condition[field].as_str().is_some_and(|text| (1..=1024).contains(&text.len()));
         rule(is_current(condition), "each condition describes the present generation");
         rule(has("reason") && has("message") && has("lastTransitionTime"), "each has a reason, a message and a time");

@@ -45,7 +45,7 @@ fn plan_and_a_dry_run_list_the_nodes_and_pools_and_change_none() {
 }
 
 #[test]
-fn a_rehearsal_tells_what_is_fenced_pinned_and_left_and_what_a_rail_would_stop() {
+fn a_preview_tells_what_is_fenced_pinned_and_left_and_what_a_safety_check_would_stop() {
     scenario(|s| {
         s.fleet();
         let rehearse = |s: &super::Scenario, zone| output(&mut s.command(&["plan", "--away-from", zone]));
@@ -57,7 +57,7 @@ fn a_rehearsal_tells_what_is_fenced_pinned_and_left_and_what_a_rail_would_stop()
                 ENGAGE,
                 "one with the defaults",
                 "capacity: 4 of 6 selected nodes (66%)",
-                "safety check: policy default passes",
+                "safety check: policy (defaults) passes",
             ],
         );
         let unknown = rehearse(s, "us-east-1z");

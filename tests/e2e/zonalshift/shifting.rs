@@ -198,7 +198,7 @@ fn drift_that_never_clears_is_given_up_on_with_a_warning() {
 }
 
 #[test]
-fn a_heartbeat_causes_no_pass() {
+fn a_heartbeat_causes_no_reconcile() {
     scenario(|s| {
         s.fleet();
         let policy = s.follow(json!({}));

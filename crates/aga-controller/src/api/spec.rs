@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
@@ -210,6 +210,8 @@ pub struct FlowLogs {
 macro_rules! words {
     ($name:ident: $first:ident = $first_word:literal $(, $variant:ident = $word:literal)+) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema, Serialize, Deserialize)]
+        #[derive(derive_more::Display)]
+        #[display("{}", self.as_str())]
         pub enum $name {
             #[default]
             #[serde(rename = $first_word)]
@@ -223,12 +225,6 @@ macro_rules! words {
                     Self::$first => $first_word,
                     $(Self::$variant => $word),+
                 }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(self.as_str())
             }
         }
     };

@@ -136,11 +136,8 @@ impl Cloud {
         if reads.flow_logs {
             const OPERATION: &str = "DescribeAcceleratorAttributes";
             let call = || self.client.describe_accelerator_attributes().accelerator_arn(arn).send();
-            let read = self.calls.require(
-                OPERATION,
-                "AcceleratorAttributes",
-                self.calls.read(OPERATION, call).await?.accelerator_attributes,
-            )?;
+            let read = self.calls.read(OPERATION, call).await?.accelerator_attributes;
+            let read = self.calls.require(OPERATION, "AcceleratorAttributes", read)?;
             let enabled = self.calls.require(OPERATION, "FlowLogsEnabled", read.flow_logs_enabled)?;
             live.flow_logs =
                 FlowLogs { enabled, s3_bucket: read.flow_logs_s3_bucket, s3_prefix: read.flow_logs_s3_prefix };
@@ -151,6 +148,7 @@ impl Cloud {
 
     /// One listing for each other account that has an endpoint here.
     async fn attachments(&self, live: &Live) -> Result<BTreeMap<String, String>, CallError> {
+        const OPERATION: &str = "ListCrossAccountResources";
         let (arn, account) = (&live.accelerator.arn, |arn: &String| Arn::parse(arn).ok()?.account);
         let owners: HashSet<_> =
             live.endpoint_ids().filter_map(account).filter(|owner| account(arn).as_ref() != Some(owner)).collect();
@@ -159,11 +157,8 @@ impl Cloud {
             let request = self.client.list_cross_account_resources().accelerator_arn(arn).max_results(PAGE_SIZE);
             let request = request.resource_owner_aws_account_id(owner.as_str());
             let call = |token| request.clone().set_next_token(token).send();
-            match self
-                .calls
-                .list("ListCrossAccountResources", call, |page| (page.cross_account_resources, page.next_token))
-                .await
-            {
+            let listed = self.calls.list(OPERATION, call, |page| (page.cross_account_resources, page.next_token));
+            match listed.await {
                 // Upstream's policy lacks it. The spec or the record must then name the attachment.
                 Err(error) if error.is_denied() => {}
                 listed => {

@@ -1,7 +1,6 @@
 //! Endpoint groups and their endpoints.
 
-use std::fmt;
-
+use derive_more::Display;
 use hawser_core::{
     FieldErrors,
     aws::{Arn, Region},
@@ -41,19 +40,11 @@ pub struct Endpoint {
     pub attachment: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
 pub enum Target {
     Id(String),
+    #[display("{_0}")]
     Object(Reference, RefStatus),
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Id(id) => id.fmt(f),
-            Self::Object(reference, _) => reference.fmt(f),
-        }
-    }
 }
 
 pub(super) fn groups(

@@ -28,7 +28,8 @@ impl Place {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, derive_more::Display)]
+#[display("{PREFIX}{name}")]
 pub struct Annotation {
     name: &'static str,
     places: &'static [Place],
@@ -64,12 +65,6 @@ annotations! {
     TLS_CA = "target-pool-tls-custom-ca" on Service, Ingress, Class; formerly "tls-bridging-custom-ca"
     TLS_CA_SECRET = "target-pool-tls-custom-ca-secret" on Service, Ingress, Class
     TLS_SKIP = "target-pool-tls-skip-certificate-validation" on Service, Ingress, Class; formerly "tls-bridging-no-validation"
-}
-
-impl Display for Annotation {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{PREFIX}{}", self.name)
-    }
 }
 
 pub fn is_ours(key: &str) -> bool {

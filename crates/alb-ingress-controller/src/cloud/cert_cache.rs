@@ -66,7 +66,7 @@ impl CertCache {
     }
 
     /// Notes how a write ended, and returns why it failed. A repeat keeps the first one's trace
-    /// id, or each would be news.
+    /// id, or each would count as a change.
     pub fn conclude(&mut self, subject: &str, result: Result<(), Problem>, at: Timestamp) -> Option<String> {
         let earlier = self.failures.remove(subject).map(|failure| failure.problem);
         let problem = result.err()?;

@@ -95,10 +95,8 @@ impl Entry<'_> {
 fn entries<'a>(object: &'a ObjectMeta, ingress: &Ingress) -> Vec<Entry<'a>> {
     let listed = Layer { place: Place::Ingress, meta: &ingress.metadata }.find(IGNORE).map(|found| found.value);
     let ignored = words(listed.unwrap_or_default()).map(str::to_ascii_lowercase).collect::<BTreeSet<_>>();
-    let entries = object
-        .annotations
-        .iter()
-        .flatten()
+    let annotations = object.annotations.iter().flatten();
+    let entries = annotations
         .filter_map(|(key, value)| Some(Entry { key, name: foreign::name_in(key)?, value: text::trim(value) }));
     let is_ignored =
         |entry: &Entry<'_>| ignored.contains(&entry.key.to_ascii_lowercase()) || ignored.contains(&entry.name);

@@ -6,7 +6,7 @@ use hawser_core::{Key, backoff::Backoff};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
-/// A failure that may pass holds the class's update back this often. After that its route answers 503.
+/// A transient failure holds the class's update back this often. After that its route answers 503.
 const MAX_TRANSIENT_FAILURES: u32 = 3;
 /// One that was not tried again for this long is no longer wanted.
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(1);

@@ -17,11 +17,8 @@ pub fn wire(app: &mut App, classes: &Cache<IngressClass>, services: &Cache<Servi
     let affected = move |namespace: Option<&str>, name: &str| {
         let own = Key::new(namespace, name);
         let is_user_service = cache.get(&own).is_some_and(|service| !is_ours(&service));
-        cache
-            .keys_in(namespace.unwrap_or_default(), &stem(name))
-            .into_iter()
-            .chain((!is_user_service).then_some(own))
-            .collect()
+        let keys = cache.keys_in(namespace.unwrap_or_default(), &stem(name));
+        keys.into_iter().chain((!is_user_service).then_some(own)).collect()
     };
     let of_service = affected.clone();
     trigger.watch(services, move |changed| of_service(changed.meta().namespace.as_deref(), &changed.name_any()));

@@ -84,12 +84,8 @@ impl<'a> CertSelector<'a> {
                 None => chosen.push(cert),
             }
         }
-        warnings.extend(
-            held_back
-                .into_iter()
-                .filter(|(cert, _)| !holds(&chosen, cert))
-                .filter_map(|(cert, why)| cert.warning(&why)),
-        );
+        let left_out = held_back.into_iter().filter(|(cert, _)| !holds(&chosen, cert));
+        warnings.extend(left_out.filter_map(|(cert, why)| cert.warning(&why)));
         warnings.extend(ties(&covers, &chosen));
         chosen
     }

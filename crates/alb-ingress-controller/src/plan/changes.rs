@@ -105,11 +105,8 @@ fn settings(balancer: &LoadBalancer) -> Facts {
     let ranges = balancer.options.access_control.allowed_source_ranges.iter();
     let ranges =
         ranges.map(|range| range.parse::<IpNet>().map_or_else(|_| range.clone(), |range| range.trunc().to_string()));
-    let labels = balancer
-        .labels
-        .iter()
-        .filter(|(key, _)| !names::is_stackits_label(key))
-        .map(|(key, value)| (format!("label {key}"), value.clone()));
+    let labels = balancer.labels.iter().filter(|(key, _)| !names::is_stackits_label(key));
+    let labels = labels.map(|(key, value)| (format!("label {key}"), value.clone()));
     [("address".to_owned(), address), ("plan".to_owned(), balancer.plan_id.clone())]
         .into_iter()
         .chain(ranges.map(|range| (format!("allowed source {range}"), String::new())))
@@ -139,12 +136,8 @@ fn routes(facts: &mut Facts, origin: &str, host: &Host, pools: &BTreeMap<&str, S
         how.extend(web_socket.then(|| "WebSocket".to_owned()));
         let ttl = if cookie.ttl.is_empty() { "0s" } else { &cookie.ttl };
         how.extend((!cookie.name.is_empty()).then(|| format!("cookie {} for {ttl}", cookie.name)));
-        how.extend(
-            earlier
-                .iter()
-                .find(|earlier| crate::routing::Path::hides(earlier, &path))
-                .map(|hider| format!("hidden by {hider}")),
-        );
+        let hider = earlier.iter().find(|earlier| crate::routing::Path::hides(earlier, &path));
+        how.extend(hider.map(|hider| format!("hidden by {hider}")));
         let mut what = format!("route {origin}{path}");
         if rule.has_conditions() {
             what = format!("{what} if {}", json!([headers.as_slice(), query_parameters].concat()));

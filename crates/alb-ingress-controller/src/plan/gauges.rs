@@ -25,20 +25,11 @@ pub fn gauges<'a>(
         (Limit::TARGETS, target_pools.iter().map(|pool| pool.targets.len()).max()),
     ];
     let limits = usage.into_iter().flat_map(|(limit, used)| {
-        let sample = |name, help, value: usize| {
-            GaugeSample::new(
-                name,
-                help,
-                &[("ingress_class", class), ("resource", limit.of)],
-                value.try_into().unwrap_or(i64::MAX),
-            )
-        };
+        let (labels, used) = ([("ingress_class", class), ("resource", limit.of)], used.unwrap_or(0));
+        let sample =
+            |name, help, value: usize| GaugeSample::new(name, help, &labels, value.try_into().unwrap_or(i64::MAX));
         [
-            sample(
-                "hawser_alb_usage",
-                "How much of a limit the fullest part of a load balancer uses",
-                used.unwrap_or(0),
-            ),
+            sample("hawser_alb_usage", "How much of a limit the fullest part of a load balancer uses", used),
             sample("hawser_alb_limit", "STACKIT's limits on a load balancer", limit.most),
         ]
     });
@@ -48,12 +39,8 @@ pub fn gauges<'a>(
     let expiries = certificates.into_iter().map(|(digest, Choice { chain, source, .. })| {
         let secret = source.map(|(_, cert)| cert.secret.to_string()).unwrap_or_default();
         let host = chain.names.first().map_or("", String::as_str);
-        let labels = [
-            ("ingress_class", class),
-            ("certificate", crate::names::short(digest)),
-            ("host", host),
-            ("secret", &secret),
-        ];
+        let short = crate::names::short(digest);
+        let labels = [("ingress_class", class), ("certificate", short), ("host", host), ("secret", &secret)];
         let help = "When an attached certificate expires";
         GaugeSample::new("hawser_alb_certificate_expiry_timestamp_seconds", help, &labels, chain.not_after.as_second())
     });

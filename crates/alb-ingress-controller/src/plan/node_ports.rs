@@ -22,13 +22,8 @@ impl PlanInput<'_> {
         }
         let writes = wanted.into_iter().filter_map(|(key, ports)| {
             let original = self.service(key).filter(|original| original.r#type != ServiceType::NodePort)?;
-            Some(node_ports::open(
-                self.class,
-                self.owner.clone(),
-                original,
-                self.service(&node_ports::key(self.class, key)),
-                &ports,
-            ))
+            let own = self.service(&node_ports::key(self.class, key));
+            Some(node_ports::open(self.class, self.owner.clone(), original, own, &ports))
         });
         writes.map(Step::Service).collect()
     }

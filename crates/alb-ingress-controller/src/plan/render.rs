@@ -79,13 +79,8 @@ pub fn render(
     });
     body.listeners = listeners.collect();
     if body.listeners.is_empty() {
-        body.listeners.push(finish(
-            wire::Listener::default(),
-            IDLE_LISTENER.to_owned(),
-            80,
-            Protocol::Http,
-            Vec::new(),
-        ));
+        let idle = finish(wire::Listener::default(), IDLE_LISTENER.to_owned(), 80, Protocol::Http, Vec::new());
+        body.listeners.push(idle);
     }
     let pending = pools.rendered.iter().filter_map(|(wanted, pool)| match &wanted.port {
         NodePort::Pending(backend) => Some((pool.name.clone(), backend.clone())),

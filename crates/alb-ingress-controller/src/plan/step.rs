@@ -1,7 +1,8 @@
 //! One write to STACKIT, or to a NodePort Service.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
+use derive_more::Display;
 use hawser_core::{Dependency, Key};
 use k8s_openapi::jiff::Timestamp;
 
@@ -13,20 +14,25 @@ use crate::{
     stackit::wire::LoadBalancer,
 };
 
-#[derive(Debug)]
+#[derive(Debug, Display)]
 pub enum Step {
     /// The private key is read from the Secret when it is sent, and is never part of a plan.
+    #[display("upload certificate {chain} from Secret {secret}")]
     Upload {
         name: String,
         labels: Labels,
         secret: Key,
         chain: Chain,
     },
+    #[display("create load balancer {}", _0.body.name)]
     Create(Write),
+    #[display("update load balancer {}", _0.body.name)]
     Update(Write),
+    #[display("delete load balancer {name}")]
     Delete {
         name: String,
     },
+    #[display("delete certificate {title}")]
     DeleteCertificate {
         id: String,
         title: String,
@@ -76,19 +82,6 @@ impl hawser_core::Step<Record> for Step {
         match self {
             Self::Create(write) | Self::Update(write) => &write.changes,
             _ => &[],
-        }
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Upload { secret, chain, .. } => write!(f, "upload certificate {chain} from Secret {secret}"),
-            Self::Create(write) => write!(f, "create load balancer {}", write.body.name),
-            Self::Update(write) => write!(f, "update load balancer {}", write.body.name),
-            Self::Delete { name } => write!(f, "delete load balancer {name}"),
-            Self::DeleteCertificate { title, .. } => write!(f, "delete certificate {title}"),
-            Self::Service(write) => write.fmt(f),
         }
     }
 }

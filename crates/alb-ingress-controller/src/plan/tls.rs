@@ -50,12 +50,8 @@ impl<'a> Tls<'a> {
     /// For each port. One that has yet to be uploaded goes by its name.
     pub fn ids(&self) -> BTreeMap<u16, Vec<String>> {
         let Some(chosen) = &self.chosen else {
-            return self
-                .live
-                .listeners
-                .iter()
-                .map(|listener| (listener.port, listener.certificate_ids().to_vec()))
-                .collect();
+            let listeners = self.live.listeners.iter();
+            return listeners.map(|listener| (listener.port, listener.certificate_ids().to_vec())).collect();
         };
         let sorted = |choices: &Vec<Choice<'_>>| choices.iter().map(|choice| self.id(choice)).collect::<BTreeSet<_>>();
         chosen.iter().map(|(port, choices)| (*port, sorted(choices).into_iter().collect())).collect()
@@ -103,10 +99,8 @@ impl<'a> Tls<'a> {
 
     /// The Secrets whose certificates STACKIT will not take.
     pub fn refused(&self) -> BTreeSet<&'a hawser_core::Key> {
-        self.failed()
-            .filter(|(_, failure)| failure.problem.next == Next::Terminal)
-            .map(|(cert, _)| &cert.secret)
-            .collect()
+        let refused = self.failed().filter(|(_, failure)| failure.problem.next == Next::Terminal);
+        refused.map(|(cert, _)| &cert.secret).collect()
     }
 
     /// Only for a load balancer that is ready and up to date, and so has let go of them.

@@ -75,12 +75,8 @@ impl Watches {
     pub async fn read_secrets(&self, class: &IngressClass) -> Result<(), Problem> {
         for _ in 0..READ_ROUNDS {
             let unread: Vec<Key> = self.with_cluster(class, |cluster| {
-                cluster
-                    .secrets
-                    .iter()
-                    .filter(|(_, secret)| secret.content.is_none())
-                    .map(|(key, _)| key.clone())
-                    .collect()
+                let unread = cluster.secrets.iter().filter(|(_, secret)| secret.content.is_none());
+                unread.map(|(key, _)| key.clone()).collect()
             });
             if unread.is_empty() {
                 break;

@@ -88,11 +88,8 @@ impl Reply {
     fn life(&self, now: Timestamp) -> Duration {
         let by_claim =
             || u64::try_from(claims(&self.access_token)?.get("exp")?.as_i64()?.checked_sub(now.as_second())?).ok();
-        self.expires_in
-            .filter(|seconds| *seconds > 0)
-            .or_else(by_claim)
-            .map_or(ASSUMED_LIFE, Duration::from_secs)
-            .min(LONGEST_LIFE)
+        let seconds = self.expires_in.filter(|seconds| *seconds > 0).or_else(by_claim);
+        seconds.map_or(ASSUMED_LIFE, Duration::from_secs).min(LONGEST_LIFE)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
@@ -9,7 +10,7 @@ use crate::text;
 const MAX_ARN_BYTES: usize = 2048;
 
 /// A region's name. It becomes part of a host name, so nothing else may pass for one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
 #[serde(try_from = "String")]
 pub struct Region(String);
 
@@ -43,7 +44,7 @@ impl Region {
 }
 
 /// Twelve digits.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
 #[serde(try_from = "String")]
 pub struct AccountId(String);
 
@@ -63,12 +64,6 @@ macro_rules! string_newtype {
         impl $name {
             pub fn as_str(&self) -> &str {
                 &self.0
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.0)
             }
         }
 

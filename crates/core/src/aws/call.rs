@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use derive_more::Display;
 
 use super::transport;
 use crate::{
-    check::CheckResult,
+    check::Check,
     cloud::{
         CloudError,
         reads::{self, LimitExceeded},
@@ -82,13 +83,8 @@ impl Service {
         let label = result.as_ref().map_or_else(|(_, code, _)| code.as_str(), |_| "success");
         metrics::count_cloud_call(self.name, operation, label);
         (self.observer)(operation, result.as_ref().map(drop).map_err(|(status, ..)| *status));
-        let result = result.map_err(|(status, code, message)| CallError {
-            service: self.name,
-            operation,
-            status,
-            code,
-            message,
-        });
+        let service = self.name;
+        let result = result.map_err(|(status, code, message)| CallError { service, operation, status, code, message });
         if let Some(limiter) = &self.limiter {
             limiter.learn(result.as_ref().is_err_and(CallError::is_throttled));
         }
@@ -109,18 +105,16 @@ impl Service {
         &self,
         operation: &'static str,
         call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
-    ) -> impl Future<Output = (String, CheckResult)> {
+    ) -> impl Future<Output = Check> {
         const LOOKED: [&str; 6] =
             ["NotFound", "UnknownResource", "MalformedArn", "InvalidParameter", "InvalidArgument", "Validation"];
         let sent = self.write(operation, call);
         async move {
-            let finding = match sent.await {
-                Err(error) if !LOOKED.iter().any(|code| error.code.contains(code)) => {
-                    CheckResult::Fault(Problem::from(error).message)
-                }
-                _ => CheckResult::Fine("allowed".to_owned()),
+            let result = match sent.await {
+                Err(error) if !LOOKED.iter().any(|code| error.code.contains(code)) => Err(Problem::from(error)),
+                _ => Ok("allowed".to_owned()),
             };
-            (format!("{}:{operation}", self.name), finding)
+            Check::new(format!("{}:{operation}", self.name), result)
         }
     }
 
@@ -171,7 +165,8 @@ fn describe<E: SdkFault>(error: &SdkError<E, HttpResponse>) -> (Option<u16>, Str
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Display)]
+#[display("{service}:{operation} failed with {code}: {}", message.trim_end_matches('.'))]
 pub struct CallError {
     service: &'static str,
     operation: &'static str,
@@ -242,13 +237,6 @@ impl CloudError for CallError {
 
     fn fix(&self) -> Option<String> {
         self.is_denied().then(|| self.denial_fix())
-    }
-}
-
-impl std::fmt::Display for CallError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { service, operation, code, message, .. } = self;
-        write!(f, "{service}:{operation} failed with {code}: {}", message.trim_end_matches('.'))
     }
 }
 

@@ -1,14 +1,12 @@
 //! Roles in other accounts, and their credentials.
 
-use std::{
-    fmt,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use aws_credential_types::{
     Credentials,
     provider::{ProvideCredentials, error::CredentialsError, future},
 };
+use derive_more::Display;
 use parking_lot::Mutex;
 
 use super::{AccountId, Arn, CallError, Service};
@@ -20,7 +18,8 @@ const SESSION_NAME: &str = "hawser";
 /// Where a renewal fails, the old credentials serve until this little of them is left.
 const LAST_STRETCH: Duration = Duration::from_mins(1);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Display)]
+#[display("{arn}")]
 pub struct Role {
     arn: String,
     pub account: AccountId,
@@ -37,12 +36,6 @@ impl Role {
         Arn::parse(value).ok().and_then(role).ok_or_else(|| {
             format!("{} is not the ARN of a role; the form is arn:aws:iam::<account>:role/<name>", text::quote(value))
         })
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.arn)
     }
 }
 

@@ -95,11 +95,11 @@ mod tests {
         let mock = Router::new().fallback(move || std::future::ready(reply(counter.fetch_add(1, Relaxed))));
         tokio::spawn(axum::serve(listener, mock).into_future());
 
-        let flags = AwsFlags { aws_region: Some(region().to_string()) };
+        let flags = AwsFlags { aws_region: Some(region()) };
         let mut aws = Aws::load(&flags, std::time::Duration::from_mins(5)).await.unwrap();
         let keys = SharedCredentialsProvider::new(Credentials::new("id", "secret", None, None, "test"));
         aws.config = aws.config.to_builder().credentials_provider(keys).endpoint_url(&url).build();
-        (aws.with_sts_endpoint(Some(url)), calls)
+        (Aws { sts_endpoint: Some(url), ..aws }, calls)
     }
 
     fn identity(user: usize, length: usize) -> Body {

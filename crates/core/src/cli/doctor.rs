@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{UpstreamController, print};
 use crate::{
-    check::CheckResult,
+    check::{Check, CheckResult},
     kube::{Access, Connection, Key, client::FORBIDDEN},
     runtime::{App, lease},
     text,
@@ -32,13 +32,14 @@ pub(super) async fn doctor(app: &App, upstream: Option<UpstreamController>) -> a
     tell("cluster", user(connection).await)?;
     for source in &app.sources {
         let listed = source.load().await.map(|()| format!("{} listed", source.count()));
-        tell(&source.resource().kind, listed.into())?;
+        let Check { subject, result } = Check::new(source.resource().kind, listed);
+        tell(&subject, result)?;
     }
     for access in needs(app) {
         tell(&access.to_string(), verbs(connection, &access).await)?;
     }
     for probe in &app.probes {
-        probe().await.into_iter().try_for_each(|(subject, result)| tell(&subject, result))?;
+        probe().await.into_iter().try_for_each(|Check { subject, result }| tell(&subject, result))?;
     }
     if let Some(upstream) = upstream {
         tell(upstream.name, upstream_deployment(connection, upstream).await)?;

@@ -68,6 +68,7 @@ async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(St
     for manifest in manifests {
         let field = |key| manifest.get(key).and_then(Value::as_str).unwrap_or_default();
         let (kind, api_version) = (field("kind"), field("apiVersion"));
+        let given = format!("{} in {}", text::quote(kind), text::quote(api_version));
         let namesake = app.sources.iter().find(|source| source.resource().kind.eq_ignore_ascii_case(kind));
         match namesake.map(|source| (source, source.resource().kind, source.resource().api_version)) {
             Some((source, ours, version)) if ours == kind && version == api_version => {
@@ -75,14 +76,9 @@ async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(St
                 chosen.extend(key.map(|key| (ours, key)));
             }
             Some((_, ours, version)) if group(&version).eq_ignore_ascii_case(group(api_version)) => {
-                bail!("{} in {} is not served; write {ours} in {version}", text::quote(kind), text::quote(api_version));
+                bail!("{given} is not served; write {ours} in {version}");
             }
-            _ => eprintln!(
-                "skipped {} in {}: not a kind of {}",
-                text::quote(kind),
-                text::quote(api_version),
-                app.connection.name
-            ),
+            _ => eprintln!("skipped {given}: not a kind of {}", app.connection.name),
         }
     }
     chosen.extend(

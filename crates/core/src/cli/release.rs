@@ -79,6 +79,7 @@ pub(super) fn removal<K: Object>(objects: Cache<K>, finalizer: &'static str, our
     Box::new(move |is_dry_run| {
         let objects = objects.clone();
         Box::pin(async move {
+            let kind = K::kind(&());
             let holds = |object: &Stored<K>| finalizer::is_on(object, finalizer);
             let keys = objects.select(|key, object| (ours(object) && holds(object)).then(|| key.clone()));
             for key in &keys {
@@ -86,17 +87,13 @@ pub(super) fn removal<K: Object>(objects: Cache<K>, finalizer: &'static str, our
                     let Some(object) = objects.get(key).filter(|object| holds(object) && !is_dry_run) else {
                         break;
                     };
-                    ensure!(
-                        round <= ROUNDS,
-                        "{} {key} keeps changing; stop what writes to it, and run this again",
-                        K::kind(&())
-                    );
+                    ensure!(round <= ROUNDS, "{kind} {key} keeps changing; stop what writes to it, and run this again");
                     let others = finalizer::removed(&*object, finalizer);
                     if objects.patch(object.meta(), json!({ "metadata": { "finalizers": others } })).await? {
                         break;
                     }
                 }
-                print(&format!("remove the finalizer {finalizer} from {} {key}\n", K::kind(&())))?;
+                print(&format!("remove the finalizer {finalizer} from {kind} {key}\n"))?;
             }
             Ok(keys.len())
         })

@@ -45,13 +45,10 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub fn config(&self) -> watcher::Config {
+        let by_name = self.name.as_ref().map(|name| format!("metadata.name={name}"));
         watcher::Config {
             label_selector: self.labels.clone(),
-            field_selector: self
-                .name
-                .as_ref()
-                .map(|name| format!("metadata.name={name}"))
-                .or(self.fields.map(str::to_owned)),
+            field_selector: by_name.or(self.fields.map(str::to_owned)),
             // Also how long a silent, dead connection can go unnoticed.
             timeout: Some(60),
             // A page is held whole while it is decoded, and kube's 500 Nodes are many megabytes.

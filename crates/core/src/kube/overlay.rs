@@ -32,7 +32,7 @@ impl<K: Object> Cache<K> {
             }
         };
         let merged = merged.await.with_context(|| format!("{} {key}", K::kind(&())))?;
-        // As a new object, so that those it affects are woken even if nothing in it changed.
+        // As a new object, so that those it affects are enqueued even if nothing in it changed.
         self.remove(&key);
         self.replace(merged);
         Ok(Some(key))

@@ -2,7 +2,7 @@
 //!
 //! Each selection has its own watch and its own backoff, so one that fails delays no other.
 
-use std::{collections::HashSet, pin::pin, time::Duration};
+use std::{collections::HashSet, ops::ControlFlow, pin::pin, time::Duration};
 
 use futures::{
     Stream, StreamExt,
@@ -124,11 +124,6 @@ struct ListWatch<'a, K> {
     has_listed: bool,
 }
 
-enum Progress {
-    Continues,
-    RelistIsDue,
-}
-
 struct Failure {
     label: &'static str,
     cause: CallError,
@@ -149,8 +144,8 @@ impl<'a, K: Object> ListWatch<'a, K> {
             let relist_at = Instant::now() + jitter(self.cache.0.connection.relist_interval);
             loop {
                 let failure = match self.step(&mut events, Some(relist_at)).await {
-                    Ok(Progress::Continues) => continue,
-                    Ok(Progress::RelistIsDue) => break,
+                    Ok(ControlFlow::Continue(())) => continue,
+                    Ok(ControlFlow::Break(())) => break,
                     Err(failure) => failure,
                 };
                 // Only time resets the count. Every failed list starts with an event, and a list
@@ -169,16 +164,17 @@ impl<'a, K: Object> ListWatch<'a, K> {
         }
     }
 
+    /// Takes in one event. It breaks when a relist is due.
     async fn step(
         &mut self,
         events: &mut (impl Stream<Item = Item<K>> + Unpin),
         relist_at: Option<Instant>,
-    ) -> Result<Progress, Failure> {
+    ) -> Result<ControlFlow<()>, Failure> {
         // kube puts no deadline on a list.
         let page_timeout = self.page_timeout;
         let deadline = relist_at.filter(|_| self.listing.is_none());
         if deadline.is_some_and(|relist_at| relist_at <= Instant::now()) {
-            return Ok(Progress::RelistIsDue);
+            return Ok(ControlFlow::Break(()));
         }
         match timeout_at(deadline.unwrap_or_else(|| Instant::now() + page_timeout), events.next()).await {
             Ok(Some(Ok(event))) => self.take(event),
@@ -187,9 +183,9 @@ impl<'a, K: Object> ListWatch<'a, K> {
                 self.page_timeout = (page_timeout * 2).min(LONGEST_PAGE).max(page_timeout);
                 return Err(Failure { label: LIST_TIMED_OUT, cause: CallError::timeout(page_timeout) });
             }
-            Ok(None) | Err(_) => return Ok(Progress::RelistIsDue),
+            Ok(None) | Err(_) => return Ok(ControlFlow::Break(())),
         }
-        Ok(Progress::Continues)
+        Ok(ControlFlow::Continue(()))
     }
 
     /// A list updates the cache in place, so that it never holds two copies of the kind.

@@ -8,11 +8,8 @@ use serde::Serialize;
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
 use super::{
-    Engine, Job, Plan, Preview, Step, concurrent,
-    run::{Conclusion, Run, first_failure, within_deadline},
-    state::ObjectState,
-    upstream::NoUpstream,
-    workers::Workers,
+    Conclusion, Engine, Job, NoUpstream, ObjectState, Plan, Preview, Run, Step, Workers, concurrent,
+    run::{first_failure, within_deadline},
 };
 use crate::{digest::digest, kube::Key, problem::Problem};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 
-use super::{Dependency, Step, plan::needs_any};
+use super::{Dependency, Step, needs_any};
 use crate::problem::Problem;
 
 /// The steps that were sent, in the plan's order, with their results. At most `limit` are under

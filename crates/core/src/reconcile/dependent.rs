@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::{ApiResource, Patch, PatchParams};
 use serde_json::{Value, json};
 
-use super::state::Attempt;
+use super::Attempt;
 use crate::{
     digest::digest,
     kube::{
@@ -52,6 +52,11 @@ impl Dependent {
     pub fn with_entries<K: Object>(object: &K, list: &'static str, owner: Value, wanted: Vec<Value>) -> Self {
         let entries = Box::new(Entries { list, owner, wanted, generation: object.meta().generation });
         Self { status: entries.patch(&json!(object)), entries: Some(entries), ..Self::new(object) }
+    }
+
+    pub fn with_events(mut self, events: impl IntoIterator<Item = Event>) -> Self {
+        self.events.extend(events);
+        self
     }
 
     /// Whether it has a status to write that Kubernetes has not rejected before.

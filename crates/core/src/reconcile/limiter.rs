@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use futures::FutureExt;
 use parking_lot::Mutex;
 
-use super::queue::{Priority, Queue};
+use super::{Priority, Queue};
 use crate::kube::Key;
 
 /// How many objects must wait for each worker before it counts as a backlog.

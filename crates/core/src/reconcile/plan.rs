@@ -1,7 +1,6 @@
 //! What a planner returns: steps to send, and a report to publish.
 
-use std::fmt::{self, Display};
-
+use derive_more::Display;
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -90,7 +89,7 @@ impl<S, R> Plan<S, R> {
 }
 
 /// One write, as data. It prints as one line that a person can read. `R` is the reconciler's record.
-pub trait Step<R = ()>: Display + Send + Sync {
+pub trait Step<R = ()>: std::fmt::Display + Send + Sync {
     /// The cloud's name for the call.
     fn operation(&self) -> &'static str;
 
@@ -142,13 +141,8 @@ pub(super) fn needs_any<'a, R, S: Step<R> + 'a>(step: &S, earlier: impl IntoIter
 }
 
 /// The step of a kind that only reports.
+#[derive(Display)]
 pub enum NoStep {}
-
-impl Display for NoStep {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
-    }
-}
 
 impl<R> Step<R> for NoStep {
     fn operation(&self) -> &'static str {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Step, run::Conclusion};
+use super::{Conclusion, Step};
 use crate::kube::Key;
 
 /// One object's entry in a plan. Programs read its JSON form.
@@ -50,6 +50,7 @@ impl Preview {
             Ok(ready) => (ready.reason, ready.message.clone()),
             Err(problem) => (problem.reason, problem.traced()),
         };
+        let warnings = conclusion.own_events().filter(|event| event.is_warning);
         Self {
             kind: kind.to_owned(),
             namespace: key.namespace.as_deref().map(str::to_owned),
@@ -60,11 +61,7 @@ impl Preview {
             reason,
             message,
             steps,
-            warnings: conclusion
-                .own_events()
-                .filter(|event| event.is_warning)
-                .map(|event| event.message.clone())
-                .collect(),
+            warnings: warnings.map(|event| event.message.clone()).collect(),
             notes: conclusion.report.notes,
         }
     }

@@ -165,17 +165,12 @@ impl<L: Lister> Resyncs<L> {
                 continue;
             };
             if last_problem.as_ref() != Some(&problem.message) {
-                tracing::error!(
-                    scope = label,
-                    operation = problem.operation,
-                    cause = problem.traced(),
-                    "the resync failed"
-                );
+                let (operation, cause) = (problem.operation, problem.traced());
+                tracing::error!(scope = label, operation, cause, "the resync failed");
             }
             let delay = self.backoff.delay(failures);
-            drop(
-                timeout(if has_waiters { delay.min(CHANGE_CHECK_INTERVAL) } else { delay }, interrupt.notified()).await,
-            );
+            let delay = if has_waiters { delay.min(CHANGE_CHECK_INTERVAL) } else { delay };
+            drop(timeout(delay, interrupt.notified()).await);
             (failures, last_problem) = (failures.saturating_add(1), Some(problem.message));
         }
         // Left standing, the last success would age into a false alarm.

@@ -10,11 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
 pub(super) use self::events::{Regarding, dry_run_event};
-use super::{
-    Engine, Report, Step,
-    state::{ObjectState, RejectedStep},
-    workers::Workers,
-};
+use super::{Engine, ObjectState, RejectedStep, Report, Step, Workers};
 use crate::{
     digest::digest,
     kube::{
@@ -111,10 +107,8 @@ impl<'a> Run<'a> {
     pub fn note_step<R>(&mut self, step: &impl Step<R>, result: &Result<(), Problem>, events: Vec<Event>) {
         self.state.last_cloud_write = Some(Instant::now());
         let has_worked = result.is_ok() && events.is_empty();
-        METRICS
-            .steps
-            .with([&self.workers.label, step.operation(), if has_worked { "applied" } else { "failed" }])
-            .inc();
+        let result_label = if has_worked { "applied" } else { "failed" };
+        METRICS.steps.with([&self.workers.label, step.operation(), result_label]).inc();
         self.applied.extend(has_worked.then(|| step.summary()));
         self.conclusion.report.events.extend(events);
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use super::{Job, Lister, Resyncs, queue::Priority};
+use super::{Job, Lister, Priority, Resyncs};
 use crate::kube::{Cache, Key, Object, Stored};
 
 /// Enqueues a reconciler's objects. That is cheap: an object is reconciled only if its inputs have changed.

@@ -11,12 +11,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Engine, Preview, Upstream,
-    limiter::ScopeLimiter,
-    queue::{Priority, Queue},
-    state::ObjectState,
-};
+use super::{Engine, ObjectState, Preview, Priority, Queue, ScopeLimiter, Upstream};
 use crate::{kube::Key, metrics::METRICS};
 
 /// A reconciler of any kind, as the workers and the commands see it.

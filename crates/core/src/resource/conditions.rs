@@ -1,5 +1,6 @@
 //! Status conditions, as kstatus reads them.
 
+use derive_more::Display;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::Time, jiff::Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -54,7 +55,7 @@ impl CommonStatus {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Truth {
     True,
     False,
@@ -67,14 +68,9 @@ impl Condition {
     }
 
     pub fn new(type_: &str, truth: Truth, reason: &str, message: &str) -> Self {
-        let status = match truth {
-            Truth::True => "True",
-            Truth::False => "False",
-            Truth::Unknown => "Unknown",
-        };
         Self {
             type_: type_.to_owned(),
-            status: status.to_owned(),
+            status: truth.to_string(),
             reason: Some(reason.to_owned()),
             message: Some(message.to_owned()),
             last_transition_time: None,
@@ -112,10 +108,8 @@ pub fn merge(
 ) -> Vec<Condition> {
     let mut merged: Vec<Condition> = Vec::new();
     for mut condition in wanted {
-        let since = stored
-            .iter()
-            .find(|old| old.type_ == condition.type_ && old.status == condition.status)
-            .and_then(|old| old.last_transition_time.clone());
+        let same = stored.iter().find(|old| old.type_ == condition.type_ && old.status == condition.status);
+        let since = same.and_then(|old| old.last_transition_time.clone());
         condition.last_transition_time = since.or(Some(Time(now)));
         condition.observed_generation = generation;
         match merged.iter_mut().find(|earlier| earlier.type_ == condition.type_) {

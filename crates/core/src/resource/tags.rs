@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::record::{self, Identity};
-use crate::text;
+use crate::{parse::parse_pairs, text};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -33,13 +33,13 @@ pub struct TagPolicy {
 
 impl TagPolicy {
     pub fn validate(&self) -> anyhow::Result<()> {
-        match self.default_tags.keys().find(|key| self.external_managed_tags.contains(*key)) {
-            Some(key) => anyhow::bail!(
-                "tag {} is in both --default-tags and --external-managed-tags; remove it from one",
-                text::quote(key)
-            ),
-            None => Ok(()),
-        }
+        let Some(key) = self.default_tags.keys().find(|key| self.external_managed_tags.contains(*key)) else {
+            return Ok(());
+        };
+        anyhow::bail!(
+            "tag {} is in both --default-tags and --external-managed-tags; remove it from one",
+            text::quote(key)
+        )
     }
 
     /// Whether an object may set this tag, and if not, why.
@@ -113,11 +113,8 @@ impl Owner {
     }
 
     pub fn tags(&self) -> Tags {
-        self.0
-            .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(key, value)| ((*key).to_owned(), value.clone()))
-            .collect()
+        let given = self.0.iter().filter(|(_, value)| !value.is_empty());
+        given.map(|(key, value)| ((*key).to_owned(), value.clone())).collect()
     }
 
     pub fn judge(&self, live: &Tags) -> TagMatch {
@@ -183,9 +180,7 @@ fn check(key: &str, value: &str) -> Result<(), String> {
 /// Reads `KEY=VALUE,…`.
 pub fn parse_tags(list: &str) -> Result<Tags, String> {
     let mut tags = Tags::new();
-    for pair in text::comma_list(list) {
-        let (key, value) = pair.split_once('=').ok_or_else(|| format!("{} is not KEY=VALUE", text::quote(pair)))?;
-        let (key, value) = (text::trim(key), text::trim(value));
+    for (key, value) in parse_pairs(list)? {
         check(key, value)?;
         if tags.insert(key.to_owned(), value.to_owned()).is_some_and(|earlier| earlier != value) {
             return Err(format!("{} is given two values; keep one", text::quote(key)));

@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use super::{Settings, StepDown};
 use crate::{
-    check::CheckResult,
+    check::Check,
     kube::{Access, Cache, Connection, Key, Object, Presence, Selection, Source},
     reconcile::{
         Aggregate, AggregateRunner, Engine, Job, Lister, Managed, ManagedRunner, Options, Resyncs, StatusStyle, Trigger,
     },
 };
 
-type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<(String, CheckResult)>> + Send + Sync>;
+type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<Check>> + Send + Sync>;
 
 type Printer = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<Printout>> + Send + Sync>;
 
@@ -130,10 +130,10 @@ impl App {
         !denied.is_ok_and(|verbs| !verbs.is_empty())
     }
 
-    /// Has `doctor` ask the cloud, once the watched kinds are listed. Each result comes with its subject.
+    /// Has `doctor` ask the cloud, once the watched kinds are listed.
     pub fn probe<F>(&mut self, probe: impl Fn() -> F + Send + Sync + 'static)
     where
-        F: Future<Output = Vec<(String, CheckResult)>> + Send + 'static,
+        F: Future<Output = Vec<Check>> + Send + 'static,
     {
         self.probes.push(Box::new(move || Box::pin(probe())));
     }

@@ -208,8 +208,8 @@ impl<'a> Candidate<'a> {
 /// The Lease's namespace and name.
 pub(crate) fn key(App { connection, settings, .. }: &App) -> (String, String) {
     let Connection { client, name, .. } = &**connection;
-    let namespace = settings.lease_namespace().unwrap_or(client.default_namespace()).to_owned();
-    (namespace, settings.lease_name().map_or_else(|| format!("hawser-{name}"), str::to_owned))
+    let namespace = settings.leader_election_namespace.as_deref().unwrap_or(client.default_namespace()).to_owned();
+    (namespace, settings.leader_election_id.clone().unwrap_or_else(|| format!("hawser-{name}")))
 }
 
 /// Who renews a Lease of our name. A workstation seldom knows the pod's namespace, so all are looked in if that is allowed.

@@ -42,11 +42,11 @@ pub struct Settings {
     #[arg(long, switch = true, help_heading = "Leader election")]
     pub(crate) leader_elect: bool,
     /// Namespace of the Lease [default: the pod's, else the kubeconfig's]
-    #[arg(long, value_name = "NAME", help_heading = "Leader election")]
-    leader_election_namespace: Option<String>,
+    #[arg(long, value_name = "NAME", value_parser = parse_name, help_heading = "Leader election")]
+    pub(crate) leader_election_namespace: Option<String>,
     /// Name of the Lease [default: hawser-<controller>]
-    #[arg(long, value_name = "NAME", help_heading = "Leader election")]
-    leader_election_id: Option<String>,
+    #[arg(long, value_name = "NAME", value_parser = parse_name, help_heading = "Leader election")]
+    pub(crate) leader_election_id: Option<String>,
 
     /// Where /metrics is served; 0 is off
     #[arg(long, value_name = "[IP]:PORT", default_value = ":8080", help_heading = "Observability")]
@@ -86,16 +86,6 @@ pub(crate) enum LogLevel {
 }
 
 impl Settings {
-    pub(crate) fn validate(&self) -> anyhow::Result<()> {
-        self.reconcile.validate()?;
-        for (flag, name) in [("id", &self.leader_election_id), ("namespace", &self.leader_election_namespace)] {
-            if let Some(name) = given(name.as_deref()) {
-                check_name(name).map_err(|fault| anyhow::anyhow!("--leader-election-{flag}: {fault}"))?;
-            }
-        }
-        Ok(())
-    }
-
     /// Whether the process only reports its steps, so that nothing it would store is ever stored.
     pub fn is_preview(&self) -> bool {
         self.is_plan || self.reconcile.dry_run
@@ -117,14 +107,6 @@ impl Settings {
         given(self.watch_selectors.as_deref())
     }
 
-    pub(crate) fn lease_namespace(&self) -> Option<&str> {
-        given(self.leader_election_namespace.as_deref())
-    }
-
-    pub(crate) fn lease_name(&self) -> Option<&str> {
-        given(self.leader_election_id.as_deref())
-    }
-
     pub(crate) fn log_format(&self) -> Format {
         let by_default = if std::io::stderr().is_terminal() { Format::Text } else { Format::Json };
         self.log_format.unwrap_or(by_default)
@@ -136,8 +118,12 @@ fn given(value: Option<&str>) -> Option<&str> {
     value.map(text::trim).filter(|value| !value.is_empty())
 }
 
+fn parse_name(name: &str) -> Result<String, String> {
+    check_name(text::trim(name)).map(|()| text::trim(name).to_owned())
+}
+
 fn parse_namespaces(list: &str) -> Result<BTreeSet<String>, String> {
-    text::comma_list(list).map(|name| check_name(name).map(|()| name.to_owned())).collect()
+    text::comma_list(list).map(parse_name).collect()
 }
 
 #[cfg(test)]

@@ -91,17 +91,11 @@ async fn offers(session: &Session, arn: Option<&str>, with_resources: bool) -> R
             Some(Share { name: share.name, state });
     }
     if with_resources && offers.values().any(Offer::is_visible) {
-        let request = session
-            .client
-            .list_resources()
-            .resource_owner(ResourceOwner::OtherAccounts)
-            .set_resource_share_arns(only(arn));
+        let request = session.client.list_resources().resource_owner(ResourceOwner::OtherAccounts);
+        let request = request.set_resource_share_arns(only(arn));
         for resource in list_all!(session, "ListResources", request, resources)? {
-            let offer = offers.get_mut(session.calls.require(
-                "ListResources",
-                "resourceShareArn",
-                resource.resource_share_arn().or(arn),
-            )?);
+            let share = resource.resource_share_arn().or(arn);
+            let offer = offers.get_mut(session.calls.require("ListResources", "resourceShareArn", share)?);
             if let Some(offer) = offer.filter(|offer| offer.is_visible()) {
                 offer.resources.extend(resource.arn);
             }

@@ -1,7 +1,8 @@
 //! What the receiver sees, remembers and does.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
+use derive_more::Display;
 use hawser_core::aws::AccountId;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -114,21 +115,19 @@ impl Record {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Step {
+    #[display("accept invitation {} for {}", invitation.arn, invitation.addressee.as_deref().unwrap_or(account.as_str()))]
     Accept {
         invitation: Invitation,
         account: AccountId,
         /// The account has another way in, so this one may be given up on.
         is_spare: bool,
     },
-    Reject {
-        invitation: String,
-    },
-    Leave {
-        share: RamArn,
-        account: AccountId,
-    },
+    #[display("reject invitation {invitation}")]
+    Reject { invitation: String },
+    #[display("take account {account} out of share {share}")]
+    Leave { share: RamArn, account: AccountId },
 }
 
 impl hawser_core::Step<Record> for Step {
@@ -144,23 +143,6 @@ impl hawser_core::Step<Record> for Step {
         if let Self::Accept { account, .. } = self {
             record.account = Some(account.clone());
             (record.accept_requested_at, record.acceptance_seen_at, record.first_visible_at) = (Some(now), None, None);
-        }
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Accept { invitation, account, .. } => {
-                write!(
-                    f,
-                    "accept invitation {} for {}",
-                    invitation.arn,
-                    invitation.addressee.as_deref().unwrap_or(account.as_str())
-                )
-            }
-            Self::Reject { invitation } => write!(f, "reject invitation {invitation}"),
-            Self::Leave { share, account } => write!(f, "take account {account} out of share {share}"),
         }
     }
 }

@@ -137,10 +137,8 @@ impl<'a> PlanInput<'a> {
         if let Some(heir) = live.first() {
             let has_duty_to_pass_on = must_leave && (offer.is_visible() || self.propagated().is_err());
             let outcome = if has_duty_to_pass_on && !live.iter().any(|sibling| sibling.must_leave) {
-                Err(Problem::waiting(
-                    "HandingOver",
-                    format!("waiting for {} to take over the share; see its status", heir.object),
-                ))
+                let message = format!("waiting for {} to take over the share; see its status", heir.object);
+                Err(Problem::waiting("HandingOver", message))
             } else {
                 done(&format!("the account stays in the share for {}", heir.object))
             };

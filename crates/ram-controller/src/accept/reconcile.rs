@@ -140,10 +140,7 @@ impl<K: Accepter> Resync for AccepterReconciler<K> {
         {
             offer.resources.clone_from(&cx.object.reported()?.resources);
         }
-        cx.record
-            .account
-            .as_ref()
-            .is_none_or(|account| *account == observed.account)
-            .then(|| self.evidence(cx.object, observed))
+        let is_same_account = cx.record.account.as_ref().is_none_or(|account| *account == observed.account);
+        is_same_account.then(|| self.evidence(cx.object, observed))
     }
 }

@@ -139,10 +139,8 @@ pub fn selected(
         }
         several => {
             let names = text::some_of(several.iter().map(|(name, _)| name), " and ");
-            Err(Problem::blocked(
-                "AmbiguousRole",
-                format!("the IAMRoleSelectors {names} all match; narrow them until one does"),
-            ))
+            let message = format!("the IAMRoleSelectors {names} all match; narrow them until one does");
+            Err(Problem::blocked("AmbiguousRole", message))
         }
     }
 }

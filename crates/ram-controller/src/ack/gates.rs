@@ -1,6 +1,6 @@
 //! ACK's feature gates.
 
-use hawser_core::{Problem, controls::Annotations, parse_switch, text};
+use hawser_core::{Problem, controls::Annotations, parse_pairs, parse_switch, text};
 
 use super::{ADOPTION_POLICY, READ_ONLY};
 
@@ -32,11 +32,9 @@ impl Gates {
             ("IAMRoleSelector", &mut gates.role_selectors),
         ];
         let choices = text::join(named.iter().map(|(name, _)| name), ", ");
-        for entry in text::comma_list(list) {
-            let quoted = text::quote(entry);
-            let (name, value) =
-                entry.split_once('=').ok_or_else(|| format!("{quoted} is not NAME=true or NAME=false"))?;
-            let gate = named.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(text::trim(name)));
+        for (name, value) in parse_pairs(list)? {
+            let quoted = text::quote(name);
+            let gate = named.iter_mut().find(|(known, _)| known.eq_ignore_ascii_case(name));
             match (gate, parse_switch(value).map_err(|fix| format!("{quoted}: {fix}"))?) {
                 (Some((_, gate)), is_on) => **gate = is_on,
                 // ACK's chart passes every gate that its release has.
@@ -75,7 +73,7 @@ mod tests {
         let expected = Gates { team_maps: true, adoption: false, ..Gates::default() };
         assert_eq!(Gates::parse("teamlevelcarm = True, ResourceAdoption=false,\n"), Ok(expected));
         for (typed, fix) in
-            [("TeamCARM=true", "choose from"), ("TeamLevelCARM", "NAME=true"), ("TeamLevelCARM=y", "use true")]
+            [("TeamCARM=true", "choose from"), ("TeamLevelCARM", "KEY=VALUE"), ("TeamLevelCARM=y", "use true")]
         {
             assert!(Gates::parse(typed).unwrap_err().contains(fix), "{typed}");
         }
@@ -89,6 +87,6 @@ mod tests {
             .round_trips()
             .ignores_padding_around(",=")
             .ignores_case()
-            .withstands_damage(form, &["choose from", "NAME=true", "use true or false"]);
+            .withstands_damage(form, &["choose from", "KEY=VALUE", "use true or false"]);
     }
 }

@@ -1,7 +1,6 @@
 //! What an export asks for, validated.
 
-use std::fmt;
-
+use derive_more::Display;
 use hawser_core::{FieldErrors, Key, Problem, check_name, text};
 use serde::Serialize;
 use serde_json::Value;
@@ -22,7 +21,8 @@ pub struct Desired {
 }
 
 /// One key of a config map or a secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
+#[display("key {key} of {} {object}", self.kind())]
 pub struct Slot {
     pub is_secret: bool,
     pub object: Key,
@@ -56,12 +56,6 @@ impl Slot {
 
     pub fn kind(&self) -> &'static str {
         if self.is_secret { "Secret" } else { "ConfigMap" }
-    }
-}
-
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "key {} of {} {}", self.key, self.kind(), self.object)
     }
 }
 

@@ -103,15 +103,11 @@ impl ExportReconciler {
     /// Two that wrote one key would undo each other's work for ever, so the older has it.
     fn check_slot_is_free(&self, export: &FieldExport, slot: &Slot) -> Result<(), Problem> {
         let rivals = self.by_slot.get(&slot.to_string());
-        let winner = ownership::lost_to(
-            export,
-            decoded(&rivals).filter(|other| other.metadata.deletion_timestamp.is_none()),
-            |_| false,
-        );
+        let rivals = decoded(&rivals).filter(|other| other.metadata.deletion_timestamp.is_none());
         let taken = |winner| {
             Problem::terminal("KeyTaken", format!("spec.to: FieldExport {winner} writes {slot}; choose another key"))
         };
-        winner.map(taken).map_or(Ok(()), Err)
+        ownership::lost_to(export, rivals, |_| false).map(taken).map_or(Ok(()), Err)
     }
 
     async fn evaluate(&self, key: Key, Desired { path, source, .. }: &Desired) -> Result<Verdict, Problem> {

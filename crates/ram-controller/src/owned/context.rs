@@ -146,10 +146,6 @@ fn reported<K: OwnedKind>(cx: &Context<'_, K>) -> Option<RamArn> {
 }
 
 fn management<K: OwnedKind>(cx: &Context<'_, K>) -> Result<ManagementPolicy, Problem> {
-    ManagementPolicy::read::<K::Resource>(
-        cx.object.annotations(),
-        K::name_in_spec(cx.object),
-        &cx.record,
-        reported(cx).as_ref(),
-    )
+    let (name, reported) = (K::name_in_spec(cx.object), reported(cx));
+    ManagementPolicy::read::<K::Resource>(cx.object.annotations(), name, &cx.record, reported.as_ref())
 }

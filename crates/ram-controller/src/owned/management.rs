@@ -1,7 +1,8 @@
 //! What ACK's annotations ask for a resource that the object did not make.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
+use derive_more::Display;
 use hawser_core::{Problem, controls::Annotations, text};
 use serde::Serialize;
 
@@ -28,8 +29,9 @@ pub struct ManagementPolicy {
     pub target: Option<Target>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
 pub enum Target {
+    #[display("named {}", text::quote(_0))]
     Name(String),
     Arn(RamArn),
 }
@@ -70,24 +72,18 @@ impl Target {
         let fields: BTreeMap<String, String> =
             serde_json::from_str(ack::given(object.get(ADOPTION_FIELDS)).unwrap_or("{}"))
                 .map_err(|error| invalid(format!("it is not a JSON object of strings ({error}); {FORM}")))?;
-        let (mut name, mut arn) = (name_in_spec, None);
+        let (mut name, mut arn, noun) = (name_in_spec, None, R::NOUN);
         for (key, value) in &fields {
             match text::trim(key).to_ascii_lowercase().as_str() {
                 "name" => name = Some(value),
                 "arn" => arn = Some(value),
-                _ => {
-                    return Err(invalid(format!(
-                        "{} is not a field to find a {} by; {FORM}",
-                        text::quote(key),
-                        R::NOUN
-                    )));
-                }
+                _ => return Err(invalid(format!("{} is not a field to find a {noun} by; {FORM}", text::quote(key)))),
             }
         }
         match (arn, name.map(text::trim).filter(|name| !name.is_empty())) {
             (Some(arn), _) => R::parse_arn(arn).map(Self::Arn).map_err(invalid),
             (None, Some(name)) => Ok(Self::Name(name.to_owned())),
-            (None, None) => Err(invalid(format!("nothing says which {} is meant; {FORM}", R::NOUN))),
+            (None, None) => Err(invalid(format!("nothing says which {noun} is meant; {FORM}"))),
         }
     }
 
@@ -95,15 +91,6 @@ impl Target {
         match self {
             Self::Name(_) => None,
             Self::Arn(arn) => Some(arn),
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Name(name) => write!(f, "named {}", text::quote(name)),
-            Self::Arn(arn) => write!(f, "{arn}"),
         }
     }
 }

@@ -183,10 +183,8 @@ impl<'a, R: Resource> PlanInput<'a, R> {
             plan.amendment =
                 (adopts || takes_spec).then(|| Amendment { annotations, spec: takes_spec.then(|| spec_of(found)) });
             if adopts && takes_spec {
-                plan.outcome = Err(Problem::waiting(
-                    "Adopting",
-                    format!("adopting {}, and filling in the spec from it", found.arn()),
-                ));
+                let message = format!("adopting {}, and filling in the spec from it", found.arn());
+                plan.outcome = Err(Problem::waiting("Adopting", message));
             }
         }
         self.finish(plan)

@@ -173,13 +173,8 @@ pub async fn apply(
     let sent = match step {
         Step::Create(new) => return create(session, new, identity, effects).await,
         Step::AddVersion { template, .. } => {
-            send!(
-                client
-                    .create_permission_version()
-                    .set_permission_arn(arn)
-                    .policy_template(template)
-                    .client_token(token)
-            )
+            let request = client.create_permission_version().set_permission_arn(arn);
+            send!(request.policy_template(template).client_token(token))
         }
         Step::Prune(version) => {
             let request = client.delete_permission_version().set_permission_version(i32::try_from(*version).ok());

@@ -52,11 +52,8 @@ impl PlanInput<'_> {
 
     /// Behind a read that lags, each reconcile would otherwise make the same version again.
     fn unseen_version(&self, live: &Permission) -> Option<&NewVersion> {
-        self.record
-            .notes
-            .new_version
-            .as_ref()
-            .filter(|new| new.after == live.version && self.clock.is_pending(new.requested_at))
+        let requested = self.record.notes.new_version.as_ref();
+        requested.filter(|new| new.after == live.version && self.clock.is_pending(new.requested_at))
     }
 
     /// Versions from before our time stay until the first edit, so that a takeover writes nothing.
@@ -101,10 +98,8 @@ impl PlanInput<'_> {
         );
         let fix = "a ResourceShare moves by itself; move any other share to the default version, or adopt it";
         if is_edited && held.len() + 1 >= MAX_VERSIONS {
-            return Err(Problem::blocked(
-                "VersionLimit",
-                format!("RAM keeps {MAX_VERSIONS} versions, and all are in use: {lagging}; {fix}"),
-            ));
+            let message = format!("RAM keeps {MAX_VERSIONS} versions, and all are in use: {lagging}; {fix}");
+            return Err(Problem::blocked("VersionLimit", message));
         }
         steps.extend(
             is_edited.then(|| Step::AddVersion { after: live.version, template: desired.template.text.clone() }),

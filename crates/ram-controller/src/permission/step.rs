@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use derive_more::Display;
 use hawser_core::{
     Dependency,
     aws::{AccountId, Region},
@@ -16,13 +17,21 @@ use crate::{
     wording::{chosen_tags, phrase, tag_phrase},
 };
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Step {
     Create(Box<NewPermission>),
-    AddVersion { after: u32, template: String },
+    #[display("add a version after {after}, with template {}", one_line(template))]
+    AddVersion {
+        after: u32,
+        template: String,
+    },
+    #[display("delete version {_0}, which no share has")]
     Prune(u32),
+    #[display("set {}", tag_phrase(_0).unwrap_or_default())]
     Tag(Tags),
+    #[display("remove {}", phrase("tag", _0).unwrap_or_default())]
     Untag(Vec<String>),
+    #[display("delete permission {_0}")]
     Delete(RamArn),
 }
 
@@ -74,27 +83,14 @@ impl hawser_core::Step<Record> for Step {
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for NewPermission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let one_line = |template: &str| text::join(template.split_whitespace(), " ");
-        match self {
-            Self::Create(new) => {
-                let NewPermission { name, resource_type, region, template, tags, .. } = &**new;
-                write!(
-                    f,
-                    "create permission {} for {resource_type} in {region} with template {}",
-                    text::quote(name),
-                    one_line(template)
-                )?;
-                chosen_tags(tags).iter().try_for_each(|tags| write!(f, " and {tags}"))
-            }
-            Self::AddVersion { after, template } => {
-                write!(f, "add a version after {after}, with template {}", one_line(template))
-            }
-            Self::Prune(version) => write!(f, "delete version {version}, which no share has"),
-            Self::Tag(tags) => write!(f, "set {}", tag_phrase(tags).unwrap_or_default()),
-            Self::Untag(keys) => write!(f, "remove {}", phrase("tag", keys).unwrap_or_default()),
-            Self::Delete(arn) => write!(f, "delete permission {arn}"),
-        }
+        let (name, template) = (text::quote(&self.name), one_line(&self.template));
+        write!(f, "create permission {name} for {} in {} with template {template}", self.resource_type, self.region)?;
+        chosen_tags(&self.tags).iter().try_for_each(|tags| write!(f, " and {tags}"))
     }
+}
+
+fn one_line(template: &str) -> String {
+    text::join(template.split_whitespace(), " ")
 }

@@ -84,11 +84,8 @@ fn entries(
     if errors.check(path, check_length(values.len())).is_none() {
         return BTreeSet::new();
     }
-    values
-        .iter()
-        .enumerate()
-        .filter_map(|(index, value)| errors.check(format_args!("{path}[{index}]"), parse(value)))
-        .collect()
+    let values = values.iter().enumerate();
+    values.filter_map(|(index, value)| errors.check(format_args!("{path}[{index}]"), parse(value))).collect()
 }
 
 fn check_length(entries: usize) -> Result<(), String> {

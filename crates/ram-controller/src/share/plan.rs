@@ -25,11 +25,8 @@ impl PlanInput<'_> {
         if let Err(problem) = permissions::by_type(desired, &self.observed.context) {
             return Plan::new(self.record.clone(), Err(problem));
         }
-        let mut plan = self.plan_by(
-            |is_lost| self.create(desired, is_lost),
-            |share| self.update(share, desired),
-            |share| spec_of(share, desired),
-        );
+        let create = |is_lost| self.create(desired, is_lost);
+        let mut plan = self.plan_by(create, |share| self.update(share, desired), |share| spec_of(share, desired));
         // ACK writes AWS's default into the spec of a new share, and its clients read it there.
         if desired.allows_external.is_none() && matches!(plan.steps.first(), Some(Step::Create(_))) {
             let spec = Some(json!({ "allowExternalPrincipals": ALLOWS_EXTERNAL_BY_DEFAULT }));

@@ -3,8 +3,9 @@
 //! ARC wants a practice run configuration before autoshift is turned on, and autoshift off before
 //! that is deleted.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
+use derive_more::Display;
 use hawser_core::{Clock, Outcome, Problem, Ready, text};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -24,16 +25,16 @@ pub struct Record {
     pub attempted_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Display)]
 pub enum Step {
+    #[display("set up practice runs")]
     Create(Practice, Vec<String>),
     /// `from` is what ARC has. Only the lists that differ from it are sent.
-    Update {
-        from: Practice,
-        to: Practice,
-        details: Vec<String>,
-    },
+    #[display("change the practice runs")]
+    Update { from: Practice, to: Practice, details: Vec<String> },
+    #[display("turn autoshift {}", if *_0 { "on" } else { "off" })]
     Switch(bool),
+    #[display("stop the practice runs")]
     Delete,
 }
 
@@ -125,18 +126,6 @@ fn differences(from: &Practice, to: &Practice) -> Vec<String> {
     ];
     let changed = lists.into_iter().filter(|(_, from, to)| from != to);
     changed.map(|(field, _, to)| format!("{field}: [{}]", text::join(to, ", "))).collect()
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Create(..) => "set up practice runs",
-            Self::Update { .. } => "change the practice runs",
-            Self::Switch(true) => "turn autoshift on",
-            Self::Switch(false) => "turn autoshift off",
-            Self::Delete => "stop the practice runs",
-        })
-    }
 }
 
 impl hawser_core::Step<Record> for Step {

@@ -1,4 +1,4 @@
-//! The union of all policies: the one zone that is acted on, and whose rails let them act.
+//! The union of all policies: the one zone that is acted on, and whose safety checks let them act.
 
 use std::fmt;
 

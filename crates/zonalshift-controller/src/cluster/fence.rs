@@ -172,11 +172,10 @@ pub fn patch(pool: &NodePool, change: &Change, now: Timestamp) -> Option<Value> 
             };
             (Some(fence.requirement()), with_ours(budgets, is_our_budget, fence.budget()), Some(mark))
         }
-        Change::Lift { zone } => (
-            None,
-            None,
-            Some(PoolMark { zone_id: zone.clone(), flux_paused: is_our_pause, lifted_at: Some(Time(now)) }),
-        ),
+        Change::Lift { zone } => {
+            let mark = PoolMark { zone_id: zone.clone(), flux_paused: is_our_pause, lifted_at: Some(Time(now)) };
+            (None, None, Some(mark))
+        }
         Change::Restore => (None, with_ours(budgets, is_our_budget, None), None),
     };
 

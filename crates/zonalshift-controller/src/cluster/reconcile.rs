@@ -78,14 +78,12 @@ impl Desired {
         let deadline = waits().map(|(_, until)| *until).chain(self.lapses_at).min();
         let limit = deadline.map_or(Duration::MAX, |until| until.duration_since(now).try_into().unwrap_or_default());
         let waiting = |reason, message: &str| Err(Problem::waiting(reason, message).poll_within(limit));
+        let frozen_by = &self.frozen_by;
         match (&self.zone, self.lapses_at) {
             _ if !self.changes.steps.is_empty() => waiting("Patching", "patches are under way"),
-            _ if self.changes.has_leftovers && !self.frozen_by.is_empty() => waiting(
+            _ if self.changes.has_leftovers && !frozen_by.is_empty() => waiting(
                 "Frozen",
-                &format!(
-                    "nothing is released while policy {} is paused, invalid or still storing its zone",
-                    self.frozen_by
-                ),
+                &format!("nothing is released while policy {frozen_by} is paused, invalid or still storing its zone"),
             ),
             _ if waits().next().is_some() => waiting("Waiting", &text::some_of(waits().map(|(why, _)| why), "; ")),
             (_, Some(end)) => waiting("Blind", &format!("unless ARC answers, the shift counts as over at {end}")),
@@ -107,11 +105,7 @@ impl ClusterReconciler {
             let policy = policy.decoded()?;
             policy.status.as_ref()?.node_pools.iter().any(|listed| listed.name == pool).then(|| Dependent::new(policy))
         });
-        let mut dependents: Vec<_> = on_pool.into_iter().chain(on_policies).collect();
-        for dependent in &mut dependents {
-            dependent.events.push(event.clone());
-        }
-        dependents
+        on_pool.into_iter().chain(on_policies).map(|dependent| dependent.with_events([event.clone()])).collect()
     }
 }
 
@@ -134,7 +128,7 @@ impl Aggregate for ClusterReconciler {
         }
         if self.away_from.is_some() {
             let regions =
-                arns.iter().map(|arn| &arn.region).chain(shared.cloud.default_region().filter(|_| arns.is_empty()));
+                arns.iter().map(|arn| &arn.region).chain(shared.cloud.aws.default_region().filter(|_| arns.is_empty()));
             join_all(regions.map(|region| shared.cloud.zones.load(region))).await;
         }
 

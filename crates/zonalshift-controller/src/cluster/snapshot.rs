@@ -1,4 +1,4 @@
-//! Gathers what is in memory into one picture. Policies report on it and the cluster acts on it,
+//! Gathers what is in memory into one snapshot. Policies report on it and the cluster acts on it,
 //! so the two never disagree.
 
 use std::{
@@ -31,7 +31,7 @@ pub struct SharedState {
     pub journal: Mutex<Journal>,
     pub timeouts: ReleaseTimeouts,
     pub is_preview: bool,
-    /// As of the last survey.
+    /// As of the last snapshot.
     pub steps_due: AtomicUsize,
 }
 

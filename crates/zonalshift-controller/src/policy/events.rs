@@ -98,12 +98,8 @@ pub fn gauges(policy: &str, report: &PolicyReport) -> Vec<GaugeSample> {
         .map(|(obstacle, _)| format!("{obstacle:?}"))
         .chain(report.failures.iter().map(|problem| problem.reason.to_owned()));
     for reason in reasons {
-        add(
-            "zonalshift_blocked",
-            "1 while something keeps the policy from detecting a shift, or enforcing it",
-            &[("reason", &reason)],
-            1,
-        );
+        let help = "1 while something keeps the policy from detecting a shift, or enforcing it";
+        add("zonalshift_blocked", help, &[("reason", &reason)], 1);
     }
     gauges
 }

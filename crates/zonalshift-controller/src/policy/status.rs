@@ -118,12 +118,8 @@ impl PolicyReport {
                 let skipped = pools_in(&self.status, PoolState::Skipped);
                 let except =
                     if skipped.is_empty() { String::new() } else { format!(", except the fence of {skipped}") };
-                Condition::new(
-                    ENFORCED,
-                    Truth::True,
-                    ENFORCED,
-                    &format!("all that the policy asks for {zone} is in place{except}"),
-                )
+                let message = format!("all that the policy asks for {zone} is in place{except}");
+                Condition::new(ENFORCED, Truth::True, ENFORCED, &message)
             }
             (None, None) => Condition::new(ENFORCED, Truth::True, "Standby", "there is nothing to enforce"),
         };
@@ -138,12 +134,8 @@ fn pools_in(status: &ZonalShiftPolicyStatus, wanted: PoolState) -> String {
 fn summary(state: &PolicyState, snapshot: &ClusterSnapshot<'_>) -> String {
     let lines = state.sources.iter().flat_map(|source| {
         source.status.shifts.iter().filter(|shift| state.shifts.contains(shift)).map(|shift| {
-            format!(
-                "{} is shifted away from {} ({:?})",
-                source.status.arn,
-                snapshot.view.zones.zone(&shift.zone_id),
-                shift.type_
-            )
+            let zone = snapshot.view.zones.zone(&shift.zone_id);
+            format!("{} is shifted away from {zone} ({:?})", source.status.arn, shift.type_)
         })
     });
     text::message(&text::some_of(lines, "; "))

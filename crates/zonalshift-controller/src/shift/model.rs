@@ -138,14 +138,8 @@ impl fmt::Display for Step {
         match self {
             Self::Start(Desired { zone, terms }) => write!(f, "shift traffic away from {zone} until {}", terms.end),
             Self::Update { id, changes, .. } if !changes.end => write!(f, "change the comment of shift {id}"),
-            Self::Update { id, terms, changes } => {
-                write!(
-                    f,
-                    "end shift {id} at {}{}",
-                    terms.end,
-                    if changes.comment { " and change its comment" } else { "" }
-                )
-            }
+            Self::Update { id, terms, changes } if !changes.comment => write!(f, "end shift {id} at {}", terms.end),
+            Self::Update { id, terms, .. } => write!(f, "end shift {id} at {} and change its comment", terms.end),
             Self::Cancel { id, .. } => write!(f, "cancel shift {id}"),
         }
     }

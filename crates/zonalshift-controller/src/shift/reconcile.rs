@@ -84,10 +84,10 @@ impl Managed for ShiftReconciler {
             return Ok(None);
         }
         self.0.cloud.zones.load(&arn.region).await;
-        let zone = record
-            .shift
-            .as_ref()
-            .map_or_else(|| self.zone(&arn, &spec.away_from), |shift| Ok(Ok(shift.zone.clone())))?;
+        let zone = match &record.shift {
+            Some(shift) => Ok(shift.zone.clone()),
+            None => self.zone(&arn, &spec.away_from)?,
+        };
         let times = Times { created: record.created_at.unwrap_or(now), running_at: record.shift.map(|_| now) };
         desired(spec, zone, &marker(&cx.identity.id), &times).map(Some)
     }

@@ -6,12 +6,7 @@ use super::inputs::Inputs;
 use crate::{
     kube::Event,
     problem::{Cause, Problem},
-    reconcile::{
-        Amendment, Managed, Options, Step,
-        plan::needs_any,
-        run::{Conclusion, step_digest},
-        state::RejectedStep,
-    },
+    reconcile::{Amendment, Conclusion, Managed, Options, RejectedStep, Step, needs_any, run::step_digest},
     resource::{
         controls::{self, DeletionPolicy, Drift},
         record::StoredRecord,

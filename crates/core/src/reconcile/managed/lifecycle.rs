@@ -17,10 +17,9 @@ use crate::{
     metrics::METRICS,
     problem::{Cause, Next, Problem, Ready},
     reconcile::{
-        Amendment, Context, Effects, Managed, ManagedRunner, StatusStyle, Step,
-        plan::needs_any,
-        run::{Conclusion, Regarding, Run, first_failure, within_deadline},
-        state::ObjectState,
+        Amendment, Conclusion, Context, Effects, Managed, ManagedRunner, ObjectState, Run, StatusStyle, Step,
+        needs_any,
+        run::{Regarding, first_failure, within_deadline},
     },
     resource::{
         controls,
@@ -175,11 +174,8 @@ impl<M: Managed> Lifecycle<'_, M> {
 
     async fn report(mut self) -> Arc<Stored<M::Object>> {
         let (ManagedRunner { options, workers, .. }, stored) = (self.runner, self.writer.object.status());
-        self.run
-            .conclusion
-            .report
-            .events
-            .extend(controls::misspelt(self.writer.object.annotations(), options.annotations));
+        let misspelt = controls::misspelt(self.writer.object.annotations(), options.annotations);
+        self.run.conclusion.report.events.extend(misspelt);
         self.run.state.is_status_deferred = false;
         if !(self.is_finalized || self.run.is_stale || workers.engine.flags.dry_run) {
             self.run.report_to_dependents().await;
@@ -224,10 +220,8 @@ impl<M: Managed> Lifecycle<'_, M> {
                 run.conclusion.outcome = Err(error.into_problem("write the status").because(Cause::WriteStatus));
             }
             Err(WriteError::Rejected(cause)) => {
-                run.note_rejected_status(
-                    status::digest_of(&run.conclusion),
-                    &format!("cannot write the status: {cause}"),
-                );
+                let digest = status::digest_of(&run.conclusion);
+                run.note_rejected_status(digest, &format!("cannot write the status: {cause}"));
             }
         }
     }

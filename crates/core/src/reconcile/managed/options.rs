@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     kube::Stored,
-    reconcile::{Context, Managed, Plan, ResyncMode, Upstream, upstream::NoUpstream},
+    reconcile::{Context, Managed, NoUpstream, Plan, ResyncMode, Upstream},
 };
 
 type Filter<K> = Box<dyn Fn(&Stored<K>) -> bool + Send + Sync>;

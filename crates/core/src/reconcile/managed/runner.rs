@@ -24,11 +24,8 @@ use crate::{
     kube::{Cache, Key, Stored},
     problem::Next,
     reconcile::{
-        Engine, Job, Managed, Options, Preview, ResyncMode, StatusStyle, Trigger,
-        queue::Priority,
-        run::{Conclusion, dry_run_event},
-        state::ObjectState,
-        workers::Workers,
+        Conclusion, Engine, Job, Managed, ObjectState, Options, Preview, Priority, ResyncMode, StatusStyle, Trigger,
+        Workers, run::dry_run_event,
     },
     resource::{controls, finalizer, record},
 };

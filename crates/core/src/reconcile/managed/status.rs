@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     digest::digest,
     kube::{Object, Stored},
-    reconcile::{Managed, ManagedRunner, StatusStyle, run::Conclusion, state::ObjectState},
+    reconcile::{Conclusion, Managed, ManagedRunner, ObjectState, StatusStyle},
     resource::conditions::{self, Condition},
 };
 

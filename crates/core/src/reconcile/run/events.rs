@@ -10,7 +10,7 @@ use crate::{
     kube::Event,
     metrics::METRICS,
     problem::{Cause, Next, Problem},
-    reconcile::{Step, state::ObjectState},
+    reconcile::{ObjectState, Step},
     resource::conditions::Condition,
     text,
 };

@@ -147,11 +147,8 @@ pub(super) async fn each_member(
     }
     let source = |listed: types::AssociatedSource| {
         let (state, message) = (require!(session, SOURCES, listed.status)?, listed.status_message);
-        let member = Member(
-            Role::Source,
-            require!(session, SOURCES, listed.source_id)?,
-            Association { state, message, is_external: false },
-        );
+        let source = require!(session, SOURCES, listed.source_id)?;
+        let member = Member(Role::Source, source, Association { state, message, is_external: false });
         Ok((require!(session, SOURCES, listed.resource_share_arn)?, member))
     };
     let request = session.client.list_source_associations().set_resource_share_arns(only(arn));

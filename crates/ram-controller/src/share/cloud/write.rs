@@ -47,13 +47,8 @@ pub async fn apply(
             send!(with_members!(client.disassociate_resource_share(), members).client_token(token))
         }
         Step::Attach { permission, .. } | Step::Move { permission, .. } => {
-            send!(
-                client
-                    .associate_resource_share_permission()
-                    .permission_arn(permission)
-                    .replace(true)
-                    .client_token(token)
-            )
+            let request = client.associate_resource_share_permission().permission_arn(permission);
+            send!(request.replace(true).client_token(token))
         }
         Step::Detach(permission) => {
             send!(client.disassociate_resource_share_permission().permission_arn(permission).client_token(token))

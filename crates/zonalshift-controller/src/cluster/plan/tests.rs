@@ -117,7 +117,7 @@ fn nodes_of_no_fenced_pool_are_released_at_once_and_the_control_plane_is_left_al
 }
 
 #[test]
-fn the_rail_gates_only_the_taint_and_once_passed_stays_so_while_any_node_is_left() {
+fn the_safety_check_gates_only_the_taint_and_once_passed_stays_so_while_any_node_is_left() {
     let table: [(&[&str], bool, &str); 5] = [
         (&["b1", "b2"], false, "hold and taint node a1"),
         (&["b1", "b2", "c1"], false, "hold node a1"),

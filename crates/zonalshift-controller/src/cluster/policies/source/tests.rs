@@ -107,7 +107,7 @@ fn a_blind_leader_prefers_what_another_stored_later() {
 }
 
 #[test]
-fn the_stored_time_moves_only_with_news_or_every_five_minutes_of_a_shift() {
+fn the_stored_time_moves_only_with_a_change_or_every_five_minutes_of_a_shift() {
     let (idle, rolled) = ([].as_slice(), ActiveShift { expiry: at(5), ..listed(PracticeRun, 'a', true) });
     let (practice, rolled) = (&[listed(PracticeRun, 'a', true)], &[rolled]);
     for (before, now, minute, stored) in
