@@ -108,7 +108,7 @@ fn from_later_release(annotation: &mut Value) {
 
 #[test]
 fn a_record_from_a_later_release_stalls_its_object_and_is_left_as_it_is() {
-    for controller in harness::paths::CONTROLLERS {
+    for (controller, _) in scenarios::ALL {
         let (mut recording, site) = (Recording::read(FORMATS[0], controller), Site::new(controller));
         let records = recording.objects.iter_mut().filter_map(|one| one["metadata"]["annotations"].get_mut(RECORD));
         records.for_each(from_later_release);

@@ -48,7 +48,9 @@ pub fn parse_switch(value: &str) -> Result<bool, String> {
 
 /// Reads `KEY=VALUE,…`, and trims each part.
 pub fn parse_pairs(list: &str) -> Result<Vec<(&str, &str)>, String> {
-    let pair = |pair| str::split_once(pair, '=').ok_or_else(|| format!("{} is not KEY=VALUE", text::quote(pair)));
+    let pair = |pair| {
+        str::split_once(pair, '=').ok_or_else(|| format!("{} is not KEY=VALUE; give it a value", text::quote(pair)))
+    };
     text::comma_list(list).map(|item| pair(item).map(|(key, value)| (text::trim(key), text::trim(value)))).collect()
 }
 

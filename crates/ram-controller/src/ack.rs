@@ -87,7 +87,7 @@ fn region(annotations: &Annotations, place: &str, key: &str) -> Result<Option<Re
 
 /// For what an object asks, but the administrator has not turned on.
 pub fn not_allowed(what: &str, flag: &str) -> Problem {
-    let message = format!("{what} needs the controller to run with {flag}; ask for that, or removeit");
+    let message = format!("{what} needs the controller to run with {flag}; ask for that, or remove it");
     Problem::terminal("NotAllowed", message)
 }
 

@@ -17,12 +17,21 @@ pub use zonalshift::CLUSTER;
 use super::{Recording, Site};
 use crate::support::{check_rest, condition, text, until};
 
+type Scenario = fn(&mut Recorder<'_>);
+
+/// The controllers that have had a release.
+pub const ALL: [(&str, Scenario); 4] = [
+    ("ram-controller", ram::tell),
+    ("aga-controller", aga::tell),
+    ("zonalshift-controller", zonalshift::tell),
+    ("alb-ingress-controller", alb::tell),
+];
+
 #[test]
 #[ignore = "it writes the recordings, and needs an earlier release's binaries"]
 fn record() {
     let [format, binaries] = ["HAWSER_RECORD_AS", "HAWSER_RECORD_FROM"].map(|name| env::var(name).expect(name));
-    let scenarios = [ram::tell, aga::tell, zonalshift::tell, alb::tell];
-    for (controller, scenario) in harness::paths::CONTROLLERS.iter().zip(scenarios) {
+    for (controller, scenario) in ALL {
         let site = Site::new(controller);
         site.cloud.steer("history", &json!({})).unwrap();
         site.cloud.steer("settings", &json!({ "settleMs": 0 })).unwrap();

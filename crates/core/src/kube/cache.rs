@@ -94,6 +94,7 @@ impl<K: Object> Cache<K> {
         Self(Arc::new(Shared { connection, presence, selections, unlisted, relist, objects, listeners, indexes }))
     }
 
+    /// None if there is no such object. One that does not fit its type is there, but is not [`decoded`](Stored::decoded).
     pub fn get(&self, key: &Key) -> Option<Arc<Stored<K>>> {
         self.0.objects.read().get(key).cloned()
     }

@@ -3,7 +3,7 @@
 //! 1. [`Step::before_send`] puts the time into the record, and the record is stored before the call.
 //! 2. If the cloud plainly refuses, [`Effects::undo_if_refused`] restores the record. The time of an
 //!    earlier create comes back with it, since that one may still show up.
-//! 3. After any other failure the time is renewed, because the call may have taken long to fail.
+//! 3. After any other failure `before_send` runs again on the earlier record, since the call may have taken long to fail.
 //! 4. While [`Clock::is_pending`], a listing without the resource does not prove that it is absent.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
