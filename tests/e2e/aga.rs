@@ -7,6 +7,7 @@ mod endpoints;
 mod failures;
 mod flags;
 mod ownership;
+mod safety;
 mod scenario;
 mod schema;
 mod settings;

@@ -14,6 +14,7 @@ mod nodes;
 mod openapi;
 mod pool;
 mod routing;
+mod safety;
 mod scenario;
 mod shards;
 mod takeover;

@@ -4,6 +4,7 @@
 
 mod aga;
 mod alb;
+mod copies;
 mod example;
 mod layout;
 mod lifecycle;

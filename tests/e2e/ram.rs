@@ -12,6 +12,7 @@ mod exports;
 mod flags;
 mod leaving;
 mod permissions;
+mod safety;
 mod scale;
 mod scenario;
 mod schema;

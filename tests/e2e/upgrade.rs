@@ -22,7 +22,16 @@ const FORMATS: [&str; 1] = ["v1"];
 
 fn stored(object: &Value) -> Value {
     let metadata = &object["metadata"];
-    json!([metadata["labels"], metadata["annotations"], metadata["finalizers"], object["spec"]])
+    let mut annotations = metadata["annotations"].clone();
+    if let Some(record) = annotations.get_mut(RECORD) {
+        *record = serde_json::from_str(&text(record)).unwrap();
+        // An upgrade adds these, and changes nothing that was there.
+        record.as_object_mut().unwrap().retain(|key, value| match key.as_str() {
+            "version" => *value != 2,
+            key => !["cluster", "restoredAs", "tagKeys"].contains(&key),
+        });
+    }
+    json!([metadata["labels"], annotations, metadata["finalizers"], object["spec"]])
 }
 
 /// Returns once the controller has shown that it takes all as it is, and has then deleted every object.

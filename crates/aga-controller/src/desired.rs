@@ -11,7 +11,7 @@ pub use group::{Endpoint, Group, Target};
 use hawser_core::{
     FieldErrors, Problem,
     aws::Arn,
-    tags::{TagPolicy, Tags, WantedTags},
+    tags::{MAX_TAGS, TagPolicy, Tags, WantedTags},
     text,
 };
 use kube::ResourceExt;
@@ -24,7 +24,6 @@ use crate::{
     sources::{Reference, ResolvedRef},
 };
 
-pub const MAX_TAGS: usize = 50;
 const MAX_NAME_CHARS: usize = 64;
 
 #[derive(Clone, Debug, Serialize)]
@@ -65,6 +64,8 @@ pub struct SpecContext<'a> {
     pub owner: ObjectOwner<'a>,
     pub tagging: &'a Tagging,
     pub look_up: &'a dyn Fn(&Reference) -> ResolvedRef,
+    /// The object in another namespace whose load balancer this is, unless a grant allows it.
+    pub withheld_by: &'a dyn Fn(&str) -> Option<Reference>,
 }
 
 impl Desired {
@@ -179,9 +180,7 @@ fn tags(given: &Tags, context: &SpecContext<'_>, errors: &mut FieldErrors) -> Wa
     for (key, value) in given {
         errors.check("spec.tags", policy.admit(key, value));
     }
-    if given.contains_key(ownership::RELEASED) {
-        errors.add("spec.tags", format!("the key {:?} is reserved; choose another", ownership::RELEASED));
-    }
+
     let mut own = given.clone();
     own.retain(|key, _| *object_wins || !policy.default_tags.contains_key(key));
     let wanted = policy.resolve(&context.owner.tags(), own);

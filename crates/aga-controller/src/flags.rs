@@ -9,10 +9,7 @@ use hawser_core::{
     text,
 };
 
-use crate::{
-    desired::Tagging,
-    ownership::{RELEASED, TRACKING_KEYS},
-};
+use crate::{desired::Tagging, ownership::TRACKING_KEYS};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -69,8 +66,8 @@ impl Flags {
             "--feature-gates has GlobalAcceleratorController=false; remove it, or do not run this controller"
         );
         self.aws.aws_region.as_ref().map(check_region).transpose()?;
-        let TagPolicy { default_tags, external_managed_tags } = &self.tags;
-        for key in TRACKING_KEYS.into_iter().chain([RELEASED]) {
+        let TagPolicy { default_tags, external_managed_tags, .. } = &self.tags;
+        for key in TRACKING_KEYS {
             ensure!(!default_tags.contains_key(key), "--default-tags: {key} is the controller's own tag; remove it");
             ensure!(
                 !external_managed_tags.contains(key),

@@ -16,9 +16,6 @@ pub const STACK: &str = "aga.k8s.aws/stack";
 const RESOURCE: &str = "aga.k8s.aws/resource";
 pub const TRACKING_KEYS: [&str; 4] = [CLUSTER, REGION, STACK, RESOURCE];
 
-/// On a retained accelerator. The tracking tags stay beside it, since IAM policies rest on them.
-pub const RELEASED: &str = "hawser.dev/released";
-
 #[derive(Clone, Debug)]
 pub struct Cluster {
     pub name: String,
@@ -46,6 +43,11 @@ impl ObjectOwner<'_> {
         self.tags().judge(live) == TagMatch::Ours
     }
 
+    /// Whether the tags are those of an object with this namespace and name, in whichever cluster.
+    pub fn is_named_by(self, live: &Tags) -> bool {
+        live.get(STACK) == self.tags().tags().get(STACK)
+    }
+
     pub fn default_name(self, address_type: AddressType) -> String {
         let (Cluster { name: cluster, region }, Identity { namespace, name, .. }) = (self.cluster, self.identity);
         let hash = hex::encode(Sha256::digest(format!("{cluster}{region}{namespace}{name}{address_type}")));
@@ -56,10 +58,6 @@ impl ObjectOwner<'_> {
 
 pub fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
-}
-
-pub fn is_released(live: &Tags) -> bool {
-    live.get(RELEASED).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
 }
 
 #[cfg(test)]

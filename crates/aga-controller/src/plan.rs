@@ -4,13 +4,14 @@
 //! `resolve` says which endpoints may be added and which removed.
 
 mod address_type;
+mod adoption;
 mod groups;
 mod listeners;
 mod resolve;
 mod update;
 
 use hawser_core::{
-    Cause, Clock, Event, Problem, Ready, digest,
+    Cause, Clock, ClusterIdentity, Event, Problem, Ready, digest,
     resource::ownership::Ownership,
     tags::{self, TagMatch},
     text,
@@ -34,6 +35,9 @@ pub struct PlanInput<'a> {
     pub known_arn: Option<String>,
     pub reported: Option<&'a GlobalAcceleratorStatus>,
     pub owner: ObjectOwner<'a>,
+    pub cluster: &'a ClusterIdentity,
+    /// The object was restored a short while ago.
+    pub is_restoring: bool,
     /// The real one, which a restore changes.
     pub uid: &'a str,
     /// The value of the annotation that asks for another try.
@@ -68,7 +72,13 @@ impl<'a> PlanInput<'a> {
             (Ownership::Ours(Live { accelerator, .. }), Some(adopt)) if *adopt != accelerator.arn => {
                 refuse(format!("this object already has {}; remove the annotation", accelerator.arn))
             }
-            (Ownership::Ours(live), _) => update::plan(self, desired, live),
+            (Ownership::Ours(live), _) => self.update(desired, live, live),
+            (Ownership::NotOurs(_), _)
+                if let Found::Whole(live) = &self.observed.found
+                    && self.is_claimed(live) =>
+            {
+                self.adopt(desired, live)
+            }
             (_, Some(adopt))
                 if let Found::Whole(live) = &self.observed.found
                     && *adopt == live.accelerator.arn =>
@@ -84,6 +94,21 @@ impl<'a> PlanInput<'a> {
         self.finish(plan.unwrap_or_else(|problem| Plan::new(self.record.clone(), Err(problem))))
     }
 
+    /// `tagged` is `live` with this object's tags.
+    fn update(&self, desired: &Desired, live: &Live, tagged: &Live) -> Result<Plan, Problem> {
+        let Some(amendment) = adoption::fill_in(self, desired, live) else {
+            return update::plan(self, desired, tagged);
+        };
+        let waiting =
+            Problem::waiting("Adopting", format!("adopting {}, and filling in the spec from it", live.accelerator.arn));
+        Ok(Plan { amendment: Some(amendment), ..Plan::new(self.record.clone(), Err(waiting)) })
+    }
+
+    /// Whether it is this object's from a cluster with another name or region, and is being moved here.
+    fn is_claimed(&self, live: &Live) -> bool {
+        self.cluster.is_claiming && self.owner.is_named_by(&live.tags)
+    }
+
     fn create(&self, desired: &Desired) -> Result<Plan, Problem> {
         let Desired { name, address_type, addresses, .. } = desired.clone();
         let (id, lost, tags) = (&self.owner.identity.id, &self.known_arn, desired.tags.tags.clone());
@@ -92,25 +117,28 @@ impl<'a> PlanInput<'a> {
 
         // The first token is upstream's. Sent again after a loss, it could return the dead ARN.
         let token = lost.as_ref().map_or_else(|| id.clone(), |lost| digest(&(id, lost)));
+        let tags = desired.tags.marked(tags);
         let new = NewAccelerator { name, address_type, addresses, tags, token, is_replacement: lost.is_some() };
         plan.steps.insert(0, Step::Create(new));
         Ok(plan)
     }
 
     fn adopt(&self, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
-        if self.has_other_owner(live) {
+        if self.has_other_owner(live) && !self.is_claimed(live) {
             return Err(self.not_owned(live));
         }
-        let tags = desired.tags.diff(&live.tags).set;
+        let mut tags = desired.tags.diff(&live.tags).set;
+        tags.extend(desired.tags.marked(live.tags.clone()).remove_entry(tags::CLUSTER_UID));
         let mut adopted = live.clone();
         adopted.tags.extend(tags.clone());
-        let mut plan = update::plan(self, desired, &adopted)?;
+        let mut plan = self.update(desired, live, &adopted)?;
         plan.steps.insert(0, Step::Adopt { arn: live.accelerator.arn.clone(), tags });
-        Ok(Plan { outcome: Err(deploying()), is_paused: tags::is_paused(&live.tags), ..plan })
+        let outcome = if plan.amendment.is_some() { plan.outcome } else { Err(deploying()) };
+        Ok(Plan { outcome, is_paused: tags::is_paused(&live.tags), marked_for: tags::cluster_of(&live.tags), ..plan })
     }
 
     fn has_other_owner(&self, live: &Live) -> bool {
-        matches!(self.owner.tags().judge(&live.tags), TagMatch::Foreign { .. }) && !ownership::is_released(&live.tags)
+        matches!(self.owner.tags().judge(&live.tags), TagMatch::Foreign { .. }) && !tags::is_released(&live.tags)
     }
 
     fn not_owned(&self, live: &Live) -> Problem {
@@ -130,13 +158,9 @@ impl<'a> PlanInput<'a> {
         self.plan_end(tear_down)
     }
 
-    /// Retaining is also the way out for an object whose accelerator is ambiguous, or out of reach.
     pub fn plan_retention(&self) -> Plan {
-        if matches!(self.observed.found, Found::Several(_) | Found::InOtherAccount(_)) {
-            return Plan::new(self.record.clone(), Ok(Ready::new("Retained", "the accelerator is left as it is")));
-        }
         self.plan_end(|live, plan| {
-            plan.steps.extend((!ownership::is_released(&live.tags)).then_some(Step::Release));
+            plan.steps.extend((!tags::is_released(&live.tags)).then_some(Step::Release));
             plan.outcome = Ok(Ready::new("Retained", format!("{} is kept, and released", live.accelerator.arn)));
         })
     }
@@ -152,7 +176,7 @@ impl<'a> PlanInput<'a> {
         match self.ownership() {
             Ownership::Ours(live) => {
                 (plan.record.arn, plan.record.create_sent_at) = (Some(live.accelerator.arn.clone()), None);
-                plan.is_paused = tags::is_paused(&live.tags);
+                (plan.is_paused, plan.marked_for) = (tags::is_paused(&live.tags), tags::cluster_of(&live.tags));
             }
             Ownership::Absent if plan.outcome.is_err() => {
                 plan.record.arn.clone_from(&self.known_arn);

@@ -16,7 +16,7 @@ pub const MAX_RANGES: usize = 10;
 #[display("{protocol} {}", text::join(ranges, ","))]
 pub struct Ports {
     pub protocol: Protocol,
-    ranges: Vec<PortRange>,
+    pub ranges: Vec<PortRange>,
 }
 
 impl Ports {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use hawser_core::{
     App, Cache, Context, Effects, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode, aws::Region, controls,
-    record, resource::ownership::Ownership,
+    digest, record, resource::ownership::Ownership,
 };
 use kube::ResourceExt;
 
@@ -25,10 +25,15 @@ pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging
     let (sources, watched) = (Arc::new(Sources::watch(app)), objects.clone());
     let looked_up = Arc::clone(&sources);
     let lister = Accelerators::new(Arc::clone(&cloud), Box::new(move || holdings(&watched, &looked_up)));
-    let options = Options {
+    let options = Options::<AcceleratorReconciler> {
         resync: ResyncMode::listing(&app.resyncs(lister)),
         condition_types: &[ACCELERATOR_DISABLING],
         annotations: &[ADOPT],
+        guards: &[ADOPT],
+        tags: |desired| Some(&desired.tags),
+        advisory_inputs: |desired| {
+            digest(&desired.endpoints().map(|endpoint| &endpoint.withheld_by).collect::<Vec<_>>())
+        },
         upstream: &LoadBalancerController,
         on_retain: Some(|cx, observed| {
             let input = plan_input(cx, observed);
@@ -65,13 +70,16 @@ fn plan_input<'a>(
     cx: &'a Context<'_, AcceleratorReconciler>,
     (cluster, observed): &'a (Cluster, Observed),
 ) -> PlanInput<'a> {
+    let uid = cx.object.metadata.uid.as_deref().unwrap_or_default();
     PlanInput {
         observed,
         record: &cx.record,
         known_arn: cx.record.known_arn(cx.object),
         reported: cx.object.status.as_ref(),
         owner: ObjectOwner { cluster, identity: &cx.identity },
-        uid: cx.object.metadata.uid.as_deref().unwrap_or_default(),
+        cluster: &cx.cluster,
+        is_restoring: cx.is_in_grace && cx.identity.id != uid,
+        uid,
         reconcile_at: cx.object.annotations().get(controls::RECONCILE_AT).map(String::as_str),
         clock: cx.clock,
     }
@@ -94,13 +102,20 @@ impl Managed for AcceleratorReconciler {
 
     async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
         let look_up = &|reference: &_| self.sources.look_up(&cx.identity.namespace, reference);
-        desired::desired(cx.object, &SpecContext { owner: self.owner(cx), tagging: &self.tagging, look_up })
+        let withheld_by = &|id: &_| self.sources.withheld_by(&cx.identity.namespace, id);
+        let desired = desired::desired(
+            cx.object,
+            &SpecContext { owner: self.owner(cx), tagging: &self.tagging, look_up, withheld_by },
+        )?;
+        Ok(Desired { tags: desired.tags.given(&cx.tag_keys, &cx.cluster), ..desired })
     }
 
     async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Self::Observed, Problem> {
+        let known_arn = cx.record.known_arn(cx.object);
+        let claimed = known_arn.as_deref().filter(|_| cx.cluster.is_claiming);
         let lookup = Lookup {
-            known_arn: cx.record.known_arn(cx.object),
-            adopt: goal.desired().and_then(|desired| desired.adopt.as_deref()),
+            known_arn: known_arn.clone(),
+            adopt: goal.desired().and_then(|desired| desired.adopt.as_deref().or(claimed)),
             owner: self.owner(cx),
             is_polling: cx.is_polling,
         };

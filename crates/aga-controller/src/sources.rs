@@ -1,5 +1,7 @@
 //! What the cluster says about the Services, Ingresses and Gateways that endpoints name.
 
+mod balancers;
+
 use std::collections::BTreeSet;
 
 use derive_more::Display;
@@ -42,16 +44,22 @@ pub struct Sources {
     ingresses: Cache<Ingress>,
     gateways: Cache<Gateway>,
     grants: Cache<ReferenceGrant>,
+    /// The three kinds, by their load balancers.
+    by_balancer: (Index<Service>, Index<Ingress>, Index<Gateway>),
 }
 
 impl Sources {
     pub fn watch(app: &mut App) -> Self {
-        Self {
-            services: app.watch_related(Presence::Required, None),
-            ingresses: app.watch_related(Presence::Required, None),
-            gateways: app.watch_related(Presence::Optional, None),
-            grants: app.watch_related(Presence::Optional, None),
-        }
+        let (services, ingresses) =
+            (app.watch_related(Presence::Required, None), app.watch_related(Presence::Required, None));
+        let (gateways, grants) =
+            (app.watch_related(Presence::Optional, None), app.watch_related(Presence::Optional, None));
+        let by_balancer = (
+            services.index(|one| balancer(of_service(one))),
+            ingresses.index(|one| balancer(of_ingress(one))),
+            gateways.index(|one| balancer(of_gateway(one))),
+        );
+        Self { services, ingresses, gateways, grants, by_balancer }
     }
 
     /// Has each change enqueue the accelerators that it may affect.
@@ -59,12 +67,31 @@ impl Sources {
         let accelerators = &accelerators.index(|object| {
             let references =
                 object.spec.endpoints().filter_map(|endpoint| Reference::of(endpoint, &object.namespace()?));
-            references.map(|reference| reference.to_string()).collect::<Vec<_>>()
+            let by_id =
+                object.spec.endpoints().filter_map(|endpoint| balancers::of_arn(endpoint.endpoint_id.as_ref()?));
+            references.map(|reference| reference.to_string()).chain(by_id).collect::<Vec<_>>()
         });
-        trigger.watch(&self.services, referrers(EndpointType::Service, accelerators));
-        trigger.watch(&self.ingresses, referrers(EndpointType::Ingress, accelerators));
-        trigger.watch(&self.gateways, referrers(EndpointType::Gateway, accelerators));
+        trigger.watch(&self.services, referrers(EndpointType::Service, of_service, accelerators));
+        trigger.watch(&self.ingresses, referrers(EndpointType::Ingress, of_ingress, accelerators));
+        trigger.watch(&self.gateways, referrers(EndpointType::Gateway, of_gateway, accelerators));
         trigger.watch_all(&self.grants, |grant, before| grant.spec == before.spec);
+    }
+
+    /// An object whose load balancer has this ARN, unless `from_namespace` could also name one that has it.
+    pub fn withheld_by(&self, from_namespace: &str, id: &str) -> Option<Reference> {
+        let (balancer, (services, ingresses, gateways)) = (balancers::of_arn(id)?, &self.by_balancer);
+        let keys = [
+            (EndpointType::Service, services.keys(&balancer)),
+            (EndpointType::Ingress, ingresses.keys(&balancer)),
+            (EndpointType::Gateway, gateways.keys(&balancer)),
+        ];
+        let mut holders: Vec<_> = keys
+            .into_iter()
+            .flat_map(|(type_, keys)| keys.into_iter().map(move |key| Reference { type_, key }))
+            .collect();
+        let is_withheld =
+            holders.iter().all(|holder| self.look_up(from_namespace, holder).ref_status == RefStatus::NotGranted);
+        holders.pop().filter(|_| is_withheld)
     }
 
     /// Without a grant, not even the object's existence is given away.
@@ -100,10 +127,21 @@ impl From<RefStatus> for ResolvedRef {
 
 fn referrers<K: Object>(
     type_: EndpointType,
+    source: fn(&K) -> ResolvedRef,
     index: &Index<GlobalAccelerator>,
 ) -> impl Fn(&Stored<K>) -> Vec<Key> + use<K> {
     let index = index.clone();
-    move |changed| index.keys(&Reference { type_, key: Key::of(changed) }.to_string())
+    move |changed| {
+        let names = changed.decoded().map(source).and_then(balancer).into_iter();
+        names
+            .chain([Reference { type_, key: Key::of(changed) }.to_string()])
+            .flat_map(|name| index.keys(&name))
+            .collect()
+    }
+}
+
+fn balancer(resolved: ResolvedRef) -> Option<String> {
+    if let RefStatus::Hostname(hostname) = resolved.ref_status { balancers::of_hostname(&hostname) } else { None }
 }
 
 fn allows(grant: &ReferenceGrant, from_namespace: &str, Reference { type_, key }: &Reference) -> bool {

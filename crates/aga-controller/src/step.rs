@@ -2,13 +2,17 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use hawser_core::{Dependency, tags::Tags, text};
+use hawser_core::{
+    Dependency,
+    tags::{CLUSTER_UID, RELEASED, Tags},
+    text,
+};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     api::{AddressType, Affinity, FlowLogs, HealthCheck, PortOverride},
     model::Record,
-    ownership::{RELEASED, TRACKING_KEYS},
+    ownership::TRACKING_KEYS,
     ports::Ports,
 };
 
@@ -242,7 +246,11 @@ impl fmt::Display for NewAccelerator {
         if !self.addresses.is_empty() {
             write!(f, " on {}", self.addresses.join(" and "))?;
         }
-        let mut own = self.tags.iter().filter(|(key, _)| !TRACKING_KEYS.contains(&key.as_str())).peekable();
+        let mut own = self
+            .tags
+            .iter()
+            .filter(|(key, _)| !TRACKING_KEYS.contains(&key.as_str()) && *key != CLUSTER_UID)
+            .peekable();
         if own.peek().is_some() {
             write!(f, " with {}", pairs(own))?;
         }

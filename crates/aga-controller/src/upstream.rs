@@ -20,7 +20,7 @@ enum Class {
 /// None for what upstream has no word for.
 fn class(problem: &Problem) -> Option<Class> {
     Some(match (problem.cause, problem.operation) {
-        (Cause::Paused | Cause::Drifted, _) => return None,
+        (Cause::Paused | Cause::Drifted | Cause::OtherCluster, _) => return None,
         (Cause::Deleting, _) => Class::Deleting,
         (Cause::InvalidInput, _) => Class::Model,
         (Cause::ReferenceNotReady, _) => Class::Endpoints,

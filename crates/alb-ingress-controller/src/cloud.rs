@@ -16,6 +16,7 @@ use crate::{
     names::{CLASS_LABEL, Labels},
     node_ports::{self, Backend},
     plan::{self, Step, Write},
+    predecessor::Successor,
     spec::LoadBalancerSpec,
     stackit::{
         CallError, Stackit,
@@ -88,15 +89,29 @@ impl Cloud {
         ]
     }
 
-    pub async fn observe(&self, id: &str, name: &str, spec: Option<&LoadBalancerSpec>) -> Result<Observed, Problem> {
+    /// `successor` is given for a class that has never had a load balancer.
+    pub async fn observe(
+        &self,
+        id: &str,
+        name: &str,
+        spec: Option<&LoadBalancerSpec>,
+        successor: Option<Successor<'_>>,
+    ) -> Result<Observed, Problem> {
+        let mut predecessor = None;
         let candidates = if let Some(named) = self.api.load_balancer(name).await? {
             vec![named]
         } else {
             let mut all = self.api.load_balancers().await?;
-            all.retain(|live| is_labelled(&live.labels, id));
             all.sort_by(|one, other| one.name.cmp(&other.name));
+            if let Some(successor) = successor.filter(|_| !all.iter().any(|live| is_labelled(&live.labels, id))) {
+                all.retain(|live| successor.id_of(live).is_some());
+                predecessor = all.first().and_then(|live| successor.id_of(live)).cloned().filter(|_| all.len() == 1);
+            } else {
+                all.retain(|live| is_labelled(&live.labels, id));
+            }
             all
         };
+        let id = predecessor.as_deref().unwrap_or(id);
         let references = spec.map(cert_cache::references);
         let attached = candidates.iter().flat_map(LoadBalancer::certificate_ids);
         let remembered = self.with_cache(id, |cache| cache.certificates_for(references.as_ref()?, attached));
@@ -107,7 +122,8 @@ impl Cloud {
                 .await
                 .inspect(|listed| self.with_cache(id, |cache| cache.learn(references, listed))),
         };
-        Ok(Observed { candidates, certificates, failures: self.with_cache(id, |cache| cache.failures.clone()) })
+        let failures = self.with_cache(id, |cache| cache.failures.clone());
+        Ok(Observed { candidates, predecessor, certificates, failures })
     }
 
     async fn certificates(&self, id: &str) -> Result<Arc<[Certificate]>, Problem> {
@@ -117,6 +133,7 @@ impl Cloud {
 
     pub fn lookup(&self, id: &str, name: &str, listing: &Listing) -> Option<Observed> {
         Some(Observed {
+            predecessor: None,
             candidates: vec![listing.load_balancers.iter().find(|live| live.name == name)?.clone()],
             certificates: Ok(listing.certificates.get(id).cloned().unwrap_or_default()),
             failures: self.with_cache(id, |cache| cache.failures.clone()),

@@ -18,6 +18,7 @@ mod model;
 mod names;
 mod node_ports;
 mod plan;
+mod predecessor;
 mod reconcile;
 mod routing;
 mod spec;

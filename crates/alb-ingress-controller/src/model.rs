@@ -51,6 +51,8 @@ impl Record {
 pub struct Observed {
     /// The one with the class's name, or else those with its label.
     pub candidates: Vec<LoadBalancer>,
+    /// The id of the earlier class that the one candidate was made for. This class is to take it.
+    pub predecessor: Option<String>,
     /// Those with the class's label. Routes and targets can be kept up to date without them.
     pub certificates: Result<Arc<[Certificate]>, Problem>,
     /// By the name of a certificate to upload, or the id of one to delete.

@@ -9,12 +9,19 @@ pub type Labels = BTreeMap<String, String>;
 /// On a load balancer and its certificates: the id of their class.
 pub const CLASS_LABEL: &str = "alb-ingress-controller-ingress-class-uid";
 pub const CLUSTER_LABEL: &str = "hawser-cluster";
+/// The UID of the cluster that manages a load balancer.
+pub const CLUSTER_UID_LABEL: &str = "hawser-cluster-uid";
+/// The name of its class, as [`class_label`] writes it.
+pub const CLASS_NAME_LABEL: &str = "hawser-class";
+/// On a load balancer that was retained.
+pub const RELEASED_LABEL: &str = "hawser-released";
 /// On a load balancer that was made with the standard routing defaults.
 pub const DEFAULTS_LABEL: &str = "hawser-routing-defaults";
 
 pub const NAME_FORM: &str = "use up to 63 lower-case letters, digits and inner '-'";
 pub const LABEL_FORM: &str = "use up to 63 letters, digits and inner '-', '_' or '.'";
 const MAX_CHARS: usize = 63;
+const CLASS_CHARS: usize = 14;
 
 pub fn is_name(name: &str) -> bool {
     is_target_name(name) && !name.contains(|c: char| c.is_ascii_uppercase())
@@ -41,7 +48,17 @@ pub fn stem(id: &str) -> String {
 }
 
 pub fn load_balancer(id: &str, class: &str) -> String {
-    (stem(id) + &dashed(class, 14)).trim_end_matches('-').to_owned()
+    (stem(id) + &dashed(class, CLASS_CHARS)).trim_end_matches('-').to_owned()
+}
+
+/// A class's name may be too long for a label.
+pub fn class_label(class: &str) -> String {
+    if is_label_value(class) { class.to_owned() } else { target(class) }
+}
+
+/// Whether a load balancer's name holds the whole of this class's name.
+pub fn fits_load_balancer(class: &str) -> bool {
+    class.len() < CLASS_CHARS && is_name(class)
 }
 
 pub fn certificate(id: &str, chain_digest: &str) -> String {

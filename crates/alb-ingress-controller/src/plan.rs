@@ -2,16 +2,21 @@
 
 mod certificates;
 mod changes;
+mod exposure;
 mod gauges;
 mod immutable;
 mod node_ports;
+mod ownership;
 mod render;
 mod step;
 mod tls;
 
 use std::time::Duration;
 
-use hawser_core::{Cause, Clock, Event, Outcome, Problem, Ready, record, resource::ownership::Ownership, tags, text};
+use hawser_core::{
+    Amendment, Cause, Clock, ClusterIdentity, Event, Outcome, Problem, Ready, resource::ownership::Ownership, tags,
+    text,
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 pub use render::fill_in_port;
 pub use step::{Step, Write};
@@ -20,7 +25,7 @@ use self::tls::Tls;
 use crate::{
     api::Service,
     model::{Observed, Record},
-    names::{self, CLASS_LABEL, CLUSTER_LABEL, DEFAULTS_LABEL},
+    names,
     spec::{Address, Defaults, LoadBalancerSpec, Warning},
     stackit::wire::{LoadBalancer, State},
 };
@@ -37,7 +42,11 @@ pub struct PlanInput<'a> {
     pub owner: Option<OwnerReference>,
     /// The reason of the warnings that go to that object.
     pub warning_reason: &'static str,
+    /// The name in `--cluster-name`.
     pub cluster: Option<&'a str>,
+    pub here: &'a ClusterIdentity,
+    /// The class was restored or made again a short while ago, so its Ingresses may still be on their way.
+    pub is_restoring: bool,
     pub record: &'a Record,
     pub observed: &'a Observed,
     /// Empty where the controller is to write no Service.
@@ -69,6 +78,10 @@ impl PlanInput<'_> {
                 return (Plan::new(self.record.clone(), Err(problem)), None);
             }
         };
+        let doubt = exposure::doubt(live, spec);
+        if let (None, Some(problem)) = (live, &doubt) {
+            return (Plan::new(self.record.clone(), Err(problem.clone())), None);
+        }
         let foundation = render::foundation(names::load_balancer(self.id, self.class), spec);
         let base = live.unwrap_or(&foundation);
         let mut plan = self.begin(live, Err(not_ready(&base.name)));
@@ -80,10 +93,23 @@ impl PlanInput<'_> {
         let (mut body, pending) = render::render(base, spec, &tls.ids());
         render::set_address(&mut body, &address);
         self.label(&mut body, spec, live.is_none());
-        let changes = changes::between(live, &body, &pending, |id| tls.title(id));
-
-        let address =
-            base.address().filter(|_| base.state() == State::Ready && !changes.touch_routes).map(str::to_owned);
+        let withheld = doubt.filter(|_| exposure::restrain(&mut body, base, spec));
+        let mut changes = changes::between(live, &body, &pending, |id| tls.title(id));
+        if self.is_restoring && !changes.losses.is_empty() {
+            let fix = "restore the Ingresses, Services and Secrets, or wait for --restore-grace to end";
+            let message = format!(
+                "the class was restored, and nothing is changed while this would be lost: {}; {fix}",
+                text::some_of(&changes.losses, ", ")
+            );
+            plan.outcome = Err(Problem::blocked("Restoring", message));
+            return (plan, None);
+        }
+        if !changes.lines.is_empty() {
+            self.mark(&mut body);
+            changes = changes::between(live, &body, &pending, |id| tls.title(id));
+        }
+        let is_served = base.state() == State::Ready && !changes.touch_routes && withheld.is_none();
+        let address = base.address().filter(|_| is_served).map(str::to_owned);
         plan.report.events.extend(conflicts.iter().map(|warning| Event::warning(self.warning_reason, warning)));
         plan.report.gauges = gauges::gauges(self.class, &body, tls.choices());
         plan.steps = self.open_ports(spec);
@@ -94,7 +120,7 @@ impl PlanInput<'_> {
             plan.outcome = Err(not_ready(&base.name).reworded(message));
         } else if changes.lines.is_empty() {
             plan.record.labels = spec.project.labels.keys().cloned().collect();
-            plan.outcome = self.tidy(base, &tls, &mut plan);
+            plan.outcome = self.tidy(base, &tls, &mut plan).and_then(|ready| withheld.map_or(Ok(ready), Err));
             if base.state() == State::Ready {
                 plan.steps.extend(self.close_ports(Some(spec)));
             }
@@ -178,35 +204,12 @@ impl PlanInput<'_> {
         self.record.defaults(if let Ownership::Ours(live) = self.ownership() { Some(live) } else { None })
     }
 
-    fn ownership(&self) -> Ownership<&LoadBalancer> {
-        let live = match self.observed.candidates.as_slice() {
-            [] => return Ownership::Absent,
-            [live] => live,
-            several => {
-                let names = text::join(several.iter().map(|candidate| &candidate.name), " and ");
-                let message =
-                    format!("load balancers {names} have this class's label {CLASS_LABEL}; remove it from all but one");
-                return Ownership::Unknown(Problem::terminal("Ambiguous", message));
-            }
-        };
-        let has_own_name = live.name == names::load_balancer(self.id, self.class);
-        let is_labelled = live.labels.get(CLASS_LABEL).is_some_and(|id| id == self.id);
-        // An id counts only together with the class's name.
-        let is_named_for_another = !has_own_name && live.name.starts_with(&names::stem(self.id));
-        if (is_labelled && !is_named_for_another) || (has_own_name && !live.labels.contains_key(CLASS_LABEL)) {
-            return Ownership::Ours(live);
-        }
-        let fix = format!("give this class the name and the annotation {} that it was made for", record::ID);
-        let problem =
-            Problem::terminal("NotOwned", format!("load balancer {} was made for another class; {fix}", live.name));
-        // A class that has had a load balancer may only have lost the proof, so its finalizer stays.
-        if self.record.has_load_balancer() { Ownership::Unknown(problem) } else { Ownership::NotOurs(problem) }
-    }
-
     fn begin(&self, live: Option<&LoadBalancer>, outcome: Outcome) -> Plan {
         let mut plan = Plan::new(self.record.clone(), outcome);
         if let Some(live) = live {
-            plan.is_paused = tags::is_paused(&live.labels);
+            (plan.is_paused, plan.marked_for) = (tags::is_paused(&live.labels), ownership::cluster_of(live));
+            plan.amendment =
+                self.observed.predecessor.clone().map(|id| Amendment { id: Some(id), ..Amendment::default() });
             plan.record.name = Some(live.name.clone());
             plan.record.create_requested_at = None;
             // The old one is remembered until the routes can be given the new one.
@@ -220,16 +223,6 @@ impl PlanInput<'_> {
     fn addresses(&self, live: Option<&LoadBalancer>) -> Vec<String> {
         let address = live.and_then(LoadBalancer::address);
         address.into_iter().chain(self.record.address.as_deref()).map(str::to_owned).collect()
-    }
-
-    fn label(&self, body: &mut LoadBalancer, spec: &LoadBalancerSpec, is_new: bool) {
-        if self.defaults() == Defaults::Standard {
-            body.labels.insert(DEFAULTS_LABEL.to_owned(), "standard".to_owned());
-        }
-        body.labels.retain(|key, _| !self.record.labels.contains(key) && !names::is_stackits_label(key));
-        body.labels.extend(spec.project.labels.clone());
-        body.labels.insert(CLASS_LABEL.to_owned(), self.id.to_owned());
-        body.labels.extend(self.cluster.filter(|_| is_new).map(|name| (CLUSTER_LABEL.to_owned(), name.to_owned())));
     }
 
     fn loss(&self, live: Option<&LoadBalancer>, spec: &LoadBalancerSpec) -> Option<Event> {

@@ -20,6 +20,7 @@ use crate::{
     model::{Observed, Record},
     names,
     plan::{Plan, PlanInput, Step},
+    predecessor::Successor,
     spec::{Defaults, ProjectConfig},
     status::{self, CLASS_WARNING, StackitController},
 };
@@ -32,6 +33,7 @@ pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, project: ProjectConf
         resync: ResyncMode::listing(&app.resyncs(cloud.clone())),
         status: StatusStyle::NoStatus,
         upstream: &StackitController,
+        on_retain: Some(|cx, snapshot| snapshot.plan_input(cx, &[]).plan_retention()),
         debounce: |reconciler| reconciler.debounce,
         advisory_inputs: |desired| digest(&desired.members.iter().map(|member| &member.advice).collect::<Vec<_>>()),
         ..Options::default()
@@ -66,8 +68,11 @@ impl Snapshot {
         cx: &'a Context<'_, IngressClassReconciler>,
         services: &'a [&'a Service],
     ) -> PlanInput<'a> {
+        let id = self.observed.predecessor.as_ref().unwrap_or(&cx.identity.id);
         PlanInput {
-            id: &cx.identity.id,
+            id,
+            here: &cx.cluster,
+            is_restoring: cx.is_in_grace && cx.object.metadata.uid.as_ref() != Some(id),
             class: &cx.identity.name,
             owner: cx.object.owner_ref(&()),
             warning_reason: CLASS_WARNING,
@@ -130,7 +135,12 @@ impl Managed for IngressClassReconciler {
 
     async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Snapshot, Problem> {
         let spec = goal.desired().map(|desired| &desired.spec);
-        self.snapshot(cx, self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec).await?)
+        let successor = spec.filter(|_| !cx.record.has_load_balancer()).map(|spec| Successor {
+            class: &cx.identity.name,
+            cluster: &cx.cluster,
+            spec,
+        });
+        self.snapshot(cx, self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec, successor).await?)
     }
 
     fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, snapshot: &Snapshot) -> Plan {

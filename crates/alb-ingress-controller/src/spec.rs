@@ -10,7 +10,7 @@ use std::{
 };
 
 use derive_more::Display;
-use hawser_core::Key;
+use hawser_core::{Key, Problem};
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 
@@ -60,6 +60,9 @@ pub struct Balancer {
     /// None lets everybody in.
     pub source_ranges: BTreeSet<String>,
     pub firewall: Option<String>,
+    /// An annotation that is likely to be a misspelt restriction.
+    #[serde(skip)]
+    pub doubt: Option<Problem>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -2,6 +2,7 @@
 
 mod arn;
 mod call;
+mod credentials;
 mod rate_limit;
 mod role;
 mod transport;
@@ -44,6 +45,7 @@ pub struct Aws {
 impl Aws {
     /// Makes no call to AWS: a cloud outage must not keep the controller from starting.
     pub async fn load(flags: &AwsFlags, call_timeout: Duration) -> anyhow::Result<Self> {
+        credentials::check().await?;
         let mut loader = aws_config::defaults(BehaviorVersion::latest());
         if let Some(region) = &flags.aws_region {
             loader = loader.region(aws_config::Region::new(region.to_string()));

@@ -20,6 +20,7 @@ use clap::{Arg, Args, FromArgMatches, Subcommand};
 pub use controller::{Controller, Kind, UpstreamController};
 
 use crate::{
+    resource::spelling,
     runtime::{App, Settings, logging, settings::Format},
     text,
 };
@@ -55,12 +56,12 @@ enum Command {
 pub fn main<C: Controller>() -> ExitCode {
     let parser = parser::<C>();
     let arguments = without_blank_values(&parser, std::env::args_os());
-    let matches = match parser.try_get_matches_from(arguments) {
+    let matches = match parser.clone().try_get_matches_from(arguments) {
         Ok(matches) => matches,
         // Not clap's own exit: its 2 would read as "there are changes".
         Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
     };
-    execute::<C>(&matches).unwrap_or_else(|error| {
+    check_variables(&parser).and_then(|()| execute::<C>(&matches)).unwrap_or_else(|error| {
         eprintln!("{}: {}", C::NAME, text::message(&text::causes(error.as_ref())));
         ExitCode::FAILURE
     })
@@ -74,11 +75,30 @@ fn parser<C: Controller>() -> clap::Command {
 
 /// Lets a flag stand on either side of the command, or in a variable: `--dry-run` is `HAWSER_DRY_RUN`.
 fn with_variable(flag: Arg) -> Arg {
-    let variable = format!("HAWSER_{}", flag.get_long().unwrap_or_default().replace('-', "_").to_uppercase());
+    let variable = variable_of(&flag);
     // Charts set a variable to the empty string when its value is not given.
     let is_blank = std::env::var(&variable).is_ok_and(|value| text::trim(&value).is_empty());
     let flag = flag.global(true).ignore_case(true).hide_env_values(true);
     if is_blank { flag } else { flag.env(variable) }
+}
+
+fn variable_of(flag: &Arg) -> String {
+    format!("HAWSER_{}", flag.get_long().unwrap_or_default().replace('-', "_").to_uppercase())
+}
+
+/// Refuses a variable that is likely to be a flag's, as clap refuses a misspelt flag. Others may be a Service's.
+fn check_variables(parser: &clap::Command) -> anyhow::Result<()> {
+    let known: Vec<String> = parser.get_arguments().map(variable_of).collect();
+    for given in
+        std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| !known.contains(name))
+    {
+        let (prefix, name) = given.split_once('_').unwrap_or_default();
+        let is_meant = |known: &&String| spelling::is_near(name, known.trim_start_matches("HAWSER_"));
+        if let Some(meant) = known.iter().find(is_meant).filter(|_| spelling::is_near(prefix, "HAWSER")) {
+            anyhow::bail!("the variable {given} has no effect, and may be meant as {meant}; correct or unset it");
+        }
+    }
+    Ok(())
 }
 
 /// Charts pass an empty string for a value that is not set. Where a flag has no use for one, it is left out.

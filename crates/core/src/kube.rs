@@ -3,6 +3,8 @@
 mod access;
 mod cache;
 pub(crate) mod client;
+mod cluster_uid;
+mod definition;
 mod edit;
 mod events;
 #[cfg(test)]
@@ -21,5 +23,6 @@ pub(crate) use client::Connection;
 pub use edit::Edit;
 pub use events::Event;
 pub use index::Index;
+pub(crate) use stored::annotation_size;
 pub use stored::{Key, Object, Stored, decoded};
 pub(crate) use watch::Source;

@@ -44,6 +44,6 @@ pub use self::{
         Aggregate, Amendment, Clock, Context, Dependency, Dependent, Effects, Goal, Lister, Managed, NoStep, Options,
         Plan, Report, Resync, ResyncMode, Resyncs, StatusStyle, Step, Subscription, Trigger, Upstream,
     },
-    resource::{conditions, controls, record, tags},
+    resource::{cluster::ClusterIdentity, conditions, controls, record, tags},
     runtime::{App, Printout, Settings, StepDown},
 };

@@ -44,6 +44,7 @@ pub enum Cause {
     ReferenceStalled,
     Paused,
     Drifted,
+    OtherCluster,
     /// The cloud is still deleting the resource.
     Deleting,
     Cloud(ErrorClass),

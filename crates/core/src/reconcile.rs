@@ -11,6 +11,7 @@
 //! - `run` is what the two lifecycles share of one reconcile, and `pending_create` is the rule for a lost reply.
 
 mod aggregate;
+mod amendment;
 mod concurrent;
 mod dependent;
 mod engine;
@@ -31,6 +32,7 @@ mod workers;
 
 pub use aggregate::Aggregate;
 pub(crate) use aggregate::AggregateRunner;
+pub use amendment::Amendment;
 pub use dependent::Dependent;
 pub(crate) use engine::{Engine, ReconcileFlags};
 use limiter::ScopeLimiter;
@@ -38,7 +40,7 @@ pub(crate) use managed::ManagedRunner;
 pub use managed::{Context, Goal, Managed, Options, Resync, ResyncMode, StatusStyle};
 pub use pending_create::{Clock, Effects};
 use plan::needs_any;
-pub use plan::{Amendment, Dependency, NoStep, Plan, Report, Step};
+pub use plan::{Dependency, NoStep, Plan, Report, Step};
 pub(crate) use preview::Preview;
 use queue::{Priority, Queue};
 pub use resync::{Lister, Resyncs, Subscription};

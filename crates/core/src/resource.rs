@@ -1,5 +1,6 @@
 //! What every managed object carries, in Kubernetes and in the cloud.
 
+pub mod cluster;
 pub mod conditions;
 pub mod controls;
 pub(crate) mod crd;
@@ -7,4 +8,5 @@ pub mod finalizer;
 pub mod format;
 pub mod ownership;
 pub mod record;
+pub mod spelling;
 pub mod tags;

@@ -9,6 +9,7 @@ use hawser_core::{
     aws::Region,
     conditions::{Condition, READY, Truth},
     controls::{self, Annotations, DeletionPolicy, UpstreamPolicy},
+    resource::spelling,
     text,
 };
 use serde::Serialize;
@@ -28,6 +29,7 @@ const RECOVERABLE: &str = "ACK.Recoverable";
 const ADVISORY: &str = "ACK.Advisory";
 pub const REFERENCES_RESOLVED: &str = "ACK.ReferencesResolved";
 pub const ROLE_SELECTED: &str = "ACK.IAMRoleSelected";
+
 const CONDITIONS: &[&str] = &[SYNCED, TERMINAL, RECOVERABLE, ADVISORY, REFERENCES_RESOLVED, ROLE_SELECTED];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -98,7 +100,16 @@ pub fn advisory(reason: &str, message: &str) -> Condition {
 
 /// The options of every kind that ACK has.
 pub fn options<M: Managed>() -> Options<M> {
-    Options { upstream: &Ack, condition_types: CONDITIONS, ..Options::default() }
+    Options { upstream: &Ack, condition_types: CONDITIONS, guards: &[READ_ONLY, ADOPTION_POLICY], ..Options::default() }
+}
+
+/// ACK's key on an object differs from that on a namespace, and each is easily put in the other's place.
+fn misspelt_policy(annotations: &Annotations, place: &str, key: &str) -> Option<Problem> {
+    let is_meant = |given: &&String| {
+        [DELETION_POLICY, NAMESPACE_DELETION_POLICY].iter().any(|key| spelling::is_meant_as(given, key))
+    };
+    let given = annotations.keys().find(is_meant).filter(|_| !annotations.contains_key(key))?;
+    Some(spelling::hold(place, given, key))
 }
 
 struct Ack;
@@ -111,6 +122,8 @@ impl Upstream for Ack {
         UpstreamPolicy {
             object: object.get(DELETION_POLICY).map(read).max(read_only),
             namespace: namespace.get(NAMESPACE_DELETION_POLICY).map(read),
+            misspelling: misspelt_policy(object, "annotation", DELETION_POLICY)
+                .or_else(|| misspelt_policy(namespace, "the namespace's annotation", NAMESPACE_DELETION_POLICY)),
         }
     }
 

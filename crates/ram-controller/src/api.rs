@@ -21,6 +21,10 @@ pub use selector::{IAMRoleSelector, IAMRoleSelectorSpec};
 use serde::{Deserialize, Serialize};
 pub use share::{AssociationStatus, ResourceShare, ResourceShareSpec, ResourceShareStatus, Tag};
 
+/// Whether the object may change or leave what its status names. Users can't edit status, so this is the proof. A reconcile
+/// that fails leaves it as it is.
+pub const OWNED: &str = "Owned";
+
 /// A kind that stands for something in RAM.
 pub trait Reporting: Object {
     fn ack_status(&self) -> Option<&AckStatus>;
@@ -31,6 +35,11 @@ pub trait Reporting: Object {
 
     fn reported_account(&self) -> Option<AccountId> {
         AccountId::parse(&self.ack_status()?.ack_resource_metadata.as_ref()?.owner_account_id).ok()
+    }
+
+    /// What the condition [`OWNED`] says, if there is one.
+    fn owns(&self) -> Option<bool> {
+        self.ack_status()?.common.condition(OWNED).map(Condition::is_true)
     }
 
     /// The condition of this type, if it is true of the present generation.

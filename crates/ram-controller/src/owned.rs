@@ -6,7 +6,7 @@ mod management;
 mod ownership;
 mod record;
 
-pub use context::{Evidence, Lookup, OwnedKind, OwnedResourceContext, plan_input};
+pub use context::{Evidence, Lookup, OwnedKind, OwnedResourceContext, conditions, plan_input};
 use hawser_core::{
     aws::{AccountId, Region},
     tags::Tags,

@@ -21,5 +21,7 @@ pub fn tag_phrase<'a>(tags: impl IntoIterator<Item = (&'a String, &'a String)>) 
 
 /// Without the marks that the controller puts on all that it creates.
 pub fn chosen_tags(tags: &Tags) -> Option<String> {
-    tag_phrase(tags.iter().filter(|(key, _)| !tags::is_ownership_key(key) && !key.starts_with("services.k8s.aws/")))
+    tag_phrase(tags.iter().filter(|(key, _)| {
+        !tags::is_ownership_key(key) && *key != tags::CLUSTER_UID && !key.starts_with("services.k8s.aws/")
+    }))
 }

@@ -26,6 +26,7 @@ properties:
   fullnameOverride: { $ref: "#/definitions/text" }
   clusterName: { type: string }
   dryRun: { $ref: "#/definitions/switch" }
+  claimFrom: { type: string }
   drift: { enum: [repair, report] }
   deletionPolicy: { enum: [delete, retain] }
   sweepInterval: { $ref: "#/definitions/duration" }

@@ -24,6 +24,9 @@ drift: repair
 # delete or retain
 deletionPolicy: delete
 
+# After a disaster: the UID of the old cluster, whose restored objects this one takes over.
+claimFrom: ""
+
 # How often the cloud is listed to find drift. Default: 5m.
 sweepInterval: ""
 

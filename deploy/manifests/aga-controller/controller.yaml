@@ -24,6 +24,8 @@ rules:
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways","referencegrants"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["globalaccelerators.aga.k8s.aws"],"resources":["customresourcedefinitions"],"verbs":["get"]}
   - {"apiGroups":["aga.k8s.aws"],"resources":["globalaccelerators"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["aga.k8s.aws"],"resources":["globalaccelerators/status"],"verbs":["patch"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}

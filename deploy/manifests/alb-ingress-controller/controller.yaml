@@ -40,6 +40,7 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: hawser:alb-ingress-controller
 rules:
+  - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingressclasses"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["get","list","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses/status"],"verbs":["patch"]}

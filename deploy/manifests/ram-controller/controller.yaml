@@ -21,6 +21,8 @@ metadata:
   name: hawser:ram-controller
 rules:
   - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["resourceshares.ram.services.k8s.aws","resourceshareaccepters.ram.services.k8s.aws","permissions.ram.services.k8s.aws"],"resources":["customresourcedefinitions"],"verbs":["get"]}
   - {"apiGroups":["ram.services.k8s.aws"],"resources":["resourceshares","resourceshareaccepters","permissions"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["ram.services.k8s.aws"],"resources":["resourceshares/status","resourceshareaccepters/status","permissions/status"],"verbs":["patch"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}

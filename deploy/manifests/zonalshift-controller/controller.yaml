@@ -38,6 +38,8 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: hawser:zonalshift-controller
 rules:
+  - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["zonalshiftpolicies.zonalshift.hawser.dev","zonalshifts.zonalshift.hawser.dev","zonalautoshifts.zonalshift.hawser.dev"],"resources":["customresourcedefinitions"],"verbs":["get"]}
   - {"apiGroups":["zonalshift.hawser.dev"],"resources":["zonalshiftpolicies","zonalshifts","zonalautoshifts"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["zonalshift.hawser.dev"],"resources":["zonalshiftpolicies/status","zonalshifts/status","zonalautoshifts/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch","patch"]}

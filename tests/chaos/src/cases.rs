@@ -1,5 +1,6 @@
 //! The catalogue: what can be done to a scenario.
 
+mod acts;
 mod assumptions;
 mod boundaries;
 mod cloud;
@@ -36,6 +37,10 @@ pub enum Class {
     Watch,
     /// An API server restart, and a restore
     Cluster,
+    /// A replace, a restore, a copy, retaining, a deleted CRD, and a deletion that overlooks the finalizer
+    Act,
+    /// Those acts, edits, deletions and kills, in a seeded random order
+    Walk,
     /// Failing calls and damaged replies
     Cloud,
     /// A leader killed, stopped or cut off
@@ -94,6 +99,7 @@ pub fn all(scenario_spec: &'static ScenarioSpec, recording: &Recording, asked: &
     let mut cases = writes::cases(scenario_spec, recording, asked);
     cases.extend(watches::cases(scenario_spec));
     cases.extend(cluster::cases(scenario_spec));
+    cases.extend(acts::cases(scenario_spec));
     cases.extend(cloud::cases(scenario_spec));
     cases.extend(replicas::cases(scenario_spec));
     cases.extend(assumptions::cases(scenario_spec, &recording.assumptions));

@@ -57,7 +57,7 @@ impl ClusterPool {
     }
 }
 
-/// Runs `script` on a fresh stage. A failure comes with the last writes and log lines.
+/// Runs `script` on a fresh run. A failure comes with the last writes and log lines.
 pub fn perform<T>(
     test_cluster: &TestCluster,
     scenario_spec: &'static ScenarioSpec,

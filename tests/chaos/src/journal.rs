@@ -75,10 +75,10 @@ impl Journal {
 
     /// What exists now, if the oracle allows it.
     pub fn list_resources(&self) -> anyhow::Result<Vec<Resource>> {
-        // Held throughout, so that no survey is judged after a later one.
+        // Held throughout, so that no listing is judged after a later one.
         let mut oracle = self.oracle.lock();
         // The API server may be restarting.
-        let now = wait::until("a survey", || Ok(self.scenario.list_resources().ok()))
+        let now = wait::until("a listing", || Ok(self.scenario.list_resources().ok()))
             .or_else(|_| self.scenario.list_resources())?;
         oracle.judge(&now)?;
         Ok(now)

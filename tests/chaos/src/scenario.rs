@@ -137,7 +137,7 @@ pub struct ControllerUnderTest {
 
 /// The annotations that every controller reads on its own objects.
 pub fn controls(kind: &'static str) -> Vec<(&'static str, String)> {
-    let names = ["paused", "drift", "deletion-policy", "reconcile-at", "id", "record"];
+    let names = ["paused", "drift", "deletion-policy", "reconcile-at", "claim", "id", "record"];
     names.map(|name| (kind, format!("hawser.dev/{name}"))).into()
 }
 

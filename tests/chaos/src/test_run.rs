@@ -43,8 +43,8 @@ pub struct TestRun<'a> {
     pub scenario: Arc<dyn Scenario>,
     pub journal: Arc<Journal>,
     /// None during the clean run.
-    clean: Option<&'a Snapshots>,
-    phase: Phase,
+    pub clean: Option<&'a Snapshots>,
+    pub phase: Phase,
     /// The paths of the objects that the scenario has applied and not deleted.
     applied: Vec<String>,
     /// What `plan` printed.
@@ -83,8 +83,18 @@ impl<'a> TestRun<'a> {
     }
 
     /// A second one, not yet running.
-    pub fn understudy(&self) -> anyhow::Result<Replica> {
+    pub fn standby(&self) -> anyhow::Result<Replica> {
         new_replica(1, self.test_cluster, self.scenario_spec, &self.clients, &*self.scenario, &self.journal)
+    }
+
+    /// One in another cluster, with the same cloud.
+    pub fn replica_in(&self, other: &TestCluster) -> anyhow::Result<Replica> {
+        new_replica(1, other, self.scenario_spec, &self.clients, &*self.scenario, &self.journal)
+    }
+
+    /// Those of the present phase.
+    pub fn manifests(&self) -> Vec<Value> {
+        self.scenario.expected(self.phase).objects
     }
 
     pub fn set_cloud(&self, settings: &Value) -> anyhow::Result<()> {
@@ -219,7 +229,7 @@ impl<'a> TestRun<'a> {
         Some(format!("{} {}: {fault}", text(object, "/kind"), text(object, "/metadata/name")))
     }
 
-    /// Those that exist, of all that any act applies.
+    /// Those that exist, of all that any phase applies.
     pub fn objects(&self) -> anyhow::Result<Vec<Value>> {
         let mut paths: Vec<String> = self
             .scenario_spec

@@ -43,7 +43,7 @@ fn creating_takes_five_writes_and_each_poll_one_read() {
         let live = s.live(&text(&status["acceleratorARN"]));
         assert_eq!((&status["status"], &status["dnsName"]), (&live["Status"], &live["DnsName"]));
         assert_mentions(&status["ipSets"].to_string(), &["IPv4", &text(&live["IpSets"][0]["IpAddresses"][1])]);
-        assert_eq!(s.live_tags(&text(&status["acceleratorARN"])), s.tracking_tags("prod", "shop"));
+        assert_eq!(s.live_tags(&text(&status["acceleratorARN"])), s.marked_tags("prod", "shop"));
         let mut last_pass = operations(s);
         last_pass.retain(|operation| operation != "DescribeAccelerator");
         let groups = "ListEndpointGroups";

@@ -82,11 +82,11 @@ fn a_retained_accelerator_is_released_and_the_same_object_takes_it_up_again() {
         shop.annotate("hawser.dev/deletion-policy", "retain");
         shop.remove();
         assert_eq!(s.writes(), ["TagResource"]);
-        assert_eq!(s.live_tags(&arn), with(s.tracking_tags("prod", "shop"), json!({ "hawser.dev/released": "true" })));
+        assert_eq!(s.live_tags(&arn), with(s.marked_tags("prod", "shop"), json!({ "hawser.dev/released": "true" })));
 
         assert_eq!(s.accelerator("shop", &busy()).reaches(READY)["status"]["acceleratorARN"], arn);
         assert_eq!(s.writes(), ["TagResource", "UntagResource"]);
-        assert_eq!(s.live_tags(&arn), s.tracking_tags("prod", "shop"));
+        assert_eq!(s.live_tags(&arn), s.marked_tags("prod", "shop"));
     });
 }
 
@@ -111,7 +111,7 @@ fn another_cluster_adopts_it_once_it_is_released_and_keeps_the_old_endpoint_unti
             let status = heir.reaches(READY)["status"].take();
             assert_eq!((text(&status["acceleratorARN"]), &status["ipSets"]), (arn.clone(), &addresses));
             assert_eq!(new.layout(&arn), ["TCP 443 | eu-west-1 new=128"]);
-            assert_eq!(new.live_tags(&arn), new.tracking_tags("next", "shop"));
+            assert_eq!(new.live_tags(&arn), new.marked_tags("next", "shop"));
             assert!(!heir.events().concat().contains("UnknownAnnotation"));
         });
     });

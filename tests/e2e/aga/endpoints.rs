@@ -47,7 +47,7 @@ fn f12_status_tells_each_endpoints_resolution_and_health() {
         assert_eq!(column(&partial, "health"), json!(["HEALTHY", null, null]));
         assert_eq!(column(&partial, "endpointID")[0], blue.arn);
 
-        s.load_balancer("green", json!({}));
+        s.load_balancer(&format!("green-{}", s.namespace), json!({}));
         shop.event("Warning WarningEndpoints");
         s.service("red");
         assert_eq!(column(&shop.reaches(READY), "weight"), json!([1, 2, 3]));

@@ -108,13 +108,13 @@ fn an_unmarked_accelerator_is_adopted_by_its_arn_and_a_wrong_arn_creates_nothing
         assert_mentions(&shop.says("AdoptionRefused"), &[&unknown]);
         shop.annotate("hawser.dev/adopt", format!(" {legacy}\n"));
         assert_eq!(shop.reaches(READY)["status"]["acceleratorARN"], legacy);
-        assert_eq!(s.live_tags(&legacy), s.tracking_tags("prod", "shop"));
+        assert_eq!(s.live_tags(&legacy), with(s.marked_tags("prod", "shop"), json!({ "old": "tag" })));
 
         let rival = s.create(KIND, "rival", &json!({ "hawser.dev/adopt": legacy }), &json!({}));
         assert_mentions(&rival.says("NotOwned"), &["aga.k8s.aws/stack"]);
         shop.annotate("hawser.dev/adopt", other);
         assert_mentions(&shop.says("AdoptionRefused"), &["already has", &legacy]);
-        assert_eq!(s.writes(), ["TagResource", "UntagResource"]);
+        assert_eq!(s.writes(), ["TagResource"]);
     });
 }
 

@@ -93,7 +93,8 @@ impl Scenario {
 
     /// It serves TCP 443, and its status names a load balancer with these `traits`.
     pub fn backend(&self, kind: &str, namespace: &str, name: &str, traits: Value) -> Backend {
-        let (arn, hostname) = self.load_balancer(name, traits);
+        // In an account no two have one name, and the cluster has other tests' objects too.
+        let (arn, hostname) = self.load_balancer(&format!("{name}-{}", self.namespace), traits);
         let entry = json!({ "hostname": hostname, "ports": [{ "port": 443, "protocol": "TCP" }] });
         let balanced = json!({ "loadBalancer": { "ingress": [entry] } });
         let (version, plural, spec, status) = match kind {
@@ -151,6 +152,11 @@ impl Scenario {
             "aga.k8s.aws/stack": format!("{}/{name}", self.namespace),
             "aga.k8s.aws/resource": KIND,
         })
+    }
+
+    /// With the mark that a create or an adoption adds.
+    pub fn marked_tags(&self, cluster: &str, name: &str) -> Value {
+        with(self.tracking_tags(cluster, name), json!({ "hawser.dev/cluster-uid": self.cluster.uid().unwrap() }))
     }
 
     pub fn tag(&self, arn: &str, tags: &Value) {
@@ -217,7 +223,8 @@ fn describe_group(group: &Value) -> String {
     let endpoint = |endpoint: &Value| {
         let (id, mark) =
             (text(&endpoint["EndpointId"]), if endpoint["ClientIPPreservationEnabled"] == true { "" } else { "!" });
-        format!(" {}={}{mark}", id.split('/').nth(2).unwrap_or(&id), endpoint["Weight"])
+        let name = id.split('/').nth(2).unwrap_or(&id).split("-test-").next().unwrap();
+        format!(" {name}={}{mark}", endpoint["Weight"])
     };
     let overrides = sorted(items(&group["PortOverrides"]).iter().map(port_override)).concat();
     let endpoints = sorted(items(&group["EndpointDescriptions"]).iter().map(endpoint)).concat();

@@ -16,7 +16,7 @@ fn reports_4_and_10_tags_follow_the_spec_and_spare_those_of_aws_and_other_tools(
         shop.edit(&json!({ "tags": { "team": "b", "old": null } }));
         shop.reaches(READY);
         assert_eq!(s.writes(), ["TagResource", "UntagResource"]);
-        assert_eq!(s.live_tags(&arn), with(with(s.tracking_tags("prod", "shop"), foreign), json!({ "team": "b" })));
+        assert_eq!(s.live_tags(&arn), with(with(s.marked_tags("prod", "shop"), foreign), json!({ "team": "b" })));
     });
 }
 

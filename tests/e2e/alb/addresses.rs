@@ -20,15 +20,12 @@ fn report_10_and_fault_no_edit_replaces_the_load_balancer() {
         s.expect("http://shop.test/", "404");
         assert_eq!(published(&s.serve("web/shop", &["shop.test / echo"])), address);
 
-        for (key, value, path, state) in [
-            ("external-address", "203.0.113.9", "static", "keeps its ephemeral address"),
-            ("internal-alb", "true", "internal", "is still public"),
-        ] {
-            s.class.annotate(&format!("alb.stackit.cloud/{key}"), value);
-            assert_eq!(published(&s.serve(&format!("web/{path}"), &[&format!("shop.test /{path} {path}")])), address);
-            assert_eq!(s.answer(&format!("http://shop.test/{path}")), path);
-            s.class.event(&format!("{key}]: the load balancer {state} at {address}"));
-        }
+        s.class.annotate("alb.stackit.cloud/external-address", "203.0.113.9");
+        assert_eq!(published(&s.serve("web/static", &["shop.test /static static"])), address);
+        assert_eq!(s.answer("http://shop.test/static"), "static");
+        s.class.event(&format!("external-address]: the load balancer keeps its ephemeral address at {address}"));
+        s.class.annotate("alb.stackit.cloud/internal-alb", "true");
+        s.class.event(&format!("internal-alb]: the load balancer is still public at {address}"));
         assert_eq!((s.calls("CreateLoadBalancer").len(), s.calls("DeleteLoadBalancer").len()), (1, 0));
     });
 }
@@ -105,7 +102,8 @@ fn a_class_that_is_restored_or_retained_and_recreated_finds_its_load_balancer() 
         s.class = s.class.sibling(&manifests::class("edge", &[&with_id]));
         s.class.until("the finalizer", |class| class["metadata"]["finalizers"] == json!(["stackit.cloud/alb-ingress"]));
         s.resync();
-        assert_eq!((s.answer("https://shop.test/").as_str(), s.writes().len()), ("echo", 0));
+        assert_eq!(s.answer("https://shop.test/"), "echo");
+        assert_eq!(s.writes(), ["UpdateLoadBalancer"; 2], "one adds the label hawser-released, and one removes it");
     });
 }
 

@@ -45,13 +45,12 @@ fn each_flow_works_and_the_first_that_is_set_up_wins() {
         };
 
         let by_key = Some("urn:ietf:params:oauth:grant-type:jwt-bearer");
-        let cases: [(&[(&str, &str)], _); 7] = [
+        let cases: [(&[(&str, &str)], _); 6] = [
             (&[(KEY_PATH, &pasted), ("STACKIT_SERVICE_ACCOUNT_TOKEN", &token)], by_key),
             (&[("STACKIT_SERVICE_ACCOUNT_KEY", &key), (KEY_PATH, "")], by_key),
             (&[("STACKIT_SERVICE_ACCOUNT_KEY", &bare), ("STACKIT_PRIVATE_KEY_PATH", &pem)], by_key),
             (&[("STACKIT_CREDENTIALS_PATH", &credentials)], by_key),
             (&identity(projected.as_str()), Some("client_credentials")),
-            (&identity("no-such-file"), by_key),
             (&[("STACKIT_SERVICE_ACCOUNT_TOKEN", &token)], None),
         ];
         for (variables, grant) in cases {
@@ -61,6 +60,7 @@ fn each_flow_works_and_the_first_that_is_set_up_wins() {
                 s.calls("CreateToken").iter().map(|call| text(&call.input["grant_type"])).collect();
             assert_eq!((plan.code, grants), (2, Vec::from_iter(grant.map(str::to_owned))), "{plan:?}");
         }
+        assert_eq!(output(&mut plan_with(s, &identity("no-such-file"))).code, 1, "the key is no fallback");
     });
 }
 

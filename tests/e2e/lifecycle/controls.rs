@@ -123,8 +123,8 @@ fn reconcile_at_forces_a_reconcile() {
         let (share, arn) = s.synced_share(json!({}));
         s.run(OWNER, &["--sweep-interval=1h"]);
         until("the first resync", || metric(s.controller(), &["hawser_objects", "ready"]) == 1);
-        s.tag(&arn, "stray", "");
+        s.tag(&arn, "services.k8s.aws/namespace", "stray");
         share.annotate("hawser.dev/reconcile-at", "teatime");
-        until("the repair", || !s.tags(&arn).contains_key("stray"));
+        until("the repair", || s.tags(&arn)["services.k8s.aws/namespace"] == s.namespace);
     });
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     ram::{LIST, OWNER, arn_of, sparse_scenario},
-    support::{assert_mentions, text, until, until_some},
+    support::{assert_mentions, text, until},
 };
 
 const CREATE: &str = "CreateResourceShare";
@@ -97,12 +97,13 @@ fn a_restored_object_finds_its_share_and_a_copy_gets_its_own() {
 }
 
 #[test]
-fn the_id_alone_finds_a_share_and_a_namesake_without_it_does_not() {
+fn the_id_alone_finds_a_share_and_a_namesake_does_not_unless_it_is_marked_for_this_cluster() {
     sparse_scenario(|s| {
         let (original, arn) = s.synced_share(json!({}));
-        original.annotate("hawser.dev/deletion-policy", "retain");
-        let mut manifest = original.get();
-        original.remove();
+        s.kill();
+        let mut manifest = original.lose();
+        s.run(OWNER, &[]);
+        s.console(OWNER, "UntagResource", &json!({ "resourceShareArn": arn, "tagKeys": ["hawser.dev/cluster-uid"] }));
         let namesake = s.share("ranges", json!({}));
         assert_ne!(arn_of(&namesake.reaches("Synced")), arn);
         namesake.remove();
@@ -143,19 +144,14 @@ fn two_shares_with_our_tags_stop_the_object_and_are_both_named() {
 }
 
 #[test]
-fn an_object_that_vanishes_during_its_create_leaves_a_warning_with_its_id() {
+fn an_object_that_vanishes_during_its_create_takes_its_share_with_it() {
     sparse_scenario(|s| {
         s.steer("faults", &json!({ "operation": CREATE, "delayMs": 4000 }));
         s.run(OWNER, &["--call-timeout=5m"]);
         let share = s.share("ranges", json!({}));
         share.until("the finalizer", |share| share["metadata"]["finalizers"].is_array());
-        let id = share.uid();
         share.lose();
-        let warning = until_some("the warning", || {
-            s.controller().log().lines().find(|line| line.contains("Orphaned")).map(str::to_owned)
-        });
-        assert_mentions(&warning, &[&id, "/ranges", "create share"]);
-        assert_eq!(s.share_states().len(), 1);
+        until("the share to be made and deleted", || s.share_states() == ["DELETED"]);
     });
 }
 

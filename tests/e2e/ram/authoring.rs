@@ -169,7 +169,10 @@ fn one_listing_finds_drift_in_every_field() {
         let before = state();
         for (operation, input) in [
             ("CreatePermissionVersion", json!({ "permissionArn": arn, "policyTemplate": template("*") })),
-            ("TagResource", json!({ "resourceArn": arn, "tags": [{ "key": "stray", "value": "" }] })),
+            (
+                "TagResource",
+                json!({ "resourceArn": arn, "tags": [{ "key": "services.k8s.aws/namespace", "value": "stray" }] }),
+            ),
             ("UntagResource", json!({ "resourceArn": arn, "tagKeys": ["hawser.dev/id"] })),
             ("DeletePermission", json!({ "permissionArn": arn })),
         ] {

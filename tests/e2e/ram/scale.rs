@@ -45,7 +45,8 @@ fn a_new_share_costs_seven_calls_and_a_resync_one_for_each_page() {
         let shares = shares(s, 4);
         until_ready(s, 4);
         for share in &shares {
-            assert_eq!(calls_about(s, &share.uid()), ["GetResourceShares", "CreateResourceShare"]);
+            let name = share.get()["metadata"]["name"].to_string();
+            assert_eq!(calls_about(s, &name), ["GetResourceShares", "CreateResourceShare"]);
             assert_eq!(calls_about(s, &arn_of(&share.get())), ONE_READ);
         }
         assert_eq!(calls(s).len(), 6 + 4 * 7);

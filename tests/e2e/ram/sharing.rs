@@ -33,6 +33,7 @@ fn a_share_is_made_in_one_call_and_deleted_with_its_object() {
             "hawser.dev/namespace": s.namespace,
             "hawser.dev/name": "ranges",
             "hawser.dev/cluster": "blue",
+            "hawser.dev/cluster-uid": s.cluster.uid().unwrap(),
         });
         assert_eq!(json!(s.tags(&arn)), tags);
         assert_eq!(synced["metadata"]["generation"], 2, "the spec gains AWS's default, as under ACK, and no more");
@@ -134,7 +135,7 @@ fn the_resync_repairs_drift_in_every_field() {
             ("AssociateResourceShare", json!({ "principals": [THIRD], "resourceArns": [format!("{POOL}2")] })),
             ("DisassociateResourceShare", json!({ "principals": [RECEIVER], "resourceArns": [POOL] })),
             ("AssociateResourceSharePermission", json!({ "permissionArn": stray, "replace": true })),
-            ("TagResource", json!({ "tags": [{ "key": "team", "value": "x" }, { "key": "stray", "value": "" }] })),
+            ("TagResource", json!({ "tags": [{ "key": "team", "value": "x" }] })),
             ("UntagResource", json!({ "tagKeys": ["hawser.dev/id"] })),
         ] {
             input["resourceShareArn"] = json!(arn);

@@ -82,6 +82,14 @@ impl Object {
         backup
     }
 
+    /// Replaces it with this spec and these annotations, as `kubectl replace` does with a manifest from Git.
+    pub fn replace(&self, annotations: &Value, spec: &Value) {
+        let mut manifest = self.created.clone();
+        (manifest["metadata"], manifest["spec"]) =
+            (json!({ "name": self.name, "annotations": annotations }), spec.clone());
+        self.cluster.api.replace(&self.path(), &manifest).unwrap();
+    }
+
     /// Creates an object of the same kind, in the same namespace.
     pub fn sibling(&self, manifest: &Value) -> Self {
         Self::create(&self.cluster, &self.collection, manifest)

@@ -42,7 +42,7 @@ fn record() {
     }
 }
 
-struct Recorder<'a> {
+pub struct Recorder<'a> {
     site: Site,
     binaries: &'a str,
     running: Option<Controller>,

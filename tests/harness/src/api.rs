@@ -57,6 +57,20 @@ impl Api {
         self.send(Method::PATCH, path, Some(("application/merge-patch+json", merge_patch)))
     }
 
+    /// As `kubectl replace` does: the manifest takes the place of all but the status.
+    pub fn replace(&self, path: &str, manifest: &Value) -> anyhow::Result<Value> {
+        loop {
+            let (live, mut manifest) = (self.send(Method::GET, path, None)?, manifest.clone());
+            if let Some(Value::Object(metadata)) = manifest.get_mut("metadata") {
+                metadata.insert("resourceVersion".to_owned(), json!(live.pointer("/metadata/resourceVersion")));
+            }
+            match self.send(Method::PUT, path, Some(("application/json", &manifest))) {
+                Err(error) if error.downcast_ref::<Refusal>().is_some_and(|no| no.code == 409) => {}
+                reply => return reply,
+            }
+        }
+    }
+
     /// Server-side apply, as the field manager `gitops`.
     pub fn apply(&self, path: &str, manifest: &Value, force: bool) -> anyhow::Result<Value> {
         let path = format!("{path}?fieldManager=gitops&force={force}");

@@ -67,6 +67,12 @@ impl Cluster {
         Ok(())
     }
 
+    /// That of the namespace `kube-system`.
+    pub fn uid(&self) -> anyhow::Result<String> {
+        let namespace = self.api.get("/api/v1/namespaces/kube-system")?.context("there is no kube-system")?;
+        Ok(crate::json::text(&namespace, "/metadata/uid").to_owned())
+    }
+
     pub fn url(&self) -> &str {
         &self.api.url
     }
@@ -98,17 +104,13 @@ impl Cluster {
 
     /// Puts an object straight into etcd, so that it keeps its UID, age, generation and status.
     pub fn store(&self, object: &Value) -> anyhow::Result<()> {
-        let (kind, group) = (text(object, "/kind"), text(object, "/apiVersion").rsplit_once('/').unwrap_or_default().0);
-        let folder = match kind {
-            "Node" => "minions".to_owned(),
-            "Service" => "services/specs".to_owned(),
-            "Ingress" => "ingress".to_owned(),
-            _ if ["", "networking.k8s.io"].contains(&group) => manifests::plural(kind),
-            _ => format!("{group}/{}", manifests::plural(kind)),
-        };
-        let parts = ["/registry", &folder, text(object, "/metadata/namespace"), text(object, "/metadata/name")];
-        self.etcd.put(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/"), object)?;
+        self.etcd.put(&etcd_key(object), object)?;
         wait::until("a stored object to be served", || self.api.get(&manifests::path(object))).map(drop)
+    }
+
+    /// Does what a deletion does that began before the object got its finalizer: it goes, finalizer and all.
+    pub fn delete_despite_finalizers(&self, object: &Value) -> anyhow::Result<()> {
+        self.etcd.delete(&etcd_key(object))
     }
 
     /// Installs the CRDs that a controller's binary prints.
@@ -252,4 +254,17 @@ fn free_ports<const N: usize>() -> anyhow::Result<[u16; N]> {
     let held: Vec<(u16, TcpListener)> =
         candidates.filter_map(|port| Some((port, TcpListener::bind(("127.0.0.1", port)).ok()?))).take(N).collect();
     held.iter().map(|(port, _)| *port).collect::<Vec<_>>().try_into().ok().context("no port is free on 127.0.0.1")
+}
+
+fn etcd_key(object: &Value) -> String {
+    let (kind, group) = (text(object, "/kind"), text(object, "/apiVersion").rsplit_once('/').unwrap_or_default().0);
+    let folder = match kind {
+        "Node" => "minions".to_owned(),
+        "Service" => "services/specs".to_owned(),
+        "Ingress" => "ingress".to_owned(),
+        _ if ["", "networking.k8s.io"].contains(&group) => manifests::plural(kind),
+        _ => format!("{group}/{}", manifests::plural(kind)),
+    };
+    let parts = ["/registry", &folder, text(object, "/metadata/namespace"), text(object, "/metadata/name")];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
 }

@@ -29,6 +29,12 @@ impl Etcd {
         Ok(Self { process: Process::spawn(&mut command, scratch, "etcd")?, url })
     }
 
+    pub fn delete(&self, key: &str) -> anyhow::Result<()> {
+        let body = json!({ "key": BASE64_STANDARD.encode(key) });
+        plain_client()?.post(format!("{}/v3/kv/deleterange", self.url)).json(&body).send()?.error_for_status()?;
+        Ok(())
+    }
+
     pub fn put(&self, key: &str, value: &Value) -> anyhow::Result<()> {
         let body = json!({ "key": BASE64_STANDARD.encode(key), "value": BASE64_STANDARD.encode(value.to_string()) });
         plain_client()?.post(format!("{}/v3/kv/put", self.url)).json(&body).send()?.error_for_status()?;

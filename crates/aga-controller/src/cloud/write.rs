@@ -1,12 +1,18 @@
 //! Carries out a step.
 
 use aws_sdk_globalaccelerator::types::{ClientAffinity, HealthCheckProtocol, IpAddressType, Protocol};
-use hawser_core::{Effects, Problem, Step as _, aws::CallError, cloud::CloudError, controls, tags::Tags};
+use hawser_core::{
+    Effects, Problem, Step as _,
+    aws::CallError,
+    cloud::CloudError,
+    controls,
+    tags::{RELEASED, Tags},
+};
 
 use super::{Cloud, shapes, unreadable};
 use crate::{
     model::{Accelerator, Record, endpoint_key},
-    ownership::{ObjectOwner, RELEASED},
+    ownership::ObjectOwner,
     plan::{deploying, disabling},
     step::{GroupCall, GroupStep, Member, NewAccelerator, Step},
 };

@@ -22,7 +22,7 @@ pub fn yaml(text: &str) -> Value {
 
 /// Every object has the hostname `NAME.elb`, and serves TCP 80 and 81 and UDP 53, unless `unusual` names it.
 pub fn read(spec: &Value, unusual: &[(&str, RefStatus)]) -> Result<Desired, Problem> {
-    let policy = TagPolicy { external_managed_tags: ["cost".into()].into(), ..TagPolicy::default() };
+    let policy = TagPolicy { external_managed_tags: ["cost".into()].into(), exact_tags: true, ..TagPolicy::default() };
     read_with(&json!({ "metadata": {}, "spec": spec }), &Tagging { policy, object_wins: false }, unusual)
 }
 
@@ -33,7 +33,10 @@ fn read_with(object: &Value, tagging: &Tagging, unusual: &[(&str, RefStatus)]) -
         let ports = [(Protocol::Tcp, 80), (Protocol::Tcp, 81), (Protocol::Udp, 53)].into();
         ResolvedRef { ref_status: ref_status.unwrap_or(RefStatus::Hostname(format!("{name}.elb"))), ports }
     };
-    desired(&serde_json::from_value(object.clone()).unwrap(), &SpecContext { owner: owner(), tagging, look_up })
+    desired(
+        &serde_json::from_value(object.clone()).unwrap(),
+        &SpecContext { owner: owner(), tagging, look_up, withheld_by: &|_| None },
+    )
 }
 
 fn listener(port: u16, groups: &str) -> String {

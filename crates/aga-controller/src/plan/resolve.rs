@@ -60,7 +60,10 @@ impl<'a> Resolver<'a> {
     pub fn resolve(&self, endpoint: &Endpoint) -> Resolution {
         let resolved = |id| Resolution { state: State::Resolved, id: Some(id), withdrawn: None, why: None };
         let (reference, ref_status) = match &endpoint.target {
-            Target::Id(id) => return resolved(id.clone()),
+            Target::Id(id) => match Self::withheld(endpoint).filter(|_| !self.is_live(id)) {
+                Some(why) => return Resolution { state: State::NotGranted, id: None, withdrawn: None, why: Some(why) },
+                None => return resolved(id.clone()),
+            },
             Target::Object(reference, ref_status) => (reference, ref_status),
         };
         let (state, why) = match self.find(reference, ref_status) {
@@ -106,15 +109,24 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// What is wrong with an id that names another namespace's load balancer. One that is live stays all the same.
+    pub fn withheld(endpoint: &Endpoint) -> Option<String> {
+        let (id, holder) = (&endpoint.target, endpoint.withheld_by.as_ref()?);
+        Some(format!("{id} is the load balancer of {holder}; add a ReferenceGrant for that object in its namespace"))
+    }
+
     /// Whether endpoints that the spec does not account for must stay in this group for now.
     ///
     /// One of them may be the load balancer of an endpoint that can't be resolved. And a group is
-    /// not emptied for an endpoint that never worked, such as one with a misspelt name.
+    /// not emptied for an endpoint that never worked, such as one with a misspelt name. After a
+    /// restore, what is missing may be on its way.
     pub fn keeps_strays(&self, group: &Group) -> bool {
         let all: Vec<Resolution> = group.endpoints.iter().map(|endpoint| self.resolve(endpoint)).collect();
         let is_empty = all.iter().all(|resolution| resolution.id.is_none());
         let mut unknown = all.iter().filter(|resolution| resolution.id.is_none() && resolution.withdrawn.is_none());
-        unknown.any(|resolution| is_empty || !matches!(resolution.state, State::NotFound | State::NotGranted))
+        unknown.any(|resolution| {
+            is_empty || self.input.is_restoring || !matches!(resolution.state, State::NotFound | State::NotGranted)
+        })
     }
 
     /// Whether the groups name endpoints, and not one of them can take traffic.

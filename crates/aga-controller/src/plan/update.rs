@@ -1,6 +1,6 @@
 //! The order of the work on an accelerator, and how things stand after it.
 
-use hawser_core::{Cause, Event, Next, Problem, Ready, text};
+use hawser_core::{Cause, Event, Next, Problem, Ready, tags::MAX_TAGS, text};
 
 use super::{
     Plan, PlanInput, Resolver, address_type, deploying,
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::{AddressType, FlowLogs},
-    desired::{Desired, Listener, MAX_TAGS},
+    desired::{Desired, Listener},
     model::{self, Live},
     step::{GroupCall, GroupStep, Step},
 };
@@ -164,6 +164,15 @@ impl Update<'_> {
         let resync_soon = self.desired.endpoints().any(is_unlisted);
 
         let mut plan = Plan { resync_soon, ..self.plan };
+        for endpoint in self.desired.endpoints().filter(|endpoint| self.resolver.resolve(endpoint).id.is_some()) {
+            let warning = |why| {
+                Event::warning(
+                    "EndpointNotGranted",
+                    format!("{}: {why}. It stays, but could not be added again", endpoint.path),
+                )
+            };
+            plan.report.events.extend(Resolver::withheld(endpoint).map(warning));
+        }
         if !plan.steps.is_empty() {
             plan.report.events.extend(shortfall.map(|problem| Event::warning(problem.reason, problem.message)));
         } else if accelerator.is_deployed {

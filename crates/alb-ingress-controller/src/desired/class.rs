@@ -5,7 +5,7 @@ use std::{
     net::{IpAddr, Ipv4Addr},
 };
 
-use hawser_core::{Problem, text};
+use hawser_core::{Problem, resource::spelling, text};
 use ipnet::IpNet;
 
 use super::{Cluster, backend, options::Options};
@@ -44,12 +44,19 @@ pub(super) fn read<'a>(
             plan: read_optional(layers, annotations::PLAN, name)?.unwrap_or_else(|| DEFAULT_PLAN.to_owned()),
             source_ranges: annotations::read(layers, annotations::SOURCE_RANGES, source_ranges)?.unwrap_or_default(),
             firewall: read_optional(layers, annotations::FIREWALL, name)?,
+            doubt: doubt(class),
         };
         Ok(Class { name: class.meta.name.clone().unwrap_or_default(), layer: class, options, balancer })
     };
     read().map_err(|fault: String| {
         Problem::terminal("InvalidIngressClass", format!("{fault}. Until then the load balancer stays as it is"))
     })
+}
+
+fn doubt(class: Layer<'_>) -> Option<Problem> {
+    let restrictions = [annotations::INTERNAL, annotations::SOURCE_RANGES, annotations::FIREWALL];
+    let mut missing = restrictions.into_iter().filter(|key| class.find(*key).is_none());
+    missing.find_map(|key| spelling::misspelling(class.meta.annotations.as_ref()?, "annotation", &key.to_string()))
 }
 
 fn network_mode(mode: &str) -> Result<(), &'static str> {

@@ -27,6 +27,8 @@ enum Topic {
     Target,
 }
 
+const DEAD: &str = "503";
+
 /// What there is, and how it is.
 type Facts = BTreeMap<(Topic, String), String>;
 
@@ -34,6 +36,8 @@ type Facts = BTreeMap<(Topic, String), String>;
 pub struct Changes {
     pub lines: Vec<String>,
     pub touch_routes: bool,
+    /// The routes and certificates that would stop being served.
+    pub losses: Vec<String>,
 }
 
 /// `title` names a certificate, given its id.
@@ -45,6 +49,7 @@ pub fn between(
 ) -> Changes {
     let (before, after) =
         (live.map(|live| facts(live, pending, &title)).unwrap_or_default(), facts(wanted, pending, &title));
+    let certificates = |facts: &Facts| facts.keys().filter(|(topic, _)| *topic == Topic::Certificate).count();
     let mut changes = Changes::default();
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (topic, subject) = key;
@@ -57,6 +62,13 @@ pub fn between(
         };
         changes.lines.push(text::message(&told));
         changes.touch_routes |= *topic == Topic::Route;
+        let is_served = |facts: &Facts| facts.get(key).is_some_and(|how| !how.starts_with(DEAD));
+        let is_lost = match topic {
+            Topic::Route => is_served(&before) && !is_served(&after),
+            Topic::Certificate => is_served(&before) && certificates(&after) < certificates(&before),
+            _ => false,
+        };
+        changes.losses.extend(is_lost.then(|| subject.clone()));
     }
     changes
 }
@@ -150,7 +162,7 @@ fn routes(facts: &mut Facts, origin: &str, host: &Host, pools: &BTreeMap<&str, S
 
 fn describe(pool: &Pool) -> String {
     if *pool == Pool::DEAD {
-        return "503".to_owned();
+        return DEAD.to_owned();
     }
     let tls = match &pool.tls {
         None => String::new(),

@@ -79,8 +79,7 @@ pub fn render(
     });
     body.listeners = listeners.collect();
     if body.listeners.is_empty() {
-        let idle = finish(wire::Listener::default(), IDLE_LISTENER.to_owned(), 80, Protocol::Http, Vec::new());
-        body.listeners.push(idle);
+        body.listeners.push(idle_listener());
     }
     let pending = pools.rendered.iter().filter_map(|(wanted, pool)| match &wanted.port {
         NodePort::Pending(backend) => Some((pool.name.clone(), backend.clone())),
@@ -90,6 +89,10 @@ pub fn render(
     body.target_pools = pools.rendered.into_values().collect();
     body.target_pools.sort_by(|one, other| one.name.cmp(&other.name));
     (body, pending)
+}
+
+pub fn idle_listener() -> wire::Listener {
+    finish(wire::Listener::default(), IDLE_LISTENER.to_owned(), 80, Protocol::Http, Vec::new())
 }
 
 /// Gives the pool `pending` its node port, and the name that goes with that.

@@ -1,6 +1,8 @@
 mod certificates;
 
-use hawser_core::Step as _;
+use std::sync::LazyLock;
+
+use hawser_core::{ClusterIdentity, Step as _};
 use insta::assert_snapshot;
 use k8s_openapi::jiff::SignedDuration;
 use serde_json::json;
@@ -9,8 +11,11 @@ use super::*;
 use crate::{
     fixtures::{NOW, World, parse},
     model::Certificate,
+    names::{CLASS_LABEL, DEFAULTS_LABEL},
     status,
 };
+
+static HERE: LazyLock<ClusterIdentity> = LazyLock::new(|| ClusterIdentity::new("here"));
 
 const ID: &str = "11111111-1111-4111-8111-111111111111";
 
@@ -23,7 +28,12 @@ struct Cloud {
 impl Cloud {
     fn new() -> Self {
         Self {
-            observed: Observed { candidates: Vec::new(), certificates: Ok([].into()), failures: [].into() },
+            observed: Observed {
+                candidates: Vec::new(),
+                predecessor: None,
+                certificates: Ok([].into()),
+                failures: [].into(),
+            },
             record: Record::default(),
         }
     }
@@ -41,6 +51,8 @@ impl Cloud {
     fn input(&self) -> PlanInput<'_> {
         let (record, observed, visibility_window) = (&self.record, &self.observed, SignedDuration::from_secs(30));
         PlanInput {
+            here: &HERE,
+            is_restoring: false,
             id: ID,
             class: "edge",
             owner: None,
@@ -205,7 +217,10 @@ fn an_extra_label_goes_with_its_config_and_others_stay() {
     cloud.live().labels.extend([("ours".into(), "1".into()), ("theirs".into(), "1".into())]);
     cloud.record.labels = vec!["ours".into()];
     cloud.settle(&shop(&[]));
-    assert_eq!(cloud.live().labels.keys().collect::<Vec<_>>(), [CLASS_LABEL, DEFAULTS_LABEL, "theirs"]);
+    assert_eq!(
+        cloud.live().labels.keys().collect::<Vec<_>>(),
+        [CLASS_LABEL, "hawser-class", "hawser-cluster-uid", DEFAULTS_LABEL, "theirs"]
+    );
     assert!(cloud.record.labels.is_empty());
 }
 

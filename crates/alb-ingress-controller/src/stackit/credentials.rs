@@ -57,29 +57,17 @@ struct KeyCredentials {
 }
 
 impl Credentials {
-    /// Of the first flow that is set up and sound.
+    /// Of the first flow that is set up. If that one is broken, no other identity is tried.
     pub fn find(variables: Variables<'_>) -> anyhow::Result<Self> {
-        let mut faults = Vec::new();
         for flow in [Flow::WorkloadIdentity, Flow::Key, Flow::StaticToken] {
-            match Self::read(flow, variables) {
-                Ok(Some(credentials)) => {
-                    for cause in faults {
-                        tracing::warn!(cause, "passed over some STACKIT credentials");
-                    }
-                    tracing::info!(?flow, "found STACKIT credentials");
-                    return Ok(credentials);
-                }
-                Ok(None) => {}
-                Err(fault) => faults.push(format!("{fault:#}")),
+            if let Some(credentials) = Self::read(flow, variables).map_err(|fault| anyhow!("{fault:#}"))? {
+                tracing::info!(?flow, "found STACKIT credentials");
+                return Ok(credentials);
             }
         }
-        faults.dedup();
-        if faults.is_empty() {
-            bail!(
-                "there are no STACKIT credentials; set {KEY}_PATH to a service account's key file, or {EMAIL} for workload identity"
-            );
-        }
-        bail!(faults.join("; "))
+        bail!(
+            "there are no STACKIT credentials; set {KEY}_PATH to a service account's key file, or {EMAIL} for workload identity"
+        );
     }
 
     /// Reads the files anew, since they are rotated under us. None if the flow is not set up.

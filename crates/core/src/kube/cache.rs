@@ -18,7 +18,6 @@ use tokio::sync::{Notify, watch};
 use super::{
     Connection, Key, Object, Stored,
     client::{CallError, NOT_FOUND},
-    index::Entries,
 };
 use crate::problem::Problem;
 
@@ -65,6 +64,9 @@ impl Selection {
 
 type Listener<K> = Box<dyn Fn(&Stored<K>, Option<&Stored<K>>) + Send + Sync>;
 
+type Hook<K> = Box<dyn Fn(&Key, Option<&Stored<K>>, Option<&Stored<K>>) + Send + Sync>;
+type DeletionListener<K> = Box<dyn Fn(&Stored<K>) + Send + Sync>;
+
 /// Watched objects. Unlike a reflector's store, it takes in the replies to our own writes, so a
 /// reconcile never starts from an object older than the one that the last reconcile left.
 pub struct Cache<K>(pub(super) Arc<Shared<K>>);
@@ -78,7 +80,8 @@ pub(super) struct Shared<K> {
     pub relist: Notify,
     objects: RwLock<BTreeMap<Key, Arc<Stored<K>>>>,
     listeners: Mutex<Vec<Listener<K>>>,
-    pub indexes: Mutex<Vec<Arc<Entries<K>>>>,
+    hooks: Mutex<Vec<Hook<K>>>,
+    deletion_listeners: Mutex<Vec<DeletionListener<K>>>,
 }
 
 impl<K> Clone for Cache<K> {
@@ -90,8 +93,18 @@ impl<K> Clone for Cache<K> {
 impl<K: Object> Cache<K> {
     pub(crate) fn new(connection: Arc<Connection>, presence: Presence, selections: Vec<Selection>) -> Self {
         let unlisted = watch::Sender::new(selections.len());
-        let (relist, objects, listeners, indexes) = Default::default();
-        Self(Arc::new(Shared { connection, presence, selections, unlisted, relist, objects, listeners, indexes }))
+        let (relist, objects, listeners, hooks, deletion_listeners) = Default::default();
+        Self(Arc::new(Shared {
+            connection,
+            presence,
+            selections,
+            unlisted,
+            relist,
+            objects,
+            listeners,
+            hooks,
+            deletion_listeners,
+        }))
     }
 
     /// None if there is no such object. One that does not fit its type is there, but is not [`decoded`](Stored::decoded).
@@ -120,6 +133,16 @@ impl<K: Object> Cache<K> {
     /// Calls `listener` with each object that the watch adds, changes or removes, and what it replaced.
     pub(crate) fn on_change(&self, listener: impl Fn(&Stored<K>, Option<&Stored<K>>) + Send + Sync + 'static) {
         self.0.listeners.lock().push(Box::new(listener));
+    }
+
+    /// Calls `hook` with the object before and after every change, including those that a reply brings.
+    pub(crate) fn on_set(&self, hook: impl Fn(&Key, Option<&Stored<K>>, Option<&Stored<K>>) + Send + Sync + 'static) {
+        self.0.hooks.lock().push(Box::new(hook));
+    }
+
+    /// Calls `listener` with the last state of each object that the watch reports as deleted. It may only have left the selector.
+    pub(crate) fn on_delete(&self, listener: impl Fn(&Stored<K>) + Send + Sync + 'static) {
+        self.0.deletion_listeners.lock().push(Box::new(listener));
     }
 
     pub(crate) fn api(&self, namespace: Option<&str>) -> Api<Stored<K>> {
@@ -202,6 +225,12 @@ impl<K: Object> Cache<K> {
         self.notify(&object, before.as_deref());
     }
 
+    /// Takes in a watch event.
+    pub(crate) fn delete(&self, last: &Stored<K>) {
+        self.0.deletion_listeners.lock().iter().for_each(|listener| listener(last));
+        self.remove(&Key::of(last));
+    }
+
     pub(super) fn remove(&self, key: &Key) {
         if let Some(object) = self.set(key, None) {
             self.notify(&object, None);
@@ -214,7 +243,7 @@ impl<K: Object> Cache<K> {
             Some(object) => self.0.objects.write().insert(key.clone(), Arc::clone(object)),
             None => self.0.objects.write().remove(key),
         };
-        self.0.indexes.lock().iter().for_each(|index| index.update(key, before.as_deref(), object.map(AsRef::as_ref)));
+        self.0.hooks.lock().iter().for_each(|hook| hook(key, before.as_deref(), object.map(AsRef::as_ref)));
         before
     }
 

@@ -4,12 +4,14 @@ use std::{path::Path, time::Duration};
 
 use anyhow::anyhow;
 use futures::FutureExt;
+
 use kube::{
     Api, Client, Config,
     api::{ApiResource, DynamicObject},
     client::{Body, ClientBuilder, retry::RetryPolicy},
     config::{KubeConfigOptions, Kubeconfig},
 };
+
 use tower::{
     ServiceExt,
     buffer::{Buffer, BufferLayer},
@@ -18,6 +20,7 @@ use tower::{
     service_fn,
 };
 
+use super::cluster_uid::ClusterUid;
 use crate::{metrics::METRICS, problem::Problem, text};
 
 /// How often a call that a busy API server turned away is sent again, after the time that it asks for.
@@ -83,6 +86,7 @@ pub(crate) struct Connection {
     pub lease_client: Client,
     pub call_timeout: Duration,
     pub relist_interval: Duration,
+    pub(super) cluster_uid: ClusterUid,
 }
 
 impl Connection {
@@ -101,7 +105,15 @@ impl Connection {
             .map_err(|error| anyhow!("cannot reach the cluster at {url}: {error}; check the kubeconfig"))?;
         let host: String = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned()).chars().take(63).collect();
         let instance = format!("{host}_{:08x}", fastrand::u32(..));
-        Ok(Self { name, instance, client, lease_client, call_timeout, relist_interval })
+        Ok(Self {
+            name,
+            instance,
+            client,
+            lease_client,
+            call_timeout,
+            relist_interval,
+            cluster_uid: ClusterUid::default(),
+        })
     }
 
     pub async fn call<T>(&self, call: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
@@ -153,7 +165,11 @@ async fn configuration(kubeconfig: Option<&Path>) -> anyhow::Result<Config> {
         Ok(file) => Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await,
         Err(error) => Err(error),
     };
-    let in_pod = || kubeconfig.is_none().then(Config::incluster)?.ok();
+    // In a pod, a kubeconfig that is broken must not turn a command on the pod's own cluster.
+    let is_set = kubeconfig.is_some()
+        || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty())
+        || std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
+    let in_pod = || (!is_set).then(Config::incluster)?.ok();
     from_file.or_else(|error| {
         in_pod()
             .ok_or_else(|| anyhow!("no cluster: {}; set KUBECONFIG or --kubeconfig, or run in a pod", describe(error)))

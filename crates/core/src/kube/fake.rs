@@ -48,6 +48,7 @@ impl FakeApi {
             client,
             call_timeout,
             relist_interval,
+            cluster_uid: super::cluster_uid::ClusterUid::default(),
         })
     }
 }
@@ -75,6 +76,9 @@ impl Store {
         if method == Method::POST {
             self.events.push(body["reason"].as_str().unwrap().to_owned());
             return Ok(body);
+        }
+        if path.contains("/customresourcedefinitions/") || path.ends_with("/namespaces/kube-system") {
+            return Ok(json!({ "metadata": { "uid": "here" } }));
         }
         let name = path.trim_end_matches("/status").rsplit('/').next().unwrap();
         let object = self.objects.get(name).ok_or(404_u16)?;

@@ -19,7 +19,7 @@ pub struct Index<K> {
     entries: Arc<Entries<K>>,
 }
 
-pub(super) struct Entries<K> {
+struct Entries<K> {
     values: Values<K>,
     hasher: RandomState,
     /// Only a hash of each value is kept, since ARNs are long and objects are many.
@@ -34,7 +34,8 @@ impl<K: Object> Cache<K> {
         for object in self.all(|_| true) {
             entries.update(&Key::of(&*object), None, Some(&object));
         }
-        self.0.indexes.lock().push(Arc::clone(&entries));
+        let updated = Arc::clone(&entries);
+        self.on_set(move |key, before, after| updated.update(key, before, after));
         Index { cache: self.clone(), entries }
     }
 }
@@ -54,7 +55,7 @@ impl<K: Object> Index<K> {
 }
 
 impl<K: Object> Entries<K> {
-    pub fn update(&self, key: &Key, before: Option<&Stored<K>>, after: Option<&Stored<K>>) {
+    fn update(&self, key: &Key, before: Option<&Stored<K>>, after: Option<&Stored<K>>) {
         let (mut keys, entry) = (self.keys.lock(), |value: String| (self.hasher.hash_one(value), key.clone()));
         for value in self.values_of(before) {
             keys.remove(&entry(value));

@@ -12,6 +12,14 @@ use serde_json::{Map, Value, json};
 
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// A cache drops that annotation. Of one that is longer than this, it keeps the length.
+const NOTABLE_BYTES: usize = 2048;
+
+/// The length of a cached annotation's value, as the API server counts it.
+pub(crate) fn annotation_size(key: &str, value: &str) -> usize {
+    value.parse().ok().filter(|_| key == LAST_APPLIED).unwrap_or(value.len())
+}
+
 /// A kind that can be watched.
 pub trait Object:
     Resource<DynamicType = (), Scope: 'static> + Clone + fmt::Debug + Serialize + DeserializeOwned + Send + Sync + 'static
@@ -116,7 +124,9 @@ impl<'de, K: Object> Deserialize<'de> for Stored<K> {
             let managers = metadata.get_mut("managedFields").and_then(Value::as_array_mut).into_iter().flatten();
             managers.filter_map(Value::as_object_mut).for_each(|manager| drop(manager.remove("fieldsV1")));
             if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-                annotations.remove(LAST_APPLIED);
+                let length = annotations.remove(LAST_APPLIED).and_then(|copy| copy.as_str().map(str::len));
+                let large = length.filter(|length| *length > NOTABLE_BYTES);
+                annotations.extend(large.map(|length| (LAST_APPLIED.to_owned(), length.to_string().into())));
             }
         }
         // The upstream controllers' CRDs let an object have no spec, where kube's derive demands one.

@@ -205,7 +205,7 @@ impl<'a, K: Object> ListWatch<'a, K> {
                 }
             }
             Event::Apply(object) => self.cache.update(object),
-            Event::Delete(object) => self.cache.remove(&Key::of(&object)),
+            Event::Delete(object) => self.cache.delete(&object),
         }
     }
 

@@ -1,6 +1,6 @@
 //! What all reconcilers of one process share.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use parking_lot::Mutex;
@@ -12,6 +12,7 @@ use crate::{
     parse::{Switch, parse_duration},
     problem::Problem,
     resource::controls::{Controls, DeletionPolicy, Drift},
+    text,
 };
 
 pub(crate) struct Engine {
@@ -45,6 +46,12 @@ pub(crate) struct ReconcileFlags {
     /// What becomes of a cloud resource when its object is deleted
     #[arg(long, value_name = "POLICY", default_value = "delete", help_heading = "Behaviour")]
     deletion_policy: DeletionPolicy,
+    /// Take over the restored objects of these clusters, by the UID that their status names
+    #[arg(long, value_name = "UID,…", default_value = "", hide_default_value = true, value_parser = parse_uids, help_heading = "Behaviour")]
+    pub claim_from: BTreeSet<String>,
+    /// How long a restored object waits for the objects that it refers to, before anything is removed for them
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_duration, help_heading = "Behaviour")]
+    pub restore_grace: Duration,
 
     /// How many objects of one kind are worked on at once, in each account and region
     #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Pace")]
@@ -87,4 +94,10 @@ impl ReconcileFlags {
     pub fn controls(&self) -> Controls {
         Controls { paused: false, drift: self.drift, deletion: self.deletion_policy }
     }
+}
+
+fn parse_uids(list: &str) -> Result<BTreeSet<String>, String> {
+    let fault = |uid| format!("{} is not a UID; copy it from the status of a restored object", text::quote(uid));
+    let parse = |uid| uuid::Uuid::parse_str(uid).map(|uid| uid.to_string()).map_err(|_| fault(uid));
+    text::comma_list(list).map(parse).collect()
 }

@@ -3,17 +3,21 @@
 //! - `runner` says when an object is reconciled, and `inputs` reads what that takes from the cluster.
 //! - `decision` lays the user's controls over the plan.
 //! - `lifecycle` is the reconcile itself. It writes to the object through `writer` and `status`.
+//! - `lost` keeps what a replace or an early deletion takes from an object.
 
 mod decision;
 mod inputs;
 mod lifecycle;
 mod listing;
+mod lost;
 mod options;
 mod runner;
 mod status;
 #[cfg(test)]
 mod tests;
 mod writer;
+
+use std::collections::BTreeSet;
 
 pub use listing::{Resync, ResyncMode};
 pub use options::{Options, StatusStyle};
@@ -24,7 +28,7 @@ use super::{Clock, Effects, Plan, Step};
 use crate::{
     kube::Object,
     problem::Problem,
-    resource::{controls::Annotations, record::Identity},
+    resource::{cluster::ClusterIdentity, controls::Annotations, record::Identity},
 };
 
 /// A reconciler of one kind. The core supplies the finalizer, the record, conditions, Events, retries, pausing,
@@ -91,6 +95,11 @@ pub struct Context<'a, M: Managed> {
     pub namespace: &'a Annotations,
     pub identity: Identity,
     pub record: M::Record,
+    pub cluster: ClusterIdentity,
+    /// The keys of the tags that were set for the object before. See [`Options::tags`].
+    pub tag_keys: BTreeSet<String>,
+    /// The object is young. So if it was restored, the objects that it refers to may still be on their way.
+    pub is_in_grace: bool,
     pub clock: Clock,
     /// Whether the cloud has matched these very inputs before. It is false in [`Managed::desired`].
     pub was_settled: bool,

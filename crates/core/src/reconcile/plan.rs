@@ -5,12 +5,12 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Dependent;
+use super::{Amendment, Dependent};
 use crate::{
     kube::Event,
     metrics::GaugeSample,
     problem::{Outcome, Ready},
-    resource::{conditions::Condition, controls::Annotations, ownership::Ownership},
+    resource::{conditions::Condition, ownership::Ownership},
     text,
 };
 
@@ -28,6 +28,8 @@ pub struct Plan<S, R = ()> {
     pub amendment: Option<Amendment>,
     /// The resource carries the pause tag.
     pub is_paused: bool,
+    /// The cluster that the resource is marked for. If that is another one, the core drops the plan.
+    pub marked_for: Option<String>,
     /// The object waits for something to appear in the cloud, so its scope is listed more often.
     pub resync_soon: bool,
     pub report: Report,
@@ -47,18 +49,10 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-/// A change to the object itself, as adoption makes. It is stored in one write with the record.
-#[derive(Debug, Default)]
-pub struct Amendment {
-    pub annotations: Annotations,
-    /// A merge patch.
-    pub spec: Option<Value>,
-}
-
 impl<S, R> Plan<S, R> {
     pub fn new(record: R, outcome: Outcome) -> Self {
-        let (steps, deferred, amendment, is_paused, resync_soon, report) = Default::default();
-        Self { steps, deferred, outcome, record, amendment, is_paused, resync_soon, report }
+        let (steps, deferred, amendment, is_paused, marked_for, resync_soon, report) = Default::default();
+        Self { steps, deferred, outcome, record, amendment, is_paused, marked_for, resync_soon, report }
     }
 
     /// The plan for an object that is being deleted. Only a resource that is ours reaches `delete`.

@@ -11,6 +11,8 @@ use crate::{
     problem::{Next, Outcome, Problem},
 };
 
+const OPTIONAL_RETRIES: u32 = 3;
+
 #[derive(Debug, Default)]
 pub(crate) struct ObjectState {
     /// A digest of the inputs, as the last reconcile left them.
@@ -94,6 +96,15 @@ pub(super) struct RejectedStep {
 }
 
 impl Attempt {
+    /// Whether a failure is not worth another try, for work that may be left undone.
+    pub fn is_hopeless(&self, problem: &Problem) -> bool {
+        match problem.next {
+            Next::Waiting => false,
+            Next::Retry => self.failures >= OPTIONAL_RETRIES,
+            Next::Blocked | Next::Terminal => true,
+        }
+    }
+
     /// How long until the next reconcile, if this outcome calls for one.
     pub fn delay_after(&mut self, outcome: &Outcome, flags: &ReconcileFlags) -> Option<Duration> {
         let advance = |count: &mut u32| std::mem::replace(count, count.saturating_add(1));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 
-use super::record;
+use super::{record, spelling};
 use crate::{kube::Event, problem::Problem, text};
 
 pub type Annotations = BTreeMap<String, String>;
@@ -13,6 +13,8 @@ const PREFIX: &str = "hawser.dev/";
 pub const PAUSED: &str = "hawser.dev/paused";
 pub const DRIFT: &str = "hawser.dev/drift";
 pub const DELETION_POLICY: &str = "hawser.dev/deletion-policy";
+/// Its value is the UID of the cluster that takes the resource over. It is removed once that is done.
+pub const CLAIM: &str = "hawser.dev/claim";
 /// Needs no code of its own: a change to any annotation causes a reconcile.
 pub const RECONCILE_AT: &str = "hawser.dev/reconcile-at";
 
@@ -37,10 +39,12 @@ enum Switch {
 }
 
 /// The deletion policy in an upstream controller's spelling.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct UpstreamPolicy {
     pub object: Option<DeletionPolicy>,
     pub namespace: Option<DeletionPolicy>,
+    /// An annotation that may be meant as one of the two.
+    pub misspelling: Option<Problem>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,18 +61,36 @@ impl Controls {
         self,
         object: &Annotations,
         namespace: &Annotations,
-        upstream: UpstreamPolicy,
+        upstream: &UpstreamPolicy,
     ) -> Result<Self, Problem> {
         let policy = match choice(object, "annotation", DELETION_POLICY)?.max(upstream.object) {
             Some(policy) => Some(policy),
             None => choice(namespace, "the namespace's annotation", DELETION_POLICY)?.max(upstream.namespace),
         };
+        let doubted_drift = spelling::misspelling(object, "annotation", DRIFT).map(|_| Drift::Report);
         Ok(Self {
             paused: is_true(object, PAUSED)?,
-            drift: choice(object, "annotation", DRIFT)?.unwrap_or(self.drift),
+            drift: choice(object, "annotation", DRIFT)?.or(doubted_drift).unwrap_or(self.drift),
             deletion: policy.unwrap_or(self.deletion),
         })
     }
+}
+
+/// Why a deletion is held, if the user may have meant to retain the resource. The object's own policy settles it.
+pub(crate) fn doubt_about_deletion(
+    object: &Annotations,
+    namespace: &Annotations,
+    upstream: UpstreamPolicy,
+) -> Option<Problem> {
+    let says_retain = |(key, value): &(&String, &String)| {
+        key.starts_with(PREFIX) && *key != DELETION_POLICY && text::trim(value).eq_ignore_ascii_case("retain")
+    };
+    let doubt = |(annotations, place): (&Annotations, &str)| {
+        let by_value = annotations.iter().find(says_retain).map(|(key, _)| spelling::hold(place, key, DELETION_POLICY));
+        spelling::misspelling(annotations, place, DELETION_POLICY).or(by_value)
+    };
+    let doubt = [(object, "annotation"), (namespace, "the namespace's annotation")].into_iter().find_map(doubt);
+    doubt.or(upstream.misspelling).filter(|_| !object.contains_key(DELETION_POLICY) && upstream.object.is_none())
 }
 
 /// Reads an annotation that is `true` or `false`, in any letter case. Absent is false.
@@ -88,7 +110,7 @@ pub fn choice<T: ValueEnum>(annotations: &Annotations, place: &str, key: &str) -
 
 /// A warning for annotations under our prefix that mean nothing, such as `hawser.dev/pause`.
 pub(crate) fn misspelt(annotations: &Annotations, own: &[&str]) -> Option<Event> {
-    let controls = [&[PAUSED, DRIFT, DELETION_POLICY, RECONCILE_AT], own].concat();
+    let controls = [&[PAUSED, DRIFT, DELETION_POLICY, CLAIM, RECONCILE_AT], own].concat();
     let unknown: Vec<&str> = annotations
         .keys()
         .map(String::as_str)
@@ -117,7 +139,7 @@ mod tests {
     }
 
     fn read(key: &str, value: &str) -> Result<Controls, Problem> {
-        DEFAULTS.overridden_by(&annotation(key, Some(value)), &Annotations::new(), UpstreamPolicy::default())
+        DEFAULTS.overridden_by(&annotation(key, Some(value)), &Annotations::new(), &UpstreamPolicy::default())
     }
 
     #[test]
@@ -135,7 +157,7 @@ mod tests {
             let controls = Controls { deletion: flag, ..DEFAULTS }.overridden_by(
                 &annotation(DELETION_POLICY, object),
                 &annotation(DELETION_POLICY, namespace),
-                UpstreamPolicy { object: upstream_object, namespace: upstream_namespace },
+                &UpstreamPolicy { object: upstream_object, namespace: upstream_namespace, misspelling: None },
             );
             assert_eq!(controls.unwrap().deletion, expected, "{object:?} {upstream_object:?} {namespace:?}");
         }

@@ -3,6 +3,8 @@
 //! A backup keeps annotations but neither the UID nor the status, so all that recovery needs is
 //! in two annotations: the id, and a record of what was done in the cloud under that id.
 
+use std::collections::BTreeSet;
+
 use kube::{Resource, api::ObjectMeta};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -10,10 +12,14 @@ use super::{
     controls::Annotations,
     format::{self, Unreadable},
 };
-use crate::{digest::digest, problem::Problem, text};
+use crate::{digest::digest, kube::annotation_size, problem::Problem, text};
 
 pub const ID: &str = "hawser.dev/id";
 pub const RECORD: &str = "hawser.dev/record";
+
+/// The API server's limit on all of an object's annotations.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+const ROOM_FOR_RECORD: usize = 8 << 10;
 
 /// Who an object is, to the cloud. The id counts only together with the namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,9 +39,19 @@ impl Identity {
 
 /// The content of the record annotation: the core's own entries, then the reconciler's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct StoredRecord<R> {
     /// The object that this was written for. On any other it came with a copied manifest.
     of: String,
+    /// The UID of the cluster that it was written in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    /// The UID of a restored object, once the restore has been seen to be complete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restored_as: Option<String>,
+    /// The keys of the tags that were set for the object. No other tag is removed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tag_keys: BTreeSet<String>,
     /// The digest of the inputs that the cloud was last seen to match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled: Option<String>,
@@ -66,7 +82,8 @@ pub(crate) fn read<R: Default + DeserializeOwned>(
         Some(id) => parse_id(id)?,
         None => meta.uid.clone().unwrap_or_default(),
     };
-    let blank = || StoredRecord { of, settled: None, record: R::default() };
+    let (cluster, restored_as, tag_keys, settled, record) = Default::default();
+    let blank = || StoredRecord { of, cluster, restored_as, tag_keys, settled, record };
     Ok((Identity { id, namespace, name }, stored.filter(|_| !is_copy).unwrap_or_else(blank)))
 }
 
@@ -91,6 +108,18 @@ fn parse_id(id: &str) -> Result<String, Problem> {
 
 pub(crate) fn annotations<R: Serialize>(identity: &Identity, content: &StoredRecord<R>) -> Annotations {
     [(ID.to_owned(), identity.id.clone()), (RECORD.to_owned(), format::write(content))].into()
+}
+
+/// A record that could be stored before a create and not after it would leave the resource unrecorded.
+pub(crate) fn check_room(annotations: &Annotations) -> Result<(), Problem> {
+    let others = annotations.iter().filter(|(key, _)| *key != RECORD);
+    if others.map(|(key, value)| key.len() + annotation_size(key, value)).sum::<usize>() + ROOM_FOR_RECORD
+        <= MAX_ANNOTATION_BYTES
+    {
+        return Ok(());
+    }
+    let fix = "remove some, or use kubectl apply --server-side, which stores no copy of the manifest";
+    Err(Problem::invalid("metadata.annotations", format!("they leave under 8 of 256 KiB for {RECORD}; {fix}")))
 }
 
 /// Whether an object's annotations say all that the `wanted` ones do.

@@ -1,21 +1,32 @@
 //! Cloud tags: who owns a resource, and the one diff that brings its tags in line.
 
+mod owner;
+
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use owner::{Owner, TagMatch};
 use serde::Serialize;
 
-use super::record::{self, Identity};
-use crate::{parse::parse_pairs, text};
+use super::{cluster::ClusterIdentity, record};
+use crate::{
+    parse::{Switch, parse_pairs},
+    text,
+};
 
 pub type Tags = BTreeMap<String, String>;
 
 /// Set to `true` on a cloud resource, this pauses its object without the cluster's help.
 pub const PAUSED: &str = "hawser-paused";
 pub const ID: &str = record::ID;
-const NAMESPACE: &str = "hawser.dev/namespace";
-const NAME: &str = "hawser.dev/name";
+pub const NAMESPACE: &str = "hawser.dev/namespace";
+pub const NAME: &str = "hawser.dev/name";
 const CLUSTER: &str = "hawser.dev/cluster";
+/// The mark of the cluster that manages the resource. See [`ClusterIdentity`].
+pub const CLUSTER_UID: &str = "hawser.dev/cluster-uid";
+/// On a retained resource, which anybody may adopt. The ownership tags stay beside it, for its successor to find.
+pub const RELEASED: &str = "hawser.dev/released";
 
+pub const MAX_TAGS: usize = 50;
 const MAX_KEY_CHARS: usize = 128;
 const MAX_VALUE_CHARS: usize = 256;
 
@@ -29,6 +40,9 @@ pub struct TagPolicy {
     /// Tag keys that another tool manages: never set, changed or removed
     #[arg(long, value_name = "KEY,…", default_value = "", hide_default_value = true, value_parser = parse_keys)]
     pub external_managed_tags: BTreeSet<String>,
+    /// Remove every tag that is not declared, even one that another tool set
+    #[arg(long, switch = false)]
+    pub exact_tags: bool,
 }
 
 impl TagPolicy {
@@ -55,7 +69,12 @@ impl TagPolicy {
         let mut tags = self.default_tags.clone();
         tags.extend(user);
         tags.extend(owner.tags());
-        WantedTags { tags, external: self.external_managed_tags.clone() }
+        WantedTags {
+            tags,
+            external: self.external_managed_tags.clone(),
+            is_exact: self.exact_tags,
+            ..WantedTags::default()
+        }
     }
 }
 
@@ -64,6 +83,12 @@ impl TagPolicy {
 pub struct WantedTags {
     pub tags: Tags,
     external: BTreeSet<String>,
+    #[serde(skip)]
+    is_exact: bool,
+    #[serde(skip)]
+    set_before: BTreeSet<String>,
+    #[serde(skip)]
+    cluster: ClusterIdentity,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -73,80 +98,54 @@ pub struct TagDiff {
 }
 
 impl WantedTags {
+    /// Adds what the core knows of the object: the keys that were set for it before, and its cluster.
+    pub fn given(self, set_before: &BTreeSet<String>, cluster: &ClusterIdentity) -> Self {
+        Self { set_before: set_before.clone(), cluster: cluster.clone(), ..self }
+    }
+
+    /// `tags`, with this cluster's mark if there is room for it.
+    pub fn marked(&self, mut tags: Tags) -> Tags {
+        tags.extend(self.mark().filter(|_| tags.len() < MAX_TAGS));
+        tags
+    }
+
+    fn mark(&self) -> Option<(String, String)> {
+        self.cluster.mark().map(|uid| (CLUSTER_UID.to_owned(), uid))
+    }
+
     pub fn diff(&self, live: &Tags) -> TagDiff {
         let differs = |(key, value): &(&String, &String)| live.get(*key) != Some(value);
-        let is_stray = |key: &&String| {
-            !self.tags.contains_key(*key) && !self.external.contains(*key) && !is_aws(key) && !is_pause_key(key)
-        };
-        TagDiff {
-            set: self.tags.iter().filter(differs).map(|(key, value)| (key.clone(), value.clone())).collect(),
-            remove: live.keys().filter(is_stray).cloned().collect(),
-        }
-    }
-}
-
-/// The tags that mark a resource as one object's.
-#[derive(Clone, Debug)]
-pub struct Owner(Vec<(&'static str, String)>);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum TagMatch {
-    Ours,
-    /// Nothing contradicts us, but the tags prove nothing either.
-    Unmarked,
-    /// This tag says that it is somebody else's.
-    Foreign {
-        key: &'static str,
-        value: String,
-    },
-}
-
-impl Owner {
-    /// For a resource that is tagged as an upstream controller tags it.
-    pub fn marked_with(marks: impl Into<Vec<(&'static str, String)>>) -> Self {
-        Self(marks.into())
+        let mut set: Tags = self.tags.iter().filter(differs).map(|(key, value)| (key.clone(), value.clone())).collect();
+        let has_room = live.len() < MAX_TAGS || live.contains_key(CLUSTER_UID);
+        set.extend(self.mark().filter(|_| has_room && self.cluster.must_mark(live.get(CLUSTER_UID))));
+        let is_ours = |key: &&String| self.set_before.contains(*key) || is_ownership_key(key) || *key == RELEASED;
+        TagDiff { set, remove: self.undeclared(live).filter(|key| self.is_exact || is_ours(key)).cloned().collect() }
     }
 
-    pub fn new(identity: &Identity, cluster: Option<&str>) -> Self {
-        let Identity { id, namespace, name } = identity.clone();
-        Self(vec![(NAMESPACE, namespace), (NAME, name), (ID, id), (CLUSTER, cluster.unwrap_or_default().to_owned())])
+    /// The keys in `live` that an exact sync would remove.
+    pub fn undeclared<'a>(&'a self, live: &'a Tags) -> impl Iterator<Item = &'a String> {
+        let is_spared =
+            |key: &str| self.external.contains(key) || is_aws(key) || is_pause_key(key) || key == CLUSTER_UID;
+        live.keys().filter(move |key| !self.tags.contains_key(*key) && !is_spared(key))
     }
 
-    pub fn tags(&self) -> Tags {
-        let given = self.0.iter().filter(|(_, value)| !value.is_empty());
-        given.map(|(key, value)| ((*key).to_owned(), value.clone())).collect()
-    }
-
-    pub fn judge(&self, live: &Tags) -> TagMatch {
-        let mut verdict = TagMatch::Ours;
-        for (key, ours) in &self.0 {
-            match live.get(*key) {
-                Some(value) if value != ours => return TagMatch::Foreign { key, value: value.clone() },
-                // The cluster tag may be missing: `--cluster-name` can be given after the resource was made.
-                None if !ours.is_empty() && *key != CLUSTER => verdict = TagMatch::Unmarked,
-                _ => {}
-            }
-        }
-        verdict
-    }
-
-    /// Whether `live` names an object in this one's namespace, and no other cluster.
-    pub fn is_neighbour_of(&self, live: &Tags) -> bool {
-        self.agrees(live, NAMESPACE) && (self.agrees(live, CLUSTER) || !live.contains_key(CLUSTER))
-    }
-
-    /// Whether `live` names this very object, in whichever cluster.
-    pub fn is_named_by(&self, live: &Tags) -> bool {
-        [ID, NAMESPACE, NAME].iter().all(|key| self.agrees(live, key))
-    }
-
-    fn agrees(&self, live: &Tags, key: &str) -> bool {
-        self.0.iter().any(|(own, value)| *own == key && live.get(key).map_or("", String::as_str) == value)
+    /// The keys that may one day leave the spec or the flags.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
+        self.tags.keys().filter(|key| !is_ownership_key(key)).cloned()
     }
 }
 
 pub fn is_ownership_key(key: &str) -> bool {
     [ID, NAMESPACE, NAME, CLUSTER].contains(&key)
+}
+
+pub fn is_released(live: &Tags) -> bool {
+    live.get(RELEASED).is_some_and(|value| text::trim(value).eq_ignore_ascii_case("true"))
+}
+
+/// The cluster that manages the resource, if its tags name one.
+pub fn cluster_of(live: &Tags) -> Option<String> {
+    live.get(CLUSTER_UID).filter(|_| !is_released(live)).cloned()
 }
 
 pub fn is_paused(live: &Tags) -> bool {
@@ -170,7 +169,7 @@ fn check(key: &str, value: &str) -> Result<(), String> {
         Err(format!("the value of {quoted} is over {MAX_VALUE_CHARS} characters; shorten it"))
     } else if key.chars().chain(value.chars()).any(char::is_control) {
         Err(format!("{quoted} holds a line break or another control character; remove it"))
-    } else if is_aws(key) || is_ownership_key(key) || is_pause_key(key) {
+    } else if is_aws(key) || is_ownership_key(key) || is_pause_key(key) || [CLUSTER_UID, RELEASED].contains(&key) {
         Err(format!("the key {quoted} is reserved; choose another"))
     } else {
         Ok(())

@@ -156,6 +156,10 @@ impl App {
         let status = (options.status != StatusStyle::NoStatus).then(Access::to_status::<M::Object>);
         let accesses = [Access::to::<M::Object>(&["get", "patch"]), Access::to::<v1::Event>(&["create"])];
         accesses.iter().chain(&status).for_each(|access| self.needs(access));
+        if options.owns_cloud_resource {
+            self.needs.push(Access::to_cluster_uid());
+            self.needs.extend(Access::to_definition::<M::Object>());
+        }
         let namespaces = M::Object::is_namespaced().then(|| self.namespaces());
         self.add_job(Arc::new(ManagedRunner::new(&self.engine, reconciler, options, objects.clone(), namespaces)))
     }

@@ -14,7 +14,7 @@ use super::{
     model::{Observed, PENDING, Record, Step},
     plan::PlanInput,
     siblings::{Accepter, Sibling, Siblings, affected},
-    status::{is_accepted, status},
+    status::{is_accepted, owned, status},
 };
 use crate::{
     accounts::{Accounts, RecordedLocation},
@@ -69,6 +69,7 @@ pub struct AccepterReconciler<K> {
 /// What RAM shows, with what the cluster says about the object.
 pub struct Evidence {
     observed: Observed,
+    record: Record,
     siblings: Vec<Sibling>,
     role_selected: Option<Condition>,
 }
@@ -79,8 +80,16 @@ impl<K: Accepter> AccepterReconciler<K> {
         session.check_account(record.account.as_ref()).map(|()| session)
     }
 
-    fn evidence(&self, object: &K, observed: Observed) -> Evidence {
-        Evidence { observed, siblings: self.siblings.of(object), role_selected: self.accounts.role_selected(object) }
+    fn evidence(&self, cx: &Context<'_, Self>, observed: Observed) -> Evidence {
+        // Where anybody may adopt, a forged record gains nothing.
+        let (object, is_trusted) = (cx.object, self.accounts.rules.gates.adoption || cx.is_polling);
+        let record = object.with_proven_duty(cx.record.clone(), is_trusted);
+        Evidence {
+            observed,
+            record,
+            siblings: self.siblings.of(object),
+            role_selected: self.accounts.role_selected(object),
+        }
     }
 }
 
@@ -106,16 +115,16 @@ impl<K: Accepter> Managed for AccepterReconciler<K> {
             Goal::Present(Desired { is_read_only: true, .. }) => Content::AlsoWhenPending,
         };
         let observed = cloud::observe(self.session(cx, &cx.record).await?, cx.object.share()?, content).await?;
-        Ok(self.evidence(cx.object, observed))
+        Ok(self.evidence(cx, observed))
     }
 
     fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, evidence: &Evidence) -> Plan<Step, Record> {
-        let (Evidence { observed, siblings, role_selected }, reported) = (evidence, cx.object.reported());
-        let input = PlanInput::new(observed, &cx.record, reported.is_some_and(is_accepted), cx.clock.now);
-        let status = status(observed, &cx.record, reported);
+        let (Evidence { observed, record, siblings, role_selected }, reported) = (evidence, cx.object.reported());
+        let input = PlanInput::new(observed, record, reported.is_some_and(is_accepted), cx.clock.now);
+        let status = status(observed, record, reported);
         let Goal::Present(desired) = goal else { return input.plan_deletion(siblings).with_status(&status) };
         let mut plan = input.plan(desired).with_status(&status);
-        plan.report.conditions.extend(role_selected.clone());
+        plan.report.conditions.extend(role_selected.clone().into_iter().chain([owned(&plan.record)]));
         plan
     }
 
@@ -141,6 +150,6 @@ impl<K: Accepter> Resync for AccepterReconciler<K> {
             offer.resources.clone_from(&cx.object.reported()?.resources);
         }
         let is_same_account = cx.record.account.as_ref().is_none_or(|account| *account == observed.account);
-        is_same_account.then(|| self.evidence(cx.object, observed))
+        is_same_account.then(|| self.evidence(cx, observed))
     }
 }

@@ -6,7 +6,7 @@
 use hawser_core::{Cache, Index, Key, Problem, Stored, aws::AccountId, decoded, record, text};
 use kube::{ResourceExt, api::ObjectMeta};
 
-use super::model::Record;
+use super::model::{PENDING, Record};
 use crate::{
     ack,
     api::{InvitationStatus, Reporting, ResourceShare, ResourceShareAccepter},
@@ -23,6 +23,26 @@ pub trait Accepter: Reporting {
     /// None if the object is not an accepting one.
     fn share_arn(&self) -> Option<&str>;
     fn reported(&self) -> Option<&InvitationStatus>;
+
+    /// `record`, with the duty to leave as the status proves it. Users can edit the record, so where the status says
+    /// nothing yet, as after a restore, it counts only if it `is_trusted`.
+    fn with_proven_duty(&self, record: Record, is_trusted: bool) -> Record {
+        let had_joined = self.reported().is_some_and(|reported| {
+            reported.share_status.as_deref() == Some("ACTIVE") && reported.state.as_deref() != Some(PENDING)
+        });
+        let has_duty = match self.owns() {
+            Some(true) => true,
+            // The accept went out after the status was written.
+            Some(false) => record.accept_requested_at.is_some() && !had_joined,
+            // A status without the condition is an earlier release's.
+            None => record.must_leave() && (is_trusted || self.reported_arn().is_some()),
+        };
+        match (has_duty, record.must_leave()) {
+            (true, false) => Record { adopted: true, account: self.reported_account(), ..record },
+            (false, true) => Record { adopted: false, accept_requested_at: None, ..record },
+            _ => record,
+        }
+    }
 
     fn share(&self) -> Result<RamArn, Problem> {
         RamArn::share(self.share_arn().unwrap_or_default()).map_err(|fault| {
@@ -99,7 +119,7 @@ fn siblings_in<K: Accepter>(index: &Index<K>, share: &str, asker: &ObjectMeta) -
             && object.ack_status().is_some_and(|status| !status.common.conditions.is_empty())
             && object.meta().namespace != asker.namespace;
         let is_looking = ack::is_read_only(object.annotations()) == Ok(true);
-        let record: Record = record::record_of(object).unwrap_or_default();
+        let record = object.with_proven_duty(record::record_of(object).unwrap_or_default(), false);
         Sibling {
             object: format!("{} {}", K::kind(&()), Key::of(object)),
             is_live: object.meta().deletion_timestamp.is_none() && !is_looking && !is_unplaced,

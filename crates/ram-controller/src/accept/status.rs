@@ -1,9 +1,10 @@
 //! The receiver's status fields.
 
+use hawser_core::conditions::{Condition, Truth};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::model::{ACCEPTED, Observed, PENDING, Record};
-use crate::api::{InvitationStatus, ResourceShareAccepterStatus};
+use crate::api::{InvitationStatus, OWNED, ResourceShareAccepterStatus};
 
 pub fn status(
     observed: &Observed,
@@ -40,4 +41,12 @@ pub fn status(
 
 pub fn is_accepted(reported: &InvitationStatus) -> bool {
     reported.state.as_deref() == Some(ACCEPTED)
+}
+
+pub fn owned(record: &Record) -> Condition {
+    if record.must_leave() {
+        Condition::new(OWNED, Truth::True, "Joined", "deleting this object takes the account out of the share")
+    } else {
+        Condition::new(OWNED, Truth::False, "NotJoined", "this object has neither accepted nor adopted the share")
+    }
 }

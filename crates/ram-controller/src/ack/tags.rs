@@ -1,9 +1,9 @@
 //! The tags that a share or permission should have: ACK's defaults, the object's own and the core's.
 
 use hawser_core::{
-    FieldErrors,
+    Context, FieldErrors, Managed,
     record::Identity,
-    tags::{self, Owner, TagDiff, TagPolicy, Tags, WantedTags},
+    tags::{self, MAX_TAGS, Owner, TagDiff, TagPolicy, Tags, WantedTags},
     text,
 };
 use kube::api::ObjectMeta;
@@ -18,7 +18,7 @@ pub const DEFAULT_TEMPLATES: &str = "services.k8s.aws/controller-version=%CONTRO
 
 /// Set at creation and never compared, or each upgrade would write to every resource.
 const VERSION_KEY: &str = "services.k8s.aws/controller-version";
-const MAX_TAGS: usize = 50;
+const NAMESPACE_KEY: &str = "services.k8s.aws/namespace";
 
 /// What the flags say about every resource's tags.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ pub struct TagRules {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(transparent)]
 pub struct Tagging {
-    wanted: WantedTags,
+    pub wanted: WantedTags,
     #[serde(skip)]
     version: Option<String>,
 }
@@ -96,10 +96,20 @@ fn expand(template: &str, kind: &str, meta: &ObjectMeta) -> String {
     variables.iter().fold(template.to_owned(), |text, (name, value)| text.replace(name, value.unwrap_or_default()))
 }
 
+/// The namespace that the tags give the resource to, unless it has been released.
+pub fn namespace_of(live: &Tags) -> Option<(&'static str, &str)> {
+    let named = [tags::NAMESPACE, NAMESPACE_KEY].into_iter().find_map(|key| Some((key, live.get(key)?.as_str())));
+    named.filter(|(_, namespace)| !namespace.is_empty() && !tags::is_released(live))
+}
+
 impl Tagging {
+    pub fn given<M: Managed>(self, cx: &Context<'_, M>) -> Self {
+        Self { wanted: self.wanted.given(&cx.tag_keys, &cx.cluster), ..self }
+    }
+
     pub fn at_creation(&self) -> Tags {
         let version = self.version.clone().map(|version| (VERSION_KEY.to_owned(), version));
-        self.wanted.tags.clone().into_iter().chain(version).collect()
+        self.wanted.marked(self.wanted.tags.clone().into_iter().chain(version).collect())
     }
 
     /// What was not made here gets no ownership tags, unless it has another object's.
@@ -112,9 +122,11 @@ impl Tagging {
         diff
     }
 
-    /// The tags in `live` that a spec must declare in order to keep them.
+    /// The tags in `live` that a spec must declare in order to manage them.
     pub fn undeclared(&self, live: &Tags) -> Vec<Tag> {
-        let keys = self.diff(live, true).remove.into_iter().filter(|key| !tags::is_ownership_key(key));
+        let is_declarable =
+            |key: &&String| !tags::is_ownership_key(key) && ![VERSION_KEY, tags::RELEASED].contains(&key.as_str());
+        let keys = self.wanted.undeclared(live).filter(is_declarable).cloned();
         keys.map(|key| Tag { value: live.get(&key).cloned(), key: Some(key) }).collect()
     }
 }

@@ -47,7 +47,8 @@ pub fn wire(app: &mut App, sources: &Sources, may_cross_namespaces: bool) {
         may_cross_namespaces,
     };
     // To detect drift, every change to the source would have to be recorded.
-    let options = Options { filter: Box::new(is_ours), detects_drift: false, ..ack::options() };
+    let options =
+        Options { filter: Box::new(is_ours), detects_drift: false, owns_cloud_resource: false, ..ack::options() };
     let trigger = app.manage(reconciler, &exports, options);
     watch(&trigger, &sources.shares, &exports);
     watch(&trigger, &sources.accepters, &exports);

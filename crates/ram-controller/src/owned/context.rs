@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    Cache, Context, FieldErrors, Index, Key, Managed, Problem,
-    conditions::Condition,
+    Cache, ClusterIdentity, Context, FieldErrors, Index, Key, Managed, Problem,
+    conditions::{Condition, Truth},
     decoded,
     record::{self, Identity},
     tags::Owner,
@@ -18,7 +18,7 @@ use crate::{
         self,
         tags::{TagRules, Tagging},
     },
-    api::{Reporting, Tag},
+    api::{OWNED, Reporting, Tag},
     arn::RamArn,
     cloud::{AccountRegion, Session},
 };
@@ -35,9 +35,10 @@ pub trait OwnedKind: Managed<Object: Reporting, Record = Record<<Self::Resource 
 pub struct Evidence<R: Resource> {
     observed: Observed<R>,
     owner: Owner,
-    rivals: Vec<String>,
+    record: Record<R::Notes>,
+    rivals: Vec<Key>,
     is_adoption_allowed: bool,
-    pub role_selected: Option<Condition>,
+    role_selected: Option<Condition>,
 }
 
 /// How to find an object's resource.
@@ -45,6 +46,8 @@ pub struct Lookup<'a> {
     pub arn: Option<RamArn>,
     pub identity: &'a Identity,
     pub owner: Owner,
+    /// Set for an object that has never had a resource, and names none. It may take up its predecessor's.
+    pub succeeds_in: Option<&'a ClusterIdentity>,
     pub target: Option<&'a Target>,
 }
 
@@ -61,7 +64,7 @@ impl<K: OwnedKind> OwnedResourceContext<K> {
     }
 
     pub fn scope(&self, cx: &Context<'_, K>) -> Result<AccountRegion, Problem> {
-        let mut location = cx.record.location(reported(cx).as_ref());
+        let mut location = record(cx).location(reported(cx).as_ref());
         let target = management(cx).ok().and_then(|management| management.target);
         location.region = location.region.or_else(|| Some(target?.arn()?.region.clone()));
         self.accounts.scope(cx.object, cx.namespace, location)
@@ -75,7 +78,9 @@ impl<K: OwnedKind> OwnedResourceContext<K> {
     }
 
     pub fn tagging(&self, cx: &Context<'_, K>, errors: &mut FieldErrors, declared: &[Tag]) -> Tagging {
-        self.tags.resolve(errors, &K::Object::kind(&()), cx.object.meta(), &self.tags.owner(&cx.identity), declared)
+        self.tags
+            .resolve(errors, &K::Object::kind(&()), cx.object.meta(), &self.tags.owner(&cx.identity), declared)
+            .given(cx)
     }
 
     /// Fails unless it is of the account in `record`, so that a role which changes during a reconcile gets no write.
@@ -85,8 +90,12 @@ impl<K: OwnedKind> OwnedResourceContext<K> {
     }
 
     pub fn lookup<'a>(&self, cx: &'a Context<'_, K>, management: Option<&'a ManagementPolicy>) -> Lookup<'a> {
+        let arn = record(cx).known_arn(reported(cx).as_ref()).cloned();
+        let is_fresh =
+            arn.is_none() && cx.record.create.is_none() && management.is_some_and(ManagementPolicy::is_plain);
         Lookup {
-            arn: cx.record.known_arn(reported(cx).as_ref()).cloned(),
+            arn,
+            succeeds_in: is_fresh.then_some(&cx.cluster),
             identity: &cx.identity,
             owner: self.tags.owner(&cx.identity),
             target: management.and_then(|management| management.target.as_ref()),
@@ -102,7 +111,7 @@ impl<K: OwnedKind> OwnedResourceContext<K> {
         };
         let (is_adoption_allowed, role_selected) =
             (self.accounts.rules.gates.adoption, self.accounts.role_selected(cx.object));
-        Evidence { observed, owner, rivals, is_adoption_allowed, role_selected }
+        Evidence { observed, owner, record: record(cx), rivals, is_adoption_allowed, role_selected }
     }
 
     /// None for a listing of another account, which says nothing about the object's resource.
@@ -111,14 +120,14 @@ impl<K: OwnedKind> OwnedResourceContext<K> {
         recorded.is_none_or(|account| account == listed.account).then(|| self.evidence(cx, listed))
     }
 
-    fn rivals(&self, cx: &Context<'_, K>, arn: &RamArn) -> Vec<String> {
+    fn rivals(&self, cx: &Context<'_, K>, arn: &RamArn) -> Vec<Key> {
         let is_rival = |other: &&K::Object| {
-            let only_looks = ack::is_read_only(other.annotations()) == Ok(true)
+            let was_observed =
                 || record::record_of(*other).is_some_and(|record: K::Record| record.origin == Origin::Observed);
+            let only_looks = other.owns() == Some(false) || was_observed();
             other.meta().uid != cx.object.meta().uid && K::is_owner(other) && !only_looks
         };
-        let name = |other: &K::Object| format!("{} {}", K::Object::kind(&()), Key::of(other));
-        decoded(&self.by_arn.get(arn.as_str())).filter(is_rival).map(name).collect()
+        decoded(&self.by_arn.get(arn.as_str())).filter(is_rival).map(Key::of).collect()
     }
 }
 
@@ -130,15 +139,43 @@ pub fn plan_input<'a, K: OwnedKind>(
 ) -> PlanInput<'a, K::Resource> {
     PlanInput {
         observed: &evidence.observed,
-        record: &cx.record,
+        record: &evidence.record,
+        cluster: &cx.cluster,
+        namespace: &cx.identity.namespace,
         reported: reported(cx),
         owner: evidence.owner.clone(),
         management: management.cloned().unwrap_or_default(),
-        rivals: evidence.rivals.clone(),
+        rivals: &evidence.rivals,
         is_adoption_allowed: evidence.is_adoption_allowed,
         was_settled: cx.was_settled,
         clock: cx.clock,
     }
+}
+
+/// The record, but for what the status disproves. Whoever watches a resource could otherwise edit it to own that.
+fn record<K: OwnedKind>(cx: &Context<'_, K>) -> K::Record {
+    match cx.object.owns() {
+        Some(false) => Record { arn: reported(cx), origin: Origin::Observed, ..Record::default() },
+        _ => cx.record.clone(),
+    }
+}
+
+/// The conditions that every owning kind has. `Owned` appears once the object has watched a resource.
+pub fn conditions<K: OwnedKind>(
+    cx: &Context<'_, K>,
+    evidence: &Evidence<K::Resource>,
+    planned: &K::Record,
+) -> impl Iterator<Item = Condition> + use<K> {
+    let owned = match planned.origin {
+        Origin::Observed => {
+            Some(Condition::new(OWNED, Truth::False, "Observed", "the object only watches the resource"))
+        }
+        _ => cx
+            .object
+            .owns()
+            .map(|_| Condition::new(OWNED, Truth::True, "Adopted", "the object has adopted the resource")),
+    };
+    evidence.role_selected.clone().into_iter().chain(owned)
 }
 
 fn reported<K: OwnedKind>(cx: &Context<'_, K>) -> Option<RamArn> {
@@ -147,5 +184,5 @@ fn reported<K: OwnedKind>(cx: &Context<'_, K>) -> Option<RamArn> {
 
 fn management<K: OwnedKind>(cx: &Context<'_, K>) -> Result<ManagementPolicy, Problem> {
     let (name, reported) = (K::name_in_spec(cx.object), reported(cx));
-    ManagementPolicy::read::<K::Resource>(cx.object.annotations(), name, &cx.record, reported.as_ref())
+    ManagementPolicy::read::<K::Resource>(cx.object.annotations(), name, &record(cx), reported.as_ref())
 }

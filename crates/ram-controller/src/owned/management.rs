@@ -48,11 +48,13 @@ impl ManagementPolicy {
         let is_seeking = record.known_arn(reported).is_none() && record.create.is_none();
         let adopts = policy.is_some() && !is_read_only && (is_seeking || record.origin == Origin::Observed);
         let needs_target = is_seeking && (policy.is_some() || is_read_only);
+        // A replace has put the manifest back as it was before its spec was filled in.
+        let adopts_again = !is_read_only && (record.arn.is_none() || record.origin == Origin::Inherited);
         Ok(Self {
             is_read_only,
             must_exist: is_read_only || is_strict || was_adopted,
             adopts,
-            takes_spec: is_strict && !was_adopted && (is_seeking || adopts),
+            takes_spec: is_strict && !was_adopted && (is_seeking || adopts || adopts_again),
             target: needs_target.then(|| Target::read::<R>(object, name)).transpose()?,
         })
     }

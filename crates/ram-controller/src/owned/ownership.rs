@@ -1,9 +1,9 @@
 //! Decides whether the object has a resource, and whether that is its to change.
 
 use hawser_core::{
-    Amendment, Clock, Plan, Problem, Ready,
+    Amendment, Clock, ClusterIdentity, Key, Plan, Problem, Ready,
     resource::ownership::Ownership,
-    tags::{self, Owner, TagMatch},
+    tags::{self, Owner, TagMatch, Tags},
     text,
 };
 use k8s_openapi::jiff::SignedDuration;
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Found, ManagementPolicy, Observed, Origin, Record, Resource, Target};
 use crate::{
-    ack::{ADOPTED, ADOPTION_FIELDS, ADOPTION_POLICY},
+    ack::{ADOPTED, ADOPTION_FIELDS, ADOPTION_POLICY, tags::namespace_of},
     api::ResourceMetadata,
     arn::RamArn,
 };
@@ -27,9 +27,11 @@ pub struct PlanInput<'a, R: Resource> {
     /// The ARN in status. Users can edit annotations but not status, so only this one is proof.
     pub reported: Option<RamArn>,
     pub owner: Owner,
+    pub cluster: &'a ClusterIdentity,
+    pub namespace: &'a str,
     pub management: ManagementPolicy,
     /// The other objects that manage what was found.
-    pub rivals: Vec<String>,
+    pub rivals: &'a [Key],
     /// Anybody could adopt, so a forged record would gain them nothing.
     pub is_adoption_allowed: bool,
     pub was_settled: bool,
@@ -53,7 +55,8 @@ impl<'a, R: Resource> PlanInput<'a, R> {
             Found::One(found) => &**found,
             Found::Nothing => return self.without_resource(),
             Found::Several(arns) => {
-                let rest = format!("this object's tags; remove the tag {} from all but one", tags::ID);
+                let rest =
+                    format!("this object's tags; remove the tags {} and {} from all but one", tags::ID, tags::NAME);
                 return ambiguous("AmbiguousShare", arns, rest);
             }
             Found::Namesakes(arns) => {
@@ -70,7 +73,10 @@ impl<'a, R: Resource> PlanInput<'a, R> {
             let message = format!("{} is {}; waiting to adopt it", found.arn(), found.state());
             return Ownership::Unknown(Problem::waiting("Adopting", message));
         }
-        match self.disown(found).filter(|_| !self.management.is_read_only) {
+        let refusal = self
+            .disown(found)
+            .and_then(|problem| if self.management.is_read_only { self.elsewhere(found) } else { Some(problem) });
+        match refusal {
             Some(problem) => Ownership::NotOurs(problem),
             None if found.is_deleted() => Ownership::Absent,
             None => Ownership::Ours(found),
@@ -80,14 +86,17 @@ impl<'a, R: Resource> PlanInput<'a, R> {
     fn disown(&self, found: &R) -> Option<Problem> {
         let (arn, origin) = (found.arn(), self.record.origin);
         let (is_recorded, is_reported) = (self.record.arn.as_ref() == Some(arn), self.reported.as_ref() == Some(arn));
-        let is_restored = self.reported.is_none() && self.is_adoption_allowed;
+        let (is_proven, is_restored) =
+            (is_reported && origin != Origin::Observed, self.reported.is_none() && self.is_adoption_allowed);
         let inherits =
             self.management.adopts || (origin == Origin::Inherited && is_recorded && (is_reported || is_restored));
         let not_owned = |message: String| Some(Problem::terminal("NotOwned", message));
         match self.owner.judge(found.tags()) {
             TagMatch::Ours => None,
-            TagMatch::Unmarked if origin == Origin::Made && is_recorded && is_reported => None,
-            TagMatch::Unmarked if inherits || self.is_left_by_ack() => self.contest(arn),
+            _ if self.is_successor(found) => self.contest(arn),
+            TagMatch::Unmarked if is_proven => self.contest(arn),
+            _ if inherits && tags::is_released(found.tags()) => self.contest(arn),
+            TagMatch::Unmarked if inherits => self.elsewhere(found).or_else(|| self.contest(arn)),
             TagMatch::Unmarked => not_owned(format!(
                 "nothing shows that {arn} was created for this object; to manage it anyway, create the object \
                  with the annotation {ADOPTION_POLICY}"
@@ -102,13 +111,35 @@ impl<'a, R: Resource> PlanInput<'a, R> {
         }
     }
 
+    /// Whether the tags are those of an earlier object with this namespace and name, or of this one before it lost its id.
+    fn is_successor(&self, found: &R) -> bool {
+        let (live, owner) = (found.tags(), &self.owner);
+        let is_proven = self.reported.as_ref() == Some(found.arn()) && self.record.origin != Origin::Observed;
+        let is_claimed = self.cluster.is_claiming && owner.is_named_by(live);
+        owner.succeeds(live, self.cluster)
+            || is_claimed
+            || (is_proven && owner.is_namesake_of(live) && owner.is_neighbour_of(live))
+    }
+
+    /// Why the resource may not even be watched from this namespace, if it may not.
+    fn elsewhere(&self, found: &R) -> Option<Problem> {
+        let arn = found.arn();
+        if self.rivals.iter().any(|rival| rival.namespace.as_deref() != Some(self.namespace)) {
+            return self.contest(arn);
+        }
+        let (key, namespace) = namespace_of(found.tags()).filter(|(_, namespace)| *namespace != self.namespace)?;
+        let fix = "have its object there deleted with the deletion policy retain, or change the tag";
+        let message = format!("{arn} belongs to another namespace, by its tag {key}={}; {fix}", text::quote(namespace));
+        Some(Problem::terminal("NotOwned", message))
+    }
+
     fn is_left_by_ack(&self) -> bool {
         self.record.arn.is_none() && self.record.known_arn(self.reported.as_ref()).is_some()
     }
 
     fn contest(&self, arn: &RamArn) -> Option<Problem> {
         let fix = "delete the object that should not have it, with the deletion policy retain";
-        let message = format!("{arn} is also the {} of {}; {fix}", R::NOUN, text::some_of(&self.rivals, " and "));
+        let message = format!("{arn} is also the {} of {}; {fix}", R::NOUN, text::some_of(self.rivals, " and "));
         (!self.rivals.is_empty()).then(|| Problem::terminal("AlreadyManaged", message))
     }
 
@@ -178,11 +209,12 @@ impl<'a, R: Resource> PlanInput<'a, R> {
             Ownership::NotOurs(problem) | Ownership::Unknown(problem) => only(Err(problem.clone())),
         };
         if let Ownership::Ours(found) = ownership {
-            let ManagementPolicy { adopts, takes_spec, .. } = self.management;
-            let annotations = adopts.then(|| (ADOPTED.to_owned(), "true".to_owned())).into_iter().collect();
-            plan.amendment =
-                (adopts || takes_spec).then(|| Amendment { annotations, spec: takes_spec.then(|| spec_of(found)) });
-            if adopts && takes_spec {
+            let ManagementPolicy { adopts, takes_spec, is_read_only, .. } = self.management;
+            let is_adopted = adopts || (takes_spec && !is_read_only);
+            let annotations = is_adopted.then(|| (ADOPTED.to_owned(), Some("true".to_owned()))).into_iter().collect();
+            let spec = takes_spec.then(|| spec_of(found));
+            plan.amendment = (adopts || takes_spec).then_some(Amendment { annotations, spec, id: None });
+            if is_adopted && takes_spec {
                 let message = format!("adopting {}, and filling in the spec from it", found.arn());
                 plan.outcome = Err(Problem::waiting("Adopting", message));
             }
@@ -198,11 +230,19 @@ impl<'a, R: Resource> PlanInput<'a, R> {
         }))
     }
 
+    /// Tags the resource as released. `tag` makes the step.
+    pub fn plan_retention<S>(&self, tag: fn(Tags) -> S) -> Plan<S, Record<R::Notes>> {
+        self.finish(Plan::deletion(self.record.clone(), self.ownership(), |found, plan| {
+            plan.steps.extend(self.owner.release(found.tags(), self.cluster).filter(|_| found.is_active()).map(tag));
+            plan.outcome = Ok(Ready::new("Retained", format!("{} is kept, and released", found.arn())));
+        }))
+    }
+
     /// Records what was found, and heeds its pause tag.
     fn finish<S>(&self, mut plan: Plan<S, Record<R::Notes>>) -> Plan<S, Record<R::Notes>> {
         if let Ownership::Ours(found) = self.ownership() {
             (plan.record.arn, plan.record.origin) = (Some(found.arn().clone()), self.origin(found));
-            plan.is_paused = tags::is_paused(found.tags());
+            (plan.is_paused, plan.marked_for) = (tags::is_paused(found.tags()), tags::cluster_of(found.tags()));
         }
         plan
     }
@@ -210,14 +250,14 @@ impl<'a, R: Resource> PlanInput<'a, R> {
     /// How the object came by `found`, which is ours or watched.
     pub fn origin(&self, found: &R) -> Origin {
         let is_marked = self.owner.judge(found.tags()) == TagMatch::Ours;
-        if self.record.arn.as_ref() == Some(found.arn()) && !self.management.adopts {
-            self.record.origin
-        } else if is_marked {
-            Origin::Made
-        } else if self.management.adopts || self.is_left_by_ack() {
-            Origin::Inherited
-        } else {
+        if self.disown(found).is_some() {
             Origin::Observed
+        } else if self.record.arn.as_ref() == Some(found.arn()) && !self.management.adopts {
+            self.record.origin
+        } else if is_marked || (self.is_successor(found) && found.tags().contains_key(tags::ID)) {
+            Origin::Made
+        } else {
+            Origin::Inherited
         }
     }
 

@@ -18,13 +18,18 @@ use crate::{
     ack::{self, tags::TagRules},
     api::Permission,
     cloud::AccountRegion,
-    owned::{Evidence, OwnedKind, OwnedResourceContext, Target, plan_input},
+    owned::{self, Evidence, OwnedKind, OwnedResourceContext, Target, plan_input},
 };
 
 pub fn wire(app: &mut App, accounts: &Arc<Accounts>, tags: &TagRules, permissions: &Cache<Permission>) {
-    let resync = ResyncMode::listing(&app.resyncs(Authored(Arc::clone(&accounts.ram))));
+    let options = Options::<PermissionReconciler> {
+        resync: ResyncMode::listing(&app.resyncs(Authored(Arc::clone(&accounts.ram)))),
+        tags: |desired| Some(&desired.tags.wanted),
+        on_retain: Some(|cx, evidence| plan_input(cx, None, evidence).plan_retention(Step::Tag)),
+        ..ack::options()
+    };
     let reconciler = PermissionReconciler(OwnedResourceContext::new(accounts, permissions, tags));
-    accounts.enqueue_on_change(&app.manage(reconciler, permissions, Options { resync, ..ack::options() }));
+    accounts.enqueue_on_change(&app.manage(reconciler, permissions, options));
 }
 
 pub struct PermissionReconciler(OwnedResourceContext<Self>);
@@ -80,7 +85,7 @@ impl Managed for PermissionReconciler {
         let status = status(input.shown(), cx.object.status.as_ref());
         let Goal::Present(desired) = goal else { return input.plan_deletion().with_status(&status) };
         let mut plan = input.plan(desired).with_status(&status);
-        plan.report.conditions.extend(evidence.role_selected.clone());
+        plan.report.conditions.extend(owned::conditions(cx, evidence, &plan.record));
         plan
     }
 

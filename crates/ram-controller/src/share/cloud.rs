@@ -13,10 +13,14 @@ pub use write::apply;
 use super::model::{Found, Share};
 use crate::owned::Lookup;
 
-/// For when the recorded share is missing or deleted: `tagged` are those with our id tag.
+/// For when the recorded share is missing or deleted: `tagged` are those with the object's name in their tags.
 fn choose(lookup: &Lookup<'_>, recorded: Option<Share>, tagged: impl Iterator<Item = Share>) -> Found {
-    match Found::among(tagged.filter(|share| lookup.owner.is_named_by(&share.tags)), Found::Several) {
-        Found::Nothing => recorded.into(),
+    let (own, others): (Vec<_>, Vec<_>) = tagged.partition(|share| lookup.owner.is_named_by(&share.tags));
+    let is_predecessors =
+        |share: &Share| lookup.succeeds_in.is_some_and(|here| lookup.owner.succeeds(&share.tags, here));
+    match Found::among(own, Found::Several) {
+        Found::Nothing if recorded.is_some() => recorded.into(),
+        Found::Nothing => Found::among(others.into_iter().filter(is_predecessors), Found::Several),
         found => found,
     }
 }

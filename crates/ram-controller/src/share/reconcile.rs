@@ -20,7 +20,7 @@ use crate::{
     ack::{self, tags::TagRules},
     api::ResourceShare,
     cloud::AccountRegion,
-    owned::{Evidence, OwnedKind, OwnedResourceContext, plan_input},
+    owned::{self, Evidence, OwnedKind, OwnedResourceContext, plan_input},
 };
 
 pub fn wire(
@@ -31,9 +31,11 @@ pub fn wire(
     references: References,
 ) {
     let resyncs = app.resyncs(Owned::new(Arc::clone(&accounts.ram), app.settings().resync_interval()));
-    let options = Options {
+    let options = Options::<ShareReconciler> {
         filter: Box::new(|share| share.decoded().is_none_or(ShareReconciler::is_owner)),
         resync: ResyncMode::listing(&resyncs),
+        tags: |desired| Some(&desired.tags.wanted),
+        on_retain: Some(|cx, evidence| plan_input(cx, None, evidence).plan_retention(Step::Tag)),
         ..ack::options()
     };
     let permissions = references.permissions.clone();
@@ -93,7 +95,7 @@ impl Managed for ShareReconciler {
         let status = status(input.shown(), goal.desired(), cx.object.status.as_ref());
         let Goal::Present(desired) = goal else { return input.plan_deletion().with_status(&status) };
         let mut plan = input.plan(desired).with_status(&status);
-        plan.report.conditions.extend(evidence.role_selected.clone());
+        plan.report.conditions.extend(owned::conditions(cx, evidence, &plan.record));
         plan.report.conditions.extend(desired.has_references.then(references::resolved));
         plan
     }

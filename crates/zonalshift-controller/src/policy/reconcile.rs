@@ -26,6 +26,7 @@ pub fn wire(app: &mut App, shared: &Arc<SharedState>) -> Trigger {
         // Each poll of ARC enqueues the policies.
         resync: ResyncMode::Never,
         detects_drift: false,
+        owns_cloud_resource: false,
         condition_types: &[SHIFTED, ENFORCED],
         // Patching a thousand nodes must not write the status a thousand times. Each snapshot reads every
         // node, so at a fixed rate the cost of a shift would grow with the square of the cluster.

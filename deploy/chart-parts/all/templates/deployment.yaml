@@ -8,6 +8,7 @@
   "HAWSER_DRY_RUN" ($values.dryRun | ternary "true" "")
   "HAWSER_DRIFT" $values.drift
   "HAWSER_DELETION_POLICY" $values.deletionPolicy
+  "HAWSER_CLAIM_FROM" ($values.claimFrom | default "")
   "HAWSER_SWEEP_INTERVAL" $values.sweepInterval
   "HAWSER_WATCH_NAMESPACE" (include "hawser.namespaces" .)
   "HAWSER_WATCH_SELECTORS" $values.watchSelectors

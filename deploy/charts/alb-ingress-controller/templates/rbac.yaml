@@ -17,6 +17,14 @@ metadata:
 
 {{- /* Rules by namespace. Those under "" hold in the whole cluster. */}}
 {{- $rules := merge (dict) ($controller.rulesByNamespace | default dict) }}
+{{- /* The UID of kube-system tells this cluster from a copy, and a CRD that is being deleted must delete nothing in the cloud. */}}
+{{- $reads := list (dict "apiGroups" (list "") "resources" (list "namespaces") "verbs" (list "get") "resourceNames" (list "kube-system")) }}
+{{- $crds := list }}
+{{- range .Files.Get "files/crds.yaml" | trimPrefix "---\n" | splitList "\n---\n" | compact }}{{ $crds = append $crds (fromYaml .).metadata.name }}{{ end }}
+{{- with $crds }}
+{{- $reads = append $reads (dict "apiGroups" (list "apiextensions.k8s.io") "resources" (list "customresourcedefinitions") "verbs" (list "get") "resourceNames" .) }}
+{{- end }}
+{{- $_ := set $rules "" (concat (get $rules "" | default list) $reads) }}
 {{- range $namespaces | default (list "") }}
 {{- $_ := set $rules . (concat (get $rules . | default list) $watched) }}
 {{- end }}

@@ -55,7 +55,7 @@ pub fn measure(test: &TestRun<'_>, calls: CallLog<'_>, count: usize, figures: &m
     // No edit is seen during a relist, which would hide whether it waits behind the other objects.
     resting.process.stop()?;
     resting.calls.until_silent()?;
-    resting.process = test.run(Ram, &[RESYNC])?;
+    resting.process = test.run(Ram, &[RESYNC, ("HAWSER_EXACT_TAGS", "true")])?;
     resting.calls.next_burst(&mut resting.process)?;
     resting.calls.until("a resync", &mut resting.process, |_| true)?;
     figures.push(resting.edit("resynced")?);

@@ -1,16 +1,9 @@
 //! A cluster that restarts, and one that is restored from a backup.
 
 use anyhow::ensure;
-use harness::json::at;
-use serde_json::{Value, json};
 
-use super::{Case, Class};
-use crate::{
-    journal::Side,
-    link::Snare,
-    scenario::{self, ScenarioSpec},
-    test_run::TestRun,
-};
+use super::{Case, Class, acts::as_in_backup};
+use crate::{journal::Side, link::Snare, scenario::ScenarioSpec, test_run::TestRun};
 
 pub fn cases(scenario_spec: &'static ScenarioSpec) -> [Case; 2] {
     [
@@ -51,13 +44,4 @@ fn restore(test: &mut TestRun<'_>) -> anyhow::Result<()> {
     let written = test.journal.since(mark).iter().find(|call| call.is_write() && call.side == Side::Cloud).cloned();
     ensure!(written.is_none(), "the restore caused {}", written.map(|call| call.target).unwrap_or_default());
     test.finish()
-}
-
-/// With neither UID nor status.
-fn as_in_backup(mut live: Value) -> Value {
-    let kept = ["name", "namespace", "labels", "annotations", "finalizers"];
-    let metadata = kept.into_iter().map(|field| (field, at(&live, &format!("/metadata/{field}")).clone())).collect();
-    scenario::set(&mut live, "/metadata", metadata);
-    scenario::set(&mut live, "/status", json!(null));
-    live
 }

@@ -29,7 +29,7 @@ pub fn cases(scenario_spec: &'static ScenarioSpec) -> impl Iterator<Item = Case>
 
 /// Begins with a leader, and returns the replica that stands by.
 fn begin_with_standby(test: &mut TestRun<'_>, phase: Phase) -> anyhow::Result<Replica> {
-    let mut standby = test.understudy()?;
+    let mut standby = test.standby()?;
     for replica in [&mut test.replica, &mut standby] {
         replica.flags.push("--leader-elect");
     }

@@ -80,8 +80,8 @@ fn recreated(test: &mut TestRun<'_>) -> anyhow::Result<()> {
     test.replica.link.set(|faults| faults.events = Events::Held);
     test.replica.process()?.set_frozen(true)?;
 
-    let understudy = test.understudy()?;
-    let sleeper = std::mem::replace(&mut test.replica, understudy);
+    let standby = test.standby()?;
+    let sleeper = std::mem::replace(&mut test.replica, standby);
     test.replica.start()?;
     test.reach(Phase::Delete)?;
     test.objects()?.iter().try_for_each(|object| test.clients.api.delete(&path(object)).map(drop))?;

@@ -209,7 +209,7 @@ impl Accepter {
 }
 
 impl Scenario for Accepter {
-    /// Its spec can't be edited, so an update is a forced pass.
+    /// Its spec can't be edited, so an update is a forced reconcile.
     fn expected(&self, phase: Phase) -> ExpectedState {
         if phase == Phase::Delete {
             return ExpectedState::default();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Clock, Step as _};
+use hawser_core::{Clock, ClusterIdentity, Step as _};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::*;
@@ -40,6 +40,8 @@ impl World {
         let found = self.live.clone().map_or(Found::Nothing, |live| Found::Whole(Box::new(live)));
         let load_balancers = Some(self.load_balancers.clone().into());
         question(PlanInput {
+            cluster: &ClusterIdentity::new("here"),
+            is_restoring: false,
             observed: &Observed { found, load_balancers, served_ports: Vec::new() },
             record: &self.record,
             known_arn: self.record.arn.clone(),

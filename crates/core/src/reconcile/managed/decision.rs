@@ -1,16 +1,18 @@
 //! Lays the user's controls over a plan: which steps may be sent, and what to report. Pure.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::{Resource, ResourceExt};
+use serde_json::json;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, left_to_other_cluster, retained};
 use crate::{
     kube::Event,
-    problem::{Cause, Problem},
-    reconcile::{Amendment, Conclusion, Managed, Options, RejectedStep, Step, needs_any, run::step_digest},
+    problem::{Cause, Next, Problem},
+    reconcile::{Amendment, Conclusion, Managed, Options, Plan, RejectedStep, Step, needs_any, run::step_digest},
     resource::{
-        controls::{self, DeletionPolicy, Drift},
+        controls::{self, Drift},
         record::StoredRecord,
-        tags,
+        tags::{self, WantedTags},
     },
     text,
 };
@@ -34,12 +36,20 @@ pub(super) fn decide<M: Managed>(
 ) -> Decision<M> {
     let (Inputs { cx, controls, .. }, is_deleting) = (inputs, inputs.desired.is_none());
     let mut plan = match options.on_retain {
-        Some(plan_retention) if is_deleting && controls.deletion == DeletionPolicy::Retain => {
-            plan_retention(cx, observed)
-        }
+        Some(plan_retention) if inputs.is_retaining() => plan_retention(cx, observed),
         _ => M::plan(cx, inputs.goal(), observed),
     };
+    if let Some(owner) = plan.marked_for.as_ref().filter(|owner| !cx.cluster.may_write(owner)) {
+        let outcome = if is_deleting { Ok(left_to_other_cluster()) } else { Err(cx.cluster.refusal(owner)) };
+        plan = Plan { marked_for: plan.marked_for, ..Plan::new(cx.record.clone(), outcome) };
+    }
     let pause = pause(controls.paused, plan.is_paused);
+    let is_stuck = plan.outcome.as_ref().is_err_and(|problem| matches!(problem.next, Next::Blocked | Next::Terminal));
+    if inputs.is_retaining() && (is_stuck || pause.is_some() || inputs.hold.is_some()) {
+        plan = Plan::new(plan.record, Ok(retained()));
+    }
+    plan.report.events.extend(plan.amendment.as_ref().and_then(|amendment| amendment.overrides(&json!(cx.object))));
+    let stored = stored_after(options, inputs, &mut plan);
     let has_drifted = cx.was_settled && !plan.steps.iter().all(Step::is_maintenance);
     let steps = || text::some_of(plan.steps.iter().map(Step::summary), "; ");
     let drift = has_drifted.then(|| {
@@ -51,6 +61,7 @@ pub(super) fn decide<M: Managed>(
         Some(pause) => {
             Some(Problem::blocked("Paused", format!("{pause}. Held back: {}", steps())).because(Cause::Paused))
         }
+        None if inputs.hold.is_some() => inputs.hold.clone(),
         None if has_drifted && controls.drift == Drift::Report => {
             let message =
                 format!("the cloud was changed from outside; annotate {}=repair to {}", controls::DRIFT, steps());
@@ -58,13 +69,6 @@ pub(super) fn decide<M: Managed>(
         }
         None => None,
     };
-
-    let mut stored = inputs.stored.clone();
-    stored.record = plan.record;
-    if options.detects_drift && !is_deleting && !cx.was_settled {
-        // Cleared while an edit is under way, or undoing the edit would be mistaken for drift.
-        stored.settled = inputs.digest.clone().filter(|_| plan.steps.is_empty() && plan.outcome.is_ok());
-    }
 
     let (steps, rejection) = without_rejected(plan.steps, if hold.is_some() { &[] } else { rejected }, cx.clock.now);
     let is_held = hold.is_some() || (rejection.is_some() && steps.is_empty());
@@ -75,6 +79,41 @@ pub(super) fn decide<M: Managed>(
     let conclusion = Conclusion::new(hold.or(rejection).map_or(plan.outcome, Err), plan.report);
     let conclusion = Conclusion { is_held, resync_soon: plan.resync_soon, pause, drift, ..conclusion };
     Decision { steps, deferred: plan.deferred, stored, amendment: plan.amendment, conclusion }
+}
+
+/// The record to store with this plan. It also adds the end of a claim to the plan's amendment.
+fn stored_after<M: Managed>(
+    options: &Options<M>,
+    inputs: &Inputs<'_, M>,
+    plan: &mut Plan<M::Step, M::Record>,
+) -> StoredRecord<M::Record> {
+    let (Inputs { cx, .. }, mut stored) = (inputs, inputs.stored.clone());
+    stored.record = plan.record.clone();
+    let Some(desired) = &inputs.desired else { return stored };
+    let is_settled = plan.steps.is_empty() && plan.outcome.is_ok();
+    if options.detects_drift && !cx.was_settled {
+        // Cleared while an edit is under way, or undoing the edit would be mistaken for drift.
+        stored.settled = inputs.digest.clone().filter(|_| is_settled);
+    }
+    // A key that left the spec stays on record until its tag is seen to be gone.
+    if is_settled {
+        stored.tag_keys.clear();
+    }
+    stored.tag_keys.extend((options.tags)(desired).into_iter().flat_map(WantedTags::keys));
+    if is_settled && cx.object.meta().uid.as_ref() != Some(&cx.identity.id) {
+        stored.restored_as = cx.object.uid();
+    }
+
+    // A claim lasts until the resource is seen to have our mark, or to need none.
+    let is_here =
+        plan.marked_for.as_ref().map_or(is_settled || !cx.cluster.is_claiming, |mark| *mark == cx.cluster.uid);
+    if is_here && cx.cluster.mark().is_some() {
+        stored.cluster = cx.cluster.mark();
+        if cx.cluster.is_claiming && cx.object.annotations().contains_key(controls::CLAIM) {
+            plan.amendment.get_or_insert_default().annotations.insert(controls::CLAIM.to_owned(), None);
+        }
+    }
+    stored
 }
 
 /// The steps without those that were rejected or that depend on one that was, and the first rejection.

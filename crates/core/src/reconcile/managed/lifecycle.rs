@@ -7,22 +7,22 @@ use kube::{Resource, ResourceExt};
 
 use super::{
     decision::{self, Decision, decide},
-    inputs::Task,
+    inputs::{Inputs, Task, retained},
     listing::AnySubscription,
     status::{self, Status},
     writer::{WriteError, Writer},
 };
 use crate::{
-    kube::{Key, Stored, merge_patch},
+    kube::{Event, Key, Stored, merge_patch},
     metrics::METRICS,
     problem::{Cause, Next, Problem, Ready},
     reconcile::{
-        Amendment, Conclusion, Context, Effects, Managed, ManagedRunner, ObjectState, Run, StatusStyle, Step,
+        Amendment, Conclusion, Context, Effects, Managed, ManagedRunner, ObjectState, Priority, Run, StatusStyle,
         needs_any,
         run::{Regarding, first_failure, within_deadline},
     },
     resource::{
-        controls,
+        controls::{self, DeletionPolicy},
         record::{self, StoredRecord},
     },
 };
@@ -38,10 +38,8 @@ struct Lifecycle<'a, M: Managed> {
     amendment: Option<Amendment>,
     /// The finalizer is gone, so there is no status to write.
     is_finalized: bool,
-}
-
-pub(super) fn retained() -> Ready {
-    Ready::new("Retained", "the cloud is left as it is, by the deletion policy")
+    /// The object had no record when the reconcile began.
+    is_new: bool,
 }
 
 impl<M: Managed> ManagedRunner<M> {
@@ -54,8 +52,9 @@ impl<M: Managed> ManagedRunner<M> {
         subscription: Option<Arc<dyn AnySubscription<M>>>,
         state: &mut ObjectState,
     ) -> Arc<Stored<M::Object>> {
+        let is_new = !object.annotations().contains_key(record::RECORD);
         let (writer, run) = (Writer::new(self, object), Run::begin(&self.workers, key, state));
-        let mut lifecycle = Lifecycle { runner: self, writer, run, amendment: None, is_finalized: false };
+        let mut lifecycle = Lifecycle { runner: self, writer, run, amendment: None, is_finalized: false, is_new };
         if let Err(problem) = within_deadline(lifecycle.act(task)).await {
             lifecycle.run.conclusion.outcome = Err(problem);
         }
@@ -67,13 +66,31 @@ impl<M: Managed> ManagedRunner<M> {
 
 impl<M: Managed> Lifecycle<'_, M> {
     async fn act(&mut self, task: Result<Task<'_, M>, Problem>) -> Result<(), Problem> {
-        let ManagedRunner { managed, options, workers, .. } = self.runner;
         let is_polling = std::mem::take(&mut self.run.state.attempt.is_polling);
-        let Task::Reconcile(mut inputs) = task? else {
-            self.run.conclusion.outcome = Ok(retained());
-            return if workers.engine.flags.dry_run { Ok(()) } else { self.remove_finalizer().await };
+        let mut inputs = match task? {
+            Task::Reconcile(inputs) => inputs,
+            Task::Retain(ready) => return self.retain(ready).await,
         };
         inputs.cx.is_polling = is_polling;
+        let is_retaining = inputs.is_retaining();
+        match self.converge(inputs).await {
+            // Retaining is also the way out when the cloud can't be reached, so its last writes are not insisted on.
+            Err(problem) if is_retaining && self.run.state.attempt.is_hopeless(&problem) && !self.run.is_stale => {
+                let message = format!("the resource is retained, but could not be marked as released: {problem}");
+                self.run.conclusion.report.events.push(Event::warning("NotReleased", message));
+                self.retain(retained()).await
+            }
+            result => result,
+        }
+    }
+
+    async fn retain(&mut self, ready: Ready) -> Result<(), Problem> {
+        self.run.conclusion.outcome = Ok(ready);
+        if self.runner.workers.engine.flags.dry_run { Ok(()) } else { self.remove_finalizer().await }
+    }
+
+    async fn converge(&mut self, mut inputs: Inputs<'_, M>) -> Result<(), Problem> {
+        let ManagedRunner { managed, options, workers, .. } = self.runner;
         self.run.conclusion.pause = decision::pause(inputs.controls.paused, false);
 
         let observed = managed.observe(&inputs.cx, inputs.goal()).await?;
@@ -86,7 +103,21 @@ impl<M: Managed> Lifecycle<'_, M> {
             return Ok(());
         }
 
+        if let Some(id) = self.amendment.as_ref().and_then(|amendment| amendment.id.as_ref()) {
+            inputs.cx.identity.id.clone_from(id);
+        }
         let (cx, is_deleting) = (&inputs.cx, inputs.desired.is_none());
+        // A namespace's objects go in any order, and what is to be retained must not lose its parts first.
+        let would_be_retained = !is_deleting && inputs.controls.deletion == DeletionPolicy::Retain;
+        if would_be_retained
+            && !steps.is_empty()
+            && self.runner.is_namespace_terminating(&cx.identity.namespace).await?
+        {
+            return Err(Problem::blocked(
+                "NamespaceTerminating",
+                "the namespace is being deleted, so the resource is kept as it is",
+            ));
+        }
         if is_deleting {
             // They must stop pointing at the resource before it goes.
             self.run.write_dependents().await?;
@@ -117,6 +148,8 @@ impl<M: Managed> Lifecycle<'_, M> {
         stored: &mut StoredRecord<M::Record>,
     ) -> Result<Option<Problem>, Problem> {
         let mut effects = Effects::before_send(step, stored.record.clone(), Timestamp::now());
+        // Only a step that makes something notes anything before it is sent.
+        let is_first_create = self.is_new && stored.record != effects.record;
         stored.record = effects.record.clone();
         self.store(cx, stored).await?;
         self.writer.confirm().await.map_err(|error| self.explain(error, "read the object"))?;
@@ -132,13 +165,10 @@ impl<M: Managed> Lifecycle<'_, M> {
         }
 
         stored.record = effects.record;
-        let written = self.writer.store_despite_edits(&record::annotations(&cx.identity, stored)).await;
-        if result.is_ok() && matches!(written, Err(WriteError::Stale)) && self.writer.cached().is_none() {
-            // Kubernetes can overlook a finalizer that is added while it deletes the object.
-            tracing::warn!(
-                kind = self.run.workers.kind, object = %self.run.key, id = cx.identity.id, reason = "Orphaned", step = step.summary(),
-                "the object was deleted while a step was under way, so its cloud resource may be left behind"
-            );
+        let annotations = record::annotations(&cx.identity, stored);
+        let written = self.writer.store_despite_edits(&annotations).await;
+        if is_first_create && matches!(written, Err(WriteError::Stale)) && self.writer.cached().is_none() {
+            self.runner.lost.keep(&self.writer.object, &annotations);
         }
         match written.map_err(|error| self.explain(error, "store the record")) {
             Ok(()) => Ok(result.err()),
@@ -177,7 +207,9 @@ impl<M: Managed> Lifecycle<'_, M> {
         let misspelt = controls::misspelt(self.writer.object.annotations(), options.annotations);
         self.run.conclusion.report.events.extend(misspelt);
         self.run.state.is_status_deferred = false;
-        if !(self.is_finalized || self.run.is_stale || workers.engine.flags.dry_run) {
+        if self.writer.is_gone {
+            self.report_cleanup();
+        } else if !(self.is_finalized || self.run.is_stale || workers.engine.flags.dry_run) {
             self.run.report_to_dependents().await;
             if self.can_defer_status(&stored) {
                 self.run.state.is_status_deferred = true;
@@ -193,6 +225,25 @@ impl<M: Managed> Lifecycle<'_, M> {
         };
         self.run.finish(Some(regarding)).await;
         object
+    }
+
+    /// Ends the cleanup after an object that went early, unless another reconcile could get further.
+    fn report_cleanup(&mut self) {
+        let (Run { key, conclusion, .. }, ManagedRunner { lost, workers, .. }) = (&mut self.run, self.runner);
+        let message =
+            "the object was deleted before its finalizer took effect; its deletion policy is applied all the same";
+        conclusion.report.events.push(Event::normal("DeletedEarly", message));
+        match &conclusion.outcome {
+            Err(Problem { next: Next::Waiting | Next::Retry, .. }) => return,
+            Err(problem) => {
+                let id = self.writer.object.annotations().get(record::ID).map_or("", String::as_str);
+                let message = format!("the resource with the id {id} is left behind, so delete it yourself: {problem}");
+                conclusion.report.events.push(Event::warning("Orphaned", message));
+            }
+            Ok(_) => {}
+        }
+        lost.forget(key);
+        workers.queue.push((*key).clone(), Priority::Urgent);
     }
 
     /// A new object's first status says only that the cloud is working, and is soon replaced. In a backlog, that

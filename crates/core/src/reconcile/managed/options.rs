@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::{
     kube::Stored,
     reconcile::{Context, Managed, NoUpstream, Plan, ResyncMode, Upstream},
+    resource::tags::WantedTags,
 };
 
 type Filter<K> = Box<dyn Fn(&Stored<K>) -> bool + Send + Sync>;
@@ -22,10 +23,17 @@ pub struct Options<M: Managed> {
     pub condition_types: &'static [&'static str],
     /// The kind's own annotations under `hawser.dev/`. Unknown ones get a warning.
     pub annotations: &'static [&'static str],
+    /// The annotations that prevent a write, such as one that makes the object read-only. A misspelt one holds all steps.
+    pub guards: &'static [&'static str],
+    /// Turn it off for a kind that acts only within its own cluster. A copy in another cluster then works like the original.
+    pub owns_cloud_resource: bool,
+    /// The tags that are wanted. Their keys are recorded, and come back in [`Context::tag_keys`].
+    pub tags: fn(&M::Desired) -> Option<&WantedTags>,
     pub upstream: &'static dyn Upstream,
     /// How long changes are gathered before a reconcile. More changes do not make it longer.
     pub debounce: fn(&M) -> Duration,
-    /// Plans the last writes to a resource that is retained. By default it is not even read.
+    /// Plans the last writes to a resource that is retained. By default it is not even read. If they keep failing,
+    /// the object goes without them.
     pub on_retain: Option<Planner<M>>,
     /// A digest of inputs that `Desired` does not serialise. A change to it is reconciled, but is no edit.
     pub advisory_inputs: fn(&M::Desired) -> String,
@@ -40,6 +48,9 @@ impl<M: Managed> Default for Options<M> {
             status: StatusStyle::Kstatus,
             condition_types: &[],
             annotations: &[],
+            guards: &[],
+            owns_cloud_resource: true,
+            tags: |_| None,
             upstream: &NoUpstream,
             debounce: |_| Duration::ZERO,
             on_retain: None,

@@ -14,14 +14,14 @@ use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 use super::{
     decision::{Decision, decide},
     inputs::{Inputs, Task},
-    lifecycle::retained,
     listing::{AnyResyncs, AnySubscription},
+    lost::Lost,
     status::{self, Pruned},
     writer::has_metadata,
 };
 use crate::{
     backoff::jitter,
-    kube::{Cache, Key, Stored},
+    kube::{Cache, Key, Stored, client::CallError},
     problem::Next,
     reconcile::{
         Conclusion, Engine, Job, Managed, ObjectState, Options, Preview, Priority, ResyncMode, StatusStyle, Trigger,
@@ -38,6 +38,7 @@ pub(crate) struct ManagedRunner<M: Managed> {
     pub(super) namespaces: Option<Cache<Namespace>>,
     pub(super) workers: Workers,
     pub(super) pruned: Pruned,
+    pub(super) lost: Arc<Lost<M::Object>>,
     subscriptions: Mutex<HashMap<Key, Arc<dyn AnySubscription<M>>>>,
 }
 
@@ -51,7 +52,7 @@ impl<M: Managed> Job for ManagedRunner<M> {
     }
 
     fn has(&self, key: &Key) -> bool {
-        self.objects.get(key).is_some_and(|object| self.is_ours(&object))
+        [self.lost.deleted(key), self.objects.get(key)].iter().flatten().any(|object| self.is_ours(object))
     }
 
     fn debounce(&self) -> Duration {
@@ -62,6 +63,13 @@ impl<M: Managed> Job for ManagedRunner<M> {
         let (runner, objects) = (Arc::downgrade(&self), self.objects.clone());
         let trigger = Trigger(runner.clone());
         trigger.watch(&self.objects, |object| vec![Key::of(object)]);
+        let deleter = runner.clone();
+        self.objects.on_delete(move |last| {
+            let Some(runner) = deleter.upgrade() else { return };
+            runner.lost.note_deletion(last, runner.options.owns_cloud_resource && !runner.workers.engine.flags.dry_run);
+            // A reply may have taken the object out of the cache already, which then reports no change.
+            runner.workers.queue.push(Key::of(last), Priority::Urgent);
+        });
         if let Some(namespaces) = &self.namespaces {
             trigger.watch(namespaces, move |namespace| objects.keys_in(&namespace.name_any(), ""));
         }
@@ -83,6 +91,7 @@ impl<M: Managed> Job for ManagedRunner<M> {
 
     fn forget(&self, key: &Key) {
         self.subscriptions.lock().remove(key);
+        self.lost.forget(key);
     }
 
     fn preview(&self, key: Key) -> BoxFuture<'_, Option<Preview>> {
@@ -91,8 +100,9 @@ impl<M: Managed> Job for ManagedRunner<M> {
             let unplanned = |outcome| (Vec::new(), Vec::new(), Conclusion::unplanned(outcome));
             let planned = async {
                 let namespace = self.namespace_of(&object).await;
-                let Task::Reconcile(inputs) = self.read_task(&object, &namespace).await? else {
-                    return Ok(unplanned(Ok(retained())));
+                let inputs = match self.read_task(&object, &namespace).await? {
+                    Task::Reconcile(inputs) => inputs,
+                    Task::Retain(ready) => return Ok(unplanned(Ok(ready))),
                 };
                 let observed = self.managed.observe(&inputs.cx, inputs.goal()).await?;
                 let Decision { steps, deferred, conclusion, .. } = decide(&self.options, &inputs, &observed, &[]);
@@ -114,6 +124,14 @@ impl<M: Managed> ManagedRunner<M> {
         namespaces: Option<Cache<Namespace>>,
     ) -> Self {
         let workers = Workers::new(engine, &M::Object::kind(&()), options.upstream);
+        let lost = Arc::new(Lost::new(M::FINALIZER));
+        let changes = Arc::clone(&lost);
+        objects.on_set(move |_, before, after| {
+            if let (Some(before), Some(after)) = (before, after) {
+                changes.note_change(before, after);
+            }
+        });
+
         Self {
             managed,
             options,
@@ -121,6 +139,7 @@ impl<M: Managed> ManagedRunner<M> {
             namespaces,
             workers,
             pruned: Pruned::default(),
+            lost,
             subscriptions: Mutex::default(),
         }
     }
@@ -159,7 +178,11 @@ impl<M: Managed> ManagedRunner<M> {
         state: &mut ObjectState,
         permit: OwnedSemaphorePermit,
     ) -> Option<Instant> {
-        let (object, is_first) = (self.objects.get(key)?, state.inputs.is_none());
+        let is_first = state.inputs.is_none();
+        let object = match self.deleted_early(key).await {
+            Ok(deleted) => deleted.or_else(|| self.objects.get(key)).filter(|object| self.is_ours(object))?,
+            Err(_) => return Some(Instant::now() + self.workers.engine.flags.poll().max),
+        };
         let namespace = self.namespace_of(&object).await;
         let task = self.read_task(&object, &namespace).await;
         let mut task_digest = self.task_digest(&task);
@@ -205,11 +228,22 @@ impl<M: Managed> ManagedRunner<M> {
         state.due
     }
 
+    /// The last state of an object that went in spite of our finalizer. It comes before a successor with its name.
+    async fn deleted_early(&self, key: &Key) -> Result<Option<Arc<Stored<M::Object>>>, CallError> {
+        let Some(last) = self.lost.deleted(key) else { return Ok(None) };
+        // It may only have left this process's selector.
+        if self.objects.read_live(key).await?.is_some_and(|live| live.uid() == last.uid()) {
+            self.lost.forget(key);
+            return Ok(None);
+        }
+        Ok(Some(last))
+    }
+
     fn subscribe(&self, key: &Key, inputs: Option<&Inputs<'_, M>>) -> Option<Arc<dyn AnySubscription<M>>> {
         let subscription = inputs.and_then(|inputs| self.resyncs()?.subscribe(&self.managed, &inputs.cx));
         match &subscription {
             Some(subscription) => drop(self.subscriptions.lock().insert(key.clone(), Arc::clone(subscription))),
-            None => self.forget(key),
+            None => drop(self.subscriptions.lock().remove(key)),
         }
         subscription
     }
@@ -264,6 +298,7 @@ impl<M: Managed> ManagedRunner<M> {
             return !conclusion.was_emitted(state);
         }
         !steps.is_empty()
+            || decision.amendment.is_some()
             || conclusion.outcome.as_ref().is_err_and(|problem| matches!(problem.next, Next::Waiting | Next::Retry))
             || !has_metadata::<M>(object, &record::annotations(&inputs.cx.identity, stored))
             || self.status_due(object, &object.status(), conclusion, state).is_some()

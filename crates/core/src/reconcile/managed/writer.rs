@@ -37,6 +37,8 @@ pub(super) struct Writer<'a, M: Managed> {
     pub object: Arc<Stored<M::Object>>,
     /// Whether the API server has vouched for `object` during this reconcile.
     is_confirmed: bool,
+    /// The object is gone, and `object` is its last state. What is stored is then kept in memory.
+    pub is_gone: bool,
 }
 
 /// Whether the object has our finalizer and these annotations.
@@ -46,7 +48,8 @@ pub(super) fn has_metadata<M: Managed>(object: &Stored<M::Object>, annotations: 
 
 impl<'a, M: Managed> Writer<'a, M> {
     pub fn new(runner: &'a ManagedRunner<M>, object: Arc<Stored<M::Object>>) -> Self {
-        Self { runner, object, is_confirmed: false }
+        let is_gone = runner.lost.deleted(&Key::of(&*object)).is_some_and(|last| Arc::ptr_eq(&last, &object));
+        Self { runner, object, is_confirmed: is_gone, is_gone }
     }
 
     /// Stores the finalizer, the annotations and the amendment in one write, unless there is nothing new.
@@ -54,8 +57,12 @@ impl<'a, M: Managed> Writer<'a, M> {
         if amendment.is_none() && has_metadata::<M>(&self.object, annotations) {
             return Ok(());
         }
-        let Amendment { annotations: mut all, spec } = amendment.unwrap_or_default();
-        all.extend(annotations.clone());
+        if self.is_gone {
+            self.object = self.runner.lost.keep(&self.object, annotations);
+            return Ok(());
+        }
+        let Amendment { annotations: mut all, spec, .. } = amendment.unwrap_or_default();
+        all.extend(annotations.iter().map(|(key, value)| (key.clone(), Some(value.clone()))));
         let metadata = json!({ "finalizers": finalizer::added(&*self.object, M::FINALIZER), "annotations": all });
         self.patch(metadata, spec.map(|spec| (SPEC, spec))).await
     }
@@ -78,6 +85,9 @@ impl<'a, M: Managed> Writer<'a, M> {
     }
 
     pub async fn remove_finalizer(&mut self) -> Result<(), WriteError> {
+        if self.is_gone {
+            return Ok(());
+        }
         self.patch(json!({ "finalizers": finalizer::removed(&*self.object, M::FINALIZER) }), None).await
     }
 

@@ -2,6 +2,7 @@ use properties::{Parser, seeded};
 use proptest::{collection::btree_map, prelude::*, sample::select};
 
 use super::*;
+use crate::resource::record::Identity;
 
 fn tags(pairs: &str) -> Tags {
     let pairs = pairs.split_whitespace().map(|pair| pair.split_once('=').unwrap());
@@ -13,7 +14,11 @@ fn owner(cluster: Option<&str>) -> Owner {
 }
 
 fn policy() -> TagPolicy {
-    TagPolicy { default_tags: tags("env=prod team=platform"), external_managed_tags: ["backup".into()].into() }
+    TagPolicy {
+        default_tags: tags("env=prod team=platform"),
+        external_managed_tags: ["backup".into()].into(),
+        exact_tags: true,
+    }
 }
 
 const MARKS: &str = "hawser.dev/id=1 hawser.dev/namespace=web hawser.dev/name=shop";
@@ -102,4 +107,13 @@ proptest! {
             prop_assert_eq!(after.get(spared), before.get(spared));
         }
     }
+}
+
+#[test]
+fn by_default_only_a_tag_that_was_set_before_is_removed() {
+    let (owner, here) = (Owner::marked_with([]), ClusterIdentity::new("here"));
+    let wanted = TagPolicy::default().resolve(&owner, tags("team=web")).given(&["tier".into()].into(), &here);
+    let diff = wanted.diff(&tags("team=web tier=gold cost=7 hawser.dev/released=true hawser.dev/cluster-uid=here"));
+    assert_eq!((diff.set, diff.remove), (Tags::new(), vec![RELEASED.to_owned(), "tier".to_owned()]));
+    assert_eq!(wanted.diff(&tags("team=web")), TagDiff::default());
 }

@@ -1,5 +1,5 @@
 use hawser_core::{
-    Clock, Step as _,
+    Clock, ClusterIdentity, Step as _,
     aws::{AccountId, Region},
     record::Identity,
     tags::{Owner, TagPolicy, Tags},
@@ -15,10 +15,14 @@ use crate::{
 
 const NOW: Timestamp = Timestamp::constant(1_000_000, 0);
 
+fn exact() -> TagPolicy {
+    TagPolicy { exact_tags: true, ..TagPolicy::default() }
+}
+
 /// One row, in words. The default version is 9; `3` is an older one, and `3!` one that a share has.
 fn plan(words: &str, is_deleting: bool) -> Plan {
     let owner = Owner::new(&Identity { id: "id".into(), namespace: "web".into(), name: "read".into() }, None);
-    let tags = TagPolicy::default().resolve(&owner, Tags::new());
+    let tags = exact().resolve(&owner, Tags::new());
     let arn = RamArn::permission("arn:aws:ram:eu-west-1:111111111111:permission/read").unwrap();
     let mut live = Permission {
         arn: arn.clone(),
@@ -66,7 +70,9 @@ fn plan(words: &str, is_deleting: bool) -> Plan {
         reported: Some(arn),
         owner,
         management: ManagementPolicy::default(),
-        rivals: Vec::new(),
+        rivals: &[],
+        cluster: &ClusterIdentity::new("here"),
+        namespace: "web",
         is_adoption_allowed: true,
         was_settled: false,
         clock: Clock { now: NOW, visibility_window: SignedDuration::from_secs(30) },

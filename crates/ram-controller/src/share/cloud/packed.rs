@@ -13,8 +13,8 @@ use crate::{
 
 pub struct Packed {
     pub name: String,
-    /// Its id tag.
-    pub id: Option<String>,
+    /// The name of the object that it is tagged for.
+    pub object: Option<String>,
     pub is_active: bool,
     /// The share's own fields, and after them each [`Addition`].
     json: Vec<u8>,
@@ -34,7 +34,7 @@ impl Packed {
     pub fn new(share: Share) -> (String, Self) {
         let is_active = share.is_active();
         let Share { arn, name, state, state_message, allows_external, feature_set, created, updated, tags, .. } = share;
-        let mut packed = Self { name, id: tags.get(tags::ID).cloned(), is_active, json: Vec::new() };
+        let mut packed = Self { name, object: tags.get(tags::NAME).cloned(), is_active, json: Vec::new() };
         packed.append(&(state, state_message, allows_external, feature_set, created, updated, tags));
         (arn.to_string(), packed)
     }
@@ -113,11 +113,11 @@ mod tests {
             .feature_set("STANDARD".into())
             .creation_time(DateTime::from_millis(1500))
             .last_updated_time(DateTime::from_millis(2500))
-            .tags(types::Tag::builder().key(tags::ID).value("id").build());
+            .tags(types::Tag::builder().key(tags::NAME).value("id").build());
         let mut live =
             read::share(&hawser_core::aws::Service::new("ram", std::time::Duration::ZERO), listed.build()).unwrap();
         let (arn, mut packed) = Packed::new(live.clone());
-        assert_eq!((packed.id.as_deref(), packed.unpack(&arn).unwrap().permissions), (Some("id"), None));
+        assert_eq!((packed.object.as_deref(), packed.unpack(&arn).unwrap().permissions), (Some("id"), None));
 
         for (role, state) in [(Role::Principal, "ASSOCIATED"), (Role::Principal, "FAILED"), (Role::Source, "FAILED")] {
             let association = Association { state: state.into(), message: Some("why".into()), is_external: true };

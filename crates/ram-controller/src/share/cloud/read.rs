@@ -67,8 +67,8 @@ async fn find(session: &Session, lookup: &Lookup<'_>) -> Result<Found, Problem> 
     if let Some(share) = recorded.take_if(|share| !share.is_deleted()) {
         return Ok(Found::One(Box::new(share)));
     }
-    let by_id = TagFilter::builder().tag_key(tags::ID).tag_values(&lookup.identity.id).build();
-    let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue).tag_filters(by_id);
+    let by_name = TagFilter::builder().tag_key(tags::NAME).tag_values(&lookup.identity.name).build();
+    let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue).tag_filters(by_name);
     let tagged = shares(session, list_all!(session, "GetResourceShares", request, resource_shares)?)?;
     let sought = match (choose(lookup, recorded, tagged.into_values()), lookup.target) {
         (Found::Nothing, Some(Target::Arn(arn))) => {

@@ -145,7 +145,7 @@ impl Listing {
         let found = match recorded {
             Some(share) if !share.is_deleted() => Found::One(Box::new(share)),
             recorded => {
-                let tagged = self.search(|_, share| share.id.as_ref() == Some(&lookup.identity.id));
+                let tagged = self.search(|_, share| share.object.as_ref() == Some(&lookup.identity.name));
                 match (choose(lookup, recorded, tagged), lookup.target) {
                     (Found::Nothing, Some(target)) => {
                         let sought = self.search(|listed, share| match target {

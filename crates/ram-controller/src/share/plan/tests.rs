@@ -1,10 +1,10 @@
 mod convergence;
 mod inheriting;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use hawser_core::{
-    Clock, Step as _,
+    Clock, ClusterIdentity, Key, Step as _,
     aws::{AccountId, Region},
     digest,
     record::Identity,
@@ -20,7 +20,13 @@ use crate::{
     share::model::{Association, Catalogue, Found, Observed, Permission, Retries},
 };
 
+static HERE: LazyLock<ClusterIdentity> = LazyLock::new(|| ClusterIdentity::new("here"));
+
 const NOW: Timestamp = Timestamp::constant(1_000_000, 0);
+
+fn exact() -> TagPolicy {
+    TagPolicy { exact_tags: true, ..TagPolicy::default() }
+}
 
 fn arn(id: &str) -> RamArn {
     RamArn::share(&format!("arn:aws:ram:eu-west-1:111111111111:resource-share/{id}")).unwrap()
@@ -72,7 +78,7 @@ fn attached(words: &str) -> Vec<Permission> {
 fn wish() -> Desired {
     Desired {
         name: "shop".into(),
-        tags: TagPolicy::default().resolve(&owner("shop"), tags::Tags::new()).into(),
+        tags: exact().resolve(&owner("shop"), tags::Tags::new()).into(),
         ..Desired::default()
     }
 }
@@ -100,7 +106,7 @@ struct Case {
     record: Record,
     reported: Option<RamArn>,
     management: owned::ManagementPolicy,
-    rivals: Vec<String>,
+    rivals: Vec<Key>,
     is_adoption_allowed: bool,
     was_settled: bool,
 }
@@ -146,7 +152,9 @@ impl Case {
             reported: self.reported.clone(),
             owner: owner("shop"),
             management: self.management.clone(),
-            rivals: self.rivals.clone(),
+            rivals: &self.rivals,
+            cluster: &HERE,
+            namespace: "web",
             is_adoption_allowed: self.is_adoption_allowed,
             was_settled: self.was_settled,
             clock: Clock { now: NOW, visibility_window: SignedDuration::from_secs(30) },
@@ -178,8 +186,7 @@ fn what_is_proven_decides_both_creation_and_deletion() {
     let nothing = || Case::new(Found::Nothing);
     let in_state = |state: &str| Case::of(Share { state: state.into(), ..share() }).recorded();
     let untagged = || Case::of(Share { tags: tags::Tags::new(), ..share() });
-    let foreign =
-        Case::of(Share { tags: TagPolicy::default().resolve(&owner("other"), tags::Tags::new()).tags, ..share() });
+    let foreign = Case::of(Share { tags: exact().resolve(&owner("other"), tags::Tags::new()).tags, ..share() });
     let (create, delete) = ("CreateResourceShare Creating", "DeleteResourceShare Deleting");
 
     for (given, case, on_pass, on_deletion) in [
@@ -232,7 +239,7 @@ fn access_is_taken_away_before_any_is_given() {
         principals: set("b c d"),
         resources: set("r2 r3"),
         permissions: set("read rules"),
-        tags: TagPolicy::default().resolve(&owner("shop"), [("new".into(), "2".into())].into()).into(),
+        tags: exact().resolve(&owner("shop"), [("new".into(), "2".into())].into()).into(),
         ..wish()
     };
     assert_snapshot!(Case::of(live).plan(&desired), @r#"

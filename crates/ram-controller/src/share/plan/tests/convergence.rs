@@ -17,8 +17,7 @@ fn any_wish() -> impl Strategy<Value = Desired> {
     let permissions = prop_oneof![some_of("read rules"), some_of("write rules")];
     ("[mn]", any::<bool>(), prop_oneof![accounts, services], some_of("r1 r2 r3"), permissions, some_of("k l")).prop_map(
         |(name, allows_external, (principals, sources), resources, permissions, keys)| {
-            let tags =
-                TagPolicy::default().resolve(&owner("shop"), keys.into_iter().map(|key| (key, name.clone())).collect());
+            let tags = exact().resolve(&owner("shop"), keys.into_iter().map(|key| (key, name.clone())).collect());
             Desired {
                 name,
                 allows_external: Some(allows_external),

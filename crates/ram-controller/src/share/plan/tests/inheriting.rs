@@ -11,7 +11,7 @@ fn case(words: &str) -> Result<(Case, Desired), Problem> {
     let mut annotations = Annotations::new();
     let tagged_by = |namespace: &str| {
         let owner = Owner::new(&Identity { id: "old".into(), namespace: namespace.into(), name: "old".into() }, None);
-        Some(Share { tags: TagPolicy::default().resolve(&owner, tags::Tags::new()).tags, ..share() }).into()
+        Some(Share { tags: exact().resolve(&owner, tags::Tags::new()).tags, ..share() }).into()
     };
     for word in words.split_whitespace() {
         let mut annotate =
@@ -29,7 +29,16 @@ fn case(words: &str) -> Result<(Case, Desired), Problem> {
             "reported" => case = case.reported(),
             "inherited" => (case.record.arn, case.record.origin) = (Some(arn("a")), Origin::Inherited),
             "observed" => (case.record.arn, case.record.origin) = (Some(arn("a")), Origin::Observed),
-            "rival" => case.rivals.push("ResourceShare web/other".into()),
+            "rival" => case.rivals.push(Key::new(Some("web"), "other")),
+            "distant-rival" => case.rivals.push(Key::new(Some("db"), "other")),
+            "acks" => {
+                case.observed.found =
+                    Some(Share { tags: [("services.k8s.aws/namespace".into(), "db".into())].into(), ..share() }).into();
+            }
+            "released" => {
+                let tags = [(tags::NAMESPACE.into(), "db".into()), (tags::RELEASED.into(), "true".into())].into();
+                case.observed.found = Some(Share { tags, ..share() }).into();
+            }
             "gate-off" => case.is_adoption_allowed = false,
             fields => annotate("adoption-fields", fields),
         }
@@ -58,7 +67,16 @@ fn the_table_of_what_was_not_made_here() {
         ("neighbours adopt rival", "AlreadyManaged"),
         ("strangers adopt", "NotOwned"),
         ("read-only", "Observed Observed"),
-        ("strangers read-only adopt rival", "Observed +spec Observed"),
+        ("neighbours read-only adopt rival", "Observed +spec Observed"),
+        ("strangers read-only", "NotOwned"),
+        ("read-only distant-rival", "AlreadyManaged"),
+        ("acks adopt", "NotOwned"),
+        ("acks read-only", "NotOwned"),
+        ("acks inherited", "NotOwned Inherited"),
+        ("acks reported", "UntagResource Updating Inherited"),
+        ("released adopt-or-create", "UntagResource TagResource Updating +adopted Inherited"),
+        ("reported adopt", "Adopting +spec +adopted Inherited"),
+        ("inherited reported adopt", "Adopting +spec +adopted Inherited"),
         ("nothing read-only", "NotFound"),
         ("observed reported", "NotOwned Observed"),
         ("observed reported adopt", "Adopting +spec +adopted Inherited"),

@@ -1,0 +1,42 @@
+//! Whether a kind's CRD is being deleted, which deletes all of its objects.
+
+use k8s_openapi::{
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use kube::Api;
+
+use super::{
+    Access, Connection, Object,
+    client::{CallError, FORBIDDEN},
+};
+
+/// None for a kind that is built in.
+fn name_of<K: Object>() -> Option<String> {
+    let group = K::group(&());
+    let is_built_in = !group.contains('.') || (group.ends_with(".k8s.io") && !group.starts_with("gateway."));
+    (!is_built_in).then(|| format!("{}.{group}", K::plural(&())))
+}
+
+impl Access {
+    pub(crate) fn to_definition<K: Object>() -> Option<Self> {
+        Some(Self::to::<CustomResourceDefinition>(&["get"]).within(None, Some(name_of::<K>()?)))
+    }
+}
+
+impl Connection {
+    /// Whether an object that was deleted at this time went with its CRD.
+    pub async fn went_with_crd<K: Object>(&self, deleted_at: &Time) -> Result<bool, CallError> {
+        let Some(name) = name_of::<K>() else { return Ok(false) };
+        match self.call(Api::<CustomResourceDefinition>::all(self.client.clone()).get_metadata_opt(&name)).await {
+            // An upstream controller's role can't read CRDs. Discovery says the same a moment later, and is open to all.
+            Err(error) if error.is(FORBIDDEN) => {
+                let served = self.call(self.client.list_api_group_resources(&K::api_version(&()))).await?.resources;
+                Ok(!served
+                    .iter()
+                    .any(|one| one.name == K::plural(&()) && one.verbs.iter().any(|verb| verb == "create")))
+            }
+            read => Ok(read?.is_none_or(|crd| crd.metadata.deletion_timestamp.is_some_and(|at| at <= *deleted_at))),
+        }
+    }
+}
