@@ -7,6 +7,7 @@ mod endpoints;
 mod failures;
 mod flags;
 mod ownership;
+mod partial;
 mod safety;
 mod scenario;
 mod schema;

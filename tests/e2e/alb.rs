@@ -12,6 +12,7 @@ mod nginx;
 mod node_ports;
 mod nodes;
 mod openapi;
+mod partial;
 mod pool;
 mod routing;
 mod safety;

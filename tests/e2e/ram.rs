@@ -11,6 +11,7 @@ mod examples;
 mod exports;
 mod flags;
 mod leaving;
+mod partial;
 mod permissions;
 mod safety;
 mod scale;

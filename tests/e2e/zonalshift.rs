@@ -5,6 +5,7 @@ mod command_line;
 mod following;
 mod gitops;
 mod outages;
+mod partial;
 mod pools;
 mod scenario;
 mod shifting;

@@ -1,5 +1,6 @@
 //! The calls to Global Accelerator, Elastic Load Balancing and the tagging API.
 
+mod directory;
 mod doctor;
 mod elb;
 mod read;
@@ -7,14 +8,12 @@ mod resync;
 mod shapes;
 mod write;
 
-use std::collections::HashMap;
-
 use hawser_core::{
     Problem,
     aws::{Arn, Aws, Region, Service},
     text,
 };
-use parking_lot::Mutex;
+
 pub use read::Lookup;
 pub use resync::{Accelerators, Listing};
 
@@ -36,7 +35,8 @@ pub struct Cloud {
     calls: Service,
     tagging: aws_sdk_resourcegroupstagging::Client,
     elb_url: Option<String>,
-    elb_clients: Mutex<HashMap<Region, aws_sdk_elasticloadbalancingv2::Client>>,
+    home_elb: aws_sdk_elasticloadbalancingv2::Client,
+    directory: directory::Directory,
 }
 
 /// The reads that only some specs call for.
@@ -84,18 +84,26 @@ impl Cloud {
             client: aws_sdk_globalaccelerator::Client::new(&config("Global Accelerator", urls.accelerator)),
             tagging: aws_sdk_resourcegroupstagging::Client::new(&config("Resource Groups Tagging API", urls.tagging)),
             calls: aws.service("globalaccelerator").rate_limited(),
+            home_elb: connect_to_elb(&aws, &region, urls.elb.as_deref()),
             elb_url: urls.elb,
-            elb_clients: Mutex::default(),
+            directory: directory::Directory::default(),
             aws,
             region,
         })
     }
 
+    /// Other regions come from specs, so their clients are not kept.
     fn elb(&self, region: &Region) -> aws_sdk_elasticloadbalancingv2::Client {
-        let config = || self.aws.config_for("Elastic Load Balancing v2", region, self.elb_url.as_deref());
-        let connect = || aws_sdk_elasticloadbalancingv2::Client::new(&config());
-        self.elb_clients.lock().entry(region.clone()).or_insert_with(connect).clone()
+        if *region == self.region {
+            self.home_elb.clone()
+        } else {
+            connect_to_elb(&self.aws, region, self.elb_url.as_deref())
+        }
     }
+}
+
+fn connect_to_elb(aws: &Aws, region: &Region, url: Option<&str>) -> aws_sdk_elasticloadbalancingv2::Client {
+    aws_sdk_elasticloadbalancingv2::Client::new(&aws.config_for("Elastic Load Balancing v2", region, url))
 }
 
 fn unreadable(operation: &'static str, what: &str) -> Problem {

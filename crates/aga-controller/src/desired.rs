@@ -35,6 +35,9 @@ pub struct Desired {
     pub listeners: Listeners,
     pub flow_logs: Option<FlowLogs>,
     pub adopt: Option<String>,
+    /// The keys in `spec.tags` whose values lose to `--default-tags`.
+    #[serde(skip)]
+    pub overridden_tags: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -64,8 +67,8 @@ pub struct SpecContext<'a> {
     pub owner: ObjectOwner<'a>,
     pub tagging: &'a Tagging,
     pub look_up: &'a dyn Fn(&Reference) -> ResolvedRef,
-    /// The object in another namespace whose load balancer this is, unless a grant allows it.
-    pub withheld_by: &'a dyn Fn(&str) -> Option<Reference>,
+    /// Why the load balancer with this id may not be added, if it may not.
+    pub withheld: &'a dyn Fn(&str) -> Option<String>,
 }
 
 impl Desired {
@@ -84,11 +87,18 @@ pub fn desired(object: &GlobalAccelerator, context: &SpecContext<'_>) -> Result<
     let mut errors = FieldErrors::default();
     let name = spec.name.as_deref().and_then(|name| errors.check("spec.name", parse_name(name)));
     let adopt = object.annotations().get(ADOPT).map(|arn| parse_adopted(arn));
+    let (addresses, tags) = (addresses(&spec.ip_addresses, &mut errors), tags(&spec.tags, context, &mut errors));
     let desired = Desired {
         name: name.unwrap_or_else(|| context.owner.default_name(spec.ip_address_type)),
         address_type: spec.ip_address_type,
-        addresses: addresses(&spec.ip_addresses, &mut errors),
-        tags: tags(&spec.tags, context, &mut errors),
+        addresses,
+        overridden_tags: spec
+            .tags
+            .iter()
+            .filter(|(key, value)| tags.tags.get(*key) != Some(value))
+            .map(|(key, _)| key.clone())
+            .collect(),
+        tags,
         listeners: listeners(spec, context, &mut errors),
         flow_logs: spec.flow_logs.as_ref().and_then(|logs| errors.check("spec.flowLogs.s3Bucket", flow_logs(logs))),
         adopt: adopt.and_then(|arn| errors.check(format!("annotation {ADOPT}"), arn)),

@@ -59,6 +59,8 @@ pub struct Observed {
     pub load_balancers: Option<Arc<[LoadBalancer]>>,
     /// The listeners of the load balancer whose ports are to be discovered, by ELB's name for the protocol.
     pub served_ports: Vec<(String, u16)>,
+    /// Why one of those two is missing, if it is. Then only what rests on it waits.
+    pub elb_failure: Option<Problem>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -96,6 +98,7 @@ pub struct Live {
     pub listeners: Vec<LiveListener>,
     /// They are read only for a spec that sets them.
     pub flow_logs: FlowLogs,
+    pub flow_logs_failure: Option<Problem>,
     /// By id, an attachment that lets the accelerator use another account's endpoint.
     pub attachments: BTreeMap<String, String>,
 }

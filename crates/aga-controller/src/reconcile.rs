@@ -1,10 +1,10 @@
 //! Plugs the accelerator into the core.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use hawser_core::{
-    App, Cache, Context, Effects, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode, aws::Region, controls,
-    digest, record, resource::ownership::Ownership,
+    App, Cache, Context, Effects, Goal, Index, Key, Managed, Options, Plan, Problem, Resync, ResyncMode, aws::Region,
+    controls, digest, record, resource::ownership::Ownership,
 };
 use kube::ResourceExt;
 
@@ -18,7 +18,7 @@ use crate::{
     sources::Sources,
     status,
     step::Step,
-    upstream::{ACCELERATOR_DISABLING, LoadBalancerController},
+    upstream::LoadBalancerController,
 };
 
 pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging, objects: &Cache<GlobalAccelerator>) {
@@ -27,13 +27,11 @@ pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging
     let lister = Accelerators::new(Arc::clone(&cloud), Box::new(move || holdings(&watched, &looked_up)));
     let options = Options::<AcceleratorReconciler> {
         resync: ResyncMode::listing(&app.resyncs(lister)),
-        condition_types: &[ACCELERATOR_DISABLING],
+
         annotations: &[ADOPT],
         guards: &[ADOPT],
         tags: |desired| Some(&desired.tags),
-        advisory_inputs: |desired| {
-            digest(&desired.endpoints().map(|endpoint| &endpoint.withheld_by).collect::<Vec<_>>())
-        },
+        advisory_inputs: |desired| digest(&desired.endpoints().map(|endpoint| &endpoint.withheld).collect::<Vec<_>>()),
         upstream: &LoadBalancerController,
         on_retain: Some(|cx, observed| {
             let input = plan_input(cx, observed);
@@ -41,7 +39,8 @@ pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging
         }),
         ..Options::default()
     };
-    let reconciler = AcceleratorReconciler { cloud, sources: Arc::clone(&sources), cluster, tagging };
+    let by_arn = objects.index(|object| object.status.as_ref()?.accelerator_arn.clone());
+    let reconciler = AcceleratorReconciler { cloud, by_arn, sources: Arc::clone(&sources), cluster, tagging };
     sources.report_to(&app.manage(reconciler, objects, options), objects);
 }
 
@@ -61,6 +60,8 @@ fn holdings(objects: &Cache<GlobalAccelerator>, sources: &Sources) -> HashMap<St
 
 pub struct AcceleratorReconciler {
     cloud: Arc<Cloud>,
+    /// By the ARN in status.
+    by_arn: Index<GlobalAccelerator>,
     sources: Arc<Sources>,
     cluster: Cluster,
     tagging: Tagging,
@@ -102,10 +103,10 @@ impl Managed for AcceleratorReconciler {
 
     async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
         let look_up = &|reference: &_| self.sources.look_up(&cx.identity.namespace, reference);
-        let withheld_by = &|id: &_| self.sources.withheld_by(&cx.identity.namespace, id);
+        let withheld = &|id: &_| self.sources.withheld(&cx.identity.namespace, id);
         let desired = desired::desired(
             cx.object,
-            &SpecContext { owner: self.owner(cx), tagging: &self.tagging, look_up, withheld_by },
+            &SpecContext { owner: self.owner(cx), tagging: &self.tagging, look_up, withheld },
         )?;
         Ok(Desired { tags: desired.tags.given(&cx.tag_keys, &cx.cluster), ..desired })
     }
@@ -118,6 +119,13 @@ impl Managed for AcceleratorReconciler {
             adopt: goal.desired().and_then(|desired| desired.adopt.as_deref().or(claimed)),
             owner: self.owner(cx),
             is_polling: cx.is_polling,
+            // After a create or a loss, only the latest will do.
+            since: if known_arn.is_none() && cx.record.create_sent_at.is_none() {
+                cx.due_since
+            } else {
+                Instant::now()
+            },
+            held: &|arn| !self.by_arn.keys(arn).iter().all(|key| *key == Key::of(cx.object)),
         };
         let reads = goal.desired().map(|_| ExtraReads::of(cx.object, &self.sources)).unwrap_or_default();
         Ok((self.cluster.clone(), self.cloud.observe(&lookup, &reads).await?))

@@ -27,6 +27,8 @@ pub enum RefStatus {
     Hostname(String),
     NoHostname,
     Unreadable,
+    /// Why the cluster cannot say.
+    Unknown(String),
     Missing,
     NotLoadBalancer,
     NotGranted,
@@ -50,10 +52,10 @@ pub struct Sources {
 
 impl Sources {
     pub fn watch(app: &mut App) -> Self {
-        let (services, ingresses) =
-            (app.watch_related(Presence::Required, None), app.watch_related(Presence::Required, None));
-        let (gateways, grants) =
-            (app.watch_related(Presence::Optional, None), app.watch_related(Presence::Optional, None));
+        let services = app.watch_related(Presence::Required, None).checked_by_reader();
+        let ingresses = app.watch_related(Presence::Required, None).checked_by_reader();
+        let gateways = app.watch_related(Presence::Optional, None).checked_by_reader();
+        let grants = app.watch_related(Presence::Optional, None).checked_by_reader();
         let by_balancer = (
             services.index(|one| balancer(of_service(one))),
             ingresses.index(|one| balancer(of_ingress(one))),
@@ -77,21 +79,33 @@ impl Sources {
         trigger.watch_all(&self.grants, |grant, before| grant.spec == before.spec);
     }
 
-    /// An object whose load balancer has this ARN, unless `from_namespace` could also name one that has it.
-    pub fn withheld_by(&self, from_namespace: &str, id: &str) -> Option<Reference> {
+    /// Why `from_namespace` may not use the load balancer with this ARN: it is, or may be, that of an object which it could not name.
+    pub fn withheld(&self, from_namespace: &str, id: &str) -> Option<String> {
         let (balancer, (services, ingresses, gateways)) = (balancers::of_arn(id)?, &self.by_balancer);
         let keys = [
             (EndpointType::Service, services.keys(&balancer)),
             (EndpointType::Ingress, ingresses.keys(&balancer)),
             (EndpointType::Gateway, gateways.keys(&balancer)),
         ];
-        let mut holders: Vec<_> = keys
+        let holders: Vec<_> = keys
             .into_iter()
             .flat_map(|(type_, keys)| keys.into_iter().map(move |key| Reference { type_, key }))
             .collect();
-        let is_withheld =
-            holders.iter().all(|holder| self.look_up(from_namespace, holder).ref_status == RefStatus::NotGranted);
-        holders.pop().filter(|_| is_withheld)
+        let may_name = |holder| {
+            !matches!(self.look_up(from_namespace, holder).ref_status, RefStatus::NotGranted | RefStatus::Unknown(_))
+        };
+        if holders.iter().any(may_name) {
+            return None;
+        }
+        let unlisted =
+            self.services.check_listed().and(self.ingresses.check_listed()).and(self.gateways.check_listed()).err();
+        let held = |holder| {
+            format!("{id} is the load balancer of {holder}; add a ReferenceGrant for that object in its namespace")
+        };
+        holders
+            .first()
+            .map(held)
+            .or_else(|| Some(format!("{id} may be another namespace's load balancer: {}", unlisted?)))
     }
 
     /// Without a grant, not even the object's existence is given away.
@@ -99,7 +113,18 @@ impl Sources {
         let Reference { type_, key } = reference;
         let allows = |grant: &ReferenceGrant| allows(grant, from_namespace, reference);
         if key.namespace.as_deref() != Some(from_namespace) && self.grants.all(allows).is_empty() {
-            return RefStatus::NotGranted.into();
+            let is_unreadable = |key: &Key| self.grants.get(key).is_some_and(|grant| grant.decoded().is_none());
+            let unreadable =
+                self.grants.keys_in(key.namespace.as_deref().unwrap_or_default(), "").into_iter().find(is_unreadable);
+            let doubt = unreadable.map(|grant| format!("ReferenceGrant {grant} cannot be decoded"));
+            return self
+                .grants
+                .check_listed()
+                .err()
+                .map(|problem| problem.message)
+                .or(doubt)
+                .map_or(RefStatus::NotGranted, RefStatus::Unknown)
+                .into();
         }
         match type_ {
             EndpointType::Service => read(&self.services, key, of_service),
@@ -166,7 +191,10 @@ fn allows(grant: &ReferenceGrant, from_namespace: &str, Reference { type_, key }
 fn read<K: Object>(cache: &Cache<K>, key: &Key, source: fn(&K) -> ResolvedRef) -> ResolvedRef {
     match cache.get(key) {
         Some(stored) => stored.decoded().map_or_else(|| RefStatus::Unreadable.into(), source),
-        None => RefStatus::Missing.into(),
+        None => cache
+            .check_listed()
+            .map_or_else(|problem| RefStatus::Unknown(problem.message), |()| RefStatus::Missing)
+            .into(),
     }
 }
 

@@ -5,7 +5,7 @@ use hawser_core::{
     conditions::{Condition, READY, Truth},
 };
 
-pub const ACCELERATOR_DISABLING: &str = "AcceleratorDisabling";
+const ACCELERATOR_DISABLING: &str = "AcceleratorDisabling";
 
 /// Upstream's coarser account of a problem.
 enum Class {
@@ -23,7 +23,7 @@ fn class(problem: &Problem) -> Option<Class> {
         (Cause::Paused | Cause::Drifted | Cause::OtherCluster, _) => return None,
         (Cause::Deleting, _) => Class::Deleting,
         (Cause::InvalidInput, _) => Class::Model,
-        (Cause::ReferenceNotReady, _) => Class::Endpoints,
+        (Cause::ReferenceNotReady | Cause::KindUnavailable, _) => Class::Endpoints,
         (_, Some("DescribeLoadBalancers" | "DescribeListeners")) => Class::Lookup,
         _ if problem.next == Next::Waiting => Class::Provisioning,
         _ => Class::Deployment,
@@ -48,6 +48,10 @@ impl Upstream for LoadBalancerController {
                 Condition::new(ACCELERATOR_DISABLING, Truth::True, ACCELERATOR_DISABLING, &problem.message),
             ],
         }
+    }
+
+    fn condition_types(&self) -> &'static [&'static str] {
+        &[ACCELERATOR_DISABLING]
     }
 
     fn event(&self, outcome: &Outcome, is_deleting: bool) -> Option<Event> {

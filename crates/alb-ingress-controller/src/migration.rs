@@ -25,8 +25,8 @@ pub fn wire(app: &mut App, class: &str, policy: Policy) {
     app.plan_instead(move || {
         let (watches, class) = (watches.clone(), class.clone());
         async move {
-            watches.read_secrets(&class).await?;
-            watches.with_cluster(&class, |cluster| report(&class, cluster, Timestamp::now()))
+            watches
+                .with_cluster(&watches.read_secrets(&class).await?, |cluster| report(&class, cluster, Timestamp::now()))
         }
     });
 }

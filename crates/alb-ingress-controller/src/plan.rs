@@ -90,9 +90,17 @@ impl PlanInput<'_> {
 
         let tls = Tls::new(self, spec, base);
         let (address, conflicts) = immutable::settle(base, spec);
-        let (mut body, pending) = render::render(base, spec, &tls.ids());
-        render::set_address(&mut body, &address);
-        self.label(&mut body, spec, live.is_none());
+        let render = |certificates| {
+            let (mut body, pending) = render::render(base, spec, &certificates);
+            render::set_address(&mut body, &address);
+            self.label(&mut body, spec, live.is_none());
+            (body, pending)
+        };
+        let is_upkeep = tls.drops_expiring() && {
+            let (body, pending) = render(tls.live_ids());
+            changes::between(live, &body, &pending, |id| tls.title(id)).lines.is_empty()
+        };
+        let (mut body, pending) = render(tls.ids());
         let withheld = doubt.filter(|_| exposure::restrain(&mut body, base, spec));
         let mut changes = changes::between(live, &body, &pending, |id| tls.title(id));
         if self.is_restoring && !changes.losses.is_empty() {
@@ -114,6 +122,8 @@ impl PlanInput<'_> {
         plan.report.gauges = gauges::gauges(self.class, &body, tls.choices());
         plan.steps = self.open_ports(spec);
         plan.resync_soon = !spec.refused.is_empty();
+        let refused = tls.refused();
+        plan.shortfall = (withheld.is_some() || !refused.is_empty()).then(|| text::join(refused, " "));
 
         if base.state() == State::Terminating {
             let message = format!("load balancer {} is being deleted from outside; a new one will follow", base.name);
@@ -131,8 +141,14 @@ impl PlanInput<'_> {
                 .iter()
                 .filter_map(|step| if let Step::Upload { name, .. } = step { Some(name.clone()) } else { None });
             let doubtful = tls.doubtful();
-            let write =
-                Write { body: Box::new(body), awaited: awaited.collect(), doubtful, pending, changes: changes.lines };
+            let write = Write {
+                body: Box::new(body),
+                awaited: awaited.collect(),
+                doubtful,
+                pending,
+                changes: changes.lines,
+                is_upkeep,
+            };
             plan.steps.push(if live.is_some() { Step::Update(write) } else { Step::Create(write) });
             plan.report.events.extend(self.loss(live, spec));
         }

@@ -86,18 +86,20 @@ impl Snapshot {
 }
 
 impl IngressClassReconciler {
-    fn desired_with(&self, cx: &Context<'_, Self>, defaults: Defaults) -> Result<Desired, Problem> {
-        self.watches.with_cluster(cx.object, |cluster| {
+    async fn desired_with(&self, cx: &Context<'_, Self>, defaults: Defaults) -> Result<Desired, Problem> {
+        let secrets = self.watches.read_secrets(cx.object).await?;
+        self.watches.with_cluster(&secrets, |cluster| {
             desired::desired(cx.object, defaults, cluster, &self.project, cx.clock.now)
         })
     }
 
-    fn snapshot(&self, cx: &Context<'_, Self>, observed: Observed) -> Result<Snapshot, Problem> {
+    /// Also returns the routing defaults of its load balancer, if the class was taken to have others.
+    fn snapshot(&self, cx: &Context<'_, Self>, observed: Observed) -> (Snapshot, Option<Defaults>) {
         let (ingresses, services) = (self.watches.ingresses.all(|_| true), self.watches.writable_services());
         let snapshot = Snapshot { observed, cluster: self.cluster.clone(), ingresses, services, revised: None };
         let defaults = snapshot.plan_input(cx, &[]).defaults();
         let is_revised = defaults != cx.record.defaults(None) && cx.object.metadata.deletion_timestamp.is_none();
-        Ok(Snapshot { revised: is_revised.then(|| self.desired_with(cx, defaults)).transpose()?, ..snapshot })
+        (snapshot, is_revised.then_some(defaults))
     }
 
     /// Two classes with one id would take each other's certificates for orphans.
@@ -129,8 +131,7 @@ impl Managed for IngressClassReconciler {
     const FINALIZER: &str = CONTROLLER;
 
     async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
-        self.watches.read_secrets(cx.object).await?;
-        self.desired_with(cx, cx.record.defaults(None))
+        self.desired_with(cx, cx.record.defaults(None)).await
     }
 
     async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Snapshot, Problem> {
@@ -140,7 +141,13 @@ impl Managed for IngressClassReconciler {
             cluster: &cx.cluster,
             spec,
         });
-        self.snapshot(cx, self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec, successor).await?)
+        let observed = self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec, successor).await?;
+        match self.snapshot(cx, observed) {
+            (snapshot, Some(defaults)) => {
+                Ok(Snapshot { revised: Some(self.desired_with(cx, defaults).await?), ..snapshot })
+            }
+            (snapshot, None) => Ok(snapshot),
+        }
     }
 
     fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, snapshot: &Snapshot) -> Plan {
@@ -175,6 +182,8 @@ impl Resync for IngressClassReconciler {
     }
 
     fn lookup(&self, cx: &Context<'_, Self>, _: &Desired, listing: &Listing) -> Option<Snapshot> {
-        self.snapshot(cx, self.cloud.lookup(&cx.identity.id, &load_balancer_name(cx), listing)?).ok()
+        let (snapshot, revised) =
+            self.snapshot(cx, self.cloud.lookup(&cx.identity.id, &load_balancer_name(cx), listing)?);
+        revised.is_none().then_some(snapshot)
     }
 }

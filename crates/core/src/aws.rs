@@ -7,7 +7,11 @@ mod rate_limit;
 mod role;
 mod transport;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 pub use arn::{AccountId, Arn, Region};
 use aws_config::{BehaviorVersion, SdkConfig, identity::IdentityCache, retry::RetryConfig};
@@ -39,7 +43,8 @@ pub struct Aws {
     pub sts_endpoint: Option<String>,
     /// Given with every `AssumeRole`, for trust policies that demand it.
     pub external_id: Option<String>,
-    roles: Mutex<HashMap<Role, Arc<Assumed>>>,
+    /// Each lasts for as long as a client that acts as it.
+    roles: Mutex<HashMap<Role, Weak<Assumed>>>,
 }
 
 impl Aws {
@@ -80,7 +85,7 @@ impl Aws {
         builder.build()
     }
 
-    /// The same, for a client that acts as `role`. It works only after [`assume`](Self::assume).
+    /// The same, for a client that acts as `role`. It works only once [`assume`](Self::assume) has followed.
     pub fn config_as(&self, role: &Role, sdk_id: &str, region: &Region, url: Option<&str>) -> SdkConfig {
         let credentials = SharedCredentialsProvider::new(Provider(self.assumed(role)));
         let builder = self.config_for(sdk_id, region, url).into_builder();
@@ -104,7 +109,13 @@ impl Aws {
     }
 
     fn assumed(&self, role: &Role) -> Arc<Assumed> {
-        Arc::clone(self.roles.lock().entry(role.clone()).or_default())
+        let mut roles = self.roles.lock();
+        roles.get(role).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let assumed = Arc::default();
+            roles.retain(|_, assumed| assumed.strong_count() > 0);
+            roles.insert(role.clone(), Arc::downgrade(&assumed));
+            assumed
+        })
     }
 
     fn sts(&self, region: &Region) -> aws_sdk_sts::Client {

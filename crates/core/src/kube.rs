@@ -6,13 +6,16 @@ pub(crate) mod client;
 mod cluster_uid;
 mod definition;
 mod edit;
+mod entry;
 mod events;
 #[cfg(test)]
 pub(crate) mod fake;
 mod index;
+mod listing;
 mod macros;
 pub(crate) mod merge_patch;
 mod overlay;
+mod source;
 mod stored;
 mod watch;
 
@@ -23,6 +26,6 @@ pub(crate) use client::Connection;
 pub use edit::Edit;
 pub use events::Event;
 pub use index::Index;
+pub(crate) use source::Source;
 pub(crate) use stored::annotation_size;
 pub use stored::{Key, Object, Stored, decoded};
-pub(crate) use watch::Source;

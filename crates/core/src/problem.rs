@@ -45,6 +45,8 @@ pub enum Cause {
     Paused,
     Drifted,
     OtherCluster,
+    /// A kind cannot be listed.
+    KindUnavailable,
     /// The cloud is still deleting the resource.
     Deleting,
     Cloud(ErrorClass),

@@ -30,7 +30,7 @@ const ADVISORY: &str = "ACK.Advisory";
 pub const REFERENCES_RESOLVED: &str = "ACK.ReferencesResolved";
 pub const ROLE_SELECTED: &str = "ACK.IAMRoleSelected";
 
-const CONDITIONS: &[&str] = &[SYNCED, TERMINAL, RECOVERABLE, ADVISORY, REFERENCES_RESOLVED, ROLE_SELECTED];
+const CONDITIONS: &[&str] = &[ADVISORY, REFERENCES_RESOLVED, ROLE_SELECTED];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 pub enum AdoptionPolicy {
@@ -125,6 +125,10 @@ impl Upstream for Ack {
             misspelling: misspelt_policy(object, "annotation", DELETION_POLICY)
                 .or_else(|| misspelt_policy(namespace, "the namespace's annotation", NAMESPACE_DELETION_POLICY)),
         }
+    }
+
+    fn condition_types(&self) -> &'static [&'static str] {
+        &[SYNCED, TERMINAL, RECOVERABLE]
     }
 
     fn conditions(&self, outcome: &Outcome) -> Vec<Condition> {

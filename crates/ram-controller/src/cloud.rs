@@ -76,10 +76,6 @@ impl Ram {
             Access::Either(role) if aws.account(region).await? == role.account => None,
             access => access.role(),
         };
-        let account = match role {
-            Some(role) => aws.assume(role, region).await.map(|()| role.account.clone())?,
-            None => aws.account(region).await?,
-        };
         let connect = || {
             let url = scope.endpoint.as_deref();
             let config =
@@ -87,7 +83,16 @@ impl Ram {
             (Client::new(&config), aws.service("ram").observed_by(ack::metrics::count).rate_limited(), Arc::default())
         };
         let (client, calls, type_defaults) = self.clients.lock().entry(scope.clone()).or_insert_with(connect).clone();
+        let account = match role {
+            Some(role) => aws.assume(role, region).await.map(|()| role.account.clone())?,
+            None => aws.account(region).await?,
+        };
         Ok(Session { client, calls, account, region: region.clone(), type_defaults })
+    }
+
+    /// Whoever still needs the scope connects again.
+    pub fn forget(&self, scope: &AccountRegion) {
+        self.clients.lock().remove(scope);
     }
 }
 

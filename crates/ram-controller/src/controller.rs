@@ -92,8 +92,11 @@ impl Controller for RamController {
         let accepters =
             if serves(AckKind::ResourceShareAccepter) { app.watch(Presence::Optional) } else { app.unwatched() };
         let is_referred_to = serves(AckKind::ResourceShare);
-        let permissions =
-            if serves(AckKind::Permission) || is_referred_to { app.watch(Presence::Optional) } else { app.unwatched() };
+        let permissions = if serves(AckKind::Permission) || is_referred_to {
+            app.watch(Presence::Optional).checked_by_reader()
+        } else {
+            app.unwatched()
+        };
 
         let references = References::new(&permissions, ack.enable_cross_namespace);
         share::wire(app, &accounts, &tags, &shares, references);

@@ -41,6 +41,14 @@ impl Cloud {
         self.clients.lock().entry(arn.region.clone()).or_insert_with(connect).clone()
     }
 
+    /// For a region that no object names any more. The cluster's own zones are kept, for the marks that may be left.
+    pub fn forget(&self, region: &Region) {
+        if self.aws.default_region() != Some(region) {
+            self.clients.lock().remove(region);
+            self.zones.forget(region);
+        }
+    }
+
     pub async fn resource(&self, arn: &ResourceArn) -> Result<Resource, Problem> {
         let request = self.client(arn).get_managed_resource().resource_identifier(arn.as_str());
         let reply = self.calls.read("GetManagedResource", || request.clone().send()).await;

@@ -110,8 +110,8 @@ async fn enforce(
         Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings().call_timeout).await?, app.settings().backoff()));
     let caches = Caches {
         nodes: app.watch_related(Presence::Required, None),
-        pools: app.watch_related(Presence::Optional, None),
-        claims: app.watch_related(Presence::Optional, None),
+        pools: app.watch_related(Presence::Optional, None).checked_by_reader(),
+        claims: app.watch_related(Presence::Optional, None).checked_by_reader(),
     };
     app.needs(&Access::to::<cluster::Node>(&["get", "patch"]));
     app.needs(&Access::to::<cluster::NodePool>(&["get", "patch"]));

@@ -45,6 +45,12 @@ impl Lister for Poller {
         self.cloud.resource(arn).await
     }
 
+    fn forget(&self, arn: &ResourceArn, others: &[&ResourceArn]) {
+        if others.iter().all(|other| other.region != arn.region) {
+            self.cloud.forget(&arn.region);
+        }
+    }
+
     fn interval(&self, arn: &ResourceArn) -> Option<Duration> {
         (self.interval)(arn)
     }

@@ -38,6 +38,14 @@ pub enum Work {
     Shift,
     /// A cloud that allows 10 calls a second
     Throttled,
+    /// 100 and 1,000 accelerators from nothing, and 200 in a cloud that allows 15 calls a second
+    Accelerators,
+    /// A resync of 3,000 shares that were taken over from ACK
+    Inherited,
+    /// A route change among 500 faulty Ingresses, just after a restart
+    Faulty,
+    /// Shares in 200 regions that come and go
+    Scopes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -67,8 +75,9 @@ impl Work {
     fn is_for(self, controller: Controller) -> bool {
         match self {
             Self::Idle | Self::Latency => true,
-            Self::Shares | Self::Throttled => controller == Controller::Ram,
-            Self::Ingresses => controller == Controller::Alb,
+            Self::Accelerators => controller == Controller::Aga,
+            Self::Shares | Self::Throttled | Self::Inherited | Self::Scopes => controller == Controller::Ram,
+            Self::Ingresses | Self::Faulty => controller == Controller::Alb,
             Self::Shift => controller == Controller::Zonalshift,
         }
     }
@@ -108,7 +117,7 @@ mod tests {
     #[test]
     fn an_upstream_controller_gets_only_the_work_of_the_controller_that_it_replaces() {
         use {Controller::*, Work::*};
-        assert_eq!(agenda("").unwrap().len(), 6);
+        assert_eq!(agenda("").unwrap().len(), 10);
         assert_eq!(agenda("shift shares --controller-command=ack").unwrap(), [(Shares, vec![Ram])]);
         assert_eq!(agenda("idle --controller-command=old/aga-controller").unwrap(), [(Idle, vec![Aga])]);
         assert_eq!(agenda("ingresses --controller-command=x --controller=alb").unwrap(), [(Ingresses, vec![Alb])]);

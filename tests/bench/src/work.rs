@@ -1,10 +1,14 @@
 //! The pieces of work. Each adds its figures as it gets them, so one that fails keeps the earlier ones.
 
+mod accelerators;
+mod faulty;
 mod fixture;
 mod idle;
 mod ingresses;
+mod inherited;
 mod latency;
 mod rest;
+mod scopes;
 mod shares;
 mod shift;
 mod throttled;
@@ -28,6 +32,10 @@ pub fn measure(
         Work::Ingresses => at_two_sizes(options, 1000, "Ingresses", ingresses::measure, figures),
         Work::Shift => at_two_sizes(options, 5000, "nodes", shift::measure, figures),
         Work::Throttled => throttled::measure(options, figures),
+        Work::Accelerators => accelerators::measure(options, figures),
+        Work::Inherited => at_two_sizes(options, 3000, "inherited shares, for one resync", inherited::measure, figures),
+        Work::Faulty => faulty::measure(options, figures),
+        Work::Scopes => scopes::measure(options, figures),
     }
 }
 

@@ -5,6 +5,7 @@ mod assumptions;
 mod boundaries;
 mod cloud;
 mod cluster;
+mod dependencies;
 mod replicas;
 mod safeguards;
 mod watches;
@@ -43,6 +44,8 @@ pub enum Class {
     Walk,
     /// Failing calls and damaged replies
     Cloud,
+    /// One read or one kind failing, while an edit goes through
+    Dependency,
     /// A leader killed, stopped or cut off
     Replicas,
     /// Each guess about a cloud, set the other way
@@ -101,6 +104,7 @@ pub fn all(scenario_spec: &'static ScenarioSpec, recording: &Recording, asked: &
     cases.extend(cluster::cases(scenario_spec));
     cases.extend(acts::cases(scenario_spec));
     cases.extend(cloud::cases(scenario_spec));
+    cases.extend(dependencies::cases(scenario_spec));
     cases.extend(replicas::cases(scenario_spec));
     cases.extend(assumptions::cases(scenario_spec, &recording.assumptions));
     cases.extend(boundaries::cases(scenario_spec)?);

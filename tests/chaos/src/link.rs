@@ -25,6 +25,8 @@ pub struct Faults {
     /// The same, for the API server alone.
     pub is_cut_off: bool,
     pub is_cloud_down: bool,
+    /// The plural of a kind whose lists fail.
+    pub unlistable: Option<&'static str>,
     /// Raising it silences the connections that are open, for good, without closing them.
     pub era: u32,
     pub events: Events,

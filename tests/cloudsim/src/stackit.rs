@@ -183,7 +183,8 @@ fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
 
     let request = Request { input: &call.input, rest, segments, caller, now, settings };
     let project = stackit.projects.entry((caller.account.clone(), caller.region.clone())).or_default();
-    let output = handler(project, &request)?;
+    let output =
+        project.serve(call.is_write, now, settings.aws.read_lag_ms.into(), |project| handler(project, &request))?;
     if call.is_write {
         stackit.written.notify_one();
     }

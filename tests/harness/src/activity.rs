@@ -13,6 +13,7 @@ impl ActivityMetrics {
     pub(crate) fn read(metrics: &BTreeMap<String, f64>) -> Self {
         let is_of_work = |series: &str| {
             series.starts_with("controller_runtime_active_workers")
+                || series.starts_with("hawser_queued_events")
                 || series.starts_with("hawser_objects") && (series.contains("working") || series.contains("retrying"))
         };
         let scopes =

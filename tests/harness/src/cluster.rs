@@ -6,7 +6,7 @@ use std::{
     net::TcpListener,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use anyhow::Context;
@@ -29,7 +29,7 @@ pub struct Cluster {
     releases: Mutex<HashMap<String, Release>>,
     // Dropped in this order.
     server: Mutex<Option<(Process, Command)>>,
-    etcd: Etcd,
+    etcd: Mutex<Etcd>,
     scratch: Scratch,
 }
 
@@ -54,15 +54,32 @@ impl Cluster {
         let started = start_api_server(&mut command, &scratch, &api);
         let server = Mutex::new(Some((etcd.process.check_running().and(started)?, command)));
         let (kubectl, helm) = (tool("kubectl")?, tool("helm")?);
-        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), server, etcd, scratch };
+        let cluster = Self { api, kubectl, helm, releases: Mutex::default(), server, etcd: Mutex::new(etcd), scratch };
         cluster.write_kubeconfig("admin", &token).map(|_| cluster)
     }
 
     /// Kills the API server, and returns once another serves the same etcd on the same port.
     pub fn restart_api_server(&self) -> anyhow::Result<()> {
+        self.without_api_server(|| Ok(()))
+    }
+
+    pub fn back_up_etcd(&self) -> anyhow::Result<()> {
+        self.etcd().back_up(&self.scratch)
+    }
+
+    pub fn restore_etcd(&self) -> anyhow::Result<()> {
+        self.without_api_server(|| self.etcd().restore(&self.scratch))
+    }
+
+    fn etcd(&self) -> MutexGuard<'_, Etcd> {
+        self.etcd.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn without_api_server(&self, work: impl FnOnce() -> anyhow::Result<()>) -> anyhow::Result<()> {
         let mut server = self.server.lock().unwrap_or_else(PoisonError::into_inner);
         let (killed, mut command) = server.take().context("the API server did not come back last time")?;
         drop(killed);
+        work()?;
         *server = Some((start_api_server(&mut command, &self.scratch, &self.api)?, command));
         Ok(())
     }
@@ -104,13 +121,18 @@ impl Cluster {
 
     /// Puts an object straight into etcd, so that it keeps its UID, age, generation and status.
     pub fn store(&self, object: &Value) -> anyhow::Result<()> {
-        self.etcd.put(&etcd_key(object), object)?;
+        self.put_in_etcd(object)?;
         wait::until("a stored object to be served", || self.api.get(&manifests::path(object))).map(drop)
+    }
+
+    /// The same, for one that the API server may not be able to read.
+    pub fn put_in_etcd(&self, object: &Value) -> anyhow::Result<()> {
+        self.etcd().put(&etcd_key(object), object)
     }
 
     /// Does what a deletion does that began before the object got its finalizer: it goes, finalizer and all.
     pub fn delete_despite_finalizers(&self, object: &Value) -> anyhow::Result<()> {
-        self.etcd.delete(&etcd_key(object))
+        self.etcd().delete(&etcd_key(object))
     }
 
     /// Installs the CRDs that a controller's binary prints.

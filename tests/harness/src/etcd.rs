@@ -1,18 +1,22 @@
 //! The cluster's etcd.
 
-use std::path::Path;
+use std::{fs, path::Path, process::Command};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::{
     cloud::plain_client,
+    output_of,
     process::{Process, Scratch, sealed},
+    wait,
 };
 
 pub(crate) struct Etcd {
     pub process: Process,
     pub url: String,
+    command: Command,
 }
 
 impl Etcd {
@@ -26,7 +30,24 @@ impl Etcd {
             format!("--initial-advertise-peer-urls={peer}"),
             format!("--initial-cluster=default={peer}"),
         ]);
-        Ok(Self { process: Process::spawn(&mut command, scratch, "etcd")?, url })
+        Ok(Self { process: Process::spawn(&mut command, scratch, "etcd")?, url, command })
+    }
+
+    pub fn back_up(&mut self, scratch: &Scratch) -> anyhow::Result<()> {
+        self.process.signal(Signal::STOP)?;
+        output_of(Command::new("cp").current_dir(scratch.path()).args(["-R", "etcd", "etcd-backup"]))?;
+        self.process.signal(Signal::CONT)
+    }
+
+    /// Revisions go back with the data.
+    pub fn restore(&mut self, scratch: &Scratch) -> anyhow::Result<()> {
+        self.process.signal(Signal::KILL)?;
+        wait::until("etcd to exit", || self.process.exit_status())?;
+        let data = scratch.path().join("etcd");
+        fs::remove_dir_all(&data)?;
+        fs::rename(scratch.path().join("etcd-backup"), data)?;
+        self.process = Process::spawn(&mut self.command, scratch, "etcd")?;
+        Ok(())
     }
 
     pub fn delete(&self, key: &str) -> anyhow::Result<()> {

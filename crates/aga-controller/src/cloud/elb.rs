@@ -6,14 +6,32 @@ use aws_sdk_elasticloadbalancingv2::types::{self, IpAddressType};
 use hawser_core::{Problem, aws::Arn};
 
 use super::{Balancer, Cloud, ExtraReads};
-use crate::model::LoadBalancer;
+use crate::model::{Found, LoadBalancer, Observed};
 
 const SERVICE: &str = "elasticloadbalancing";
 const PAGE_SIZE: i32 = 400;
 
+pub(super) type Listed = Result<Arc<[LoadBalancer]>, Problem>;
+
 impl Cloud {
+    /// Adds what ELB says. An outage there is a reason to drain a region, so it must not stop that.
+    pub(super) async fn with_elb(&self, found: Found, reads: &ExtraReads, listed: Option<Listed>) -> Observed {
+        match listed.transpose() {
+            Ok(load_balancers) => {
+                let ports = self.served_ports(reads, load_balancers.as_deref()).await;
+                Observed {
+                    found,
+                    load_balancers,
+                    elb_failure: ports.clone().err(),
+                    served_ports: ports.unwrap_or_default(),
+                }
+            }
+            Err(problem) => Observed { found, elb_failure: Some(problem), ..Observed::default() },
+        }
+    }
+
     /// All of the cluster's region, since ELB has no filter by hostname.
-    pub(super) async fn load_balancers(&self) -> Result<Arc<[LoadBalancer]>, Problem> {
+    pub(super) async fn load_balancers(&self) -> Listed {
         const OPERATION: &str = "DescribeLoadBalancers";
         let request = self.elb(&self.region).describe_load_balancers().page_size(PAGE_SIZE);
         let call = |marker| request.clone().set_marker(marker).send();
@@ -33,7 +51,7 @@ impl Cloud {
     }
 
     /// `listed` are the load balancers of the cluster's region.
-    pub(super) async fn served_ports(
+    async fn served_ports(
         &self,
         reads: &ExtraReads,
         listed: Option<&[LoadBalancer]>,

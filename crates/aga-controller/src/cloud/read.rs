@@ -1,6 +1,9 @@
 //! Finds and reads one object's accelerator. No call is made twice.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Instant,
+};
 
 use hawser_core::{
     Problem,
@@ -24,6 +27,10 @@ pub struct Lookup<'a> {
     pub owner: ObjectOwner<'a>,
     /// Nothing is to be done until AWS has finished.
     pub is_polling: bool,
+    /// A search may rest on a scan that began after this.
+    pub since: Instant,
+    /// Whether another object's status names the accelerator with this ARN.
+    pub held: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
 impl Cloud {
@@ -36,24 +43,20 @@ impl Cloud {
             Found::Nothing => {}
             _ => return Ok(Observed { found, ..Observed::default() }),
         }
-        let load_balancers = if reads.load_balancers { Some(self.load_balancers().await?) } else { None };
-        let served_ports = self.served_ports(reads, load_balancers.as_deref()).await?;
-        Ok(Observed { found, load_balancers, served_ports })
+        let listed = if reads.load_balancers { Some(self.load_balancers().await) } else { None };
+        Ok(self.with_elb(found, reads, listed).await)
     }
 
     /// Without its listeners.
     async fn find(&self, lookup: &Lookup<'_>) -> Result<Found, Problem> {
-        let Some(arn) = &lookup.known_arn else { return self.search(lookup, self.accelerators().await?, None).await };
-        let request = self.client.describe_accelerator().accelerator_arn(arn);
-        let described = match self.calls.read("DescribeAccelerator", || request.clone().send()).await {
-            Ok(reply) => reply.accelerator.and_then(shapes::accelerator),
+        let Some(arn) = &lookup.known_arn else { return self.search(lookup, self.candidates(lookup).await?).await };
+        let accelerator = match self.describe(arn).await {
             // Under a policy that rests on tags, a deleted accelerator may be denied rather than missing.
             Err(error) if error.is(NOT_FOUND) || error.is_denied() => {
                 return self.confirm_loss(lookup, arn, error).await;
             }
-            Err(error) => return Err(error.into()),
+            described => described?.ok_or_else(|| unreadable("DescribeAccelerator", arn))?,
         };
-        let accelerator = described.ok_or_else(|| unreadable("DescribeAccelerator", arn))?;
         if lookup.is_polling && !accelerator.is_deployed {
             return Ok(Found::Deploying(accelerator));
         }
@@ -61,7 +64,12 @@ impl Cloud {
         if lookup.owner.owns(&tags) || lookup.adopt.is_none_or(|adopt| adopt == arn) {
             return Ok(whole(accelerator, tags));
         }
-        self.search(lookup, self.accelerators().await?, Some(arn)).await
+        self.search(lookup, self.candidates(lookup).await?).await
+    }
+
+    async fn describe(&self, arn: &str) -> Result<Option<Accelerator>, CallError> {
+        let call = || self.client.describe_accelerator().accelerator_arn(arn).send();
+        Ok(self.calls.read("DescribeAccelerator", call).await?.accelerator.and_then(shapes::accelerator))
     }
 
     async fn confirm_loss(&self, lookup: &Lookup<'_>, arn: &str, error: CallError) -> Result<Found, Problem> {
@@ -71,33 +79,29 @@ impl Cloud {
             let message = format!("{arn} is in account {home}, but the controller acts as {account}; {fix}");
             return Ok(Found::InOtherAccount(Problem::terminal("AccountMismatch", message)));
         }
-        let listed = self.accelerators().await?;
-        if listed.iter().any(|listed| listed.arn == arn) {
+        let candidates = self.candidates(lookup).await?;
+        if candidates.iter().any(|listed| listed == arn) {
             return Err(error.into());
         }
-        self.search(lookup, listed, None).await
+        self.search(lookup, candidates).await
     }
 
-    /// Reads the tags of each accelerator here, and not from the tagging API, which lags.
-    async fn search(
-        &self,
-        lookup: &Lookup<'_>,
-        all: Vec<Accelerator>,
-        foreign: Option<&str>,
-    ) -> Result<Found, Problem> {
-        let (mut ours, mut to_adopt) = (Vec::new(), Found::Nothing);
-        for accelerator in all.into_iter().filter(|accelerator| foreign != Some(&accelerator.arn)) {
-            match self.tags(&accelerator.arn).await {
-                Ok(tags) if lookup.owner.owns(&tags) => ours.push((accelerator, tags)),
-                Ok(tags) if lookup.adopt == Some(&accelerator.arn) => to_adopt = whole(accelerator, tags),
+    /// Reads each candidate anew, since the scan may be a while old.
+    async fn search(&self, lookup: &Lookup<'_>, candidates: Vec<String>) -> Result<Found, Problem> {
+        let (mut ours, mut to_adopt) = (Vec::new(), None);
+        for arn in candidates {
+            match self.tags(&arn).await {
+                Ok(tags) if lookup.owner.owns(&tags) => ours.push((arn, tags)),
+                Ok(tags) if lookup.adopt == Some(&arn) => to_adopt = Some((arn, tags)),
                 Err(error) if !error.is(NOT_FOUND) => return Err(error.into()),
                 _ => {}
             }
         }
         if ours.len() > 1 {
-            return Ok(Found::Several(ours.into_iter().map(|(accelerator, _)| accelerator.arn).collect()));
+            return Ok(Found::Several(ours.into_iter().map(|(arn, _)| arn).collect()));
         }
-        Ok(ours.pop().map_or(to_adopt, |(accelerator, tags)| whole(accelerator, tags)))
+        let Some((arn, tags)) = ours.pop().or(to_adopt) else { return Ok(Found::Nothing) };
+        Ok(whole(self.describe(&arn).await?.ok_or_else(|| unreadable("DescribeAccelerator", &arn))?, tags))
     }
 
     /// In the order of their ARNs.
@@ -134,16 +138,22 @@ impl Cloud {
         }
 
         if reads.flow_logs {
-            const OPERATION: &str = "DescribeAcceleratorAttributes";
-            let call = || self.client.describe_accelerator_attributes().accelerator_arn(arn).send();
-            let read = self.calls.read(OPERATION, call).await?.accelerator_attributes;
-            let read = self.calls.require(OPERATION, "AcceleratorAttributes", read)?;
-            let enabled = self.calls.require(OPERATION, "FlowLogsEnabled", read.flow_logs_enabled)?;
-            live.flow_logs =
-                FlowLogs { enabled, s3_bucket: read.flow_logs_s3_bucket, s3_prefix: read.flow_logs_s3_prefix };
+            match self.flow_logs(arn).await {
+                Ok(flow_logs) => live.flow_logs = flow_logs,
+                Err(error) => live.flow_logs_failure = Some(error.into()),
+            }
         }
         live.attachments = self.attachments(live).await?;
         Ok(())
+    }
+
+    async fn flow_logs(&self, arn: &str) -> Result<FlowLogs, CallError> {
+        const OPERATION: &str = "DescribeAcceleratorAttributes";
+        let call = || self.client.describe_accelerator_attributes().accelerator_arn(arn).send();
+        let read = self.calls.read(OPERATION, call).await?.accelerator_attributes;
+        let read = self.calls.require(OPERATION, "AcceleratorAttributes", read)?;
+        let enabled = self.calls.require(OPERATION, "FlowLogsEnabled", read.flow_logs_enabled)?;
+        Ok(FlowLogs { enabled, s3_bucket: read.flow_logs_s3_bucket, s3_prefix: read.flow_logs_s3_prefix })
     }
 
     /// One listing for each other account that has an endpoint here.

@@ -15,8 +15,8 @@ use hawser_core::{
     tags::Tags,
 };
 
-use super::{Cloud, ExtraReads, PAGE_SIZE};
-use crate::model::{Accelerator, Found, Live, LoadBalancer, Observed};
+use super::{Cloud, ExtraReads, PAGE_SIZE, elb::Listed};
+use crate::model::{Accelerator, Found, Live, Observed};
 
 /// Says which accelerators the objects hold, by ARN.
 type Holdings = Box<dyn Fn() -> HashMap<String, ExtraReads> + Send + Sync>;
@@ -42,7 +42,7 @@ impl Lister for Accelerators {
             listed.filter_map(|accelerator| Some((holdings.remove(&accelerator.arn)?, accelerator))).collect();
         let mut tags = if held.is_empty() { HashMap::new() } else { self.tags_in_bulk().await };
         let is_needed = held.iter().any(|(reads, _)| reads.load_balancers);
-        let load_balancers = if is_needed { Some(self.cloud.load_balancers().await?) } else { None };
+        let load_balancers = if is_needed { Some(self.cloud.load_balancers().await) } else { None };
 
         let mut entries = HashMap::new();
         for (reads, accelerator) in held {
@@ -67,7 +67,7 @@ impl Accelerators {
         &self,
         accelerator: Accelerator,
         tags: Option<Tags>,
-        load_balancers: Option<&Arc<[LoadBalancer]>>,
+        load_balancers: Option<&Listed>,
         reads: &ExtraReads,
     ) -> Result<Observed, Problem> {
         let tags = match tags {
@@ -76,11 +76,10 @@ impl Accelerators {
         };
         let mut live = Box::new(Live { accelerator, tags, ..Live::default() });
         self.cloud.complete(&mut live, reads).await?;
-        Ok(Observed {
-            found: Found::Whole(live),
-            load_balancers: load_balancers.filter(|_| reads.load_balancers).cloned(),
-            served_ports: self.cloud.served_ports(reads, load_balancers.map(AsRef::as_ref)).await?,
-        })
+        Ok(self
+            .cloud
+            .with_elb(Found::Whole(live), reads, load_balancers.filter(|_| reads.load_balancers).cloned())
+            .await)
     }
 
     /// By ARN. These lag, which at worst costs a live read or puts off a repair.

@@ -38,9 +38,9 @@ pub struct Endpoint {
     pub weight: u8,
     pub preserves_client_ip: bool,
     pub attachment: Option<String>,
-    /// The object in another namespace whose load balancer the id names, with no grant.
+    /// Why the load balancer that the id names may not be added.
     #[serde(skip)]
-    pub withheld_by: Option<Reference>,
+    pub withheld: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
@@ -108,8 +108,8 @@ fn endpoints(
             errors.add(&path, format!("{target} is also {}; remove one", first.path));
         }
         let (weight, preserves_client_ip) = (spec.weight, spec.preserves_client_ip);
-        let withheld_by = if let Target::Id(id) = &target { (context.withheld_by)(id) } else { None };
-        endpoints.push(Endpoint { path, target, weight, preserves_client_ip, attachment, withheld_by });
+        let withheld = if let Target::Id(id) = &target { (context.withheld)(id) } else { None };
+        endpoints.push(Endpoint { path, target, weight, preserves_client_ip, attachment, withheld });
     }
     endpoints
 }

@@ -35,7 +35,7 @@ fn read_with(object: &Value, tagging: &Tagging, unusual: &[(&str, RefStatus)]) -
     };
     desired(
         &serde_json::from_value(object.clone()).unwrap(),
-        &SpecContext { owner: owner(), tagging, look_up, withheld_by: &|_| None },
+        &SpecContext { owner: owner(), tagging, look_up, withheld: &|_| None },
     )
 }
 

@@ -28,6 +28,9 @@ pub fn conversion(
     if accelerator.address_type == to {
         return Ok(None);
     }
+    if let Some(problem) = input.observed.elb_failure.as_ref().filter(|_| to == AddressType::DualStack) {
+        return Err(problem.clone());
+    }
     let is_ipv4_only = |id: String| resolver.load_balancer(&id).is_some_and(|listed| listed.is_ipv4_only);
     let unfit = desired.endpoints().filter(|endpoint| resolver.resolve(endpoint).id.is_some_and(is_ipv4_only));
     let unfit = text::some_of(unfit.map(|endpoint| &endpoint.target), ", ");

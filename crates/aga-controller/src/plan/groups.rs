@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Problem, text};
+use hawser_core::{Cause, Problem, text};
 
 use super::Resolver;
 use crate::{
     api::{HealthCheck, PortOverride},
-    desired::Group,
+    desired::{Endpoint, Group},
     model::{LiveEndpoint, LiveGroup, LiveListener},
     ports::Ports,
     step::{GroupCall, GroupSettings, GroupStep, Member, Step},
@@ -24,7 +24,7 @@ pub struct GroupPlanner<'a> {
     pub members: BTreeMap<String, Member>,
 }
 
-/// The endpoints that belong in the group. Where two share a load balancer, the last wins.
+/// The endpoints that belong in the group. Where two share a load balancer, the last wins, and [`merged`] says so.
 pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTreeMap<String, Member> {
     let mut members = BTreeMap::new();
     for endpoint in &group.endpoints {
@@ -40,6 +40,21 @@ pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTre
         members.insert(id, member);
     }
     members
+}
+
+/// The first endpoint whose settings are lost, because a later one has the same load balancer.
+pub fn merged(resolver: &Resolver<'_>, group: &Group) -> Option<Problem> {
+    let mut by_id = BTreeMap::new();
+    group.endpoints.iter().find_map(|endpoint| {
+        let earlier = by_id.insert(resolver.resolve(endpoint).id?, endpoint)?;
+        let settings = |one: &Endpoint| (one.weight, one.preserves_client_ip, one.attachment.clone());
+        let message = format!(
+            "{}: {} has the same load balancer as {}, whose settings apply instead; remove one, or make them agree",
+            earlier.path, earlier.target, endpoint.target
+        );
+        (settings(earlier) != settings(endpoint))
+            .then(|| Problem::terminal("EndpointsMerged", message).because(Cause::InvalidInput))
+    })
 }
 
 /// A live endpoint, to be sent back as it is.

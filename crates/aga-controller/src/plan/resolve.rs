@@ -48,7 +48,8 @@ impl<'a> Resolver<'a> {
         match &desired.listeners {
             Listeners::Declared(listeners) => Ok(listeners.clone()),
             Listeners::Discovered(discovery)
-                if desired.endpoints().all(|e| self.resolve(e).state == State::Resolved) =>
+                if self.input.observed.elb_failure.is_none()
+                    && desired.endpoints().all(|e| self.resolve(e).state == State::Resolved) =>
             {
                 discovery.listeners(&self.input.observed.served_ports)
             }
@@ -60,7 +61,7 @@ impl<'a> Resolver<'a> {
     pub fn resolve(&self, endpoint: &Endpoint) -> Resolution {
         let resolved = |id| Resolution { state: State::Resolved, id: Some(id), withdrawn: None, why: None };
         let (reference, ref_status) = match &endpoint.target {
-            Target::Id(id) => match Self::withheld(endpoint).filter(|_| !self.is_live(id)) {
+            Target::Id(id) => match endpoint.withheld.clone().filter(|_| !self.is_live(id)) {
                 Some(why) => return Resolution { state: State::NotGranted, id: None, withdrawn: None, why: Some(why) },
                 None => return resolved(id.clone()),
             },
@@ -88,6 +89,7 @@ impl<'a> Resolver<'a> {
             RefStatus::Hostname(hostname) => hostname,
             RefStatus::NoHostname => return fail(State::Pending, "has no load balancer in its status yet"),
             RefStatus::Unreadable => return fail(State::Pending, "cannot be decoded; check its ports and status"),
+            RefStatus::Unknown(cause) => return fail(State::Pending, &format!("cannot be looked up: {cause}")),
             RefStatus::Missing => return fail(State::NotFound, "does not exist; create it, or correct the name"),
             RefStatus::NotLoadBalancer => return fail(State::NotFound, "is not of type LoadBalancer; change its type"),
             RefStatus::NotGranted => {
@@ -96,6 +98,9 @@ impl<'a> Resolver<'a> {
                 return fail(State::NotGranted, &format!("is in another namespace; {fix}"));
             }
         };
+        if self.input.observed.elb_failure.is_some() && self.input.observed.load_balancers.is_none() {
+            return fail(State::Pending, "has a load balancer that cannot be looked up");
+        }
         match self.load_balancers().find(|listed| listed.hostname.eq_ignore_ascii_case(hostname)) {
             Some(listed) if listed.state.starts_with("active") || self.is_live(&listed.arn) => Ok(listed),
             Some(listed) if listed.state == "provisioning" => {
@@ -107,12 +112,6 @@ impl<'a> Resolver<'a> {
                 fail(State::NoLoadBalancer, &format!("names {hostname}, which no load balancer in {region} has"))
             }
         }
-    }
-
-    /// What is wrong with an id that names another namespace's load balancer. One that is live stays all the same.
-    pub fn withheld(endpoint: &Endpoint) -> Option<String> {
-        let (id, holder) = (&endpoint.target, endpoint.withheld_by.as_ref()?);
-        Some(format!("{id} is the load balancer of {holder}; add a ReferenceGrant for that object in its namespace"))
     }
 
     /// Whether endpoints that the spec does not account for must stay in this group for now.

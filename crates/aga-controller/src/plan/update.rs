@@ -1,6 +1,6 @@
 //! The order of the work on an accelerator, and how things stand after it.
 
-use hawser_core::{Cause, Event, Next, Problem, Ready, tags::MAX_TAGS, text};
+use hawser_core::{Cause, Event, Next, Problem, Ready, digest, tags::MAX_TAGS, text};
 
 use super::{
     Plan, PlanInput, Resolver, address_type, deploying,
@@ -22,8 +22,8 @@ struct Update<'a> {
     plan: Plan,
     /// Something that the spec does not name stays, because an endpoint is unresolved.
     keeps_strays: bool,
-    /// A change to a group that no call can make.
-    too_large: Option<Problem>,
+    /// A part of a group that cannot be applied.
+    left_out: Option<Problem>,
 }
 
 pub fn plan(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
@@ -44,12 +44,12 @@ pub fn plan(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Result<Pla
         plan.record.conversion = None;
     }
 
-    let mut update = Update { resolver, desired, live, plan, keeps_strays: false, too_large: None };
+    let mut update = Update { resolver, desired, live, plan, keeps_strays: false, left_out: None };
     update.plan.steps.extend((!live.accelerator.is_enabled).then_some(Step::Enable));
     update.traffic(&wanted, conversion)?;
     update.labels();
     update.flow_logs();
-    Ok(update.conclude(obstacle))
+    Ok(update.conclude(input, obstacle))
 }
 
 impl Update<'_> {
@@ -100,6 +100,7 @@ impl Update<'_> {
             for member in members.values_mut().filter(|_| awaits_dual_stack) {
                 address_type::admit_early(member, live_group);
             }
+            self.left_out = self.left_out.take().or_else(|| groups::merged(&self.resolver, group));
             let has_strays = live_group.is_some_and(|live| live.endpoints.keys().any(|id| !members.contains_key(id)));
             self.keeps_strays |= has_strays && self.resolver.keeps_strays(group);
             let planner = GroupPlanner { resolver: &self.resolver, listener, wanted: group, members };
@@ -107,7 +108,7 @@ impl Update<'_> {
                 Some(live_group) => {
                     let (steps, left_out) = planner.update(live_group);
                     self.plan.steps.extend(steps);
-                    self.too_large = self.too_large.take().or(left_out);
+                    self.left_out = self.left_out.take().or(left_out);
                 }
                 None => self.plan.steps.push(planner.create(live.as_ref())),
             }
@@ -147,6 +148,9 @@ impl Update<'_> {
 
     fn flow_logs(&mut self) {
         let (Some(wanted), live) = (&self.desired.flow_logs, &self.live.flow_logs) else { return };
+        if self.live.flow_logs_failure.is_some() {
+            return;
+        }
         let live_prefix = Some(live.s3_prefix.clone().unwrap_or_default());
         let s3_prefix = wanted.s3_prefix.clone().or(live_prefix.clone());
         if !(wanted.enabled && live.enabled && wanted.s3_bucket == live.s3_bucket && s3_prefix == live_prefix) {
@@ -156,14 +160,23 @@ impl Update<'_> {
         }
     }
 
-    fn conclude(self, obstacle: Option<Problem>) -> Plan {
+    fn conclude(self, input: &PlanInput<'_>, obstacle: Option<Problem>) -> Plan {
         let accelerator = &self.live.accelerator;
-        let shortfall = self.unresolved().or(obstacle).or(self.too_large.clone()).or_else(|| self.other_addresses());
+        let lasting = obstacle.or(self.left_out.clone()).or_else(|| self.other_addresses());
+        let in_effect: Vec<_> = self.desired.endpoints().map(|endpoint| self.resolver.resolve(endpoint).id).collect();
+        let basis = digest(&(in_effect, input.is_restoring, lasting.as_ref().map(|problem| problem.reason)));
+        let unread = input.observed.elb_failure.clone().or(self.live.flow_logs_failure.clone());
+        let shortfall = unread.or_else(|| self.unresolved()).or(lasting);
         let is_unlisted = |endpoint| self.resolver.resolve(endpoint).state == State::NoLoadBalancer;
         // No watch tells of a load balancer that ELB is slow to list.
         let resync_soon = self.desired.endpoints().any(is_unlisted);
 
-        let mut plan = Plan { resync_soon, ..self.plan };
+        let mut plan = Plan { resync_soon, shortfall: shortfall.is_some().then_some(basis), ..self.plan };
+        if !self.desired.overridden_tags.is_empty() {
+            let keys = text::some_of(&self.desired.overridden_tags, ", ");
+            let message = format!("spec.tags: --default-tags overrides {keys}; remove that from the spec");
+            plan.report.events.push(Event::warning("TagOverridden", message));
+        }
         for endpoint in self.desired.endpoints().filter(|endpoint| self.resolver.resolve(endpoint).id.is_some()) {
             let warning = |why| {
                 Event::warning(
@@ -171,7 +184,7 @@ impl Update<'_> {
                     format!("{}: {why}. It stays, but could not be added again", endpoint.path),
                 )
             };
-            plan.report.events.extend(Resolver::withheld(endpoint).map(warning));
+            plan.report.events.extend(endpoint.withheld.as_ref().map(warning));
         }
         if !plan.steps.is_empty() {
             plan.report.events.extend(shortfall.map(|problem| Event::warning(problem.reason, problem.message)));

@@ -81,8 +81,7 @@ impl<'a> Cluster<'a> {
 
     pub(super) fn secret(&self, key: &Key) -> Result<&'a Content, String> {
         let name = text::quote(&key.name);
-        let secret = self.secrets.get(key);
-        let secret = secret.ok_or_else(|| format!("there is no Secret {name} of type kubernetes.io/tls; create it"))?;
-        secret.content.as_deref().ok_or_else(|| format!("Secret {name} changes faster than it can be read"))
+        let content = self.secrets.get(key).and_then(|secret| secret.content.as_deref());
+        content.ok_or_else(|| format!("there is no Secret {name} of type kubernetes.io/tls; create it"))
     }
 }

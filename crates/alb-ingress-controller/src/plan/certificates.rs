@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A certificate without a Secret makes way this long before it expires, so that a resync comes in time.
-const NOTICE: SignedDuration = SignedDuration::from_hours(1);
+pub const NOTICE: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Choice<'a> {

@@ -88,7 +88,7 @@ impl PlanInput<'_> {
                 self.mark(&mut body);
                 let ((awaited, doubtful, pending), changes) =
                     (Default::default(), vec![format!("add label {RELEASED_LABEL}: true")]);
-                plan.steps.push(Step::Update(Write { body, awaited, doubtful, pending, changes }));
+                plan.steps.push(Step::Update(Write { body, awaited, doubtful, pending, changes, is_upkeep: false }));
             }
         }
         plan

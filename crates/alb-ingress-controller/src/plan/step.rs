@@ -50,6 +50,8 @@ pub struct Write {
     /// By name, the pools in `body` whose node port an earlier step opens.
     pub pending: BTreeMap<String, Backend>,
     pub changes: Vec<String>,
+    /// It only lets go of a certificate that has no Secret any more, and is about to expire.
+    pub is_upkeep: bool,
 }
 
 impl hawser_core::Step<Record> for Step {
@@ -65,7 +67,11 @@ impl hawser_core::Step<Record> for Step {
     }
 
     fn is_maintenance(&self) -> bool {
-        matches!(self, Self::Service(_))
+        match self {
+            Self::Service(_) | Self::Upload { .. } | Self::DeleteCertificate { .. } => true,
+            Self::Update(write) => write.is_upkeep,
+            Self::Create(_) | Self::Delete { .. } => false,
+        }
     }
 
     fn depends_on(&self, earlier: &Self) -> Dependency {

@@ -6,7 +6,7 @@ use hawser_core::{Event, Next};
 
 use super::{
     PlanInput, Step,
-    certificates::{CertSelector, Choice, Warnings},
+    certificates::{CertSelector, Choice, NOTICE, Warnings},
 };
 use crate::{
     model::{Certificate, Failure},
@@ -49,12 +49,25 @@ impl<'a> Tls<'a> {
 
     /// For each port. One that has yet to be uploaded goes by its name.
     pub fn ids(&self) -> BTreeMap<u16, Vec<String>> {
-        let Some(chosen) = &self.chosen else {
-            let listeners = self.live.listeners.iter();
-            return listeners.map(|listener| (listener.port, listener.certificate_ids().to_vec())).collect();
-        };
+        let Some(chosen) = &self.chosen else { return self.live_ids() };
         let sorted = |choices: &Vec<Choice<'_>>| choices.iter().map(|choice| self.id(choice)).collect::<BTreeSet<_>>();
         chosen.iter().map(|(port, choices)| (*port, sorted(choices).into_iter().collect())).collect()
+    }
+
+    pub fn live_ids(&self) -> BTreeMap<u16, Vec<String>> {
+        self.live.listeners.iter().map(|listener| (listener.port, listener.certificate_ids().to_vec())).collect()
+    }
+
+    /// Whether time alone takes a certificate off the load balancer.
+    pub fn drops_expiring(&self) -> bool {
+        let soon = self.input.clock.now.checked_add(NOTICE).unwrap_or(self.input.clock.now);
+        let is_dropped = |id: &String| {
+            self.live.certificate_ids().any(|live| live == id) && self.choices().all(|kept| self.id(kept) != *id)
+        };
+        self.input
+            .stored()
+            .iter()
+            .any(|stored| stored.chain.as_ref().is_some_and(|chain| chain.not_after < soon) && is_dropped(&stored.id))
     }
 
     fn id(&self, choice: &Choice<'_>) -> String {

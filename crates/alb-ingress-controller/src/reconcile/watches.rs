@@ -1,6 +1,6 @@
 //! What is watched, and the view of it that the pure code gets.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hawser_core::{Access, App, Cache, Key, Presence, Problem, Stored, Trigger, decoded};
@@ -11,9 +11,12 @@ use crate::{
     node_ports::Failures,
 };
 
-/// A Secret may change while others are read. One that never stops gets a warning and holds up nobody.
+/// An Ingress may come to name another Secret while some are read. One that never stops gets a warning and holds up nobody.
 const READ_ROUNDS: usize = 3;
 const READS_AT_ONCE: usize = 8;
+
+/// None for one that does not exist.
+pub type Secrets = BTreeMap<Key, Option<Arc<Stored<Secret>>>>;
 
 #[derive(Clone)]
 pub struct Watches {
@@ -34,7 +37,7 @@ impl Watches {
             classes: app.watch(Presence::Required),
             ingresses: app.watch_related(Presence::Required, None),
             services: app.watch_related(Presence::Required, None),
-            secrets: app.watch_related(Presence::Required, Some(TLS_SELECTOR)),
+            secrets: app.watch_related(Presence::Required, Some(TLS_SELECTOR)).checked_by_reader(),
             nodes: app.watch_related(Presence::Required, None),
             failures: Arc::new(Failures::new(app.settings().backoff())),
             policy,
@@ -54,36 +57,47 @@ impl Watches {
         self.services.all(|_| self.policy.node_port_services)
     }
 
-    pub fn with_cluster<T>(&self, class: &IngressClass, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
+    pub fn with_cluster<T>(&self, secrets: &Secrets, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
         let (classes, ingresses) = (self.classes.all(|_| true), self.ingresses.all(|_| true));
         let (services, nodes) = (self.services.all(|_| true), self.nodes.all(|node| node.target.is_some()));
-        let cluster = Cluster {
+        read(&Cluster {
             policy: self.policy,
             classes: decoded(&classes).collect(),
             ingresses: decoded(&ingresses).collect(),
             nodes: decoded(&nodes).collect(),
             services: decoded(&services).map(|service| (Key::of(service), service)).collect(),
-            secrets: [].into(),
+            secrets: secrets
+                .iter()
+                .filter_map(|(key, secret)| Some((key.clone(), secret.as_ref()?.decoded()?)))
+                .collect(),
             refusals: self.failures.refusals(),
-        };
-        let referred_to: Vec<_> = cluster.secrets_for(class).iter().filter_map(|key| self.secrets.get(key)).collect();
-        let secrets = decoded(&referred_to).map(|secret| (Key::of(secret), secret)).collect();
-        read(&Cluster { secrets, ..cluster })
+        })
     }
 
-    /// Reads the Secrets that the class refers to, unless they were read since they last changed.
-    pub async fn read_secrets(&self, class: &IngressClass) -> Result<(), Problem> {
+    /// The Secrets that the class refers to. Each is read unless the cache has it whole, or proves that it is absent.
+    pub async fn read_secrets(&self, class: &IngressClass) -> Result<Secrets, Problem> {
+        let mut secrets = Secrets::new();
         for _ in 0..READ_ROUNDS {
-            let unread: Vec<Key> = self.with_cluster(class, |cluster| {
-                let unread = cluster.secrets.iter().filter(|(_, secret)| secret.content.is_none());
-                unread.map(|(key, _)| key.clone()).collect()
-            });
-            if unread.is_empty() {
+            let mut unread = self.with_cluster(&secrets, |cluster| cluster.secrets_for(class));
+            unread.retain(|key| !secrets.contains_key(key));
+            let mut needs_call = Vec::new();
+            for key in unread {
+                let cached = self.secrets.get(&key);
+                let is_whole =
+                    |cached: &Arc<Stored<Secret>>| cached.decoded().is_some_and(|secret| secret.content.is_some());
+                if self.secrets.check_listed().is_ok() && cached.as_ref().is_none_or(is_whole) {
+                    secrets.insert(key, cached);
+                } else {
+                    needs_call.push(key);
+                }
+            }
+            if needs_call.is_empty() {
                 break;
             }
-            let reads = stream::iter(unread).map(|key| async move { self.secrets.refresh(&key).await });
-            reads.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
+            let reads = stream::iter(needs_call)
+                .map(|key| async move { self.secrets.refresh(&key).await.map(|read| (key, read)) });
+            secrets.extend(reads.buffer_unordered(READS_AT_ONCE).try_collect::<Vec<_>>().await?);
         }
-        Ok(())
+        Ok(secrets)
     }
 }

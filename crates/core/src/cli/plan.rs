@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt::Write, process::ExitCode};
 
 use anyhow::{bail, ensure};
-use futures::future::try_join_all;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ struct Report {
 }
 
 pub(super) async fn plan(app: &App, manifests: Option<Vec<Value>>, output: Format) -> anyhow::Result<ExitCode> {
-    try_join_all(app.sources.iter().map(|source| source.load())).await?;
+    app.load().await?;
     let chosen = match manifests {
         Some(manifests) => Some(overlay(app, manifests).await?),
         None => None,

@@ -54,7 +54,7 @@ async fn finish_jobs(app: &App) -> anyhow::Result<()> {
     let stop = CancellationToken::new();
     let work = async {
         let jobs = join_all(app.jobs.iter().map(|job| Arc::clone(job).run(stop.clone())));
-        tokio::join!(jobs, join_all(app.sources.iter().map(|source| source.run())));
+        tokio::join!(jobs, join_all(app.sources.iter().map(|source| source.run(&|| {}))));
     };
     let settle = async {
         let mut printed = String::new();
@@ -70,9 +70,10 @@ async fn finish_jobs(app: &App) -> anyhow::Result<()> {
         }
     };
     tokio::select! {
-        () = work => bail!("the work ended early"),
-        settled = settle => settled,
-    }
+    () = work => bail!("the work ended early"),
+    settled = settle => settled, }?;
+    app.connection.flush_events().await;
+    Ok(())
 }
 
 pub(super) fn removal<K: Object>(objects: Cache<K>, finalizer: &'static str, ours: fn(&Stored<K>) -> bool) -> Removal {

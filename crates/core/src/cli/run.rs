@@ -18,6 +18,7 @@ use crate::{
 
 /// Leaves time to release the Lease within a pod's default grace period of 30 s.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(20);
+const FLUSH_DEADLINE: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(start: impl Future<Output = anyhow::Result<App>>, version: &str) -> anyhow::Result<ExitCode> {
     exit_on_panic();
@@ -31,10 +32,10 @@ pub(super) async fn run(start: impl Future<Output = anyhow::Result<App>>, versio
     serve(&app, health, metrics);
     // Standbys watch too, so that a rollout stops at a replica that cannot.
     for source in &app.sources {
-        let source = Arc::clone(source);
-        tokio::spawn(async move { source.run().await });
+        let (source, jobs) = (Arc::clone(source), app.jobs.clone());
+        tokio::spawn(async move { source.run(&|| jobs.iter().for_each(|job| job.enqueue_all())).await });
     }
-    if stop.run_until_cancelled(join_all(app.sources.iter().map(|source| source.listed()))).await.is_some() {
+    if stop.run_until_cancelled(until_tried(&app)).await.is_some() {
         if settings.leader_elect && !settings.reconcile.dry_run {
             lead(&app, &stop).await?;
         } else {
@@ -45,10 +46,18 @@ pub(super) async fn run(start: impl Future<Output = anyhow::Result<App>>, versio
     Ok(ExitCode::SUCCESS)
 }
 
+/// A kind that cannot be listed then stops only the reconcilers that need it.
+async fn until_tried(app: &App) {
+    join_all(app.sources.iter().map(|source| source.until_tried())).await;
+}
+
 fn serve(app: &App, health: Option<Endpoint>, metrics: Option<Endpoint>) {
     let sources = app.sources.clone();
     let unready = move || {
-        let unlisted = sources.iter().filter(|source| !source.is_listed()).map(|source| source.resource().kind);
+        let unlisted = sources
+            .iter()
+            .filter(|source| !source.was_tried() || source.check().is_err())
+            .map(|source| source.resource().kind);
         let kinds = text::join(unlisted, ", ");
         (!kinds.is_empty()).then(|| format!("not listed yet: {kinds}"))
     };
@@ -64,7 +73,11 @@ async fn lead(app: &App, stop: &CancellationToken) -> anyhow::Result<()> {
     let mut candidate = Candidate::new(app);
     let Some(has_stood_by) = stop.run_until_cancelled(candidate.acquire()).await else { return Ok(()) };
     // A watch that is behind the last leader's would have this one undo that one's work.
-    let catch_up = async || drop(join_all(app.sources.iter().map(|source| source.relist())).await);
+    let catch_up = async || {
+        app.sources.iter().for_each(|source| source.distrust());
+        app.connection.relist.notify_waiters();
+        until_tried(app).await;
+    };
     let term = async {
         if !has_stood_by || stop.run_until_cancelled(catch_up()).await.is_some() {
             work(app, stop).await;
@@ -86,6 +99,7 @@ async fn work(app: &App, stop: &CancellationToken) {
     {
         tracing::warn!("some reconciles did not finish in time; the next leader will resume them");
     }
+    drop(tokio::time::timeout(FLUSH_DEADLINE, app.connection.flush_events()).await);
 }
 
 fn stop_on_signal() -> std::io::Result<CancellationToken> {

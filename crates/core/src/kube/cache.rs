@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    sync::Arc,
+    sync::{Arc, atomic::AtomicBool},
 };
 
 use kube::{
@@ -13,11 +13,13 @@ use kube::{
 use kube_runtime::watcher;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 
 use super::{
     Connection, Key, Object, Stored,
     client::{CallError, NOT_FOUND},
+    entry::Entry,
+    listing::ListState,
 };
 use crate::problem::Problem;
 
@@ -40,6 +42,8 @@ pub(crate) struct Selection {
     pub fields: Option<&'static str>,
     /// Its CRD is not among those that the controller prints.
     pub is_foreign: bool,
+    /// Its objects are reconciled one by one, and seldom read all at once. So they are kept packed.
+    pub is_managed: bool,
 }
 
 impl Selection {
@@ -75,10 +79,12 @@ pub(super) struct Shared<K> {
     pub connection: Arc<Connection>,
     pub presence: Presence,
     pub selections: Vec<Selection>,
-    /// How many selections have yet to finish their first list, or the one that was asked for since.
-    pub unlisted: watch::Sender<usize>,
-    pub relist: Notify,
-    objects: RwLock<BTreeMap<Key, Arc<Stored<K>>>>,
+    /// For each selection.
+    pub lists: watch::Sender<Vec<ListState>>,
+    pub is_checked_by_reader: AtomicBool,
+    /// The version that is served, where that is not `K`'s own.
+    pub version: Mutex<Option<String>>,
+    objects: RwLock<BTreeMap<Key, Entry<K>>>,
     listeners: Mutex<Vec<Listener<K>>>,
     hooks: Mutex<Vec<Hook<K>>>,
     deletion_listeners: Mutex<Vec<DeletionListener<K>>>,
@@ -92,14 +98,15 @@ impl<K> Clone for Cache<K> {
 
 impl<K: Object> Cache<K> {
     pub(crate) fn new(connection: Arc<Connection>, presence: Presence, selections: Vec<Selection>) -> Self {
-        let unlisted = watch::Sender::new(selections.len());
-        let (relist, objects, listeners, hooks, deletion_listeners) = Default::default();
+        let lists = watch::Sender::new(vec![ListState::default(); selections.len()]);
+        let (is_checked_by_reader, version, objects, listeners, hooks, deletion_listeners) = Default::default();
         Self(Arc::new(Shared {
             connection,
             presence,
             selections,
-            unlisted,
-            relist,
+            lists,
+            is_checked_by_reader,
+            version,
             objects,
             listeners,
             hooks,
@@ -109,17 +116,23 @@ impl<K: Object> Cache<K> {
 
     /// None if there is no such object. One that does not fit its type is there, but is not [`decoded`](Stored::decoded).
     pub fn get(&self, key: &Key) -> Option<Arc<Stored<K>>> {
-        self.0.objects.read().get(key).cloned()
+        self.0.objects.read().get(key)?.object()
     }
 
     /// What `pick` makes of the objects, in the order of their keys.
     pub fn select<T>(&self, mut pick: impl FnMut(&Key, &Stored<K>) -> Option<T>) -> Vec<T> {
-        self.0.objects.read().iter().filter_map(|(key, object)| pick(key, object)).collect()
+        self.0.objects.read().iter().filter_map(|(key, entry)| pick(key, &*entry.object()?)).collect()
     }
 
     /// The objects that `admit` takes, in the order of their keys.
     pub fn all(&self, admit: impl Fn(&K) -> bool) -> Vec<Arc<Stored<K>>> {
-        self.0.objects.read().values().filter(|object| object.decoded().is_some_and(&admit)).cloned().collect()
+        self.0
+            .objects
+            .read()
+            .values()
+            .filter_map(Entry::object)
+            .filter(|object| object.decoded().is_some_and(&admit))
+            .collect()
     }
 
     /// The keys in `namespace` whose names start with `prefix`.
@@ -146,17 +159,22 @@ impl<K: Object> Cache<K> {
     }
 
     pub(crate) fn api(&self, namespace: Option<&str>) -> Api<Stored<K>> {
-        let client = self.0.connection.client.clone();
+        let (client, version) = (self.0.connection.client.clone(), self.0.version.lock().clone());
         match namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, &()),
-            None => Api::all_with(client, &()),
+            Some(namespace) => Api::namespaced_with(client, namespace, &version),
+            None => Api::all_with(client, &version),
         }
     }
 
     /// Reads the object from the API server, and brings the cache up to date with the answer.
     pub(crate) async fn read_live(&self, key: &Key) -> Result<Option<Arc<Stored<K>>>, CallError> {
         let api = self.api(key.namespace.as_deref());
-        let live = self.0.connection.call(api.get_opt(&key.name)).await?;
+        let (before, live) = (self.get(key), self.0.connection.call(api.get_opt(&key.name)).await?);
+        if before.zip(live.as_ref()).is_some_and(|(before, live)| is_newer(&before, live)) {
+            tracing::warn!(kind = %K::kind(&()), object = %key, "resource versions went back, as after an etcd restore; listing again");
+            self.0.connection.relist.notify_waiters();
+            live.clone().into_iter().for_each(|live| self.replace(live));
+        }
         // A namesake is another object, which the watch may not select.
         if live.as_ref().is_none_or(|live| self.get(key).is_some_and(|cached| cached.meta().uid != live.meta().uid)) {
             self.remove(key);
@@ -192,12 +210,12 @@ impl<K: Object> Cache<K> {
     }
 
     /// Reads the whole of an object, and keeps what `K` makes of that until the object changes.
-    pub async fn refresh(&self, key: &Key) -> Result<(), Problem> {
-        match self.fetch(key).await? {
-            Some(whole) => drop(self.write_through(whole)),
-            None => self.remove(key),
+    pub async fn refresh(&self, key: &Key) -> Result<Option<Arc<Stored<K>>>, Problem> {
+        let whole = self.fetch(key).await?;
+        if whole.is_none() {
+            self.remove(key);
         }
-        Ok(())
+        Ok(whole.map(|whole| self.write_through(whole)))
     }
 
     /// Takes in a reply. Only the watch adds objects, since only it knows what is selected.
@@ -216,6 +234,13 @@ impl<K: Object> Cache<K> {
         if cached.is_none_or(|cached| !is_newer(&cached, &object)) {
             self.replace(object);
         }
+    }
+
+    /// Whether this very version is cached. What [`refresh`](Self::refresh) added to it is then still true.
+    pub(super) fn holds(&self, object: &Stored<K>) -> bool {
+        let [uid, version] = [&object.meta().uid, &object.meta().resource_version];
+        self.get(&Key::of(object))
+            .is_some_and(|cached| cached.meta().uid == *uid && cached.meta().resource_version == *version)
     }
 
     /// Takes in a listed object whatever its version: after an etcd restore, versions go back.
@@ -239,17 +264,21 @@ impl<K: Object> Cache<K> {
 
     /// Every change goes through here, so that the indexes never lag. Returns what was there.
     fn set(&self, key: &Key, object: Option<&Arc<Stored<K>>>) -> Option<Arc<Stored<K>>> {
+        let may_pack = self.0.selections.iter().any(|selection| selection.is_managed);
         let before = match object {
-            Some(object) => self.0.objects.write().insert(key.clone(), Arc::clone(object)),
+            Some(object) => self.0.objects.write().insert(key.clone(), Entry::new(object, may_pack)),
             None => self.0.objects.write().remove(key),
         };
+        let before = before.and_then(|before| before.object());
         self.0.hooks.lock().iter().for_each(|hook| hook(key, before.as_deref(), object.map(AsRef::as_ref)));
         before
     }
 
     /// Removes what a full list of `selection` did not hold: those deletions sent no event.
     pub(super) fn keep_only(&self, selection: &Selection, listed: &HashSet<Key>) {
-        for key in self.select(|key, _| (selection.covers(key) && !listed.contains(key)).then(|| key.clone())) {
+        let is_gone = |key: &&Key| selection.covers(key) && !listed.contains(key);
+        let gone: Vec<Key> = self.0.objects.read().keys().filter(is_gone).cloned().collect();
+        for key in gone {
             self.remove(&key);
         }
     }

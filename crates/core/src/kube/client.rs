@@ -12,6 +12,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
+use tokio::sync::Notify;
 use tower::{
     ServiceExt,
     buffer::{Buffer, BufferLayer},
@@ -20,7 +21,7 @@ use tower::{
     service_fn,
 };
 
-use super::cluster_uid::ClusterUid;
+use super::{cluster_uid::ClusterUid, events::EventQueue};
 use crate::{metrics::METRICS, problem::Problem, text};
 
 /// How often a call that a busy API server turned away is sent again, after the time that it asks for.
@@ -87,6 +88,9 @@ pub(crate) struct Connection {
     pub call_timeout: Duration,
     pub relist_interval: Duration,
     pub(super) cluster_uid: ClusterUid,
+    /// Has every watch start again from a list.
+    pub relist: Notify,
+    pub(super) events: EventQueue,
 }
 
 impl Connection {
@@ -105,15 +109,8 @@ impl Connection {
             .map_err(|error| anyhow!("cannot reach the cluster at {url}: {error}; check the kubeconfig"))?;
         let host: String = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned()).chars().take(63).collect();
         let instance = format!("{host}_{:08x}", fastrand::u32(..));
-        Ok(Self {
-            name,
-            instance,
-            client,
-            lease_client,
-            call_timeout,
-            relist_interval,
-            cluster_uid: ClusterUid::default(),
-        })
+        let (cluster_uid, relist, events) = Default::default();
+        Ok(Self { name, instance, client, lease_client, call_timeout, relist_interval, cluster_uid, relist, events })
     }
 
     pub async fn call<T>(&self, call: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {

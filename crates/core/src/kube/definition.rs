@@ -1,4 +1,4 @@
-//! Whether a kind's CRD is being deleted, which deletes all of its objects.
+//! What the cluster says of a kind's CRD: which version it serves, and whether it is being deleted.
 
 use k8s_openapi::{
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
@@ -25,6 +25,18 @@ impl Access {
 }
 
 impl Connection {
+    /// The best version in which a kind is served. None is proof that it is not, which a 404 is not.
+    pub async fn served_version<K: Object>(&self) -> Result<Option<String>, CallError> {
+        let groups = self.call(self.client.list_api_groups()).await?.groups;
+        for served in groups.into_iter().filter(|group| group.name == K::group(&())).flat_map(|group| group.versions) {
+            let resources = self.call(self.client.list_api_group_resources(&served.group_version)).await?.resources;
+            if resources.iter().any(|resource| resource.name == K::plural(&())) {
+                return Ok(Some(served.version));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether an object that was deleted at this time went with its CRD.
     pub async fn went_with_crd<K: Object>(&self, deleted_at: &Time) -> Result<bool, CallError> {
         let Some(name) = name_of::<K>() else { return Ok(false) };

@@ -3,15 +3,19 @@
 //! kube's `Recorder` folds Events of one reason into the first one's text, which would hide what
 //! differed the second time. So each is created anew, and callers send only what is new.
 
+use std::{collections::VecDeque, sync::Arc};
+
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1},
     apimachinery::pkg::apis::meta::v1::MicroTime,
     jiff::Timestamp,
 };
 use kube::api::{Api, ObjectMeta, PostParams};
+use tokio::sync::watch;
 
 use super::Connection;
 use crate::{
+    metrics::METRICS,
     problem::{Next, Outcome},
     text,
 };
@@ -49,16 +53,16 @@ impl Event {
         Self { action: Some(action), ..self }
     }
 
-    /// Sends it once. One that is lost fails nothing, since the log has the same words.
-    pub(crate) async fn publish(
+    /// Queues it. False if the queue is full.
+    pub(crate) fn publish(
         &self,
-        connection: &Connection,
+        connection: &Arc<Connection>,
         regarding: &ObjectReference,
         reporter: &str,
         action: &str,
-    ) {
+    ) -> bool {
         let name = regarding.name.as_deref().unwrap_or_default();
-        let events = Api::namespaced(connection.client.clone(), regarding.namespace.as_deref().unwrap_or("default"));
+
         let prefix: String = name.chars().take(50).collect();
         let event = v1::Event {
             metadata: ObjectMeta {
@@ -75,8 +79,47 @@ impl Event {
             reporting_instance: Some(connection.instance.clone()),
             ..v1::Event::default()
         };
-        if let Err(cause) = connection.call(events.create(&PostParams::default(), &event)).await {
-            tracing::warn!(object = name, operation = "create an Event", reason = self.reason, %cause, "an Event was lost");
+        connection.queue_event(event)
+    }
+}
+
+/// Enough for the warnings of hundreds of objects, and a megabyte or two at most.
+const MAX_QUEUED: usize = 1024;
+
+/// Events leave one at a time, in the background, so that no reconcile waits for them.
+#[derive(Default)]
+pub(super) struct EventQueue(watch::Sender<VecDeque<v1::Event>>);
+
+impl Connection {
+    fn queue_event(self: &Arc<Self>, event: v1::Event) -> bool {
+        let queued = self.events.0.borrow().len();
+        if queued >= MAX_QUEUED {
+            return false;
         }
+        self.events.0.send_modify(|queue| queue.push_back(event));
+        METRICS.queued_events.with([]).inc();
+        if queued == 0 {
+            tokio::spawn(Arc::clone(self).send_events());
+        }
+        true
+    }
+
+    /// An Event stays in the queue while it is sent. One that is lost fails nothing, since the log has the same words.
+    async fn send_events(self: Arc<Self>) {
+        let next = || self.events.0.borrow().front().cloned();
+        while let Some(event) = next() {
+            let ObjectReference { namespace, name: object, .. } = event.regarding.clone().unwrap_or_default();
+            let events = Api::namespaced(self.client.clone(), namespace.as_deref().unwrap_or("default"));
+            if let Err(cause) = self.call(events.create(&PostParams::default(), &event)).await {
+                tracing::warn!(object, operation = "create an Event", reason = event.reason, %cause, "an Event was lost");
+            }
+            self.events.0.send_modify(|queue| drop(queue.pop_front()));
+            METRICS.queued_events.with([]).dec();
+        }
+    }
+
+    pub async fn flush_events(&self) {
+        // The sender is ours, so the channel can't close.
+        drop(self.events.0.subscribe().wait_for(VecDeque::is_empty).await);
     }
 }

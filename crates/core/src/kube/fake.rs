@@ -41,6 +41,7 @@ impl FakeApi {
         };
         let client = Client::new(tower::service_fn(serve), "default");
         let (call_timeout, relist_interval) = (Duration::from_secs(15), Duration::from_mins(10));
+        let (cluster_uid, relist, events) = Default::default();
         Arc::new(Connection {
             name: "test",
             instance: "test".into(),
@@ -48,7 +49,9 @@ impl FakeApi {
             client,
             call_timeout,
             relist_interval,
-            cluster_uid: super::cluster_uid::ClusterUid::default(),
+            cluster_uid,
+            relist,
+            events,
         })
     }
 }

@@ -38,6 +38,10 @@ impl<K: Object> Cache<K> {
         Ok(Some(key))
     }
 
+    fn served(&self) -> ApiResource {
+        ApiResource::erase::<Stored<K>>(&self.0.version.lock())
+    }
+
     fn key_of(&self, manifest: &Value) -> anyhow::Result<Key> {
         let kind = K::kind(&());
         let field = |path| manifest.pointer(path).and_then(Value::as_str);
@@ -51,7 +55,7 @@ impl<K: Object> Cache<K> {
 
     /// The live object with the parts that a cache drops, or else a new one's bare metadata.
     async fn read_whole(&self, key: &Key) -> Result<Map<String, Value>, CallError> {
-        let api = self.0.connection.dynamic(&ApiResource::erase::<K>(&()), key.namespace.as_deref());
+        let api = self.0.connection.dynamic(&self.served(), key.namespace.as_deref());
         // By a list, since a watched kind can be listed and may not be open to `get`.
         let named = ListParams::default().fields(&format!("metadata.name={}", key.name));
         let live = match self.0.connection.call(api.list(&named)).await {
@@ -67,11 +71,13 @@ impl<K: Object> Cache<K> {
         let url_path = self.api(key.namespace.as_deref()).resource_url().to_owned();
         let is_new = merged.get("metadata").is_none_or(|metadata| metadata.get("resourceVersion").is_none());
         let (method, path) = if is_new { ("POST", url_path) } else { ("PUT", format!("{url_path}/{}", key.name)) };
+        let mut body = json!(merged);
+        json_patch::merge(&mut body, &json!({ "apiVersion": self.served().api_version }));
         let request = http::Request::builder()
             .method(method)
             .uri(format!("{path}?dryRun=All&fieldValidation=Strict"))
             .header(http::header::CONTENT_TYPE, "application/json")
-            .body(json!(merged).to_string().into_bytes())
+            .body(body.to_string().into_bytes())
             .map_err(kube::Error::HttpError)?;
         let connection = &self.0.connection;
         connection.call(connection.client.request(request)).await

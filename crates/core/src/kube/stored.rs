@@ -147,23 +147,24 @@ impl<'de, K: Object> Deserialize<'de> for Stored<K> {
 }
 
 impl<K: Object> Resource for Stored<K> {
-    type DynamicType = ();
+    /// The version to ask for, where it is not `K`'s own.
+    type DynamicType = Option<String>;
     type Scope = DynamicResourceScope;
 
-    fn kind(kind: &()) -> Cow<'_, str> {
-        K::kind(kind)
+    fn kind(_: &Option<String>) -> Cow<'_, str> {
+        K::kind(&())
     }
 
-    fn group(kind: &()) -> Cow<'_, str> {
-        K::group(kind)
+    fn group(_: &Option<String>) -> Cow<'_, str> {
+        K::group(&())
     }
 
-    fn version(kind: &()) -> Cow<'_, str> {
-        K::version(kind)
+    fn version(served: &Option<String>) -> Cow<'_, str> {
+        served.as_deref().map_or_else(|| K::version(&()), Cow::Borrowed)
     }
 
-    fn plural(kind: &()) -> Cow<'_, str> {
-        K::plural(kind)
+    fn plural(_: &Option<String>) -> Cow<'_, str> {
+        K::plural(&())
     }
 
     fn metadata_api() -> bool {

@@ -62,10 +62,7 @@ impl<A: Aggregate> AggregateRunner<A> {
             return Ok(());
         }
         self.aggregate.confirm(snapshot).await?;
-        let send = |step| async move {
-            engine.check_leading()?;
-            self.aggregate.apply(step).await
-        };
+        let send = |step| engine.while_leading(self.aggregate.apply(step));
         let mut failures = Vec::new();
         for (step, result) in concurrent::send(&steps, engine.flags.concurrency.into(), send).await {
             run.note_step(step, &result, Vec::new());
@@ -100,13 +97,18 @@ impl<A: Aggregate> Job for AggregateRunner<A> {
         permit: OwnedSemaphorePermit,
     ) -> BoxFuture<'a, Option<Instant>> {
         Box::pin(async move {
-            let (_permit, is_first, snapshot) = (permit, state.inputs.is_none(), self.aggregate.snapshot(key).await);
+            let (_permit, is_first) = (permit, state.inputs.is_none());
+            let snapshot = async {
+                self.workers.check_sources()?;
+                self.aggregate.snapshot(key).await
+            }
+            .await;
             if state.set_inputs(digest(&snapshot)) || is_first || state.due.is_some_and(|due| due <= Instant::now()) {
                 let mut run = Run::begin(&self.workers, key, state);
                 if let Err(problem) = within_deadline(async { self.reconcile(&mut run, &snapshot?).await }).await {
                     run.conclusion.outcome = Err(problem);
                 }
-                run.finish(None).await;
+                run.finish(None);
             }
             state.due
         })

@@ -1,6 +1,6 @@
 //! What all reconcilers of one process share.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration};
 
 use anyhow::ensure;
 use parking_lot::Mutex;
@@ -20,13 +20,32 @@ pub(crate) struct Engine {
     pub flags: ReconcileFlags,
     /// When the right to write runs out, if it depends on a Lease.
     pub term_end: Mutex<Option<Instant>>,
+    /// When to resync once more, after a takeover from a leader that may have been frozen in mid-write.
+    pub second_look: Mutex<Option<Instant>>,
     /// Shared by the reconciles under way, and held alone while a leader that stepped down stands by.
     pub drain_lock: RwLock<()>,
 }
 
 impl Engine {
     pub fn new(connection: Arc<Connection>, flags: ReconcileFlags) -> Arc<Self> {
-        Arc::new(Self { connection, flags, term_end: Mutex::default(), drain_lock: RwLock::default() })
+        Arc::new(Self {
+            connection,
+            flags,
+            term_end: Mutex::default(),
+            second_look: Mutex::default(),
+            drain_lock: RwLock::default(),
+        })
+    }
+
+    pub(super) fn next_resync(&self, last: Instant, interval: Duration) -> Instant {
+        self.second_look.lock().filter(|at| *at > last).map_or(last + interval, |at| at.min(last + interval))
+    }
+
+    /// Checks the Lease each time that `write` resumes, so that it can't wait out the term for a rate limit or a connection.
+    pub(super) async fn while_leading(&self, write: impl Future<Output = Result<(), Problem>>) -> Result<(), Problem> {
+        let mut write = pin!(write);
+        poll_fn(|cx| self.check_leading().map_or_else(|lost| Poll::Ready(Err(lost)), |()| write.as_mut().poll(cx)))
+            .await
     }
 
     pub(super) fn check_leading(&self) -> Result<(), Problem> {
@@ -100,4 +119,25 @@ fn parse_uids(list: &str) -> Result<BTreeSet<String>, String> {
     let fault = |uid| format!("{} is not a UID; copy it from the status of a restored object", text::quote(uid));
     let parse = |uid| uuid::Uuid::parse_str(uid).map(|uid| uid.to_string()).map_err(|_| fault(uid));
     text::comma_list(list).map(parse).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{kube::fake::FakeApi, reconcile::fixtures};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_that_waits_past_the_end_of_the_term_is_not_sent() {
+        let engine = Engine::new(FakeApi::default().connect(), fixtures::flags(&[]));
+        for (wait, is_sent) in [(9, true), (11, false)] {
+            *engine.term_end.lock() = Some(Instant::now() + Duration::from_secs(10));
+            let mut was_sent = false;
+            let write = async {
+                tokio::time::sleep(Duration::from_secs(wait)).await;
+                was_sent = true;
+                Ok(())
+            };
+            assert_eq!((engine.while_leading(write).await.is_ok(), was_sent), (is_sent, is_sent));
+        }
+    }
 }

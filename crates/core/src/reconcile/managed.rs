@@ -105,4 +105,6 @@ pub struct Context<'a, M: Managed> {
     pub was_settled: bool,
     /// The last reconcile had these very inputs, sent all its steps, and left the cloud working.
     pub is_polling: bool,
+    /// When this reconcile became due. A read that began later is as good as one of its own, so objects may share it.
+    pub due_since: std::time::Instant,
 }

@@ -30,6 +30,9 @@ pub struct Plan<S, R = ()> {
     pub is_paused: bool,
     /// The cluster that the resource is marked for. If that is another one, the core drops the plan.
     pub marked_for: Option<String>,
+    /// What of the inputs cannot be applied for now, if the plan applies all the rest. Any text will do. For as long as it
+    /// stays the same, a step is drift, though the object is not ready.
+    pub shortfall: Option<String>,
     /// The object waits for something to appear in the cloud, so its scope is listed more often.
     pub resync_soon: bool,
     pub report: Report,
@@ -51,8 +54,8 @@ pub struct Report {
 
 impl<S, R> Plan<S, R> {
     pub fn new(record: R, outcome: Outcome) -> Self {
-        let (steps, deferred, amendment, is_paused, marked_for, resync_soon, report) = Default::default();
-        Self { steps, deferred, outcome, record, amendment, is_paused, marked_for, resync_soon, report }
+        let (steps, deferred, amendment, is_paused, marked_for, shortfall, resync_soon, report) = Default::default();
+        Self { steps, deferred, outcome, record, amendment, is_paused, marked_for, shortfall, resync_soon, report }
     }
 
     /// The plan for an object that is being deleted. Only a resource that is ours reaches `delete`.

@@ -3,21 +3,24 @@
 //! kube's scheduler has no priorities and keeps the earliest request. This one lets an edit overtake
 //! thousands of retries, and lets the last reconcile alone say when the next is due.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 
 use crate::kube::Key;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Priority {
-    /// Resyncs, retries and polls.
+    /// Resyncs and retries.
+    #[default]
     Routine,
+    /// The first reconcile of an object that has come since the start.
+    New,
+    /// A poll of work that was begun.
+    Underway,
     /// Somebody changed something.
     Urgent,
-    /// The first poll of a new object whose status was deferred to it.
-    FirstStatus,
 }
 
 /// Hands out each key to one worker at a time, however often it was pushed.
@@ -31,9 +34,7 @@ pub(crate) struct Queue {
 struct State {
     slots: HashMap<Key, Slot>,
     /// These may hold keys that were promoted or taken since; `slots` has the truth.
-    first_status: VecDeque<Key>,
-    urgent: VecDeque<Key>,
-    routine: VecDeque<Key>,
+    lanes: BTreeMap<Priority, VecDeque<Key>>,
     timers: BTreeSet<(Instant, Key)>,
 }
 
@@ -99,11 +100,8 @@ impl State {
             return;
         }
         slot.wanted = Some(priority);
-        match priority {
-            _ if slot.is_taken => {}
-            Priority::FirstStatus => self.first_status.push_back(key),
-            Priority::Urgent => self.urgent.push_back(key),
-            Priority::Routine => self.routine.push_back(key),
+        if !slot.is_taken {
+            self.lanes.entry(priority).or_default().push_back(key);
         }
     }
 
@@ -114,9 +112,7 @@ impl State {
             self.push(key, Priority::Routine);
         }
         loop {
-            let key = [&mut self.first_status, &mut self.urgent, &mut self.routine]
-                .into_iter()
-                .find_map(VecDeque::pop_front)?;
+            let key = self.lanes.values_mut().rev().find_map(VecDeque::pop_front)?;
             if let Some(slot) = self.slots.get_mut(&key).filter(|slot| slot.wanted.is_some() && !slot.is_taken) {
                 if let Some(due) = slot.timer {
                     self.timers.remove(&(due, key.clone()));
@@ -151,8 +147,9 @@ mod tests {
             queue.push(key(name), Priority::Routine);
         }
         queue.push(key("c"), Priority::Urgent);
-        queue.push(key("d"), Priority::FirstStatus);
-        assert_eq!(ready(&queue), ["d", "c", "a", "b"]);
+        queue.push(key("d"), Priority::New);
+        queue.push(key("e"), Priority::Underway);
+        assert_eq!(ready(&queue), ["c", "e", "d", "a", "b"]);
     }
 
     #[tokio::test]

@@ -18,7 +18,7 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use super::ReconcileFlags;
+use super::Engine;
 use crate::{
     backoff::{Backoff, jitter},
     metrics::METRICS,
@@ -50,6 +50,9 @@ pub trait Lister: Send + Sync + 'static {
         None
     }
 
+    /// The resync of `scope` has ended, so its clients can go. The `others` are still being resynced.
+    fn forget(&self, _scope: &Self::Scope, _others: &[&Self::Scope]) {}
+
     /// A cheap check of whether what objects are waiting for has changed since `listing`.
     fn has_changed(
         &self,
@@ -71,8 +74,7 @@ pub(super) type Listener = Box<dyn Fn(&str, bool) + Send + Sync>;
 /// The resyncs of one [`Lister`]. Several reconcilers may share them.
 pub struct Resyncs<L: Lister> {
     lister: L,
-    interval: Duration,
-    backoff: Backoff,
+    engine: Arc<Engine>,
     running: Mutex<HashMap<L::Scope, Weak<Subscription<L>>>>,
     listeners: Mutex<Vec<Listener>>,
 }
@@ -86,6 +88,12 @@ pub struct Subscription<L: Lister> {
     progress: watch::Sender<Progress<L::Listing>>,
     /// Cuts the delay before the next try short.
     interrupt: Arc<Notify>,
+}
+
+impl<L: Lister> Drop for Subscription<L> {
+    fn drop(&mut self) {
+        self.interrupt.notify_one();
+    }
 }
 
 struct Progress<T> {
@@ -119,10 +127,8 @@ impl<L: Lister> Subscription<L> {
 }
 
 impl<L: Lister> Resyncs<L> {
-    pub(crate) fn new(lister: L, flags: &ReconcileFlags) -> Arc<Self> {
-        let interval = flags.resync_interval;
-        let backoff = Backoff { max: flags.backoff().max.min(interval), ..flags.backoff() };
-        Arc::new(Self { lister, interval, backoff, running: Mutex::default(), listeners: Mutex::default() })
+    pub(crate) fn new(lister: L, engine: Arc<Engine>) -> Arc<Self> {
+        Arc::new(Self { lister, engine, running: Mutex::default(), listeners: Mutex::default() })
     }
 
     /// Calls `listener` after each resync, with its scope and whether it succeeded.
@@ -146,18 +152,18 @@ impl<L: Lister> Resyncs<L> {
         let (waiters, interrupt) = Default::default();
         let subscription =
             Arc::new(Subscription { scope: scope.clone(), label: scope.to_string(), waiters, progress, interrupt });
-        running.retain(|_, subscription| subscription.strong_count() > 0);
         running.insert(scope.clone(), Arc::downgrade(&subscription));
-        tokio::spawn(Arc::clone(self).repeat(Arc::downgrade(&subscription), format!("{}/{scope}", L::NAME)));
+        tokio::spawn(Arc::clone(self).repeat(Arc::downgrade(&subscription), scope.clone()));
         subscription
     }
 
-    async fn repeat(self: Arc<Self>, weak: Weak<Subscription<L>>, label: String) {
+    async fn repeat(self: Arc<Self>, weak: Weak<Subscription<L>>, scope: L::Scope) {
+        let (flags, label) = (&self.engine.flags, format!("{}/{scope}", L::NAME));
+        let backoff = Backoff { max: flags.backoff().max.min(flags.resync_interval), ..flags.backoff() };
         let (mut failures, mut last_problem) = (0, None);
         while let Some(subscription) = weak.upgrade() {
             let result = self.list(&subscription, &label).await;
-            let (has_waiters, interrupt, scope) =
-                (subscription.has_waiters(), Arc::clone(&subscription.interrupt), subscription.scope.clone());
+            let (has_waiters, interrupt) = (subscription.has_waiters(), Arc::clone(&subscription.interrupt));
             drop(subscription);
             let Err(problem) = result else {
                 (failures, last_problem) = (0, None);
@@ -168,13 +174,24 @@ impl<L: Lister> Resyncs<L> {
                 let (operation, cause) = (problem.operation, problem.traced());
                 tracing::error!(scope = label, operation, cause, "the resync failed");
             }
-            let delay = self.backoff.delay(failures);
+            let delay = backoff.delay(failures);
             let delay = if has_waiters { delay.min(CHANGE_CHECK_INTERVAL) } else { delay };
             drop(timeout(delay, interrupt.notified()).await);
             (failures, last_problem) = (failures.saturating_add(1), Some(problem.message));
         }
-        // Left standing, the last success would age into a false alarm.
-        METRICS.last_resync.remove([&label]);
+        self.end(&scope, &label);
+    }
+
+    fn end(&self, scope: &L::Scope, label: &str) {
+        let mut running = self.running.lock();
+        running.retain(|_, subscription| subscription.strong_count() > 0);
+        if !running.contains_key(scope) {
+            // Left standing, the last success would age into a false alarm.
+            METRICS.last_resync.remove([label]);
+            METRICS.resyncs.remove([label, "success"]);
+            METRICS.resyncs.remove([label, "error"]);
+            self.lister.forget(scope, &running.keys().collect::<Vec<_>>());
+        }
     }
 
     async fn list(&self, subscription: &Subscription<L>, label: &str) -> Result<(), Problem> {
@@ -202,7 +219,8 @@ impl<L: Lister> Resyncs<L> {
     async fn wait(&self, weak: &Weak<Subscription<L>>, scope: &L::Scope, interrupt: &Notify) {
         let (start, share) = (Instant::now(), jitter(Duration::from_secs(1)).as_secs_f64());
         loop {
-            let due = start + self.lister.interval(scope).unwrap_or(Duration::MAX).min(self.interval).mul_f64(share);
+            let interval = self.lister.interval(scope).unwrap_or(Duration::MAX).min(self.engine.flags.resync_interval);
+            let due = self.engine.next_resync(start, interval.mul_f64(share));
             if timeout_at(due.min(Instant::now() + CHANGE_CHECK_INTERVAL), interrupt.notified()).await.is_ok() {
                 return;
             }

@@ -67,7 +67,7 @@ pub(super) struct Run<'a> {
     pub key: &'a Key,
     pub state: &'a mut ObjectState,
     pub conclusion: Conclusion,
-    /// An object changed under the reconcile, so it starts again at once.
+    /// An object changed under the reconcile, so it starts again.
     pub is_stale: bool,
     /// The steps that the cloud accepted.
     applied: Vec<String>,
@@ -163,17 +163,17 @@ impl<'a> Run<'a> {
         Problem::waiting("Stale", format!("{object} changed during the reconcile"))
     }
 
-    pub async fn finish(mut self, regarding: Option<Regarding>) {
+    pub fn finish(mut self, regarding: Option<&Regarding>) {
         let Workers { engine, label, .. } = self.workers;
         if self.conclusion.is_planned {
             METRICS.replace_gauges(&mut self.state.gauges, std::mem::take(&mut self.conclusion.report.gauges));
         }
-        self.emit_events(regarding.as_ref()).await;
+        self.emit_events(regarding);
 
         let outcome = &self.conclusion.outcome;
         let next = outcome.as_ref().err().map(|problem| problem.next);
         let result = if self.is_stale {
-            self.state.due = Some(Instant::now());
+            self.state.due = Some(Instant::now() + self.state.attempt.delay_after_conflict(&engine.flags));
             "requeue"
         } else {
             // A dry run set nothing in motion, so it has nothing to poll for.

@@ -5,23 +5,26 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use k8s_openapi::jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::ReconcileFlags;
+use super::{Priority, ReconcileFlags};
 use crate::{
     metrics::{GaugeSample, METRICS},
     problem::{Next, Outcome, Problem},
 };
 
 const OPTIONAL_RETRIES: u32 = 3;
+/// About five minutes of them. What takes longer may never end, and must not starve new objects.
+const POLLS_WITH_PRIORITY: u32 = 12;
 
 #[derive(Debug, Default)]
 pub(crate) struct ObjectState {
     /// A digest of the inputs, as the last reconcile left them.
     pub(super) inputs: Option<String>,
     pub(super) due: Option<Instant>,
-    /// A change is waiting for its reconcile, and keeps its priority if its scope is at the limit.
-    pub(super) is_urgent: bool,
-    /// The last reconcile deferred its status to the next.
-    pub(super) is_status_deferred: bool,
+    /// What a reconcile that waits for its scope was enqueued with.
+    pub(super) priority: Priority,
+    /// Since when that reconcile has been due.
+    pub(super) due_since: Option<std::time::Instant>,
+
     /// Up to when the resync's listings have been taken into account.
     pub(super) checked_at: Option<Instant>,
     pub(super) last_cloud_write: Option<Instant>,
@@ -78,6 +81,8 @@ impl ObjectState {
 pub(super) struct Attempt {
     failures: u32,
     polls: u32,
+    /// How many reconciles in a row have met a conflict.
+    conflicts: u32,
     /// The last reconcile sent all its steps, and left the cloud working.
     pub is_polling: bool,
     pub rejected_steps: Vec<RejectedStep>,
@@ -95,6 +100,10 @@ pub(super) struct RejectedStep {
     pub at: Timestamp,
 }
 
+fn advance(count: &mut u32) -> u32 {
+    std::mem::replace(count, count.saturating_add(1))
+}
+
 impl Attempt {
     /// Whether a failure is not worth another try, for work that may be left undone.
     pub fn is_hopeless(&self, problem: &Problem) -> bool {
@@ -105,9 +114,19 @@ impl Attempt {
         }
     }
 
+    /// One conflict is ordinary. More in a row mean that a cache is behind, which haste does not cure.
+    pub fn delay_after_conflict(&mut self, flags: &ReconcileFlags) -> Duration {
+        advance(&mut self.conflicts).checked_sub(1).map_or(Duration::ZERO, |count| flags.backoff().delay(count))
+    }
+
+    /// Whether the cloud is working on something that was begun lately, and that should end before more is begun.
+    pub fn is_underway(&self) -> bool {
+        self.is_polling && self.polls <= POLLS_WITH_PRIORITY
+    }
+
     /// How long until the next reconcile, if this outcome calls for one.
     pub fn delay_after(&mut self, outcome: &Outcome, flags: &ReconcileFlags) -> Option<Duration> {
-        let advance = |count: &mut u32| std::mem::replace(count, count.saturating_add(1));
+        self.conflicts = 0;
         match outcome {
             // Waiting does not clear the failures, or a step that fails between polls would never back off.
             Err(Problem { next: Next::Waiting, poll_limit, .. }) => {

@@ -6,6 +6,8 @@ use super::{Job, Lister, Priority, Resyncs};
 use crate::kube::{Cache, Key, Object, Stored};
 
 /// Enqueues a reconciler's objects. That is cheap: an object is reconciled only if its inputs have changed.
+///
+/// The reconciler waits until each kind that it watches has been listed, unless that is [`Cache::checked_by_reader`].
 #[derive(Clone)]
 pub struct Trigger(pub(crate) Weak<dyn Job>);
 
@@ -16,13 +18,13 @@ impl Trigger {
         related: &Cache<K>,
         affects: impl Fn(&Stored<K>) -> Vec<Key> + Send + Sync + 'static,
     ) {
-        let trigger = self.clone();
+        let trigger = self.depend_on(related);
         related.on_change(move |changed, _| trigger.enqueue(|_| affects(changed)));
     }
 
     /// Enqueues every object when one in `related` comes, goes, or changes so that it is not `alike`.
     pub fn watch_all<K: Object>(&self, related: &Cache<K>, alike: fn(&K, &K) -> bool) {
-        let trigger = self.clone();
+        let trigger = self.depend_on(related);
         related.on_change(move |changed, before| {
             let pair = changed.decoded().zip(before.and_then(Stored::decoded));
             if !pair.is_some_and(|(changed, before)| alike(changed, before)) {
@@ -39,6 +41,11 @@ impl Trigger {
 
     pub fn enqueue_all(&self) {
         self.enqueue(|job| job.keys());
+    }
+
+    fn depend_on<K: Object>(&self, related: &Cache<K>) -> Self {
+        self.0.upgrade().inspect(|job| job.workers().sources.lock().push(Box::new(related.clone())));
+        self.clone()
     }
 
     fn enqueue(&self, keys: impl FnOnce(&Arc<dyn Job>) -> Vec<Key>) {

@@ -20,6 +20,11 @@ pub trait Upstream: Send + Sync {
         Vec::new()
     }
 
+    /// The types of those. One that an outcome does not have is removed.
+    fn condition_types(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The Event that upstream sends for this outcome. It replaces the core's.
     fn event(&self, _outcome: &Outcome, _is_deleting: bool) -> Option<Event> {
         None

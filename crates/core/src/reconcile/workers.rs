@@ -12,7 +12,11 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Engine, ObjectState, Preview, Priority, Queue, ScopeLimiter, Upstream};
-use crate::{kube::Key, metrics::METRICS};
+use crate::{
+    kube::{Key, Source},
+    metrics::METRICS,
+    problem::Problem,
+};
 
 /// A reconciler of any kind, as the workers and the commands see it.
 pub(crate) trait Job: Send + Sync {
@@ -41,13 +45,15 @@ pub(crate) struct Workers {
     pub(super) label: String,
     pub(super) queue: Queue,
     pub(super) limiter: ScopeLimiter,
+    /// The kinds that it watches.
+    pub(super) sources: Mutex<Vec<Box<dyn Source>>>,
     /// Boxed, since up to half of a table's slots are empty.
     pub(super) states: Mutex<HashMap<Key, Box<ObjectState>>>,
 }
 
 impl Workers {
     pub(super) fn new(engine: &Arc<Engine>, kind: &str, upstream: &'static dyn Upstream) -> Self {
-        let (limiter, (queue, states)) = (ScopeLimiter::new(engine.flags.concurrency), Default::default());
+        let (limiter, (queue, sources, states)) = (ScopeLimiter::new(engine.flags.concurrency), Default::default());
         Self {
             kind: kind.to_owned(),
             engine: Arc::clone(engine),
@@ -55,8 +61,13 @@ impl Workers {
             label: kind.to_lowercase(),
             queue,
             limiter,
+            sources,
             states,
         }
+    }
+
+    pub(super) fn check_sources(&self) -> Result<(), Problem> {
+        self.sources.lock().iter().try_for_each(|source| source.check())
     }
 }
 
@@ -65,7 +76,7 @@ impl dyn Job {
     pub async fn run(self: Arc<Self>, stop: CancellationToken) {
         let Workers { engine, label, queue, .. } = self.workers();
         Arc::clone(&self).start();
-        self.keys().into_iter().for_each(|key| queue.push(key, Priority::Routine));
+        self.enqueue_all();
         METRICS.max_workers.with([label]).inc_by(engine.flags.concurrency.into());
         // Touched so that they read zero, not absent, on a controller that never failed.
         for counter in [&METRICS.errors, &METRICS.terminal_errors] {
@@ -93,8 +104,9 @@ impl dyn Job {
         let Some(_draining) = stop.run_until_cancelled(engine.drain_lock.read()).await else { return };
         let (mut state, mut due) = (states.lock().remove(&key).unwrap_or_default(), None);
         if self.has(&key) {
-            // An object that was there at the start is backlog. One that has come since is urgent.
-            state.is_urgent |= state.inputs.is_none() && priority == Priority::Urgent;
+            if state.inputs.is_none() && priority == Priority::Urgent {
+                state.priority = Priority::New;
+            }
             due = match state.debounce(self.debounce(), Instant::now()) {
                 None => self.process(&key, &mut state, permit).await,
                 put_off => put_off,
@@ -107,6 +119,10 @@ impl dyn Job {
         }
         queue.finish(key, due);
         limiter.next_ready().into_iter().for_each(|key| queue.push(key, Priority::Urgent));
+    }
+
+    pub fn enqueue_all(&self) {
+        self.keys().into_iter().for_each(|key| self.workers().queue.push(key, Priority::Routine));
     }
 
     /// The keys that a trigger has enqueued since the last call. Only for a job that is not running.

@@ -11,6 +11,7 @@ pub const READY: &str = "Ready";
 const RECONCILING: &str = "Reconciling";
 const STALLED: &str = "Stalled";
 const PAUSED: &str = "Paused";
+const NOT_CHECKED: &str = "NotChecked";
 pub(crate) const STANDARD: [&str; 4] = [READY, RECONCILING, STALLED, PAUSED];
 
 /// One aspect of the object's state.
@@ -65,6 +66,15 @@ pub enum Truth {
 impl Condition {
     pub fn is_true(&self) -> bool {
         self.status == "True"
+    }
+
+    /// What is left of it when it could not be checked.
+    pub(crate) fn in_doubt(&self) -> Self {
+        if self.reason.as_deref() == Some(NOT_CHECKED) {
+            return self.clone();
+        }
+        let message = format!("it was last {}: {}", self.status, self.message.as_deref().unwrap_or_default());
+        Self::new(&self.type_, Truth::Unknown, NOT_CHECKED, &message)
     }
 
     pub fn new(type_: &str, truth: Truth, reason: &str, message: &str) -> Self {

@@ -88,8 +88,8 @@ pub(crate) fn read<R: Default + DeserializeOwned>(
 }
 
 /// The record of another object, if it has a sound one of its own.
-pub fn record_of<R: Default + DeserializeOwned, K: Resource<DynamicType = ()>>(object: &K) -> Option<R> {
-    read(&K::kind(&()), object.meta()).ok().map(|(_, content)| content.record)
+pub fn record_of<R: Default + DeserializeOwned, K: Resource<DynamicType: Default>>(object: &K) -> Option<R> {
+    read(&K::kind(&Default::default()), object.meta()).ok().map(|(_, content)| content.record)
 }
 
 /// The id of another object, if it has a sound one.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::{core::v1::Namespace, events::v1};
 use serde_json::Value;
 
@@ -68,6 +68,7 @@ impl App {
         let selected = Selection {
             labels: self.settings().selector().map(str::to_owned),
             is_foreign: presence == Presence::Shared,
+            is_managed: true,
             ..Selection::default()
         };
         let selections =
@@ -148,7 +149,7 @@ impl App {
 
     /// The resyncs of one lister. Several reconcilers may share them.
     pub fn resyncs<L: Lister>(&self, lister: L) -> Arc<Resyncs<L>> {
-        Resyncs::new(lister, &self.engine.flags)
+        Resyncs::new(lister, Arc::clone(&self.engine))
     }
 
     /// Runs `reconciler` over `objects`. Use the result to have other changes enqueue them too.
@@ -167,6 +168,12 @@ impl App {
     /// Runs `reconciler` over its keys, at most once in each `debounce`. Only the result enqueues them again.
     pub fn aggregate(&mut self, reconciler: impl Aggregate, debounce: Duration) -> Trigger {
         self.add_job(Arc::new(AggregateRunner::new(&self.engine, reconciler, debounce)))
+    }
+
+    /// Lists each watched kind once. One that no reconciler has to wait for may fail.
+    pub(crate) async fn load(&self) -> anyhow::Result<()> {
+        join_all(self.sources.iter().map(|source| source.load())).await;
+        Ok(self.sources.iter().try_for_each(|source| source.check())?)
     }
 
     fn add_job(&mut self, job: Arc<dyn Job>) -> Trigger {

@@ -35,6 +35,8 @@ const RENEW_PERIOD: Duration = Duration::from_secs(2);
 const STANDBY_PERIOD: Duration = Duration::from_secs(1);
 /// How long a leader that stepped down lets the others try first.
 const HEAD_START: Duration = Duration::from_secs(5);
+/// A write that the last leader had sent lands well within this time.
+const SECOND_LOOK: Duration = Duration::from_secs(30);
 const CALL_DEADLINE: Duration = Duration::from_secs(4);
 
 /// Lets a leader that can't do its job make way for a replica that may.
@@ -187,9 +189,13 @@ impl<'a> Candidate<'a> {
 
     async fn take(&mut self, mut lease: Lease) -> Result<(), CallError> {
         let began = Instant::now();
+        let has_deposed = holder(&lease).is_some_and(|holder| holder != self.app.connection.instance);
         lease.spec = Some(claimed(lease.spec.take(), &self.app.connection.instance, Timestamp::now()));
         self.write(lease).await?;
         *self.app.engine.term_end.lock() = Some(began + RENEW_DEADLINE);
+        if has_deposed {
+            *self.app.engine.second_look.lock() = Some(began + SECOND_LOOK);
+        }
         Ok(())
     }
 

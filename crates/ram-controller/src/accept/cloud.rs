@@ -35,6 +35,10 @@ impl Lister for Received {
     type Listing = Listing;
     const NAME: &str = "received";
 
+    fn forget(&self, scope: &AccountRegion, _: &[&AccountRegion]) {
+        self.0.forget(scope);
+    }
+
     async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {
         let session = self.0.session(scope).await?;
         Ok(Listing { offers: offers(&session, None, true).await?, account: session.account })

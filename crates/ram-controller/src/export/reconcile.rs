@@ -80,6 +80,7 @@ fn source_in<K: Reporting>(sources: &Cache<K>, export: &FieldExport) -> Option<R
         Err(Problem::new(next, "SourceNotReady", format!("spec.from.resource: {} {key} {fault}", K::kind(&()))))
     };
     Some(match sources.get(&key).as_deref().map(Stored::decoded) {
+        None if let Err(problem) = sources.check_listed() => Err(problem),
         None => unready(Next::Blocked, "does not exist; create it where the controller watches, or correct the name"),
         Some(Some(source)) if source.holds(ack::SYNCED).is_some() => Ok(json!(source)),
         // Every edit of the source passes through here, and that is worth no warning.

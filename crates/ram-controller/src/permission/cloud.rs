@@ -65,6 +65,10 @@ impl Lister for Authored {
     type Listing = Listing;
     const NAME: &str = "permissions";
 
+    fn forget(&self, scope: &AccountRegion, _: &[&AccountRegion]) {
+        self.0.forget(scope);
+    }
+
     async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {
         let session = self.0.session(scope).await?;
         Ok(Listing { permissions: list(&session).await?, account: session.account, region: session.region })

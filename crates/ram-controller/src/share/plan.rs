@@ -4,7 +4,7 @@ mod associations;
 mod permissions;
 mod update;
 
-use hawser_core::{Amendment, Problem};
+use hawser_core::{Amendment, Problem, resource::ownership::Ownership};
 pub use permissions::types_to_reset;
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ use super::{
     model::{Associations, Record, Share},
     step::{NewShare, Step},
 };
-use crate::owned;
+use crate::owned::{self, Resource as _};
 
 type Plan = hawser_core::Plan<Step, Record>;
 type PlanInput<'a> = owned::PlanInput<'a, Share>;
@@ -33,6 +33,23 @@ impl PlanInput<'_> {
             plan.amendment = Some(Amendment { spec, ..Amendment::default() });
         }
         plan
+    }
+
+    /// While the permissions are unknown nothing is granted, but access can still be taken away.
+    pub fn plan_revocations(&self, desired: &Desired, cause: &Problem) -> Plan {
+        let held = Plan::new(self.record.clone(), Err(cause.clone()));
+        match self.ownership() {
+            Ownership::Ours(share)
+                if share.is_active() && desired.management.heeds_spec() && !desired.management.adopts =>
+            {
+                let revoke = |share: &Share| {
+                    Ok(Plan::new(self.record.clone(), Err(cause.clone()))
+                        .with_steps(update::revocations(share, desired)))
+                };
+                self.plan_by(|_| Vec::new(), revoke, |share| spec_of(share, desired))
+            }
+            _ => held,
+        }
     }
 
     fn update(&self, share: &Share, desired: &Desired) -> Result<Plan, Problem> {

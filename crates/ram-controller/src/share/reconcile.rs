@@ -35,7 +35,7 @@ pub fn wire(
         filter: Box::new(|share| share.decoded().is_none_or(ShareReconciler::is_owner)),
         resync: ResyncMode::listing(&resyncs),
         tags: |desired| Some(&desired.tags.wanted),
-        on_retain: Some(|cx, evidence| plan_input(cx, None, evidence).plan_retention(Step::Tag)),
+        on_retain: Some(|cx, (evidence, _)| plan_input(cx, None, evidence).plan_retention(Step::Tag)),
         ..ack::options()
     };
     let permissions = references.permissions.clone();
@@ -66,7 +66,8 @@ impl Managed for ShareReconciler {
     type Object = ResourceShare;
     type Record = Record;
     type Desired = Desired;
-    type Observed = Evidence<Share>;
+    /// With why the permissions are unknown, if they are.
+    type Observed = (Evidence<Share>, Option<Problem>);
     type Step = Step;
 
     const FINALIZER: &str = super::FINALIZER;
@@ -84,17 +85,23 @@ impl Managed for ShareReconciler {
         Ok(desired)
     }
 
-    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Evidence<Share>, Problem> {
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Self::Observed, Problem> {
         let lookup = self.owned.lookup(cx, goal.desired().map(|desired| &desired.management));
-        let observed = cloud::observe(self.owned.session(cx, &cx.record).await?, &lookup, goal.desired()).await?;
-        Ok(self.owned.evidence(cx, observed))
+        let (observed, unread) =
+            cloud::observe(self.owned.session(cx, &cx.record).await?, &lookup, goal.desired()).await?;
+        Ok((self.owned.evidence(cx, observed), unread))
     }
 
-    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, evidence: &Evidence<Share>) -> Plan<Step, Record> {
+    fn plan(
+        cx: &Context<'_, Self>,
+        goal: Goal<'_, Desired>,
+        (evidence, unread): &Self::Observed,
+    ) -> Plan<Step, Record> {
         let input = plan_input(cx, goal.desired().map(|desired| &desired.management), evidence);
         let status = status(input.shown(), goal.desired(), cx.object.status.as_ref());
         let Goal::Present(desired) = goal else { return input.plan_deletion().with_status(&status) };
-        let mut plan = input.plan(desired).with_status(&status);
+        let plan = unread.as_ref().map_or_else(|| input.plan(desired), |cause| input.plan_revocations(desired, cause));
+        let mut plan = plan.with_status(&status);
         plan.report.conditions.extend(owned::conditions(cx, evidence, &plan.record));
         plan.report.conditions.extend(desired.has_references.then(references::resolved));
         plan
@@ -112,7 +119,8 @@ impl Resync for ShareReconciler {
         self.owned.scope(cx)
     }
 
-    fn lookup(&self, cx: &Context<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Evidence<Share>> {
-        self.owned.listed_evidence(cx, listing.lookup(&self.owned.lookup(cx, Some(&desired.management)), desired)?)
+    fn lookup(&self, cx: &Context<'_, Self>, desired: &Desired, listing: &Listing) -> Option<Self::Observed> {
+        let listed = listing.lookup(&self.owned.lookup(cx, Some(&desired.management)), desired)?;
+        Some((self.owned.listed_evidence(cx, listed)?, None))
     }
 }

@@ -33,6 +33,9 @@ impl References {
                 "it cannot go with spec.permissionARNs; keep one of them",
             ));
         }
+        if !(share.spec.permission_refs.is_empty() && share.spec.permission_arns.is_empty()) {
+            self.permissions.check_listed()?;
+        }
         let resolve = |(index, key): (usize, Option<Key>)| {
             let path = format!("spec.permissionRefs[{index}].from");
             let key = key.ok_or_else(|| Problem::invalid(format!("{path}.name"), "give the name of a Permission"))?;

@@ -8,7 +8,7 @@ use hawser_core::{
     backoff::Backoff,
 };
 use parking_lot::Mutex;
-use tokio::{sync::watch, time::sleep};
+use tokio::{sync::watch, time::timeout};
 
 use crate::zone::ZoneMap;
 
@@ -28,7 +28,7 @@ impl Zones {
         Arc::new(Self { aws, backoff, regions: Mutex::default() })
     }
 
-    /// Keeps the region's map from now on. Returns once EC2 has been tried.
+    /// Keeps the region's map until it is forgotten. Returns once EC2 has been tried.
     pub async fn load(&self, region: &Region) {
         let start = || {
             let (sender, receiver) = watch::channel(None);
@@ -38,6 +38,10 @@ impl Zones {
         let mut known = self.regions.lock().entry(region.clone()).or_insert_with(start).clone();
         // The sender never goes without having sent.
         drop(known.wait_for(Option::is_some).await);
+    }
+
+    pub fn forget(&self, region: &Region) {
+        self.regions.lock().remove(region);
     }
 
     pub fn of(&self, region: &Region) -> Known {
@@ -99,6 +103,8 @@ async fn refresh(aws: Arc<Aws>, region: Region, backoff: Backoff, known: watch::
         if result.is_ok() || !matches!(*known.borrow(), Some(Ok(_))) {
             known.send_replace(Some(result));
         }
-        sleep(pause).await;
+        if timeout(pause, known.closed()).await.is_ok() {
+            return;
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! What is kept of each Node, `NodePool` and `NodeClaim`. The rest is dropped as it is read.
 
 use hawser_core::{
-    impl_resource,
+    Problem, impl_resource,
     resource::format::{self, Unreadable},
 };
 use kube::{ResourceExt, api::ObjectMeta};
@@ -27,6 +27,9 @@ pub struct View<'a> {
     /// Only those that are drifted for their requirements.
     pub drifted: Vec<&'a NodeClaim>,
     pub zones: ZoneMap,
+    /// Why `pools` may lack some, if it may.
+    pub pools_unknown: Option<Problem>,
+    pub are_claims_unknown: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -103,7 +103,14 @@ pub fn plan(
             changes.pools.push(plan.report);
         }
     }
-    members.into_values().flatten().for_each(|node| planner.node(node, &[], &mut changes));
+    for node in members.into_values().flatten() {
+        // Its pool's fence may still stand, and Karpenter would replace the node without its holds.
+        let fenced = node.mark.as_ref().filter(|mark| mark.fenced && view.pools_unknown.is_some());
+        let guarded = Vec::from_iter(fenced.map(|mark| view.zones.zone(&mark.zone_id)));
+        changes.has_leftovers |=
+            guarded.iter().any(|zone| effective.zone.as_ref().is_none_or(|shifted| shifted.id != zone.id));
+        planner.node(node, &guarded, &mut changes);
+    }
     changes
 }
 

@@ -84,12 +84,15 @@ impl SharedState {
         read: impl FnOnce(&ClusterSnapshot<'_>) -> T,
     ) -> T {
         let Caches { nodes, pools, claims } = &self.caches;
+        let (pools_unknown, are_claims_unknown) = (pools.check_listed().err(), claims.check_listed().is_err());
         let (nodes, pools, claims) = (nodes.all(|_| true), pools.all(|_| true), claims.all(|claim| claim.is_drifted));
         let view = &View {
             nodes: decoded(&nodes).collect(),
             pools: decoded(&pools).collect(),
             drifted: decoded(&claims).collect(),
             zones: self.zones(),
+            pools_unknown,
+            are_claims_unknown,
         };
         let effective = EffectivePolicy::of(states, view, self.is_preview);
 

@@ -1,6 +1,6 @@
 //! A policy's Events and metrics. Pure.
 
-use hawser_core::{Event, metrics::GaugeSample};
+use hawser_core::{Event, conditions::Condition, metrics::GaugeSample};
 
 use super::status::{ENFORCED, Obstacle, PolicyReport, SHIFTED};
 use crate::{
@@ -10,14 +10,17 @@ use crate::{
 
 /// What has changed since `before` was stored. So a restart says nothing twice.
 pub fn events(report: &PolicyReport, before: &ZonalShiftPolicyStatus) -> Vec<Event> {
-    let was_shifted =
-        before.common.condition(SHIFTED).filter(|stored| stored.is_true()).and_then(|stored| stored.message.as_ref());
+    // After a reconcile that failed, the condition is unknown, and its message ends with what it was before.
+    let is_shifted = |stored: &&Condition| {
+        stored.is_true() || (stored.status == "Unknown" && before.phase == Some(PolicyPhase::Shifted))
+    };
+    let was_shifted = before.common.condition(SHIFTED).filter(is_shifted).and_then(|stored| stored.message.as_ref());
     let mut events = Vec::new();
     let is_over = |zone: &&Zone| was_shifted.is_some() && report.shifts.iter().all(|shift| shift.zone_id != zone.id);
     if let Some(zone) = before.zone.as_ref().filter(is_over) {
         events.push(Event::normal("ShiftCleared", format!("the policy no longer asks to stay out of {zone}")));
     }
-    if !report.shifts.is_empty() && was_shifted != Some(&report.summary) {
+    if !report.shifts.is_empty() && was_shifted.is_none_or(|message| !message.ends_with(&report.summary)) {
         events.push(Event::warning("ShiftDetected", &report.summary));
     }
 

@@ -26,6 +26,7 @@ pub enum Obstacle {
     DryRun,
     ZoneConflict,
     LaterVersion,
+    KindUnavailable,
     PatchFailed,
     Contested,
     InsufficientCapacity,
@@ -54,7 +55,8 @@ impl PolicyReport {
         let acted = snapshot.effective.zone.as_ref().filter(|zone| state.role == Role::Active && state.wants(&zone.id));
         let capacity = acted.map(|zone| CapacityCheck::of(state, zone, &snapshot.view.nodes));
         let is_kept = state.role == Role::Halted && state.record.zone_id.is_some();
-        let is_releasing = state.is_engaged() && acted.is_none() && snapshot.changes.has_leftovers;
+        let may_have_fences = snapshot.view.pools_unknown.is_some() && !state.stored.node_pools.is_empty();
+        let is_releasing = state.is_engaged() && acted.is_none() && (snapshot.changes.has_leftovers || may_have_fences);
         let (phase, zone) = match state.shifts.first().map(|shift| snapshot.view.zones.zone(&shift.zone_id)) {
             _ if acted.is_some() => (PolicyPhase::Shifted, acted.cloned()),
             Some(_) if is_kept => (PolicyPhase::Shifted, state.stored.zone.clone()),
@@ -95,7 +97,12 @@ impl PolicyReport {
             obstacles: obstacles(state, snapshot, &status, capacity, is_involved),
             is_engaging: acted.is_some_and(is_waiting),
             restored: restored(state, snapshot),
-            failures: state.sources.iter().filter_map(|source| source.failure.clone()).collect(),
+            failures: state
+                .sources
+                .iter()
+                .filter_map(|source| source.failure.clone())
+                .chain(pools_unknown(state, snapshot))
+                .collect(),
             diverted: [
                 count(|node| Item::Cordon.is_ours_on(node)),
                 count(|node| Item::ExcludeFromLoadBalancers.is_ours_on(node)),
@@ -125,6 +132,15 @@ impl PolicyReport {
         };
         vec![shifted, enforced]
     }
+}
+
+fn pools_unknown(state: &PolicyState, snapshot: &ClusterSnapshot<'_>) -> Option<Problem> {
+    let problem = snapshot
+        .view
+        .pools_unknown
+        .as_ref()
+        .filter(|_| state.policy.wants_fences() || !state.stored.node_pools.is_empty())?;
+    Some(problem.reworded(format!("nodes are handled, but NodePools may be neither fenced nor restored: {problem}")))
 }
 
 fn pools_in(status: &ZonalShiftPolicyStatus, wanted: PoolState) -> String {
@@ -164,7 +180,7 @@ fn pools(state: &PolicyState, snapshot: &ClusterSnapshot<'_>, is_acting: bool) -
             message: report.skipped_because.map(str::to_owned),
         })
     };
-    if state.role == Role::Halted {
+    if state.role == Role::Halted || (snapshot.view.pools_unknown.is_some() && snapshot.view.pools.is_empty()) {
         return state.stored.node_pools.clone();
     }
     snapshot.changes.pools.iter().filter_map(status).collect()
@@ -205,6 +221,9 @@ fn obstacles(
     }
     if let Some(problem) = snapshot.changes.later_marks() {
         add(Obstacle::LaterVersion, problem.message);
+    }
+    if let Some(problem) = pools_unknown(state, snapshot) {
+        add(Obstacle::KindUnavailable, problem.message);
     }
     if is_involved && !snapshot.journal.failures.is_empty() {
         add(Obstacle::PatchFailed, text::some_of(snapshot.journal.failures.values(), "; "));

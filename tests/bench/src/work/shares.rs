@@ -38,7 +38,7 @@ pub fn measure(options: &Options, count: usize, figures: &mut Vec<Figure>) -> an
     let mut later = Vec::new();
     let peak = rest::measure(&test, calls, count, &mut later).map(|at_rest| at_rest.max(peak));
     let name = format!("{count} shares: peak, with resyncs and relists");
-    figures.extend(peak.iter().map(|peak| Figure::at_most(&name, *peak, 100.0, Unit::Mebibytes)));
+    figures.extend(peak.iter().map(|peak| Figure::at_most(&name, *peak, 60.0, Unit::Mebibytes)));
     figures.append(&mut later);
     Ok(Cost { time: Some(time), cpu, peak: peak? })
 }

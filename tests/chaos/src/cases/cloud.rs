@@ -62,7 +62,7 @@ pub fn cases(scenario_spec: &'static ScenarioSpec) -> Vec<Case> {
 }
 
 /// For the controller alone, since a scenario makes calls of its own.
-fn inject(test: &TestRun<'_>, fault: &Value) -> anyhow::Result<()> {
+pub fn inject(test: &TestRun<'_>, fault: &Value) -> anyhow::Result<()> {
     let mut fault = fault.clone();
     let agent = if test.scenario_spec.controller.policies.is_some() { "aws-sdk-rust" } else { "hawser" };
     scenario::set(&mut fault, "/agent", json!(agent));

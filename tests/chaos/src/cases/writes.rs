@@ -46,8 +46,7 @@ pub fn record(test: &mut TestRun<'_>) -> anyhow::Result<Recording> {
 }
 
 pub fn cases(scenario_spec: &'static ScenarioSpec, recording: &Recording, asked: &[String]) -> Vec<Case> {
-    // STACKIT has neither idempotency tokens nor, as far as is known, lagging reads.
-    let can_lag = scenario_spec.controller.policies.is_some() && recording.side == Side::Cloud;
+    let can_lag = recording.side == Side::Cloud;
     let clouds: &[bool] = if can_lag { &[false, true] } else { &[false] };
     let mut cases = Vec::new();
     for (&phase, recorded) in &recording.writes {

@@ -70,6 +70,12 @@ impl Relay {
             self.note(at, "unreachable".to_owned(), Effect::Read).await?;
             bail!("the cloud is down");
         }
+        let is_unlistable = |plural| request.uri.path().rsplit('/').next() == Some(plural);
+        if request.method == Method::GET && self.faults.borrow().unlistable.is_some_and(is_unlistable) {
+            return Ok(Response::builder()
+                .status(StatusCode::INTERNAL_SERVER_ERROR)
+                .body("the storage cannot be read".into())?);
+        }
         if request.uri.query().is_some_and(|query| query.contains("watch=true")) {
             let upstream = self.send(&request, body).await?;
             let head = Reply { status: upstream.status(), headers: end_to_end(upstream.headers()), body: Bytes::new() };

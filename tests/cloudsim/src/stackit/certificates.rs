@@ -26,6 +26,7 @@ use crate::{
 
 const MAX_PEM: usize = 65_536;
 
+#[derive(Clone)]
 pub struct Certificate {
     pub name: String,
     pub labels: Labels,

@@ -54,7 +54,7 @@ fn start_due(shared: &Shared) {
     let is_due =
         |balancer: &Balancer| is_changing(balancer) && !balancer.is_rolling_out && balancer.written_at <= moment;
     let Stackit { projects, live_settings, .. } = &mut world.stackit;
-    for (scope, Project { balancers, certificates }) in projects {
+    for (scope, Project { balancers, certificates, .. }) in projects {
         balancers.retain(|_, balancer| !(balancer.is_terminating && is_due(balancer)));
         for balancer in balancers.values_mut().filter(|balancer| is_due(balancer)) {
             balancer.is_rolling_out = true;

@@ -1,6 +1,10 @@
 //! What STACKIT knows, by project and region.
 
-use std::{collections::BTreeMap, net::Ipv4Addr, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    net::Ipv4Addr,
+    sync::Arc,
+};
 
 use tokio::sync::{Notify, watch};
 
@@ -25,6 +29,27 @@ pub struct Project {
     pub balancers: BTreeMap<String, Balancer>,
     /// By id.
     pub certificates: BTreeMap<String, Certificate>,
+    /// How it stood before each recent write, with the time of that write.
+    history: VecDeque<(Millis, Self)>,
+}
+
+impl Project {
+    /// Has a call handled. Reads trail writes by `lag`.
+    pub fn serve<T>(&mut self, is_write: bool, now: Millis, lag: Millis, handle: impl FnOnce(&mut Self) -> T) -> T {
+        self.history.retain(|(written, _)| written + lag > now);
+        if is_write && lag > 0 {
+            let balancers =
+                self.balancers.iter().map(|(name, balancer)| (name.clone(), balancer.without_data_plane())).collect();
+            self.history.push_back((
+                now,
+                Self { balancers, certificates: self.certificates.clone(), history: VecDeque::new() },
+            ));
+        }
+        match self.history.front_mut().filter(|_| !is_write) {
+            Some((_, past)) => handle(past),
+            None => handle(self),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -54,6 +79,19 @@ pub enum Status {
 }
 
 impl Balancer {
+    fn without_data_plane(&self) -> Self {
+        Self {
+            wanted: self.wanted.clone(),
+            settled: self.settled.clone(),
+            failure: self.failure.clone(),
+            ephemeral_address: self.ephemeral_address.clone(),
+            private_address: self.private_address.clone(),
+            security_groups: self.security_groups.clone(),
+            data_plane: DataPlane::default(),
+            ..*self
+        }
+    }
+
     pub fn status(&self) -> Status {
         if self.is_terminating {
             Status::Terminating

@@ -9,6 +9,7 @@ use x509_parser::{extensions::GeneralName, time::ASN1Time, x509::X509Name};
 /// The end of the year 9999, past which RFC 3339 has no form.
 const LAST_SECOND: u64 = 253_402_300_799;
 
+#[derive(Clone)]
 pub struct Leaf {
     /// The hosts that it serves, in lower case.
     pub names: Vec<String>,

@@ -42,7 +42,7 @@ impl World {
         question(PlanInput {
             cluster: &ClusterIdentity::new("here"),
             is_restoring: false,
-            observed: &Observed { found, load_balancers, served_ports: Vec::new() },
+            observed: &Observed { found, load_balancers, served_ports: Vec::new(), elb_failure: None },
             record: &self.record,
             known_arn: self.record.arn.clone(),
             reported: None,

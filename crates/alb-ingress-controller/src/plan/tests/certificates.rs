@@ -153,3 +153,23 @@ fn the_certificate_past_the_limit_is_the_one_left_out() {
         "{said}"
     );
 }
+
+#[test]
+fn letting_go_of_a_standby_that_expires_is_no_drift_unless_more_has_changed() {
+    use hawser_core::Step as _;
+
+    let shelf = Shelf::new();
+    let mut cloud = Cloud::serving(&shelf.world("a:good b:b"));
+    let world = shelf.world("a:gone b:b");
+    cloud.settle(&world);
+    let is_upkeep = |cloud: &Cloud| {
+        let now = shelf.chain("good").unwrap().not_after - SignedDuration::from_mins(1);
+        let input = PlanInput { clock: Clock { now, ..cloud.input().clock }, ..cloud.input() };
+        let steps = input.plan(&world.desired().spec).0.steps;
+        assert!(!steps.is_empty());
+        steps.iter().all(Step::is_maintenance)
+    };
+    assert!(is_upkeep(&cloud));
+    cloud.live().target_pools[0].targets.clear();
+    assert!(!is_upkeep(&cloud));
+}

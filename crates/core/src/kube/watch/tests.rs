@@ -41,7 +41,7 @@ fn failed_list(code: u16) -> [Item<Service>; 2] {
 /// Follows one script after another for so many simulated minutes.
 async fn run(cache: &Cache<Service>, minutes: u64, scripts: Vec<Script>) {
     let (selection, scripts) = (Selection::default(), Mutex::new(scripts.into_iter()));
-    let run = ListWatch::new(cache, &selection).run(|| scripts.lock().next().expect("one watch too many"));
+    let run = ListWatch::new(cache, 0, &selection).run(|| scripts.lock().next().expect("one watch too many"));
     timeout(Duration::from_mins(minutes), run).await.unwrap_err();
 }
 
@@ -54,22 +54,15 @@ async fn the_timed_relist_finds_a_deletion_that_sent_no_event() {
     run(&cache, 15, vec![then_silence(listing(&["a", "b"])), then_silence(listing(&["b"]))]).await;
 
     assert_eq!(contents(&cache), ["b@1"]);
-    assert_eq!(*heard.lock(), ["a", "b", "b", "a"]);
+    assert_eq!(*heard.lock(), ["a", "b", "a"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn backoff_grows_while_listing_fails_and_the_cache_stays_unready() {
-    let (cache, attempts) = (cache(Presence::Required), Arc::new(Mutex::new(0)));
-    let count = Arc::clone(&attempts);
-    let failing = stream::repeat(()).flat_map(move |()| {
-        *count.lock() += 1;
-        stream::iter(failed_list(500))
-    });
+    let cache = cache(Presence::Required);
+    run(&cache, 5, (0..20).map(|_| stream::iter(failed_list(500)).boxed()).collect()).await;
 
-    run(&cache, 5, vec![failing.boxed()]).await;
-
-    assert!((10..20).contains(&*attempts.lock()), "{attempts:?} lists in five minutes");
-    assert!(!cache.is_listed());
+    assert_eq!(cache.check_listed().unwrap_err().message, "cannot list services: refused");
     assert!(METRICS.watch_errors.with(["Service", "InitialListFailed"]).get() >= 10);
 }
 
@@ -86,12 +79,12 @@ async fn a_list_that_hangs_is_abandoned_and_removes_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn only_an_optional_kind_is_ready_without_its_crd() {
-    for (presence, is_ready) in [(Presence::Optional, true), (Presence::Required, false)] {
-        let cache = cache(presence);
-        run(&cache, 1, vec![stream::repeat(()).flat_map(|()| stream::iter(failed_list(404))).boxed()]).await;
-        assert_eq!(cache.is_listed(), is_ready);
-    }
+async fn a_404_that_discovery_does_not_confirm_removes_nothing() {
+    let cache = cache(Presence::Optional);
+    let refusals = (0..20).map(|_| stream::iter(failed_list(404)).boxed());
+    run(&cache, 12, [then_silence(listing(&["a"]))].into_iter().chain(refusals).collect()).await;
+    assert_eq!(contents(&cache), ["a@1"]);
+    cache.check_listed().unwrap_err();
 }
 
 #[tokio::test(start_paused = true)]
@@ -100,8 +93,14 @@ async fn a_late_echo_does_not_undo_our_own_write() {
     cache.replace(service("a", 1));
     cache.write_through(service("a", 10));
     cache.write_through(service("unselected", 11));
+    assert_eq!(contents(&cache), ["a@10"]);
 
-    run(&cache, 1, vec![then_silence(vec![Event::Apply(service("a", 9))])]).await;
+    run(
+        &cache,
+        1,
+        vec![then_silence(vec![Event::InitApply(service("a", 10)), Event::InitDone, Event::Apply(service("a", 9))])],
+    )
+    .await;
 
     assert_eq!(contents(&cache), ["a@10"]);
 }
@@ -113,5 +112,5 @@ async fn a_list_that_is_slower_than_the_call_timeout_gets_longer() {
         || stream::once(async { sleep(Duration::from_secs(40)).await }).flat_map(|()| then_silence(listing(&["a"])));
     let scripts = (0..3).map(|_| stream::iter([Ok(Event::Init)]).chain(slow()).boxed());
     run(&cache, 3, scripts.collect()).await;
-    assert!(cache.is_listed());
+    cache.check_listed().unwrap();
 }

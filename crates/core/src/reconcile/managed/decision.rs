@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::inputs::{Inputs, left_to_other_cluster, retained};
 use crate::{
+    digest::digest,
     kube::Event,
-    problem::{Cause, Next, Problem},
+    problem::{Cause, Next, Outcome, Problem},
     reconcile::{Amendment, Conclusion, Managed, Options, Plan, RejectedStep, Step, needs_any, run::step_digest},
     resource::{
         controls::{self, Drift},
@@ -50,7 +51,7 @@ pub(super) fn decide<M: Managed>(
     }
     plan.report.events.extend(plan.amendment.as_ref().and_then(|amendment| amendment.overrides(&json!(cx.object))));
     let stored = stored_after(options, inputs, &mut plan);
-    let has_drifted = cx.was_settled && !plan.steps.iter().all(Step::is_maintenance);
+    let has_drifted = was_settled(inputs, &plan) && !plan.steps.iter().all(Step::is_maintenance);
     let steps = || text::some_of(plan.steps.iter().map(Step::summary), "; ");
     let drift = has_drifted.then(|| {
         Event::warning("Drifted", format!("the cloud was changed from outside; the repair is to {}", steps()))
@@ -81,6 +82,22 @@ pub(super) fn decide<M: Managed>(
     Decision { steps, deferred: plan.deferred, stored, amendment: plan.amendment, conclusion }
 }
 
+fn is_transient(outcome: &Outcome) -> bool {
+    outcome.as_ref().is_err_and(|problem| matches!(problem.next, Next::Waiting | Next::Retry))
+}
+
+fn settled_digest<M: Managed>(inputs: &Inputs<'_, M>, plan: &Plan<M::Step, M::Record>) -> Option<String> {
+    let desired = inputs.digest.as_ref()?;
+    Some(plan.shortfall.as_ref().map_or_else(|| desired.clone(), |shortfall| digest(&(desired, shortfall))))
+}
+
+/// Whether the cloud has matched these inputs before, as far as it can.
+fn was_settled<M: Managed>(inputs: &Inputs<'_, M>, plan: &Plan<M::Step, M::Record>) -> bool {
+    let Inputs { cx, stored, .. } = inputs;
+    cx.was_settled
+        || (stored.settled.is_some() && stored.settled == settled_digest(inputs, plan) && !cx.cluster.is_claiming)
+}
+
 /// The record to store with this plan. It also adds the end of a claim to the plan's amendment.
 fn stored_after<M: Managed>(
     options: &Options<M>,
@@ -91,9 +108,12 @@ fn stored_after<M: Managed>(
     stored.record = plan.record.clone();
     let Some(desired) = &inputs.desired else { return stored };
     let is_settled = plan.steps.is_empty() && plan.outcome.is_ok();
-    if options.detects_drift && !cx.was_settled {
+    let is_at_rest = plan.shortfall.is_some() && plan.steps.is_empty() && !is_transient(&plan.outcome);
+    if options.detects_drift && (is_settled || is_at_rest) {
+        stored.settled = settled_digest(inputs, plan);
+    } else if !was_settled(inputs, plan) {
         // Cleared while an edit is under way, or undoing the edit would be mistaken for drift.
-        stored.settled = inputs.digest.clone().filter(|_| is_settled);
+        stored.settled = None;
     }
     // A key that left the spec stays on record until its tag is seen to be gone.
     if is_settled {

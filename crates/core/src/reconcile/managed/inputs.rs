@@ -115,6 +115,7 @@ impl<M: Managed> ManagedRunner<M> {
         namespace: &'a Annotations,
         controls: Controls,
     ) -> Result<Inputs<'a, M>, Problem> {
+        self.workers.check_sources()?;
         let object = match stored_object {
             Stored::Decoded(object) => object,
             Stored::Undecodable(object) => {
@@ -145,6 +146,7 @@ impl<M: Managed> ManagedRunner<M> {
             clock,
             was_settled,
             is_polling,
+            due_since: std::time::Instant::now(),
         };
 
         let desired = if meta.deletion_timestamp.is_some() { None } else { Some(self.managed.desired(&cx).await?) };

@@ -67,11 +67,13 @@ impl<M: Managed> ManagedRunner<M> {
 impl<M: Managed> Lifecycle<'_, M> {
     async fn act(&mut self, task: Result<Task<'_, M>, Problem>) -> Result<(), Problem> {
         let is_polling = std::mem::take(&mut self.run.state.attempt.is_polling);
+        let due_since = self.run.state.due_since.take();
         let mut inputs = match task? {
             Task::Reconcile(inputs) => inputs,
             Task::Retain(ready) => return self.retain(ready).await,
         };
         inputs.cx.is_polling = is_polling;
+        inputs.cx.due_since = due_since.unwrap_or(inputs.cx.due_since);
         let is_retaining = inputs.is_retaining();
         match self.converge(inputs).await {
             // Retaining is also the way out when the cloud can't be reached, so its last writes are not insisted on.
@@ -155,7 +157,7 @@ impl<M: Managed> Lifecycle<'_, M> {
         self.writer.confirm().await.map_err(|error| self.explain(error, "read the object"))?;
         self.run.workers.engine.check_leading()?;
 
-        let result = self.runner.managed.apply(cx, step, &mut effects).await;
+        let result = self.run.workers.engine.while_leading(self.runner.managed.apply(cx, step, &mut effects)).await;
         if result.is_err() {
             effects.after_failure(step, Timestamp::now());
         }
@@ -206,24 +208,22 @@ impl<M: Managed> Lifecycle<'_, M> {
         let (ManagedRunner { options, workers, .. }, stored) = (self.runner, self.writer.object.status());
         let misspelt = controls::misspelt(self.writer.object.annotations(), options.annotations);
         self.run.conclusion.report.events.extend(misspelt);
-        self.run.state.is_status_deferred = false;
+
         if self.writer.is_gone {
             self.report_cleanup();
         } else if !(self.is_finalized || self.run.is_stale || workers.engine.flags.dry_run) {
             self.run.report_to_dependents().await;
-            if self.can_defer_status(&stored) {
-                self.run.state.is_status_deferred = true;
-            } else {
+            if !self.can_defer_status(&stored) {
                 self.write_status(&stored).await;
             }
         }
         let object = self.writer.object;
         let regarding = Regarding {
-            reference: object.object_ref(&()),
+            reference: object.object_ref(&None),
             conditions: (options.status != StatusStyle::NoStatus).then(|| status::conditions_of(&stored)),
             is_deleting: object.meta().deletion_timestamp.is_some(),
         };
-        self.run.finish(Some(regarding)).await;
+        self.run.finish(Some(&regarding));
         object
     }
 

@@ -19,7 +19,7 @@ pub struct Options<M: Managed> {
     /// Whether a step that no edit called for means that somebody changed our resource. It is on by default.
     pub detects_drift: bool,
     pub status: StatusStyle,
-    /// The types of the kind's own conditions and upstream's. One that is no longer reported is removed.
+    /// The types of the conditions that plans report. One that a plan lacks is removed. Without a plan they become `Unknown`.
     pub condition_types: &'static [&'static str],
     /// The kind's own annotations under `hawser.dev/`. Unknown ones get a warning.
     pub annotations: &'static [&'static str],

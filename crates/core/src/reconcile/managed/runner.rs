@@ -196,19 +196,19 @@ impl<M: Managed> ManagedRunner<M> {
             (None, Some((inputs, subscription))) => self.needs_reconcile(&object, inputs, subscription, state),
             (None, None) => is_first,
         };
-        let is_urgent = std::mem::take(&mut state.is_urgent) || has_changed;
+        let priority = match std::mem::take(&mut state.priority) {
+            _ if has_changed => Priority::Urgent,
+            _ if state.attempt.is_underway() => Priority::Underway,
+            earlier => earlier,
+        };
         if !is_needed {
             return state.due;
         }
 
         let (scope, is_valid) = (inputs.and_then(|inputs| inputs.scope.clone()), inputs.is_some());
-        let priority = match (state.is_status_deferred, is_urgent) {
-            (true, _) => Priority::FirstStatus,
-            (false, true) => Priority::Urgent,
-            (false, false) => Priority::Routine,
-        };
+        state.due_since = state.due_since.filter(|_| !has_changed).or_else(|| Some(std::time::Instant::now()));
         if scope.as_ref().is_some_and(|scope| !self.workers.limiter.try_start(scope, key, priority)) {
-            (state.due, state.is_urgent) = (Some(Instant::now()), is_urgent);
+            (state.due, state.priority) = (Some(Instant::now()), priority);
             return None;
         }
         // A reconcile in a scope counts against that scope's limit, and not against the kind's.
@@ -223,7 +223,8 @@ impl<M: Managed> ManagedRunner<M> {
         }
         state.inputs = Some(Self::inputs_digest(&*left, &task_digest));
         if matches!(self.options.resync, ResyncMode::Periodic) && is_valid {
-            state.due.get_or_insert_with(|| Instant::now() + jitter(self.workers.engine.flags.resync_interval));
+            let (engine, now) = (&self.workers.engine, Instant::now());
+            state.due.get_or_insert_with(|| engine.next_resync(now, jitter(engine.flags.resync_interval)));
         }
         state.due
     }

@@ -12,13 +12,16 @@ use crate::{
     digest::digest,
     kube::{Object, Stored},
     reconcile::{Conclusion, Managed, ManagedRunner, ObjectState, StatusStyle},
-    resource::conditions::{self, Condition},
+    resource::conditions::{self, Condition, Truth},
 };
 
 pub(super) type Status = Map<String, Value>;
 
 const CONDITIONS: &str = "conditions";
 const OBSERVED_GENERATION: &str = "observedGeneration";
+const TRUNCATED: &str = "StatusTruncated";
+/// The spec has to fit beside it, in the 1.5 MiB that etcd takes.
+const MAX_LIST_BYTES: usize = 256 << 10;
 
 impl<M: Managed> ManagedRunner<M> {
     /// The status to write, unless it is stored already or was rejected before.
@@ -31,7 +34,12 @@ impl<M: Managed> ManagedRunner<M> {
     ) -> Option<Status> {
         let (Conclusion { outcome, report, pause, .. }, generation) = (conclusion, object.meta().generation);
         let mut status = report.status.as_ref().and_then(Value::as_object).unwrap_or(stored).clone();
-        let (mut wanted, mut own_types) = (Vec::new(), self.options.condition_types.to_vec());
+        let (before, mut wanted) = (conditions_of(stored), Vec::new());
+        let mut own_types = [self.options.condition_types, self.options.upstream.condition_types()].concat();
+        if report.status.is_some() {
+            own_types.push(TRUNCATED);
+        }
+        let truncated = truncate(&mut status);
         match self.options.status {
             StatusStyle::NoStatus => return None,
             StatusStyle::OwnConditions => {}
@@ -41,13 +49,34 @@ impl<M: Managed> ManagedRunner<M> {
                 status.insert(OBSERVED_GENERATION.to_owned(), json!(generation));
             }
         }
+        let is_in_doubt =
+            |old: &&Condition| !conclusion.is_planned && self.options.condition_types.contains(&old.type_.as_str());
+        wanted.extend(before.iter().filter(is_in_doubt).map(Condition::in_doubt).chain(truncated));
         wanted.extend(self.options.upstream.conditions(outcome).into_iter().chain(report.conditions.iter().cloned()));
-        let conditions = conditions::merge(&conditions_of(stored), wanted, &own_types, generation, Timestamp::now());
+        let conditions = conditions::merge(&before, wanted, &own_types, generation, Timestamp::now());
         status.insert(CONDITIONS.to_owned(), json!(conditions));
 
         let was_rejected = || state.attempt.rejected_statuses.contains(&digest_of(conclusion));
         (self.pruned.differs(stored, &status) && !was_rejected()).then_some(status)
     }
+}
+
+/// Cuts each list that is too long, and says so.
+fn truncate(status: &mut Status) -> Option<Condition> {
+    let mut cuts = Vec::new();
+    for (field, list) in status.iter_mut().filter_map(|(field, value)| Some((field, value.as_array_mut()?))) {
+        let mut room = Some(MAX_LIST_BYTES);
+        let fits = |entry: &&Value| {
+            room = room.and_then(|room| room.checked_sub(entry.to_string().len()));
+            room.is_some()
+        };
+        let kept = list.iter().take_while(fits).count();
+        cuts.extend(
+            (kept < list.len()).then(|| format!("status.{field} has only the first {kept} of {} entries", list.len())),
+        );
+        list.truncate(kept);
+    }
+    (!cuts.is_empty()).then(|| Condition::new(TRUNCATED, Truth::True, "TooLarge", &cuts.join("; ")))
 }
 
 pub(super) fn digest_of(conclusion: &Conclusion) -> String {

@@ -39,7 +39,10 @@ type Cloud = Arc<Mutex<Dial>>;
 
 fn start() -> (Cloud, Arc<Resyncs<Cloud>>) {
     let cloud = Cloud::default();
-    (Arc::clone(&cloud), Resyncs::new(cloud, &fixtures::flags(&[])))
+    (
+        Arc::clone(&cloud),
+        Resyncs::new(cloud, Engine::new(crate::kube::fake::FakeApi::default().connect(), fixtures::flags(&[]))),
+    )
 }
 
 async fn pass_seconds(seconds: u64) {

@@ -48,17 +48,20 @@ impl Conclusion {
 }
 
 impl Run<'_> {
-    pub(super) async fn emit_events(&mut self, regarding: Option<&Regarding>) {
+    pub(super) fn emit_events(&mut self, regarding: Option<&Regarding>) {
         let (own, mut emitted) = (regarding.map(|object| &object.reference), HashSet::new());
         for (digest, dependent, event) in self.conclusion.events() {
             if !self.state.emitted.contains(&digest) && !emitted.contains(&digest) {
+                // One that finds the queue full is not noted, so a later reconcile sends it.
+                if !self.publish(dependent.or(own), event) {
+                    continue;
+                }
                 if self.conclusion.drift.as_ref() == Some(event) {
                     METRICS.drifts.with([&self.workers.label]).inc();
                 }
                 if dependent.is_none() {
                     self.log(event);
                 }
-                self.publish(dependent.or(own), event).await;
             }
             emitted.insert(digest);
         }
@@ -69,14 +72,14 @@ impl Run<'_> {
 
         self.applied.iter().for_each(|step| self.log(&Event::normal("Applied", step)));
         if !self.applied.is_empty() {
-            self.publish(own, &Event::normal("Applied", text::some_of(&self.applied, "; "))).await;
+            self.publish(own, &Event::normal("Applied", text::some_of(&self.applied, "; ")));
         }
         if !self.is_stale {
-            self.emit_outcome(regarding).await;
+            self.emit_outcome(regarding);
         }
     }
 
-    async fn emit_outcome(&mut self, regarding: Option<&Regarding>) {
+    fn emit_outcome(&mut self, regarding: Option<&Regarding>) {
         let (outcome, conditions) = (&self.conclusion.outcome, regarding.and_then(|object| object.conditions.as_ref()));
         let (event, before) = (Event::of(outcome), self.state.outcome.replace(self.conclusion.outcome_digest()));
         let is_in_status = conditions.into_iter().flatten().any(|old| old.message.as_ref() == Some(&event.message));
@@ -91,7 +94,9 @@ impl Run<'_> {
         let is_due = event.is_warning || (conditions.is_none() && (before.is_some() || outcome.is_err()));
         if let Some(event) = self.workers.upstream.event(outcome, object.is_deleting).or(is_due.then_some(event)) {
             let message = outcome.as_ref().err().map_or(event.message, Problem::traced);
-            self.publish(Some(&object.reference), &Event { message, ..event }).await;
+            if !self.publish(Some(&object.reference), &Event { message, ..event }) {
+                self.state.outcome = before;
+            }
         }
     }
 
@@ -118,11 +123,9 @@ impl Run<'_> {
         }
     }
 
-    async fn publish(&self, regarding: Option<&ObjectReference>, event: &Event) {
+    fn publish(&self, regarding: Option<&ObjectReference>, event: &Event) -> bool {
         let connection = &self.workers.engine.connection;
         let (reporter, action) = self.workers.upstream.reporter().unwrap_or((connection.name, "Reconcile"));
-        if let Some(regarding) = regarding {
-            event.publish(connection, regarding, reporter, action).await;
-        }
+        regarding.is_none_or(|regarding| event.publish(connection, regarding, reporter, action))
     }
 }

@@ -23,14 +23,21 @@ use crate::{
     },
 };
 
-/// Without `desired`, reads only what a deletion needs.
-pub async fn observe(session: Session, lookup: &Lookup<'_>, desired: Option<&Desired>) -> Result<Observed, Problem> {
+/// Without `desired`, reads only what a deletion needs. Also returns why the permissions are unknown, if they are.
+pub async fn observe(
+    session: Session,
+    lookup: &Lookup<'_>,
+    desired: Option<&Desired>,
+) -> Result<(Observed, Option<Problem>), Problem> {
     let mut found = find(&session, lookup).await?;
-    let mut catalogue = Catalogue::new();
+    let mut catalogue = Ok(Catalogue::new());
     if let Some(desired) = desired {
-        if let Found::One(share) = &mut found
-            && share.is_active()
-        {
+        let mut share = if let Found::One(share) = &mut found {
+            Some(&mut **share).filter(|share| share.is_active())
+        } else {
+            None
+        };
+        if let Some(share) = &mut share {
             let arn = share.arn.to_string();
             let unread_sources = each_member(&session, Some(&arn), |of, member| {
                 if of == arn {
@@ -41,21 +48,33 @@ pub async fn observe(session: Session, lookup: &Lookup<'_>, desired: Option<&Des
             if let Some(refusal) = unread_sources.filter(|_| share.may_have_sources(desired)) {
                 return Err(refusal.into());
             }
-            share.permissions = Some(permissions::attached(&session, &arn).await?);
-
-            catalogue
-                .extend(share.permissions.iter().flatten().map(|attached| (attached.arn.clone(), attached.clone())));
-            for resource_type in types_to_reset(desired, share).filter(|_| desired.management.heeds_spec()) {
-                catalogue.extend(permissions::list(&session, Some(resource_type)).await?);
-            }
         }
-        for arn in &desired.permissions {
-            if !catalogue.contains_key(arn) {
-                catalogue.insert(arn.clone(), permissions::declared(&session, arn, desired.permissions_path()).await?);
-            }
+        catalogue = read_permissions(&session, share, desired).await;
+    }
+    let (unread, context) = (catalogue.as_ref().err().cloned(), catalogue.unwrap_or_default());
+    Ok((Observed { account: session.account, region: session.region, found, context }, unread))
+}
+
+/// Those that the share has, and those that it may be given.
+async fn read_permissions(
+    session: &Session,
+    share: Option<&mut Share>,
+    desired: &Desired,
+) -> Result<Catalogue, Problem> {
+    let mut catalogue = Catalogue::new();
+    if let Some(share) = share {
+        share.permissions = Some(permissions::attached(session, share.arn.as_str()).await?);
+        catalogue.extend(share.permissions.iter().flatten().map(|attached| (attached.arn.clone(), attached.clone())));
+        for resource_type in types_to_reset(desired, share).filter(|_| desired.management.heeds_spec()) {
+            catalogue.extend(permissions::list(session, Some(resource_type)).await?);
         }
     }
-    Ok(Observed { account: session.account, region: session.region, found, context: catalogue })
+    for arn in &desired.permissions {
+        if !catalogue.contains_key(arn) {
+            catalogue.insert(arn.clone(), permissions::declared(session, arn, desired.permissions_path()).await?);
+        }
+    }
+    Ok(catalogue)
 }
 
 async fn find(session: &Session, lookup: &Lookup<'_>) -> Result<Found, Problem> {

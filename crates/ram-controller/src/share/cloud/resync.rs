@@ -55,6 +55,10 @@ impl Lister for Owned {
     const NAME: &str = "owned";
     const DROP_BEFORE_RELIST: bool = true;
 
+    fn forget(&self, scope: &AccountRegion, _: &[&AccountRegion]) {
+        self.ram.forget(scope);
+    }
+
     async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {
         let session = self.ram.session(scope).await?;
         let request = session.client.get_resource_shares().resource_owner(ResourceOwner::SelfValue);

@@ -59,7 +59,19 @@ pub fn plan(input: &PlanInput<'_>, share: &Share, desired: &Desired) -> Result<P
     let outcome = if steps.is_empty() { changes.outcome(desired) } else { Err(updating()) };
     let mut plan = Plan::new(Record { notes: Notes { retries }, ..input.record.clone() }, outcome).with_steps(steps);
     plan.report.conditions.extend(changes.advisory());
+    let stuck = changes.each().flat_map(|kind| kind.failed.iter().chain(&kind.unhealthy)).map(|(entity, _)| entity);
+    plan.shortfall = Some(text::join(stuck, " ")).filter(|stuck| !stuck.is_empty());
     Ok(plan)
+}
+
+pub fn revocations(share: &Share, desired: &Desired) -> Vec<Step> {
+    let unwanted = |wanted, live| compare(wanted, live, &BTreeMap::new(), |_, _| false).to_remove;
+    let (principals, resources) =
+        (unwanted(&desired.principals, &share.principals), unwanted(&desired.resources, &share.resources));
+    batches(&principals, associations::principals)
+        .chain(batches(&resources, associations::resources))
+        .map(Step::Disassociate)
+        .collect()
 }
 
 pub fn updating() -> Problem {

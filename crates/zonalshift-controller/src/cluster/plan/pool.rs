@@ -115,7 +115,8 @@ impl Planner<'_> {
             left.is_empty() || !is_placed || left.iter().any(|zone| zone.holds(labels))
         };
         let claims = self.view.drifted.iter().filter(|claim| claim.pool() == Some(name) && may_be_in(claim.labels()));
-        let drifted = text::some_of(claims.map(|claim| claim.name_any()), ", ");
+        let unknown = self.view.are_claims_unknown.then(|| "NodeClaims that cannot be listed".to_owned());
+        let drifted = text::some_of(claims.map(|claim| claim.name_any()).chain(unknown), ", ");
         let (earliest, latest) = (after(lifted_at, self.timeouts.delay), after(lifted_at, self.timeouts.timeout));
         if self.now < earliest {
             report.wait =

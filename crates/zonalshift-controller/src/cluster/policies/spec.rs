@@ -44,6 +44,10 @@ impl Policy {
         !node.is_control_plane() && self.nodes.matches(&node.labels_among(&self.node_keys))
     }
 
+    pub fn wants_fences(&self) -> bool {
+        self.pools.is_some()
+    }
+
     pub fn fences(&self, pool: &NodePool) -> bool {
         pool.is_aws && self.pools.as_ref().is_some_and(|pools| pools.matches(pool.labels()))
     }

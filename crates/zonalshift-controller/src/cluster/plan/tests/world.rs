@@ -107,7 +107,7 @@ impl World {
         let claim = |name| decode(&json!({ "metadata": self.nodes[name]["metadata"], "status": drift }));
         let claims: Vec<NodeClaim> = self.drifted.iter().map(claim).collect();
         let (nodes, pools, drifted) = (nodes.iter().collect(), pools.iter().collect(), claims.iter().collect());
-        let view = View { nodes, pools, drifted, zones: self.zones.clone() };
+        let view = View { nodes, pools, drifted, zones: self.zones.clone(), ..View::default() };
 
         let changes = plan(&EffectivePolicy::of(&states, &view, true), &view, &self.journal, PATIENCE, self.now);
         self.journal.keep_for(&changes, self.now);

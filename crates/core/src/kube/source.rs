@@ -1,0 +1,96 @@
+//! A cache of any kind, as the commands and the engine see it.
+
+use std::sync::atomic::Ordering;
+
+use futures::future::{BoxFuture, join_all};
+use kube::api::ApiResource;
+use serde_json::Value;
+
+use super::{Cache, Key, Object, listing::ListState, watch::ListWatch};
+use crate::problem::Problem;
+
+pub(crate) trait Source: Send + Sync {
+    fn resource(&self) -> ApiResource;
+    fn count(&self) -> usize;
+    /// Fails while the reconcilers that watch the kind must wait for it.
+    fn check(&self) -> Result<(), Problem>;
+    /// Whether a list has ended, in success or failure.
+    fn was_tried(&self) -> bool;
+    fn until_tried(&self) -> BoxFuture<'_, ()>;
+    /// Watches for good. It calls `on_change` when lists begin or cease to work.
+    fn run<'a>(&'a self, on_change: &'a (dyn Fn() + Sync)) -> BoxFuture<'a, ()>;
+    /// Has the cache count as unlisted until its next list.
+    fn distrust(&self);
+    /// Lists once.
+    fn load(&self) -> BoxFuture<'_, anyhow::Result<()>>;
+    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Option<Key>>>;
+}
+
+impl<K: Object> Source for Cache<K> {
+    fn resource(&self) -> ApiResource {
+        ApiResource::erase::<K>(&())
+    }
+
+    fn count(&self) -> usize {
+        self.select(|_, _| Some(())).len()
+    }
+
+    fn check(&self) -> Result<(), Problem> {
+        if self.0.is_checked_by_reader.load(Ordering::Relaxed) {
+            Ok(())
+        } else {
+            self.check_lists(|state| state.has_listed)
+        }
+    }
+
+    fn was_tried(&self) -> bool {
+        self.0.lists.borrow().iter().all(ListState::was_tried)
+    }
+
+    fn until_tried(&self) -> BoxFuture<'_, ()> {
+        // The sender is ours, so the channel can't close.
+        Box::pin(async {
+            drop(self.0.lists.subscribe().wait_for(|states| states.iter().all(ListState::was_tried)).await);
+        })
+    }
+
+    fn run<'a>(&'a self, on_change: &'a (dyn Fn() + Sync)) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            let mut lists = self.0.lists.subscribe();
+            while !self.0.selections.is_empty() {
+                let mut watches = Vec::new();
+                for (index, selection) in self.0.selections.iter().enumerate() {
+                    watches.push(ListWatch::new(self, index, selection).run(move || self.events(selection)));
+                }
+                let report = async {
+                    while lists.changed().await.is_ok() {
+                        on_change();
+                    }
+                };
+                tokio::select! {
+                    biased;
+                    () = self.0.connection.relist.notified() => {}
+                    () = report => {}
+                    _ = join_all(watches) => {}
+                }
+            }
+        })
+    }
+
+    fn distrust(&self) {
+        self.0.lists.send_modify(|states| states.fill(ListState::default()));
+    }
+
+    fn load(&self) -> BoxFuture<'_, anyhow::Result<()>> {
+        Box::pin(async move {
+            for (index, selection) in self.0.selections.iter().enumerate() {
+                ListWatch::new(self, index, selection).list_once().await;
+            }
+            Ok(self.check_listed()?)
+        })
+    }
+
+    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Option<Key>>> {
+        Box::pin(Self::overlay(self, manifest))
+    }
+}
