@@ -89,13 +89,15 @@ impl Cloud {
         ]
     }
 
-    /// `successor` is given for a class that has never had a load balancer.
+    /// `successor` is given for a class that has never had a load balancer. `just_sent` names the certificates
+    /// that may exist and not be listed yet.
     pub async fn observe(
         &self,
         id: &str,
         name: &str,
         spec: Option<&LoadBalancerSpec>,
         successor: Option<Successor<'_>>,
+        just_sent: &[&String],
     ) -> Result<Observed, Problem> {
         let mut predecessor = None;
         let candidates = if let Some(named) = self.api.load_balancer(name).await? {
@@ -115,14 +117,18 @@ impl Cloud {
         let references = spec.map(cert_cache::references);
         let attached = candidates.iter().flat_map(LoadBalancer::certificate_ids);
         let remembered = self.with_cache(id, |cache| cache.certificates_for(references.as_ref()?, attached));
+        let failures = self.with_cache(id, |cache| cache.failures.clone());
+        // STACKIT takes a certificate twice, so one that was just sent is not sent again.
+        let check_complete = |listed: Arc<[Certificate]>| {
+            let is_known = |name: &&String| failures.contains_key(*name) || listed.iter().any(|one| one.name == **name);
+            let lagging = || Problem::waiting("CertificatesPending", "STACKIT does not list a new certificate yet");
+            if just_sent.iter().all(is_known) { Ok(listed) } else { Err(lagging()) }
+        };
         let certificates = match remembered {
             Some(certificates) => Ok(certificates),
-            None => self
-                .certificates(id)
-                .await
+            None => (self.certificates(id).await.and_then(check_complete))
                 .inspect(|listed| self.with_cache(id, |cache| cache.learn(references, listed))),
         };
-        let failures = self.with_cache(id, |cache| cache.failures.clone());
         Ok(Observed { candidates, predecessor, certificates, failures })
     }
 

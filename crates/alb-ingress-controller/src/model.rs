@@ -22,6 +22,9 @@ pub struct Record {
     /// Set while a create may have happened and has not been seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_requested_at: Option<Timestamp>,
+    /// When each certificate was sent, by name, until the load balancer is seen to have it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub uploads: BTreeMap<String, Timestamp>,
     /// The keys of the extra labels, which tells one that left the config from somebody else's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,

@@ -168,6 +168,7 @@ impl PlanInput<'_> {
             State::Ready => {}
         }
         self.observed.certificates.clone()?;
+        plan.record.uploads.clear();
         // Deletions first, since they may free the quota that an upload failed for.
         let mut steps = tls.deletions(&mut plan.report.events);
         steps.extend(tls.retries());

@@ -141,7 +141,10 @@ impl Managed for IngressClassReconciler {
             cluster: &cx.cluster,
             spec,
         });
-        let observed = self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec, successor).await?;
+        let just_sent = cx.record.uploads.iter().filter(|(_, sent)| cx.clock.is_pending(Some(**sent)));
+        let just_sent: Vec<_> = just_sent.map(|(name, _)| name).collect();
+        let observed =
+            self.cloud.observe(&cx.identity.id, &load_balancer_name(cx), spec, successor, &just_sent).await?;
         match self.snapshot(cx, observed) {
             (snapshot, Some(defaults)) => {
                 Ok(Snapshot { revised: Some(self.desired_with(cx, defaults).await?), ..snapshot })

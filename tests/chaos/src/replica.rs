@@ -65,9 +65,14 @@ impl Replica {
     }
 
     /// Returns once it has listed every kind.
-    pub fn start(&mut self) -> anyhow::Result<()> {
+    /// Does not wait until it is ready.
+    pub fn spawn(&mut self) -> anyhow::Result<&mut Controller> {
         let started = Controller::start(self.command().args(&self.flags))?;
-        let controller = self.running.insert(started);
+        Ok(self.running.insert(started))
+    }
+
+    pub fn start(&mut self) -> anyhow::Result<()> {
+        let controller = self.spawn()?;
         harness::wait::until("the controller to be ready", || {
             controller.check_running()?;
             Ok((controller.probe("/readyz")? == 200).then_some(()))

@@ -79,8 +79,10 @@ impl hawser_core::Step<Record> for Step {
     }
 
     fn before_send(&self, record: &mut Record, now: Timestamp) {
-        if let Self::Create(_) = self {
-            record.create_requested_at = Some(now);
+        match self {
+            Self::Create(_) => record.create_requested_at = Some(now),
+            Self::Upload { name, .. } => drop(record.uploads.insert(name.clone(), now)),
+            _ => {}
         }
     }
 

@@ -32,7 +32,8 @@ fn without(test: &mut TestRun<'_>, dependency: &'static str) -> anyhow::Result<(
     } else {
         test.replica.link.set(|faults| faults.unlistable = Some(dependency));
     }
-    test.replica.start()?;
+    // It is not ready while any of its reconcilers lacks a kind.
+    test.replica.spawn()?;
     let mark = test.journal.mark();
     test.enter(phase)?;
     test.until("the edit to go through", |test| {
