@@ -14,10 +14,12 @@ mod nodes;
 mod openapi;
 mod partial;
 mod pool;
+mod redirects;
 mod routing;
 mod safety;
 mod scenario;
 mod shards;
 mod takeover;
+mod tenants;
 
 use scenario::{Scenario, scenario, scenario_with, stopped};

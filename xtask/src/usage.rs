@@ -7,7 +7,8 @@ use harness::{NAMESPACE, paths};
 use serde_json::Value;
 
 /// The grants that no end-to-end test can use, and why.
-const EXPECTED: &[(&str, &str)] = &[];
+const EXPECTED: &[(&str, &str)] =
+    &[("alb-ingress-controller: get configmaps", "it follows only a patch that loses a race")];
 
 /// `folder` has the API servers' audit logs, and the IAM actions that each simulator allowed.
 pub fn check(folder: &Path) -> anyhow::Result<()> {

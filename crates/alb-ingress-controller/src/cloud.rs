@@ -5,7 +5,7 @@ mod cert_cache;
 use std::{collections::HashMap, sync::Arc};
 
 use hawser_core::{Check, Effects, Event, Key, Lister, Next, Problem, cloud::CloudError};
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 
@@ -17,6 +17,8 @@ use crate::{
     node_ports::{self, Backend},
     plan::{self, Step, Write},
     predecessor::Successor,
+    rejections::Rejections,
+    responder::Publish,
     spec::LoadBalancerSpec,
     stackit::{
         CallError, Stackit,
@@ -29,12 +31,21 @@ pub struct Cloud {
     api: Arc<Stackit>,
     /// By the id of their class.
     caches: Arc<Mutex<HashMap<String, CertCache>>>,
+    writes: Arc<Mutex<HashMap<String, Writes>>>,
+}
+
+/// How the writes to one load balancer went.
+#[derive(Clone)]
+struct Writes {
+    rejections: Rejections,
+    latest: Timestamp,
 }
 
 /// What a step needs of Kubernetes.
 pub trait Cluster: Sync {
     fn key_pair(&self, secret: &Key) -> impl Future<Output = Result<Option<KeyPair>, Problem>> + Send;
     fn node_port(&self, backend: &Backend) -> Option<u16>;
+    fn publish(&self, publish: &Publish) -> impl Future<Output = Result<(), Problem>> + Send;
     fn write(
         &self,
         write: &node_ports::Write,
@@ -63,6 +74,10 @@ impl Lister for Cloud {
         }
         let now = Timestamp::now();
         self.caches.lock().retain(|_, cache| cache.outlives_resync(now));
+        self.writes.lock().retain(|_, writes| {
+            writes.rejections.forget_old(now);
+            now.duration_since(writes.latest) < SignedDuration::from_hours(1)
+        });
         Ok(Listing {
             load_balancers,
             certificates: by_class.into_iter().map(|(class, all)| (class, all.into())).collect(),
@@ -72,7 +87,7 @@ impl Lister for Cloud {
 
 impl Cloud {
     pub fn new(api: Stackit) -> Self {
-        Self { api: Arc::new(api), caches: Arc::default() }
+        Self { api: Arc::new(api), caches: Arc::default(), writes: Arc::default() }
     }
 
     /// What `doctor` asks of STACKIT.
@@ -129,7 +144,8 @@ impl Cloud {
             None => (self.certificates(id).await.and_then(check_complete))
                 .inspect(|listed| self.with_cache(id, |cache| cache.learn(references, listed))),
         };
-        Ok(Observed { candidates, predecessor, certificates, failures })
+        let observed = self.observed(id, candidates, certificates);
+        Ok(Observed { predecessor, ..observed })
     }
 
     async fn certificates(&self, id: &str) -> Result<Arc<[Certificate]>, Problem> {
@@ -138,12 +154,21 @@ impl Cloud {
     }
 
     pub fn lookup(&self, id: &str, name: &str, listing: &Listing) -> Option<Observed> {
-        Some(Observed {
-            predecessor: None,
-            candidates: vec![listing.load_balancers.iter().find(|live| live.name == name)?.clone()],
-            certificates: Ok(listing.certificates.get(id).cloned().unwrap_or_default()),
-            failures: self.with_cache(id, |cache| cache.failures.clone()),
-        })
+        let live = listing.load_balancers.iter().find(|live| live.name == name)?;
+        Some(self.observed(id, vec![live.clone()], Ok(listing.certificates.get(id).cloned().unwrap_or_default())))
+    }
+
+    fn observed(
+        &self,
+        id: &str,
+        candidates: Vec<LoadBalancer>,
+        certificates: Result<Arc<[Certificate]>, Problem>,
+    ) -> Observed {
+        let (failures, writes) =
+            (self.with_cache(id, |cache| cache.failures.clone()), self.writes.lock().get(id).cloned());
+        let written_at = writes.as_ref().map(|writes| writes.latest);
+        let rejections = writes.map(|writes| writes.rejections).unwrap_or_default();
+        Observed { candidates, predecessor: None, certificates, failures, rejections, written_at }
     }
 
     /// A step on one certificate or one Service holds back no other step.
@@ -156,13 +181,14 @@ impl Cloud {
     ) -> Result<(), Problem> {
         let (subject, result) = match step {
             Step::Service(write) => return cluster.write(write, &mut effects.events).await,
+            Step::Publish(publish) => return cluster.publish(publish).await,
             Step::Create(write) => {
                 let created = self.create(id, self.resolve(id, write, cluster), effects).await;
-                return created.map_err(|problem| self.blame(id, write, problem));
+                return self.conclude(id, write, created);
             }
             Step::Update(write) => {
                 let updated = self.update(id, self.resolve(id, write, cluster)?).await;
-                return updated.map_err(|problem| self.blame(id, write, problem));
+                return self.conclude(id, write, updated);
             }
             Step::Delete { name } => return Ok(self.api.delete_load_balancer(name).await?),
             Step::Upload { name, labels, secret, chain } => {
@@ -214,7 +240,7 @@ impl Cloud {
         effects.undo_if_refused(&error);
         Err(match error {
             _ if error.is(StatusCode::BAD_REQUEST) => {
-                error.into_terminal("check the class's annotations and the cloud config")
+                error.into_terminal("change what is named there, in an annotation, an Ingress or the cloud config")
             }
             _ if error.is(StatusCode::TOO_MANY_REQUESTS) => over_quota(error, "load balancers"),
             _ => error.into(),
@@ -228,23 +254,25 @@ impl Cloud {
             // Somebody else wrote first, or it is busy or gone. The next reconcile starts from what is there.
             _ if error.is(StatusCode::CONFLICT) || error.is(StatusCode::NOT_FOUND) => plan::not_ready(&body.name),
             _ if error.is(StatusCode::BAD_REQUEST) && body.state() == State::Ready => {
-                error.into_terminal("the load balancer stays as it is until what is named there is changed")
+                error.into_terminal("change what is named there")
             }
             _ => error.into(),
         })
     }
 
-    /// Lays a refusal on the write's doubtful certificates, if it has any, so that the next plan does without them.
-    fn blame(&self, id: &str, write: &Write, problem: Problem) -> Problem {
-        if problem.next != Next::Terminal || write.doubtful.is_empty() {
-            return problem;
+    /// A rejection stalls the class only if no tenant can be the cause. Otherwise the next plan does without some.
+    fn conclude(&self, id: &str, write: &Write, result: Result<(), Problem>) -> Result<(), Problem> {
+        if result.as_ref().is_err_and(|problem| problem.next != Next::Terminal) {
+            return result;
         }
-        let message = format!("a certificate must be issued with the usage \"server auth\": {problem}");
-        for name in &write.doubtful {
-            let refusal = Problem { trace: problem.trace.clone(), ..Problem::terminal(problem.reason, &message) };
-            self.with_cache(id, |cache| cache.conclude(name, Err(refusal), Timestamp::now()));
-        }
-        plan::not_ready(&write.body.name)
+        let (now, mut all) = (Timestamp::now(), self.writes.lock());
+        let writes =
+            all.entry(id.to_owned()).or_insert_with(|| Writes { rejections: Rejections::default(), latest: now });
+        (writes.latest, writes.rejections.is_unexplained) = (now, false);
+        result.map_err(|problem| {
+            writes.rejections.note(&write.suspects, problem.clone(), now);
+            if write.suspects.is_empty() { problem } else { plan::not_ready(&write.body.name) }
+        })
     }
 
     /// The body, with the ids and node ports that earlier steps brought. If one failed, the next plan does without it.

@@ -1,9 +1,9 @@
 //! The cloud config file, in the form that STACKIT's own controller reads.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
-use anyhow::{Context, ensure};
-use hawser_core::{files, text};
+use anyhow::{Context, anyhow, ensure};
+use hawser_core::{files, resource::spelling, text};
 use reqwest::Url;
 use serde::Deserialize;
 
@@ -49,7 +49,7 @@ struct Endpoints {
 #[serde(default, rename_all = "camelCase")]
 struct Balancer {
     network_id: Option<String>,
-    extra_labels: Option<Labels>,
+    extra_labels: Option<BTreeMap<String, Option<String>>>,
 }
 
 impl Config {
@@ -65,6 +65,7 @@ impl Config {
 
     fn parse(yaml: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Self> {
         let File { global, application_load_balancer: balancer } = files::document(yaml)?;
+        check_spelling(&files::document(yaml)?)?;
         let (global, balancer) = (global.unwrap_or_default(), balancer.unwrap_or_default());
         let endpoints = global.api_endpoints.unwrap_or_default();
 
@@ -86,7 +87,8 @@ impl Config {
             endpoint(url.trim_end_matches('/').trim_end_matches("/v2"))
                 .with_context(|| format!("global.apiEndpoints.{field}"))
         };
-        let labels = balancer.extra_labels.unwrap_or_default();
+        let labels =
+            balancer.extra_labels.into_iter().flatten().map(|(key, value)| (key, value.unwrap_or_default())).collect();
         check_labels(&labels).context("applicationLoadBalancer.extraLabels")?;
         Ok(Self {
             project: ProjectConfig {
@@ -109,6 +111,24 @@ impl Config {
             )?,
         })
     }
+}
+
+/// The file may hold settings for STACKIT's other controllers, so only a near miss of one of ours is refused.
+fn check_spelling(file: &serde_json::Value) -> anyhow::Result<()> {
+    for (parent, known) in [
+        ("", &["global", "applicationLoadBalancer"][..]),
+        ("/global", &["projectId", "region", "apiEndpoints"]),
+        ("/global/apiEndpoints", &["applicationLoadBalancerApi", "applicationLoadBalancerCertificateApi"]),
+        ("/applicationLoadBalancer", &["networkId", "extraLabels"]),
+    ] {
+        let keys =
+            file.pointer(parent).and_then(serde_json::Value::as_object).into_iter().flatten().map(|(key, _)| key);
+        for key in keys.filter(|key| !known.contains(&key.as_str())) {
+            let meant = known.iter().find(|known| spelling::is_near(key, known));
+            meant.map_or(Ok(()), |meant| Err(anyhow!("key {} has no effect; write {meant}", text::quote(key))))?;
+        }
+    }
+    Ok(())
 }
 
 /// An environment variable. An empty one is unset.

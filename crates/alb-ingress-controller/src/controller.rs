@@ -2,8 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::ensure;
-use hawser_core::{Access, App, Controller, Kind, Settings, Switch, UpstreamController, parse_duration, text};
+use anyhow::{Context, ensure};
+use hawser_core::{
+    Access, App, Controller, Key, Kind, Settings, Switch, UpstreamController, check_name, parse_duration, text,
+};
 
 use crate::{
     api::{EndpointSlice, SLICE_SELECTOR, Service},
@@ -12,6 +14,7 @@ use crate::{
     desired::Policy,
     migration, names, node_ports,
     reconcile::{self, IngressClassReconciler, Watches},
+    responder::{self, Directory},
     stackit::Stackit,
 };
 
@@ -36,12 +39,15 @@ pub struct Flags {
     /// Serve Ingresses that name no class through the default one
     #[arg(long, switch = false)]
     default_class: bool,
-    /// Give each host to the namespace of the oldest Ingress that names it
-    #[arg(long, switch = false)]
+    /// Give each host to the first namespace that serves it, unless its class shares it
+    #[arg(long, switch = true)]
     exclusive_hosts: bool,
     /// Keep a NodePort Service beside each backend that has no node port
     #[arg(long, switch = true)]
     node_port_services: bool,
+    /// The responder's Service and ConfigMap, which have one name [default: none, so nothing is redirected]
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_key)]
+    responder: Option<Key>,
     /// With plan: report what would become of this other class's Ingresses on a new class
     #[arg(long, value_name = "CLASS")]
     from_class: Option<String>,
@@ -50,6 +56,16 @@ pub struct Flags {
     zap_ignored: Vec<String>,
     #[arg(long, hide = true, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
     zap_devel: Option<String>,
+
+    #[command(flatten)]
+    server: responder::Flags,
+}
+
+fn parse_key(value: &str) -> Result<Key, String> {
+    let value = value.to_ascii_lowercase();
+    let (namespace, name) = value.split_once('/').ok_or("write NAMESPACE/NAME")?;
+    let (namespace, name) = (text::trim(namespace), text::trim(name));
+    check_name(namespace).and(check_name(name)).map(|()| Key::new(Some(namespace), name))
 }
 
 impl Controller for AlbController {
@@ -65,6 +81,9 @@ impl Controller for AlbController {
         leases: &[("kube-system", LEASE), ("kube-system", "stackit-application-load-balancer-controller")],
         fix: "scale it to 0, or on SKE turn the extension off",
     });
+
+    const SERVER: Option<(&str, &str)> =
+        Some(("responder", "Answer the load balancer's requests for redirects and 503s"));
 
     type Flags = Flags;
 
@@ -113,12 +132,15 @@ impl Controller for AlbController {
             sees_endpoint_slices,
         };
         if let Some(class) = flags.from_class {
-            migration::wire(app, &class, policy);
+            migration::wire(app, &class, policy, flags.responder);
             return Ok(());
         }
         let config = Config::load(flags.cloud_config.as_deref())?;
         let cloud = Cloud::new(Stackit::new(&config, app.settings().call_timeout)?);
-        let watches = Watches::new(app, policy);
+        if let Some(key) = &flags.responder {
+            app.needs_on(key, Access::to::<Directory>(&["get", "patch"]));
+        }
+        let watches = Watches::new(app, policy, flags.responder);
         reconcile::wire(app, &watches, cloud.clone(), config.project, flags.debounce);
         if node_port_services {
             app.needs(&Access::to::<Service>(&["get", "create", "patch", "delete"]));
@@ -128,5 +150,10 @@ impl Controller for AlbController {
         }
         app.probe(move || cloud.clone().check());
         Ok(())
+    }
+
+    async fn wire_server(flags: Flags, app: &mut App) -> anyhow::Result<()> {
+        let key = flags.responder.context("--responder is missing; name the ConfigMap that holds the rules")?;
+        responder::wire(&flags.server, key, app).await
     }
 }

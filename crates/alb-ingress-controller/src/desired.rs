@@ -1,19 +1,29 @@
 //! A class and its Ingresses in; what the load balancer should be, and each tenant's warnings, out.
+//!
+//! That takes two steps. [`Inputs::read`] looks only at the cluster. [`Inputs::resolve`] decides between tenants, for
+//! which it must know what is live.
 
 mod backend;
 mod canary;
 mod class;
 mod cluster;
 mod foreign;
+mod health_check;
 mod ingress;
+mod leaving;
 mod options;
 mod path;
+mod redirects;
+mod resolve;
+mod responder;
+mod tenant;
 mod tls;
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     net::Ipv4Addr,
+    sync::Arc,
 };
 
 pub use cluster::{Cluster, Policy};
@@ -22,153 +32,176 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use serde::Serialize;
 
-use self::ingress::Tenant;
+use self::{responder::Responder, tenant::Tenant};
 use crate::{
     api::{
         IngressClass, Node,
         annotations::{Layer, Place},
     },
+    model::{Leaving, Record},
     names,
-    node_ports::{self, Backend},
-    routing::{self, Limit, Pool, Protocol, Rejection, Route, Table},
-    spec::{Defaults, LoadBalancerSpec, ProjectConfig},
+    node_ports::Backend,
+    routing::{Limit, Protocol, Terms, Turns},
+    spec::{Balancer, Defaults, LoadBalancerSpec, ProjectConfig},
 };
+
+/// What a class and its Ingresses ask for.
+#[derive(Debug)]
+pub struct Inputs {
+    project: ProjectConfig,
+    balancer: Balancer,
+    terms: Terms,
+    /// In their order of arrival, which priorities change only within a namespace.
+    tenants: Vec<Tenant>,
+    targets: BTreeMap<Ipv4Addr, String>,
+    responder: Option<Responder>,
+    /// The responder's backend, if its node port was refused, and when to ask again.
+    refused: Option<(Backend, Timestamp)>,
+    /// The namespace of the Service behind each node port.
+    port_owners: BTreeMap<u16, Arc<str>>,
+    warnings: Vec<String>,
+    pub leaving: Leaving,
+    now: Timestamp,
+}
 
 /// Its JSON form is stored as a digest, like the spec's.
 #[derive(Debug, Serialize)]
 pub struct Desired {
     #[serde(flatten)]
     pub spec: LoadBalancerSpec,
-    /// In the order of admission.
     pub members: Vec<Member>,
     /// About the class itself.
     pub warnings: Vec<String>,
+    /// A digest of the tenants that did not get all they asked for. Beside other live routes, they might.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contested: Option<String>,
     /// How many pools all routes would take, those past the limit included.
     #[serde(skip)]
     pub pools_wanted: usize,
+    #[serde(skip)]
+    pub host_claims: BTreeSet<String>,
+    #[serde(skip)]
+    pub challenge_turns: Turns,
 }
 
-/// An Ingress of the class.
+/// An Ingress of the class, or one that is leaving it.
 #[derive(Debug, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Member {
     pub key: Key,
     /// So that an Ingress which was replaced by its like still counts as a change.
     pub uid: Option<String>,
-    /// At least one of its routes is in the table.
+    /// At least one of its routes is in the table, and is not closed.
     pub is_admitted: bool,
     pub warnings: Vec<String>,
     /// The warnings that have no bearing on the load balancer.
     #[serde(skip)]
     pub advice: Vec<String>,
-    /// Those over which a request can reach one of its backends.
+    /// Those over which a request gets what the Ingress asks for, a redirect to HTTPS aside.
     #[serde(skip)]
     pub protocols: BTreeSet<Protocol>,
+    #[serde(skip)]
+    pub redirects_to_https: bool,
+    /// Those of its routes in the table.
+    #[serde(skip)]
+    pub hosts: BTreeSet<String>,
+    /// The hosts on which a route of its differs from the live one.
+    #[serde(skip)]
+    pub changed_hosts: BTreeSet<String>,
+    /// How many of its routes answer 503.
+    #[serde(skip)]
+    pub unavailable: usize,
+    #[serde(skip)]
+    pub is_leaving: bool,
+    #[serde(skip)]
+    pub has_address: bool,
+    /// It changes with any edit that could make STACKIT accept its routes.
+    #[serde(skip)]
+    pub revision: String,
 }
 
-/// `defaults` hold unless the class chooses others.
-pub fn desired(
-    class: &IngressClass,
-    defaults: Defaults,
-    cluster: &Cluster<'_>,
-    project: &ProjectConfig,
-    now: Timestamp,
-) -> Result<Desired, Problem> {
-    let class_layer = Layer { place: Place::Class, meta: &class.metadata };
-    let mut warnings: Vec<String> = class_layer.remarks().collect();
-    let (ingresses, class) = (cluster.members(class), class::read(class_layer, defaults, cluster, &mut warnings)?);
-
-    let mut tenants: Vec<Tenant<'_>> = ingresses.map(|ingress| Tenant::read(ingress, &class, cluster)).collect();
-    tenants.sort_by_cached_key(|tenant| (tenant.ingress.creation_timestamp(), Key::of(tenant.ingress)));
-    if cluster.policy.exclusive_hosts {
-        keep_to_own_hosts(&mut tenants);
+impl Member {
+    pub fn is_served(&self) -> bool {
+        !self.protocols.is_empty()
     }
-    tenants.sort_by_key(|tenant| Reverse(tenant.priority));
-    let routes = tenants.iter().flat_map(|tenant| tenant.routes.iter().chain(&tenant.canary_routes));
-    let wanted = routes
-        .filter(|(_, route)| route.precedence != routing::RoutePrecedence::Shield)
-        .map(|(_, route)| &route.rule.pool);
-    let pools_wanted = wanted.collect::<BTreeSet<_>>().len();
-    let mut table = admit(&mut tenants);
-    if canary::place(&mut tenants) {
-        table = admit(&mut tenants);
-    }
-
-    let (targets, eligible) = targets(&cluster.nodes);
-    if eligible > Limit::TARGETS.most {
-        warnings.push(format!(
-            "{}, so only the youngest nodes get traffic. \
-             A Service with externalTrafficPolicy Local needs pods on those, or the policy Cluster",
-            Limit::TARGETS
-        ));
-    } else if targets.is_empty() && !table.0.is_empty() {
-        warnings.push("no Node with an IPv4 InternalIP can take traffic; the targets stay as they are".to_owned());
-    }
-
-    let requirements = tenants.iter_mut().filter_map(|tenant| tls::requirement(tenant, cluster, now)).collect();
-    let refused = refused(&tenants, &class.name, cluster);
-    let members = tenants.into_iter().map(Tenant::into_member).collect();
-    let spec =
-        LoadBalancerSpec { project: project.clone(), balancer: class.balancer, table, targets, requirements, refused };
-    Ok(Desired { spec, members, warnings, pools_wanted })
 }
 
-fn refused(tenants: &[Tenant<'_>], class: &str, cluster: &Cluster<'_>) -> BTreeMap<Backend, Timestamp> {
-    let admitted = tenants.iter().flat_map(|tenant| {
-        tenant.routes.iter().filter(|(_, route)| !route.is_closed).filter_map(|(field, _)| tenant.refused.get(field))
-    });
-    let retry_at = |backend: &Backend| Some(cluster.refusals.get(&node_ports::key(class, &backend.service))?.retry_at);
-    admitted.filter_map(|backend| Some((backend.clone(), retry_at(backend)?))).collect()
-}
+impl Inputs {
+    /// `defaults` hold unless the class chooses others.
+    pub fn read(
+        class: &IngressClass,
+        defaults: Defaults,
+        record: &Record,
+        cluster: &Cluster<'_>,
+        project: &ProjectConfig,
+        now: Timestamp,
+    ) -> Result<Self, Problem> {
+        let class_layer = Layer { place: Place::Class, meta: &class.metadata };
+        let mut warnings: Vec<String> = class_layer.remarks().collect();
+        let (members, leavers) = (cluster.members(class), cluster.leavers(class, record));
+        let mut class = class::read(class_layer, defaults, cluster, now, &mut warnings)?;
+        let (responder, fault) = match responder::find(&class.name, cluster, now) {
+            Ok(responder) => (responder, None),
+            Err(fault) => (None, Some(fault)),
+        };
+        class.has_responder = responder.is_some();
 
-/// Goes by age alone, since any tenant can give itself a priority.
-fn keep_to_own_hosts(oldest_first: &mut [Tenant<'_>]) {
-    let mut owners = HashMap::new();
-    for Tenant { ingress, routes, warnings, .. } in oldest_first {
-        let namespace = ingress.metadata.namespace.as_deref().unwrap_or_default();
-        routes.retain(|(field, Route { host, .. })| {
-            let owner = *owners.entry(host.clone()).or_insert(namespace);
-            if owner != namespace {
-                warnings
-                    .push(format!("{field}: not served, since host {host} belongs to namespace {owner}; use another"));
-            }
-            owner == namespace
+        let (leavers, leaving) = leaving::within_grace(leavers, &class, record, now);
+        let ingresses = members.map(|ingress| (ingress, None)).chain(leavers);
+        let tenants = ingresses.map(|(ingress, notice)| {
+            let has_address = ingress.has_address(record.address.as_deref());
+            Tenant { leaving_notice: notice, has_address, ..ingress::read(ingress, &class, cluster, now) }
         });
+        let tenants = in_order(tenants.collect());
+        let fault = fault.filter(|_| tenants.iter().any(|tenant| tenant.asks_for_redirect));
+        warnings.extend(fault.iter().map(|fault| format!("nothing is redirected, since {}", fault.message)));
+
+        let (targets, eligible) = targets(&cluster.nodes);
+        if eligible > Limit::TARGETS.most {
+            warnings.push(format!(
+                "{}, so only the youngest nodes get traffic. \
+                 A Service with externalTrafficPolicy Local needs pods on those, or the policy Cluster",
+                Limit::TARGETS
+            ));
+        }
+        let port_owners = cluster
+            .services
+            .iter()
+            .flat_map(|(key, service)| service.ports.iter().filter_map(|port| port.on_node.zip(key.namespace.clone())));
+        Ok(Self {
+            project: project.clone(),
+            balancer: class.balancer,
+            terms: class.terms,
+            tenants,
+            targets,
+            responder,
+            refused: fault.and_then(|fault| fault.refused),
+            port_owners: port_owners.collect(),
+            warnings,
+            leaving,
+            now,
+        })
+    }
+
+    pub fn asks_for_redirect(&self) -> bool {
+        self.tenants.iter().any(|tenant| tenant.asks_for_redirect)
     }
 }
 
-/// Leaves each tenant with only the routes that were admitted.
-fn admit(tenants: &mut [Tenant<'_>]) -> Table {
-    let routes =
-        tenants.iter().flat_map(|tenant| tenant.routes.iter().map(|(_, route)| (tenant.ingress, route.clone())));
-    let (sources, routes): (Vec<_>, Vec<_>) = routes.unzip();
-    let (table, results) = routing::admit(&routes);
-    let source = |index: usize| sources.get(index).map(|ingress| Key::of(*ingress).to_string()).unwrap_or_default();
-
-    let mut results = results.into_iter();
-    for Tenant { routes, warnings, .. } in tenants {
-        routes.retain(|(field, Route { port, protocol, host, rule, .. })| {
-            let fault = match results.next() {
-                Some(Ok(())) => return true,
-                Some(Err(Rejection::Unneeded)) | None => return false,
-                Some(Err(Rejection::Taken(by))) => {
-                    format!("not served, since Ingress {} has {host}{} first; change one", source(by), rule.path)
-                }
-                Some(Err(Rejection::Protocol(by))) => format!(
-                    "not served over {protocol}, since Ingress {} has port {port} for the other protocol; use another",
-                    source(by)
-                ),
-                Some(Err(Rejection::Limit(limit))) if rule.pool == Pool::DEAD => {
-                    format!("cannot answer 503 either, since {limit}; its requests may reach another rule")
-                }
-                Some(Err(Rejection::Limit(limit))) => {
-                    format!("not served, since {limit}; move it to another IngressClass")
-                }
-            };
-            warnings.push(format!("{field}: {fault}"));
-            false
-        });
-    }
-    table
+/// Oldest first. An Ingress goes before those of its own namespace that have a lower priority, and takes the place of
+/// the oldest of them.
+fn in_order(mut tenants: Vec<Tenant>) -> Vec<Tenant> {
+    tenants.sort_by(|one, other| (one.created, &one.key).cmp(&(other.created, &other.key)));
+    let mut places: BTreeMap<_, BTreeMap<i64, usize>> = BTreeMap::new();
+    let place = |(index, tenant): (usize, Tenant)| {
+        let earlier = places.entry(tenant.key.namespace.clone()).or_default();
+        let place = earlier.range(..tenant.priority).map(|(_, place)| *place).min().unwrap_or(index);
+        earlier.entry(tenant.priority).or_insert(place);
+        ((place, Reverse(tenant.priority)), tenant)
+    };
+    let mut placed: Vec<_> = tenants.into_iter().enumerate().map(place).collect();
+    placed.sort_by_key(|(place, _)| *place);
+    placed.into_iter().map(|(_, tenant)| tenant).collect()
 }
 
 /// The youngest nodes, which are the last to be replaced, and how many could have been chosen.

@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service},
-    desired::{Cluster, Desired, Policy, desired},
-    routing::{NodePort, Pool, Table},
+    desired::{Cluster, Desired, Inputs, Policy},
+    model::Record,
+    responder::Directory,
+    routing::{Incumbents, NodePort, Pool, Table},
     spec::{Defaults, ProjectConfig},
 };
 
@@ -26,6 +28,8 @@ pub struct World {
     pub services: Vec<Service>,
     pub secrets: Vec<Secret>,
     pub nodes: Vec<Node>,
+    pub directory: Option<Directory>,
+    pub now: Timestamp,
 }
 
 pub fn parse<T: DeserializeOwned>(manifest: Value) -> T {
@@ -38,7 +42,7 @@ impl World {
             policy: Policy {
                 legacy_class_annotation: true,
                 default_class: false,
-                exclusive_hosts: false,
+                exclusive_hosts: true,
                 node_port_services: true,
                 sees_endpoint_slices: true,
             },
@@ -48,6 +52,8 @@ impl World {
             services: Vec::new(),
             secrets: Vec::new(),
             nodes: vec![parse(manifests::node("worker", Ipv4Addr::new(10, 0, 0, 1)))],
+            directory: None,
+            now: NOW,
         }
     }
 
@@ -56,6 +62,7 @@ impl World {
         let mut manifest = manifests::ingress(key, lines);
         manifest["metadata"]["creationTimestamp"] =
             json!(Timestamp::from_second(self.ingresses.len().try_into().unwrap()).unwrap());
+        manifest["metadata"]["uid"] = json!(key);
         self.ingresses.push(parse(manifest));
         let numbers = lines.iter().filter_map(|line| line.rsplit_once(" s")?.1.parse().ok());
         for number in numbers.collect::<BTreeSet<u16>>() {
@@ -75,20 +82,32 @@ impl World {
         self
     }
 
+    /// Its one port has the node port 30999.
+    pub fn with_responder(mut self) -> Self {
+        self.directory = Some(parse(json!({ "metadata": { "namespace": "hawser", "name": "responder" } })));
+        self.with_service(manifests::service("hawser/responder", Some(30999), &[]))
+    }
+
     pub fn try_desired(&self) -> Result<Desired, Problem> {
+        Ok(self.inputs(&Record::default())?.resolve(&Incumbents::default(), &[].into()))
+    }
+
+    pub fn inputs(&self, record: &Record) -> Result<Inputs, Problem> {
+        let other = parse(manifests::class("other", &[]));
         let cluster = Cluster {
             policy: self.policy,
-            classes: vec![&self.class],
+            classes: vec![&self.class, &other],
+            directory: self.directory.as_ref(),
             ingresses: self.ingresses.iter().collect(),
             nodes: self.nodes.iter().collect(),
             services: self.services.iter().map(|service| (Key::of(service), service)).collect(),
             secrets: self.secrets.iter().map(|secret| (Key::of(secret), secret)).collect(),
             refusals: [].into(),
         };
-        let referred_to = cluster.secrets_for(&self.class);
+        let referred_to = cluster.secrets_for(&self.class, record);
         let secrets = cluster.secrets.into_iter().filter(|(key, _)| referred_to.contains(key)).collect();
         let project = ProjectConfig { id: "p".into(), region: "r".into(), network: "n".into(), labels: [].into() };
-        desired(&self.class, self.defaults, &Cluster { secrets, ..cluster }, &project, NOW)
+        Inputs::read(&self.class, self.defaults, record, &Cluster { secrets, ..cluster }, &project, self.now)
     }
 
     pub fn desired(&self) -> Desired {
@@ -100,7 +119,9 @@ impl World {
 pub fn answer(table: &Table, port: u16, host: &str, path: &str) -> String {
     match table.route(port, host, path) {
         None => "404".to_owned(),
-        Some(rule) if rule.pool == Pool::DEAD => "503".to_owned(),
+        Some(rule) if rule.pool == Pool::DEAD || rule.pool.is_responder => {
+            rule.redirect.as_ref().map_or_else(|| "503".to_owned(), ToString::to_string)
+        }
         Some(rule) => match &rule.pool.port {
             NodePort::Open(port) => format!("s{}", port - 30000),
             NodePort::Pending(backend) => backend.to_string(),

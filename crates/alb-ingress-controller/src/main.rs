@@ -1,15 +1,16 @@
 //! Turns Ingresses into a STACKIT Application Load Balancer, one for each class.
 //!
-//! `desired` reads a class and its Ingresses into a `spec`, and `status` reports back to them. The modules between
-//! the two take no Ingress: `plan` compares the spec with the live load balancer, and `cloud` carries the plan
-//! out through the `stackit` client.
-//! `node_ports` lets it reach Services that have none, and `migration` is `plan --from-class`.
+//! `desired` reads a class and its Ingresses into a `spec`, `decide` makes a plan of that, and `status` reports back to
+//! them. The other modules take no Ingress: `routing` admits routes, `plan` compares the spec with the live load
+//! balancer, and `cloud` carries the plan out through the `stackit` client.
+//! `node_ports` lets it reach Services that have none, `responder` redirects, and `migration` is `plan --from-class`.
 
 mod api;
 mod chain;
 mod cloud;
 mod config;
 mod controller;
+mod decide;
 mod desired;
 #[cfg(test)]
 mod fixtures;
@@ -20,6 +21,8 @@ mod node_ports;
 mod plan;
 mod predecessor;
 mod reconcile;
+mod rejections;
+mod responder;
 mod routing;
 mod spec;
 mod stackit;

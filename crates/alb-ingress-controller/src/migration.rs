@@ -11,22 +11,24 @@ use serde_json::json;
 
 use crate::{
     api::IngressClass,
-    desired::{Cluster, Desired, Member, Policy, desired},
+    desired::{Cluster, Desired, Inputs, Member, Policy},
+    model::Record,
     reconcile::Watches,
-    routing::{Limit, Protocol},
+    routing::{Incumbents, MAX_BACKENDS, Protocol},
     spec::{Defaults, ProjectConfig},
 };
 
-pub fn wire(app: &mut App, class: &str, policy: Policy) {
+pub fn wire(app: &mut App, class: &str, policy: Policy, responder: Option<Key>) {
     // The other controller serves these too.
-    let watches = Watches::new(app, Policy { legacy_class_annotation: true, default_class: true, ..policy });
+    let watches = Watches::new(app, Policy { legacy_class_annotation: true, default_class: true, ..policy }, responder);
     let metadata = ObjectMeta { name: Some(text::trim(class).to_ascii_lowercase()), ..ObjectMeta::default() };
     let class = IngressClass { metadata, spec: None };
     app.plan_instead(move || {
         let (watches, class) = (watches.clone(), class.clone());
         async move {
-            watches
-                .with_cluster(&watches.read_secrets(&class).await?, |cluster| report(&class, cluster, Timestamp::now()))
+            watches.with_cluster(&watches.read_secrets(&class, &Record::default()).await?, |cluster| {
+                report(&class, cluster, Timestamp::now())
+            })
         }
     });
 }
@@ -58,8 +60,8 @@ struct Entry<'a> {
 impl<'a> Entry<'a> {
     fn of(member: &'a Member) -> Self {
         let mut reasons: Vec<&str> = member.warnings.iter().chain(&member.advice).map(String::as_str).collect();
-        let is_served = member.is_admitted && !member.protocols.is_empty();
-        if is_served && member.protocols.contains(&Protocol::Https) {
+        let is_served = member.is_served();
+        if is_served && member.protocols.contains(&Protocol::Https) && !member.redirects_to_https {
             reasons.push(if member.protocols.contains(&Protocol::Http) {
                 "plain HTTP is served too, and is not redirected to HTTPS"
             } else {
@@ -76,8 +78,8 @@ impl<'a> Entry<'a> {
 }
 
 fn report(class: &IngressClass, cluster: &Cluster<'_>, now: Timestamp) -> anyhow::Result<Printout> {
-    let Desired { mut members, pools_wanted, .. } =
-        desired(class, Defaults::Standard, cluster, &ProjectConfig::default(), now)?;
+    let inputs = Inputs::read(class, Defaults::Standard, &Record::default(), cluster, &ProjectConfig::default(), now)?;
+    let Desired { mut members, pools_wanted, .. } = inputs.resolve(&Incumbents::default(), &[].into());
     let name = class.metadata.name.as_deref().unwrap_or_default();
     let named =
         cluster.ingresses.iter().filter_map(|one| one.spec.ingress_class_name.as_ref().or(one.legacy_class.as_ref()));
@@ -98,10 +100,10 @@ fn report(class: &IngressClass, cluster: &Cluster<'_>, now: Timestamp) -> anyhow
     let counts = [Verdict::Served, Verdict::Changed, Verdict::Refused].map(|verdict| {
         format!("{} {}", entries.iter().filter(|entry| entry.verdict == verdict).count(), verdict.word())
     });
-    let most = Limit::POOLS.most;
+    let most = MAX_BACKENDS;
     let advice = if pools_wanted > most { ", so split them between classes" } else { "" };
     lines.push(format!("\nOn a new class: {}.", counts.join(", ")));
-    lines.push(format!("They need {pools_wanted} of a load balancer's {most} pools{advice}. Nothing was written.\n"));
+    lines.push(format!("They need {pools_wanted} of a class's {most} backend pools{advice}. Nothing was written.\n"));
 
     let ingresses = entries.iter().map(|Entry { key, verdict, reasons }| {
         json!({ "namespace": key.namespace.as_deref(), "name": &*key.name, "verdict": verdict, "reasons": reasons })

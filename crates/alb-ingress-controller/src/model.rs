@@ -1,12 +1,15 @@
 //! What the planner is told about the cloud, and what it remembers of it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use hawser_core::Problem;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{chain::Chain, names, spec::Defaults, stackit::wire::LoadBalancer};
+use crate::{chain::Chain, names, rejections::Rejections, routing::Turns, spec::Defaults, stackit::wire::LoadBalancer};
 
 /// Stored on the class.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,7 +34,23 @@ pub struct Record {
     /// The load balancer was made with the standard routing defaults.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_standard_defaults: bool,
+    /// Which of `logs` and `metrics` the class's annotations have set. Others are left as they are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sinks: Vec<String>,
+    /// A [claim](crate::routing::claim) for each namespace and host that it serves.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub host_claims: BTreeSet<String>,
+    /// The same for the names in each attached certificate, which lets the namespace renew it.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub certificate_claims: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub challenge_turns: Turns,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub leaving: Leaving,
 }
+
+/// By UID, the Ingresses that have moved to another class, and when that was first seen to serve them.
+pub type Leaving = BTreeMap<String, Option<Timestamp>>;
 
 impl Record {
     /// Or may have.
@@ -50,7 +69,7 @@ impl Record {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Observed {
     /// The one with the class's name, or else those with its label.
     pub candidates: Vec<LoadBalancer>,
@@ -60,6 +79,9 @@ pub struct Observed {
     pub certificates: Result<Arc<[Certificate]>, Problem>,
     /// By the name of a certificate to upload, or the id of one to delete.
     pub failures: BTreeMap<String, Failure>,
+    pub rejections: Rejections,
+    /// When this process last wrote the load balancer.
+    pub written_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -83,4 +105,11 @@ impl Certificate {
 pub struct Failure {
     pub problem: Problem,
     pub at: Timestamp,
+}
+
+impl Failure {
+    /// What STACKIT refused is not sent again for an hour.
+    pub fn stands_at(&self, now: Timestamp) -> bool {
+        now.duration_since(self.at) < SignedDuration::from_hours(1)
+    }
 }

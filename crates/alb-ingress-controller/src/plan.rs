@@ -1,5 +1,6 @@
 //! A spec and the live load balancer in; the steps between them out.
 
+mod cert_owners;
 mod certificates;
 mod changes;
 mod exposure;
@@ -7,25 +8,31 @@ mod gauges;
 mod immutable;
 mod node_ports;
 mod ownership;
+mod pools;
 mod render;
 mod step;
 mod tls;
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use hawser_core::{
     Amendment, Cause, Clock, ClusterIdentity, Event, Outcome, Problem, Ready, resource::ownership::Ownership, tags,
     text,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-pub use render::fill_in_port;
+pub use pools::fill_in_port;
 pub use step::{Step, Write};
 
 use self::tls::Tls;
 use crate::{
     api::Service,
-    model::{Observed, Record},
+    model::{Failure, Observed, Record},
     names,
+    responder::{self, Directory},
+    routing::Incumbents,
     spec::{Address, Defaults, LoadBalancerSpec, Warning},
     stackit::wire::{LoadBalancer, State},
 };
@@ -35,6 +42,7 @@ const LONGEST_POLL: Duration = Duration::from_secs(10);
 
 pub type Plan = hawser_core::Plan<Step, Record>;
 
+#[derive(Clone)]
 pub struct PlanInput<'a> {
     /// The id, the name and the reference of the object that the load balancer belongs to.
     pub id: &'a str,
@@ -51,14 +59,19 @@ pub struct PlanInput<'a> {
     pub observed: &'a Observed,
     /// Empty where the controller is to write no Service.
     pub services: &'a [&'a Service],
+    pub directory: Option<&'a Directory>,
+    /// By name, the certificates to do without, since STACKIT may reject a load balancer that has them.
+    pub set_aside: &'a BTreeMap<String, Failure>,
     pub clock: Clock,
 }
 
 /// What the objects behind a spec are to be told.
 #[derive(Default)]
 pub struct Publication {
-    /// Set once the load balancer serves every admitted route. Until then each object keeps what it has.
+    /// Set while the load balancer is ready. Until then each object keeps what it has.
     pub address: Option<String>,
+    /// The hosts whose routes are yet to be written.
+    pub changing: BTreeSet<String>,
     /// The only addresses that may be taken off an object.
     pub own: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -93,6 +106,9 @@ impl PlanInput<'_> {
         let render = |certificates| {
             let (mut body, pending) = render::render(base, spec, &certificates);
             render::set_address(&mut body, &address);
+            let is_dropped =
+                |name: &String| self.record.sinks.contains(name) && !spec.balancer.sinks.contains_key(name.as_str());
+            body.options.observability.retain(|name, _| !is_dropped(name));
             self.label(&mut body, spec, live.is_none());
             (body, pending)
         };
@@ -116,11 +132,16 @@ impl PlanInput<'_> {
             self.mark(&mut body);
             changes = changes::between(live, &body, &pending, |id| tls.title(id));
         }
-        let is_served = base.state() == State::Ready && !changes.touch_routes && withheld.is_none();
+        let is_served = base.state() == State::Ready && withheld.is_none();
         let address = base.address().filter(|_| is_served).map(str::to_owned);
         plan.report.events.extend(conflicts.iter().map(|warning| Event::warning(self.warning_reason, warning)));
         plan.report.gauges = gauges::gauges(self.class, &body, tls.choices());
         plan.steps = self.open_ports(spec);
+        let is_settled = changes.lines.is_empty() && base.state() == State::Ready;
+        plan.steps.extend(self.publish(Some(spec), is_settled));
+        plan.record.certificate_claims = tls.claims().unwrap_or_else(|| self.record.certificate_claims.clone());
+        plan.record.sinks.retain(|name| !changes.lines.is_empty() && !spec.balancer.sinks.contains_key(name.as_str()));
+        plan.record.sinks.extend(spec.balancer.sinks.keys().map(|name| (*name).to_owned()));
         plan.resync_soon = !spec.refused.is_empty();
         let refused = tls.refused();
         plan.shortfall = (withheld.is_some() || !refused.is_empty()).then(|| text::join(refused, " "));
@@ -140,11 +161,11 @@ impl PlanInput<'_> {
                 .steps
                 .iter()
                 .filter_map(|step| if let Step::Upload { name, .. } = step { Some(name.clone()) } else { None });
-            let doubtful = tls.doubtful();
+
             let write = Write {
                 body: Box::new(body),
                 awaited: awaited.collect(),
-                doubtful,
+                suspects: tls.additions(),
                 pending,
                 changes: changes.lines,
                 is_upkeep,
@@ -152,7 +173,10 @@ impl PlanInput<'_> {
             plan.steps.push(if live.is_some() { Step::Update(write) } else { Step::Create(write) });
             plan.report.events.extend(self.loss(live, spec));
         }
-        (plan, Some(Publication { address, own: self.addresses(live), warnings: tls.warnings }))
+        (
+            plan,
+            Some(Publication { address, changing: changes.hosts, own: self.addresses(live), warnings: tls.warnings }),
+        )
     }
 
     /// What is left once the load balancer has all that it should. None of it may hold up a route.
@@ -208,6 +232,7 @@ impl PlanInput<'_> {
             (None, Ok(_)) => {
                 plan.steps = self.delete_certificates(&name, |_| true, &mut plan.report.events);
                 plan.steps.extend(self.close_ports(None));
+                plan.steps.extend(self.publish(None, true));
                 if plan.steps.is_empty() {
                     plan.outcome = Ok(Ready::new("Deleted", format!("load balancer {name} is gone")));
                 }
@@ -218,7 +243,21 @@ impl PlanInput<'_> {
 
     /// The routing defaults that the class began with.
     pub fn defaults(&self) -> Defaults {
-        self.record.defaults(if let Ownership::Ours(live) = self.ownership() { Some(live) } else { None })
+        self.record.defaults(self.live())
+    }
+
+    pub fn incumbents(&self) -> Incumbents {
+        let (claims, turns) = (self.record.host_claims.clone(), self.record.challenge_turns.clone());
+        Incumbents { table: self.live().map(render::table_of).unwrap_or_default(), claims, turns }
+    }
+
+    pub fn live(&self) -> Option<&LoadBalancer> {
+        if let Ownership::Ours(live) = self.ownership() { Some(live) } else { None }
+    }
+
+    fn publish(&self, spec: Option<&LoadBalancerSpec>, is_settled: bool) -> Option<Step> {
+        let wanted = spec.and_then(|spec| Some((spec.responder_port?, &spec.table)));
+        responder::publish(self.directory?, self.class, wanted, is_settled).map(Step::Publish)
     }
 
     fn begin(&self, live: Option<&LoadBalancer>, outcome: Outcome) -> Plan {

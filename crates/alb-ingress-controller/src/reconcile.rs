@@ -3,24 +3,28 @@
 mod steps;
 mod watches;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use hawser_core::{
     App, Context, Effects, Goal, Index, Key, Managed, Options, Problem, Resync, ResyncMode, StatusStyle, Stored,
     decoded, digest, record, resource::ownership,
 };
 use kube::Resource;
+use serde::Serialize;
 pub use watches::Watches;
 
 use self::steps::ClassSteps;
 use crate::{
     api::{CONTROLLER, Ingress, IngressClass, Service},
     cloud::{Cloud, Listing},
-    desired::{self, Desired},
-    model::{Observed, Record},
+    decide::{Decision, decide},
+    desired::{Desired, Inputs},
+    model::{Failure, Observed, Record},
     names,
     plan::{Plan, PlanInput, Step},
     predecessor::Successor,
+    responder::Directory,
+    routing::Incumbents,
     spec::{Defaults, ProjectConfig},
     status::{self, CLASS_WARNING, StackitController},
 };
@@ -35,7 +39,15 @@ pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, project: ProjectConf
         upstream: &StackitController,
         on_retain: Some(|cx, snapshot| snapshot.plan_input(cx, &[]).plan_retention()),
         debounce: |reconciler| reconciler.debounce,
-        advisory_inputs: |desired| digest(&desired.members.iter().map(|member| &member.advice).collect::<Vec<_>>()),
+        advisory_inputs: |wanted| {
+            let advice: Vec<_> = wanted.desired.members.iter().map(|member| &member.advice).collect();
+            digest(&(advice, wanted.directory.as_deref().and_then(Stored::decoded).map(|directory| &directory.entries)))
+        },
+        on_error: |reconciler, class, problem| {
+            reconciler
+                .watches
+                .with_cluster(&[].into(), |cluster| status::not_updated(class, cluster.members(class), problem))
+        },
         ..Options::default()
     };
     let (by_id, cluster) = (watches.classes.index(record::id_of), app.settings().cluster_name().map(str::to_owned));
@@ -52,6 +64,18 @@ pub struct IngressClassReconciler {
     cluster: Option<String>,
 }
 
+#[derive(Serialize)]
+pub struct Wanted {
+    /// As it would be on an empty load balancer. Its digest tells an edit from drift, so nothing live may go into it.
+    #[serde(flatten)]
+    desired: Desired,
+    #[serde(skip)]
+    inputs: Inputs,
+    /// The version that the responder's port was chosen from.
+    #[serde(skip)]
+    directory: Option<Arc<Stored<Directory>>>,
+}
+
 /// What STACKIT shows, with the objects that a plan may write to.
 pub struct Snapshot {
     observed: Observed,
@@ -59,7 +83,8 @@ pub struct Snapshot {
     ingresses: Vec<Arc<Stored<Ingress>>>,
     services: Vec<Arc<Stored<Service>>>,
     /// In place of what was desired, if the class turns out to have a load balancer with other routing defaults.
-    revised: Option<Desired>,
+    revised: Option<Wanted>,
+    directory: Option<Arc<Stored<Directory>>>,
 }
 
 impl Snapshot {
@@ -68,6 +93,7 @@ impl Snapshot {
         cx: &'a Context<'_, IngressClassReconciler>,
         services: &'a [&'a Service],
     ) -> PlanInput<'a> {
+        static NONE: BTreeMap<String, Failure> = BTreeMap::new();
         let id = self.observed.predecessor.as_ref().unwrap_or(&cx.identity.id);
         PlanInput {
             id,
@@ -80,23 +106,31 @@ impl Snapshot {
             record: &cx.record,
             observed: &self.observed,
             services,
+            directory: self.directory.as_deref().and_then(Stored::decoded),
+            set_aside: &NONE,
             clock: cx.clock,
         }
     }
 }
 
 impl IngressClassReconciler {
-    async fn desired_with(&self, cx: &Context<'_, Self>, defaults: Defaults) -> Result<Desired, Problem> {
-        let secrets = self.watches.read_secrets(cx.object).await?;
-        self.watches.with_cluster(&secrets, |cluster| {
-            desired::desired(cx.object, defaults, cluster, &self.project, cx.clock.now)
-        })
+    async fn desired_with(&self, cx: &Context<'_, Self>, defaults: Defaults) -> Result<Wanted, Problem> {
+        let secrets = self.watches.read_secrets(cx.object, &cx.record).await?;
+        let inputs = self.watches.with_cluster(&secrets, |cluster| {
+            Inputs::read(cx.object, defaults, &cx.record, cluster, &self.project, cx.clock.now)
+        })?;
+        if inputs.asks_for_redirect() {
+            self.watches.directory.check_listed()?;
+        }
+        let directory = self.watches.directory.all(|_| true).pop();
+        Ok(Wanted { desired: inputs.resolve(&Incumbents::default(), &[].into()), inputs, directory })
     }
 
     /// Also returns the routing defaults of its load balancer, if the class was taken to have others.
     fn snapshot(&self, cx: &Context<'_, Self>, observed: Observed) -> (Snapshot, Option<Defaults>) {
         let (ingresses, services) = (self.watches.ingresses.all(|_| true), self.watches.writable_services());
-        let snapshot = Snapshot { observed, cluster: self.cluster.clone(), ingresses, services, revised: None };
+        let (cluster, directory) = (self.cluster.clone(), self.watches.directory.all(|_| true).pop());
+        let snapshot = Snapshot { observed, cluster, ingresses, services, revised: None, directory };
         let defaults = snapshot.plan_input(cx, &[]).defaults();
         let is_revised = defaults != cx.record.defaults(None) && cx.object.metadata.deletion_timestamp.is_none();
         (snapshot, is_revised.then_some(defaults))
@@ -124,18 +158,18 @@ fn load_balancer_name(Context { identity, record, .. }: &Context<'_, IngressClas
 impl Managed for IngressClassReconciler {
     type Object = IngressClass;
     type Record = Record;
-    type Desired = Desired;
+    type Desired = Wanted;
     type Observed = Snapshot;
     type Step = Step;
 
     const FINALIZER: &str = CONTROLLER;
 
-    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
+    async fn desired(&self, cx: &Context<'_, Self>) -> Result<Wanted, Problem> {
         self.desired_with(cx, cx.record.defaults(None)).await
     }
 
-    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Snapshot, Problem> {
-        let spec = goal.desired().map(|desired| &desired.spec);
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Wanted>) -> Result<Snapshot, Problem> {
+        let spec = goal.desired().map(|wanted| &wanted.desired.spec);
         let successor = spec.filter(|_| !cx.record.has_load_balancer()).map(|spec| Successor {
             class: &cx.identity.name,
             cluster: &cx.cluster,
@@ -153,12 +187,15 @@ impl Managed for IngressClassReconciler {
         }
     }
 
-    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, snapshot: &Snapshot) -> Plan {
-        let (desired, services) =
-            (snapshot.revised.as_ref().or(goal.desired()), decoded(&snapshot.services).collect::<Vec<_>>());
-        let input = snapshot.plan_input(cx, &services);
-        let planned = desired.map_or_else(|| input.plan_deletion(), |desired| input.plan(&desired.spec));
-        status::publish(planned, desired, &decoded(&snapshot.ingresses).collect::<Vec<_>>())
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Wanted>, snapshot: &Snapshot) -> Plan {
+        let services: Vec<_> = decoded(&snapshot.services).collect();
+        let (input, ingresses) = (snapshot.plan_input(cx, &services), decoded(&snapshot.ingresses).collect::<Vec<_>>());
+        let Some(Wanted { inputs, directory, .. }) = snapshot.revised.as_ref().or(goal.desired()) else {
+            return status::publish(input.plan_deletion(), None, &ingresses, input.class);
+        };
+        let input = PlanInput { directory: directory.as_deref().and_then(Stored::decoded), ..input };
+        let Decision { desired, plan, publication } = decide(inputs, &input);
+        status::publish((plan, publication), Some(&desired), &ingresses, input.class)
     }
 
     async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
@@ -184,7 +221,7 @@ impl Resync for IngressClassReconciler {
         }
     }
 
-    fn lookup(&self, cx: &Context<'_, Self>, _: &Desired, listing: &Listing) -> Option<Snapshot> {
+    fn lookup(&self, cx: &Context<'_, Self>, _: &Wanted, listing: &Listing) -> Option<Snapshot> {
         let (snapshot, revised) =
             self.snapshot(cx, self.cloud.lookup(&cx.identity.id, &load_balancer_name(cx), listing)?);
         revised.is_none().then_some(snapshot)

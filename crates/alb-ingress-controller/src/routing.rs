@@ -1,17 +1,27 @@
 //! Which request goes where. Nothing here knows what an Ingress is.
 
 mod admission;
+mod challenges;
+mod draft;
+mod incumbents;
+mod owners;
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-pub use admission::{Rejection, Route, RoutePrecedence, admit};
+pub use admission::{Admitted, Rejection, Route, RoutePrecedence, Terms, Verdict, admit};
+pub use challenges::{CHALLENGE_LISTENER, CHALLENGE_PATH, Turns};
 use derive_more::Display;
-use serde::Serialize;
+pub use incumbents::Incumbents;
+pub use owners::{Owners, SharedHosts, claim};
+use serde::{Deserialize, Serialize};
 
 use crate::{chain::Authority, node_ports::Backend};
 
 /// The host of rules that name none.
 pub const ANY_HOST: &str = "*";
+
+/// Of STACKIT's pools, one is kept for 503s and redirects, and one for ACME challenges.
+pub const MAX_BACKENDS: usize = Limit::POOLS.most - 2;
 
 /// One of STACKIT's limits on a load balancer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
@@ -42,7 +52,7 @@ pub struct Listener {
     pub hosts: BTreeMap<String, Vec<Rule>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
 #[display(rename_all = "UPPERCASE")]
 pub enum Protocol {
     Http,
@@ -60,16 +70,28 @@ pub struct Rule {
     /// Only requests with this header match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<Header>,
+    /// The responder's answer, in place of 503.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redirect: Option<Redirect>,
 }
 
 impl Rule {
+    pub fn unavailable(path: Path) -> Self {
+        Self { path, rank: 0, pool: Pool::DEAD, websocket: false, cookie: None, header: None, redirect: None }
+    }
+
+    /// Whether the load balancer is told the same for both.
+    pub fn acts_like(&self, other: &Self) -> bool {
+        (&self.pool, self.websocket, &self.cookie) == (&other.pool, other.websocket, &other.cookie)
+    }
+
     fn order(&self) -> (bool, u8, Reverse<usize>, &str, bool) {
-        let (Path::Exact(path) | Path::Prefix(path)) = &self.path;
+        let path = self.path.text();
         (matches!(self.path, Path::Prefix(_)), self.rank, Reverse(path.len()), path, self.header.is_none())
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Display)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
 pub enum Path {
     #[display("{_0} (exact)")]
     Exact(String),
@@ -82,6 +104,15 @@ impl Path {
     pub fn prefix(path: &str) -> Self {
         let trimmed = path.trim_end_matches('/');
         Self::Prefix(if trimmed.is_empty() { "/" } else { trimmed }.to_owned())
+    }
+
+    pub fn text(&self) -> &str {
+        let (Self::Exact(path) | Self::Prefix(path)) = self;
+        path
+    }
+
+    pub fn is_challenge(&self) -> bool {
+        matches!(self, Self::Exact(path) if path.starts_with(CHALLENGE_PATH))
     }
 
     pub fn matches(&self, request: &str) -> bool {
@@ -100,6 +131,16 @@ impl Path {
             (_, Self::Exact(path) | Self::Prefix(path)) => self.matches(path),
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Redirect {
+    /// To the same host and path.
+    #[display("308 to HTTPS")]
+    Https { port: u16 },
+    #[display("{status} to {url}")]
+    Url { status: u16, url: String, keeps_path: bool },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -130,11 +171,37 @@ pub struct Pool {
     pub tls: Option<Trust>,
     /// Where a target says over HTTP whether it wants traffic.
     pub health_port: Option<u16>,
+    /// Only if annotations ask for one. Otherwise a pool keeps the timings that it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Box<HealthCheck>>,
+    /// It stands in for [`DEAD`](Self::DEAD), in a table that has redirects.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_responder: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct HealthCheck {
+    /// The path, and the statuses that pass. Without it, a target only has to accept a connection.
+    pub http: Option<(String, Vec<String>)>,
+    pub interval_seconds: u32,
+    pub timeout_seconds: u32,
+    pub healthy_threshold: u32,
+    pub unhealthy_threshold: u32,
+}
+
+impl Default for HealthCheck {
+    fn default() -> Self {
+        Self { http: None, interval_seconds: 5, timeout_seconds: 3, healthy_threshold: 1, unhealthy_threshold: 3 }
+    }
 }
 
 impl Pool {
     /// Answers 503, which the API has no rule for. IANA leaves port 4 unassigned, so nothing listens there.
-    pub const DEAD: Self = Self { port: NodePort::Open(4), tls: None, health_port: None };
+    pub const DEAD: Self = Self::plain(NodePort::Open(4));
+
+    pub const fn plain(port: NodePort) -> Self {
+        Self { port, tls: None, health_port: None, check: None, is_responder: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -144,25 +211,52 @@ pub enum Trust {
     Anyone,
 }
 
-/// A wildcard stands for one or more labels.
+/// The patterns that match `host`, from the most specific. A wildcard stands for one or more labels.
+pub fn patterns(host: &str) -> impl Iterator<Item = String> {
+    let wildcards = host.match_indices('.').filter_map(|(dot, _)| Some(format!("*{}", host.get(dot..)?)));
+    [host.to_owned()].into_iter().chain(wildcards).chain([ANY_HOST.to_owned()])
+}
+
 pub fn host_matches(pattern: &str, host: &str) -> bool {
     pattern.strip_prefix('*').map_or(pattern == host, |suffix| host.ends_with(suffix))
+}
+
+/// Such as `https://shop.test`, with the port unless it is the usual one.
+pub fn origin(protocol: Protocol, host: &str, port: u16) -> String {
+    match (protocol, port) {
+        (Protocol::Http, 80) => format!("http://{host}"),
+        (Protocol::Http, _) => format!("http://{host}:{port}"),
+        (Protocol::Https, 443) => format!("https://{host}"),
+        (Protocol::Https, _) => format!("https://{host}:{port}"),
+    }
 }
 
 impl Listener {
     /// The rules of the most specific host that matches. A miss among them goes on to no other host.
     pub fn rules_for(&self, host: &str) -> &[Rule] {
-        let matching = self.hosts.iter().filter(|(pattern, _)| host_matches(pattern, host));
-        matching.max_by_key(|(pattern, _)| (*pattern == host, pattern.len())).map_or(&[], |(_, rules)| rules)
+        patterns(host).find_map(|pattern| self.hosts.get(&pattern)).map_or(&[], Vec::as_slice)
     }
 }
 
 impl Table {
+    /// Each with its port and host.
+    pub fn rules(&self) -> impl Iterator<Item = (u16, &str, &Rule)> {
+        let hosts = self.0.iter().flat_map(|(port, listener)| listener.hosts.iter().map(move |host| (*port, host)));
+        hosts.flat_map(|(port, (host, rules))| rules.iter().map(move |rule| (port, host.as_str(), rule)))
+    }
+
+    /// Has `responder` answer in place of the dead pool.
+    pub fn answer_with(&mut self, responder: &Pool) {
+        let rules = self.0.values_mut().flat_map(|listener| listener.hosts.values_mut()).flatten();
+        rules.filter(|rule| rule.pool == Pool::DEAD).for_each(|rule| rule.pool = responder.clone());
+    }
+
     pub fn node_ports(&self) -> impl Iterator<Item = &NodePort> {
-        self.0.values().flat_map(|listener| listener.hosts.values()).flatten().map(|rule| &rule.pool.port)
+        self.rules().map(|(_, _, rule)| &rule.pool.port)
     }
 
     /// For a request without a header that a rule asks for.
+    #[cfg(test)]
     pub fn route(&self, port: u16, host: &str, path: &str) -> Option<&Rule> {
         self.0.get(&port)?.rules_for(host).iter().find(|rule| rule.header.is_none() && rule.path.matches(path))
     }

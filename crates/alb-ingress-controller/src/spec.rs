@@ -18,7 +18,7 @@ use crate::{
     chain::{Chain, Grade},
     names::Labels,
     node_ports::Backend,
-    routing::Table,
+    routing::{Owners, Table},
 };
 
 #[derive(Debug, Serialize)]
@@ -35,6 +35,11 @@ pub struct LoadBalancerSpec {
     /// The admitted backends whose node port was refused, and when to ask again.
     #[serde(skip)]
     pub refused: BTreeMap<Backend, Timestamp>,
+    #[serde(skip)]
+    pub owners: Owners,
+    /// The responder's port for this load balancer, if the table has redirects.
+    #[serde(skip)]
+    pub responder_port: Option<u16>,
 }
 
 /// Where load balancers are made.
@@ -53,16 +58,26 @@ impl ProjectConfig {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Balancer {
     pub address: Address,
     pub plan: String,
     /// None lets everybody in.
     pub source_ranges: BTreeSet<String>,
     pub firewall: Option<String>,
+    /// Where STACKIT sends `logs` and `metrics`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sinks: BTreeMap<&'static str, Sink>,
     /// An annotation that is likely to be a misspelt restriction.
     #[serde(skip)]
     pub doubt: Option<Problem>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sink {
+    pub push_url: String,
+    pub credentials_ref: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -107,6 +122,15 @@ pub struct CandidateCert {
     pub secret: Key,
     pub chain: Chain,
     pub grade: Grade,
+    /// It is the class's, and stands in for those that the source lacks.
+    #[serde(skip)]
+    pub is_default: bool,
+}
+
+impl TlsRequirement {
+    pub fn namespace(&self) -> &str {
+        self.source.namespace.as_deref().unwrap_or_default()
+    }
 }
 
 impl CandidateCert {
@@ -117,7 +141,7 @@ impl CandidateCert {
 }
 
 /// What is wrong with one field of one of the objects behind a spec.
-#[derive(Display)]
+#[derive(Clone, Display)]
 #[display("{field}: {fault}")]
 pub struct Warning {
     pub source: Key,

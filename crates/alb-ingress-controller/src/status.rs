@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use hawser_core::{Cause, Dependent, Event, Key, Outcome, Upstream};
+use hawser_core::{Cause, Dependent, Event, Key, Outcome, Problem, Upstream, metrics::GaugeSample};
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use crate::{
-    api::Ingress,
+    api::{Ingress, IngressClass},
     desired::{Desired, Member},
     plan::{Plan, Publication},
 };
@@ -32,14 +33,17 @@ pub fn publish(
     (mut plan, publication): (Plan, Option<Publication>),
     desired: Option<&Desired>,
     ingresses: &[&Ingress],
+    class: &str,
 ) -> Plan {
     let Some(publication) = publication else { return plan };
     let own = desired.into_iter().flat_map(|desired| &desired.warnings);
     plan.report.events.splice(..0, own.map(|warning| Event::warning(CLASS_WARNING, warning)));
 
+    plan.report.gauges.extend(desired.into_iter().flat_map(|desired| gauges(class, &desired.members)));
+
     let members: HashMap<&Key, &Member> =
         desired.iter().flat_map(|desired| &desired.members).map(|member| (&member.key, member)).collect();
-    let event = |message: &str| Event::warning("IngressWarning", message).during("ReconcilingALB");
+
     for ingress in ingresses {
         let key = Key::of(*ingress);
         let member = members.get(&key).copied();
@@ -59,14 +63,50 @@ pub fn publish(
     plan
 }
 
+fn event(message: &str) -> Event {
+    Event::warning("IngressWarning", message).during("ReconcilingALB")
+}
+
+/// Tells the Ingresses that wait for an address why the class gives them none. Their owners may not see its Events.
+pub fn not_updated<'a>(
+    class: &IngressClass,
+    members: impl Iterator<Item = &'a Ingress>,
+    problem: &Problem,
+) -> Vec<Dependent> {
+    let message = format!("IngressClass {} cannot be updated, so tell its administrator: {problem}", class.name_any());
+    let waiting = members.filter(|ingress| ingress.addresses.is_empty());
+    waiting.map(|ingress| Dependent::new(ingress).with_events([event(&message)])).collect()
+}
+
+fn gauges(class: &str, members: &[Member]) -> [GaugeSample; 3] {
+    let members = || members.iter().filter(|member| !member.is_leaving);
+    let sample = |name, help, count: usize| {
+        GaugeSample::new(name, help, &[("ingress_class", class)], count.try_into().unwrap_or(i64::MAX))
+    };
+    let refused = members().filter(|member| !member.is_served() && !member.warnings.is_empty());
+    [
+        sample("hawser_alb_ingresses", "Ingresses of a class", members().count()),
+        sample("hawser_alb_refused_ingresses", "Ingresses of which no route is served", refused.count()),
+        sample(
+            "hawser_alb_unavailable_routes",
+            "Routes that answer 503",
+            members().map(|member| member.unavailable).sum(),
+        ),
+    ]
+}
+
 fn addresses_due(publication: &Publication, ingress: &Ingress, member: Option<&Member>) -> Option<Value> {
     let held = &ingress.addresses;
+    let has_own = held.iter().any(|entry| entry.ip.as_ref().is_some_and(|ip| publication.own.contains(ip)));
     match member {
-        Some(member) if member.is_admitted => {
-            Some(json!([{ "ip": publication.address.as_ref()? }])).filter(|due| *due != json!(held))
+        Some(member) if member.is_leaving => None,
+        // It keeps an address whatever becomes of its routes, since external-dns would delete its record.
+        Some(member) => {
+            let is_due = (has_own || member.is_served()) && publication.has_written(member);
+            Some(json!([{ "ip": publication.address.as_ref()? }])).filter(|due| is_due && *due != json!(held))
         }
         None if ingress.has_foreign_status => None,
-        _ => {
+        None => {
             let others: Vec<_> =
                 held.iter().filter(|entry| entry.ip.as_ref().is_none_or(|ip| !publication.own.contains(ip))).collect();
             (others.len() < held.len()).then(|| json!(Some(others).filter(|others| !others.is_empty())))

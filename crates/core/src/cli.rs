@@ -50,6 +50,9 @@ enum Command {
     Release,
     /// Print the CRDs as YAML
     Crds,
+    /// The controller's own, under the name that it gives
+    #[command(skip)]
+    Server,
 }
 
 /// The whole of a controller's `main`.
@@ -70,7 +73,10 @@ pub fn main<C: Controller>() -> ExitCode {
 fn parser<C: Controller>() -> clap::Command {
     let flags =
         C::adapt(C::Flags::augment_args(Settings::augment_args(clap::Command::new(C::NAME)))).mut_args(with_variable);
-    Command::augment_subcommands(flags).version(C::VERSION).about(C::ABOUT).long_about(None)
+    let server = C::SERVER.map(|(name, about)| clap::Command::new(name).about(about));
+    let has_crds = C::kinds().iter().any(|kind| kind.crd.is_some());
+    let commands = Command::augment_subcommands(flags).mut_subcommand("crds", |crds| crds.hide(!has_crds));
+    commands.subcommands(server).version(C::VERSION).about(C::ABOUT).long_about(None)
 }
 
 /// Lets a flag stand on either side of the command, or in a variable: `--dry-run` is `HAWSER_DRY_RUN`.
@@ -123,7 +129,11 @@ fn without_blank_values(parser: &clap::Command, arguments: impl Iterator<Item = 
 }
 
 fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode> {
-    let command = matches.subcommand().map_or(Ok(Command::Run), |_| Command::from_arg_matches(matches))?;
+    let command = match matches.subcommand_name() {
+        None => Command::Run,
+        Some(name) if C::SERVER.is_some_and(|(server, _)| server == name) => Command::Server,
+        Some(_) => Command::from_arg_matches(matches)?,
+    };
     let (mut settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
     settings.is_plan = matches!(command, Command::Plan { .. });
     settings.reconcile.validate()?;
@@ -150,6 +160,14 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
         Command::Run => {
             logging::start(C::NAME, &settings);
             block_on(run::run(start::<C>(settings, flags), C::VERSION))
+        }
+        Command::Server => {
+            logging::start(C::NAME, &settings);
+            let start = async {
+                let mut app = App::connect(C::NAME, settings).await?;
+                C::wire_server(flags, &mut app).await.map(|()| app)
+            };
+            block_on(run::run(start, C::VERSION))
         }
     }
 }

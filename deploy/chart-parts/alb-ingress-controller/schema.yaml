@@ -6,7 +6,7 @@ properties:
     additionalProperties: false
     properties:
       projectId: { $ref: "#/definitions/uuid" }
-      region: { $ref: "#/definitions/text" }
+      region: { type: string, pattern: "^[a-zA-Z0-9-]{0,63}$" }
       networkId: { $ref: "#/definitions/uuid" }
       extraLabels: { $ref: "#/definitions/texts" }
       apiEndpoints:
@@ -32,6 +32,14 @@ properties:
   legacyClassAnnotation: { $ref: "#/definitions/switch" }
   defaultClass: { $ref: "#/definitions/switch" }
   exclusiveHosts: { $ref: "#/definitions/switch" }
+  clusterName: { pattern: "^([a-zA-Z0-9]([a-zA-Z0-9._-]{0,61}[a-zA-Z0-9])?)?$" }
+  responder:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: { $ref: "#/definitions/switch" }
+      replicaCount: { type: integer, minimum: 1 }
+      resources: { $ref: "#/properties/resources" }
   nodePortServices:
     type: object
     additionalProperties: false

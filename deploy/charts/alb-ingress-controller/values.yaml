@@ -27,8 +27,17 @@ legacyClassAnnotation: true
 # Serve Ingresses that name no class through the default one.
 defaultClass: false
 
-# Give each host to the namespace of the oldest Ingress that names it.
-exclusiveHosts: false
+# Give each host to the first namespace that serves it, unless its class lists it in alb.stackit.cloud/shared-hosts.
+exclusiveHosts: true
+
+# Answers redirects, which STACKIT's load balancer cannot. Its pods share the controller's image, security contexts,
+# nodeSelector, tolerations and priorityClassName.
+responder:
+  enabled: true
+  replicaCount: 2
+  resources:
+    requests: { cpu: 5m, memory: 16Mi }
+    limits: { memory: 96Mi }
 
 nodePortServices:
   # Keep a NodePort Service beside each ClusterIP or headless backend. If false, those answer 503, and the controller

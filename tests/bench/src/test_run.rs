@@ -62,7 +62,7 @@ impl<'a> TestRun<'a> {
 
     /// Starts the controller as its chart would, but for `settings`, or else the upstream controller.
     pub fn run(&self, controller: Controller, settings: &[(&str, &str)]) -> anyhow::Result<Running> {
-        let Release { kubeconfig, arguments, variables } = self.release(controller)?;
+        let Release { kubeconfig, arguments, variables, .. } = self.release(controller)?;
         let mut command = match self.peer {
             Some(peer) => self.shell(peer),
             None => sealed(paths::binary(controller.binary())?, self.cluster.folder()),

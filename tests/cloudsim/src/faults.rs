@@ -19,6 +19,8 @@ pub struct Fault {
     pub account: Option<String>,
     /// Only callers with this in their user agent.
     pub agent: Option<String>,
+    /// Only calls with this in their input.
+    pub containing: Option<String>,
     pub status: Option<u16>,
     pub code: Option<String>,
     pub message: Option<String>,
@@ -70,6 +72,7 @@ impl Faults {
             fault.covers(call.service, call.operation)
                 && fault.account.as_deref().is_none_or(|only| only == caller.account)
                 && fault.agent.as_deref().is_none_or(|only| caller.agent.contains(only))
+                && fault.containing.as_deref().is_none_or(|only| call.input.to_string().contains(only))
                 && fault.count != Some(0)
                 && fault.chance.is_none_or(|chance| fastrand::f64() < chance)
         })?;

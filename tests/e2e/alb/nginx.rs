@@ -80,7 +80,7 @@ fn plan_from_class_reports_on_each_ingress_and_writes_nothing() {
             &[
                 "Ingress web/plain: served\nIngress web/private: refused\n  metadata.annotations[nginx.ingress.kubernetes.io/whitelist",
                 "Ingress web/tuned: changed\n  metadata.annotations[nginx.ingress.kubernetes.io/proxy-body-size]: has no effect",
-                "They need 2 of a load balancer's 20 pools",
+                "They need 1 of a class's 18 backend pools",
             ],
         );
         let report: Value = serde_json::from_str(&plan(&["--from-class=NGINX", "-o", "json"]).stdout).unwrap();

@@ -141,6 +141,7 @@ fn a_namesake_is_never_taken_over() {
 #[test]
 fn a_refused_node_port_harms_only_its_own_route() {
     scenario(|s| {
+        s.class.annotate("alb.stackit.cloud/shared-hosts", "shop.test");
         published(&s.serve("other/home", &["shop.test / home"]));
         s.create(&inner("cart", &json!({})));
         let hard = json!({ "services.nodeports": "0" });

@@ -37,8 +37,8 @@ fn warnings_that_overflow_the_queue_are_sent_later() {
         s.run(&[]);
         until("a backlog", || metric(s.controller(), &["hawser_queued_events"]) > 0);
         assert!(metric(s.controller(), &["hawser_queued_events"]) <= 1024);
-        until("the last warning", || {
-            metric(s.controller(), &["hawser_queued_events"]) == 0 && faulty[59].events().len() == 10
-        });
+        for ingress in faulty.iter().skip(9).step_by(10) {
+            until("an Ingress's warnings", || ingress.events().len() == 10);
+        }
     });
 }

@@ -9,7 +9,8 @@ use crate::support::Pool;
 pub const CLASSES: &str = "/apis/networking.k8s.io/v1/ingressclasses";
 pub const NODES: &str = "/api/v1/nodes";
 /// What a test may leave in a namespace.
-const KINDS: [(&str, &str); 5] = [
+const KINDS: [(&str, &str); 6] = [
+    ("ConfigMap", "v1"),
     ("Ingress", "networking.k8s.io/v1"),
     ("Service", "v1"),
     ("Secret", "v1"),

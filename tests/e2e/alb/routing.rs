@@ -72,16 +72,16 @@ fn fault_what_the_api_would_refuse_blocks_nobody() {
     stopped(&[], |s| {
         s.serve("web/a-hostless", &["- ~ echo"]);
         let long = s.serve("web/b-long", &[&format!("long.test /{} echo", "x".repeat(300))]);
-        let ports: Vec<_> = (1..=20)
+        let ports: Vec<_> = (1..=19)
             .map(|n| s.serve(&format!("web/c-{n:02}"), &[&format!("http-port: {}", 8000 + n), "ports.test / echo"]))
             .collect();
         s.run(&[]);
 
-        published(&ports[18]);
-        assert_eq!(["http://any.test/path", "http://ports.test:8019/"].map(|url| s.answer(url)), ["echo", "echo"]);
+        published(&ports[17]);
+        assert_eq!(["http://any.test/path", "http://ports.test:8018/"].map(|url| s.answer(url)), ["echo", "echo"]);
         long.event("spec.rules[0].http.paths[0].path: not served, since STACKIT allows 253 characters");
-        ports[19].event("STACKIT allows 20 listeners");
-        assert_eq!([address_of(&long.get()), address_of(&ports[19].get())], [None, None]);
+        ports[18].event("STACKIT allows 20 listeners");
+        assert_eq!([address_of(&long.get()), address_of(&ports[18].get())], [None, None]);
         assert_eq!(s.writes(), ["CreateLoadBalancer"]);
     });
 }
@@ -189,21 +189,22 @@ fn the_legacy_annotation_and_the_default_class_can_be_switched() {
 }
 
 #[test]
-fn fault_only_an_admitted_ingress_has_the_address() {
+fn fault_only_an_ingress_that_was_served_has_the_address() {
     scenario(|s| {
         let first = s.serve("one/shop", &["shop.test / first"]);
         let address = published(&first);
-        let second = s.serve("two/shop", &["shop.test / second"]);
+        let second = s.serve("one/second", &["shop.test / second"]);
         second.event("Ingress one/shop has shop.test/ (prefix) first");
         assert_eq!(address_of(&second.get()), None);
 
         second.annotate("alb.stackit.cloud/priority", "1");
         assert_eq!((published(&second), s.answer("http://shop.test/").as_str()), (address.clone(), "second"));
-        first.until("no address", |ingress| address_of(ingress).is_none());
+        first.event("Ingress one/second has shop.test/ (prefix) first");
+        assert_eq!(published(&first), address);
 
         second.edit(&json!({ "ingressClassName": "another" }));
         second.until("no address", |ingress| address_of(ingress).is_none());
-        published(&first);
+        s.expect("http://shop.test/", "first");
 
         // The other class's controller stands behind the load balancer, and publishes its address too.
         let status = json!({ "status": { "loadBalancer": { "ingress": [{ "ip": address }] } } });

@@ -25,9 +25,10 @@ fn the_charts_install_side_by_side_upgrade_and_uninstall() {
         succeeds(helm(Some(&cluster), &["upgrade", controller, "-n=infra"], controller, &values));
     }
     let installed = items(&cluster, deployments);
-    assert_eq!(installed.len(), paths::CONTROLLERS.len());
+    assert_eq!(installed.len(), paths::CONTROLLERS.len() + 1);
     for deployment in installed {
-        assert_eq!(deployment["spec"]["replicas"], 3);
+        let is_responder = deployment["metadata"]["name"] == "alb-ingress-controller-responder";
+        assert_eq!(deployment["spec"]["replicas"], if is_responder { 2 } else { 3 });
         // A Deployment would only draw a warning.
         let mut pod = json!({ "metadata": { "name": "trial" }, "spec": deployment["spec"]["template"]["spec"] });
         let admit = |pod: &Value| cluster.api.create("/api/v1/namespaces/infra/pods?dryRun=All", pod);

@@ -5,6 +5,7 @@ use std::{
     process::{Command, ExitStatus},
 };
 
+use anyhow::Context;
 use reqwest::blocking::Client;
 use rustix::process::Signal;
 use serde_json::Value;
@@ -33,13 +34,20 @@ impl Launch<'_> {
     }
 
     pub fn command_with(self, values: &Value) -> anyhow::Result<Command> {
-        let Release { kubeconfig, arguments, variables } = self.cluster.release(self.binary, values)?;
+        let mut command = self.command_of(self.cluster.release(self.binary, values)?)?;
+        command.envs(self.cloud.environment(self.account));
+        Ok(command)
+    }
+
+    /// As the pods of the chart's second Deployment run it, without the cloud.
+    pub fn server_command(self) -> anyhow::Result<Command> {
+        let server = self.cluster.release(self.binary, &serde_json::json!({}))?.server;
+        self.command_of(*server.context("the chart has no server")?)
+    }
+
+    fn command_of(self, Release { kubeconfig, arguments, variables, .. }: Release) -> anyhow::Result<Command> {
         let mut command = sealed(paths::binary(self.binary)?, self.cluster.folder());
-        command
-            .args(arguments)
-            .envs(variables)
-            .env("KUBECONFIG", kubeconfig)
-            .envs(self.cloud.environment(self.account));
+        command.args(arguments).envs(variables).env("KUBECONFIG", kubeconfig);
         Ok(command)
     }
 }

@@ -18,6 +18,8 @@ pub struct Release {
     pub arguments: Vec<String>,
     /// Without those that name a mounted file.
     pub variables: Vec<(String, String)>,
+    /// The chart's second Deployment, if it has one.
+    pub server: Option<Box<Self>>,
 }
 
 impl Release {
@@ -47,10 +49,18 @@ impl Release {
             ensure_namespace(cluster, namespace)?;
             cluster.api.create(&collection, object)?;
         }
-        let pod =
-            objects.iter().find_map(|object| object.pointer("/spec/template/spec")).context("the chart has no pod")?;
+        let mut pods = objects.iter().filter_map(|object| object.pointer("/spec/template/spec"));
+        let controller = Self::of_pod(cluster, pods.next().context("the chart has no pod")?, &objects)?;
+        let server = pods.next().map(|pod| Self::of_pod(cluster, pod, &objects)).transpose()?;
+        Ok(Self { server: server.map(Box::new), ..controller })
+    }
+
+    fn of_pod(cluster: &Cluster, pod: &Value, objects: &[Value]) -> anyhow::Result<Self> {
         let account = text(pod, "/serviceAccountName");
-        objects.iter().try_for_each(|role| until_in_force(cluster, role, account))?;
+        let bindings = objects.iter().filter(|binding| text(binding, "/subjects/0/name") == account);
+        let roles: Vec<&str> = bindings.map(|binding| text(binding, "/roleRef/name")).collect();
+        let mut own = objects.iter().filter(|role| roles.contains(&text(role, "/metadata/name")));
+        own.try_for_each(|role| until_in_force(cluster, role, account))?;
 
         let request = json!({ "spec": { "expirationSeconds": 86_400 } });
         let token =
@@ -61,9 +71,10 @@ impl Release {
         let variables =
             list("env").map(|variable| (text(variable, "/name").to_owned(), text(variable, "/value").to_owned()));
         Ok(Self {
-            kubeconfig: cluster.write_kubeconfig(name, text(&token, "/status/token"))?,
+            kubeconfig: cluster.write_kubeconfig(account, text(&token, "/status/token"))?,
             arguments: list("args").map(|argument| text(argument, "").to_owned()).collect(),
             variables: variables.filter(|(_, value)| !value.starts_with('/')).collect(),
+            server: None,
         })
     }
 }

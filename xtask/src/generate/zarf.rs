@@ -1,6 +1,6 @@
 //! A Zarf package around a chart, for clusters without a way out.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use harness::{NAMESPACE, paths};
 use serde_json::{Value, json};
@@ -10,7 +10,8 @@ use super::{Files, NOTICE, chart};
 pub fn package(controller: &str, rendered: &str) -> anyhow::Result<Files> {
     let objects = serde_saphyr::from_multiple::<Value>(rendered)?;
     let containers = objects.iter().filter_map(|object| object.pointer("/spec/template/spec/containers")?.as_array());
-    let images: Vec<&Value> = containers.flatten().filter_map(|container| container.get("image")).collect();
+    let images: BTreeSet<&str> =
+        containers.flatten().filter_map(|container| container.get("image")?.as_str()).collect();
 
     // What the chart cannot install without is asked for when the package is deployed.
     let least = fs::read_to_string(paths::repository(&format!("deploy/charts/{controller}/ci/minimal-values.yaml")))?;

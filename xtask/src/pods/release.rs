@@ -58,7 +58,8 @@ impl<'a> Release<'a> {
 
         say(&format!("{second} has taken over. The release is upgraded."));
         self.deploy("upgrade", &["--reuse-values", "--set-string", "podAnnotations.upgraded=true"])?;
-        let pods = || self.cluster.get(&["-n", NAMESPACE, "pods"]);
+        let own = format!("-l=app.kubernetes.io/name={}", self.chart.name);
+        let pods = || self.cluster.get(&["-n", NAMESPACE, "pods", &own]);
         let is_upgraded = |pod: &serde_json::Value| text(pod, "/metadata/annotations/upgraded") == "true";
         let pods = wait::until("the old pods to go", || {
             Ok(Some(pods()?).filter(|pods| items(pods, "/items").iter().all(is_upgraded)))

@@ -1,10 +1,15 @@
 //! The output of `helm create`, behind the load balancer.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, ensure};
-use harness::{json::text, manifests, stackit::Project, wait};
-use reqwest::{blocking::Client, header::HOST};
+use harness::{json::text, manifests, pki::Authority, stackit::Project, wait};
+use reqwest::{
+    Certificate,
+    blocking::Client,
+    header::{HOST, LOCATION},
+    redirect::Policy,
+};
 
 use super::{
     TENANT,
@@ -16,6 +21,8 @@ use crate::transcript::{say, show};
 
 /// The one in the chart's values.
 const CHART_HOST: &str = "chart-example.local";
+const WITH_TLS: &str = "ingress.tls[0].secretName=app-tls,ingress.tls[0].hosts[0]=chart-example.local";
+const REDIRECT: &str = r"ingress.annotations.nginx\.ingress\.kubernetes\.io/ssl-redirect=true";
 const ALLOW_LIST: &str = r"ingress.annotations.nginx\.ingress\.kubernetes\.io/whitelist-source-range=10.0.0.0/8";
 
 /// The class `edge` must be there.
@@ -38,7 +45,7 @@ pub fn serve_ordinary_chart(cluster: &Cluster, simulator: &Simulator) -> anyhow:
     let project = Project::new(&simulator.cloud)?;
     let balancer = project.load_balancers()?.pop().context("there is no load balancer")?;
     let (url, _forward) = cluster.forward(project.listener(text(&balancer, "/name"), 80)?.port())?;
-    let client = Client::builder().no_proxy().build()?;
+    let client = Client::builder().no_proxy().redirect(Policy::none()).build()?;
     let expect = |path: &str, status: u16| {
         let get = || client.get(format!("{url}{path}")).header(HOST, CHART_HOST).send();
         let reply = wait::until(&format!("{path} to answer {status}"), || {
@@ -52,6 +59,17 @@ pub fn serve_ordinary_chart(cluster: &Cluster, simulator: &Simulator) -> anyhow:
         ensure!((text(&echo, "/name"), text(&echo, "/path")) == ("app", path), "the pod did not answer: {echo}");
     }
 
+    say("It gets a certificate, and asks for a redirect to HTTPS.");
+    let authority = Authority::new("Test CA")?;
+    cluster.apply(&manifests::secret(&format!("{TENANT}/app-tls"), &authority.issue(&[CHART_HOST])?))?;
+    helm(&["upgrade", "app", "./app", "--hide-notes", "--reuse-values", "--set", WITH_TLS, "--set-string", REDIRECT])?;
+    let redirect = expect("/cart?item=1", 308)?;
+    let location = redirect.headers().get(LOCATION).context("the redirect has no location")?.to_str()?;
+    let (secure, _forward) = cluster.forward(project.listener(text(&balancer, "/name"), 443)?.port())?;
+    let echo = follow(location, &secure, &authority)?;
+    ensure!(text(&echo, "/name") == "app", "the pod did not answer: {echo}");
+    println!("GET {location} reached the pod");
+
     say("It gets an allow-list for ingress-nginx, which nothing here would enforce.");
     helm(&["upgrade", "app", "./app", "--hide-notes", "--reuse-values", "--set", ALLOW_LIST])?;
     expect("/", 503)?;
@@ -63,4 +81,13 @@ pub fn serve_ordinary_chart(cluster: &Cluster, simulator: &Simulator) -> anyhow:
     helm(&["uninstall", "app"])?;
     cluster.quietly(&["delete", "node", "loopback"])?;
     expect("/", 404).map(drop)
+}
+
+/// Requests `location` through `forwarded`, a port on loopback, and trusts only `authority`.
+fn follow(location: &str, forwarded: &str, authority: &Authority) -> anyhow::Result<serde_json::Value> {
+    let address: SocketAddr = forwarded.trim_start_matches("http://").parse()?;
+    ensure!(location == format!("https://{CHART_HOST}/cart?item=1"), "the redirect leads to {location}");
+    let client = Client::builder().no_proxy().resolve(CHART_HOST, address);
+    let client = client.tls_certs_only([Certificate::from_pem(authority.root().as_bytes())?]).build()?;
+    Ok(client.get(location).send()?.error_for_status()?.json()?)
 }

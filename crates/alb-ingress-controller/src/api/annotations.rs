@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hawser_core::{parse_switch, text};
+use hawser_core::{parse_switch, resource::spelling, text};
 use kube::api::ObjectMeta;
 
 use self::Place::{Class, Ingress, Service};
@@ -53,22 +53,43 @@ annotations! {
     SOURCE_RANGES = "allowed-source-ranges" on Class
     FIREWALL = "web-application-firewall-name" on Class
     ROUTING_DEFAULTS = "routing-defaults" on Class
+    SHARED_HOSTS = "shared-hosts" on Class
+    DEFAULT_CERTIFICATE = "default-certificate" on Class
+    LOGS_URL = "logs-push-url" on Class
+    LOGS_CREDENTIALS = "logs-credentials-ref" on Class
+    METRICS_URL = "metrics-push-url" on Class
+    METRICS_CREDENTIALS = "metrics-credentials-ref" on Class
     IGNORE = "ignore-annotations" on Ingress
     PRIORITY = "priority" on Ingress
     HTTP_PORT = "http-port" on Ingress, Class
     HTTPS_PORT = "https-port" on Ingress, Class
     HTTPS_ONLY = "https-only" on Ingress, Class
+    SSL_REDIRECT = "ssl-redirect" on Ingress, Class
+    CLASS_CHANGE_GRACE = "class-change-grace" on Ingress, Class
     WEBSOCKET = "websocket" on Ingress, Class
     COOKIE_NAME = "cookie-persistence-name" on Ingress, Class
     COOKIE_TTL = "cookie-persistence-ttl-seconds" on Ingress, Class
+    CHECK_PATH = "health-check-path" on Service, Ingress, Class
+    CHECK_STATUSES = "health-check-statuses" on Service, Ingress, Class
+    CHECK_INTERVAL = "health-check-interval-seconds" on Service, Ingress, Class
+    CHECK_TIMEOUT = "health-check-timeout-seconds" on Service, Ingress, Class
+    CHECK_HEALTHY = "health-check-healthy-threshold" on Service, Ingress, Class
+    CHECK_UNHEALTHY = "health-check-unhealthy-threshold" on Service, Ingress, Class
     TLS_ENABLED = "target-pool-tls-enabled" on Service, Ingress, Class; formerly "tls-bridging-trusted-ca"
     TLS_CA = "target-pool-tls-custom-ca" on Service, Ingress, Class; formerly "tls-bridging-custom-ca"
     TLS_CA_SECRET = "target-pool-tls-custom-ca-secret" on Service, Ingress, Class
     TLS_SKIP = "target-pool-tls-skip-certificate-validation" on Service, Ingress, Class; formerly "tls-bridging-no-validation"
 }
 
+/// Or is likely to be meant so.
 pub fn is_ours(key: &str) -> bool {
-    name_in(key).is_some()
+    name_in(key).is_some() || under_other_prefix(key).is_some()
+}
+
+/// The annotation that `key` stands for, if only its prefix is wrong, as in `alb.stackit.io/https-only`.
+fn under_other_prefix(key: &str) -> Option<&'static Annotation> {
+    let is_near = name_in(key).is_none() && key.split_once('/')?.0.to_ascii_lowercase().contains("stackit");
+    ALL.iter().find(|known| is_near && spelling::is_meant_as(key, &known.to_string()))
 }
 
 fn name_in(key: &str) -> Option<&str> {
@@ -123,7 +144,11 @@ impl<'a> Layer<'a> {
             };
             Some(found.fault(remark))
         });
-        remarks.take(MAX_REMARKS)
+        let misplaced = self.meta.annotations.iter().flatten().filter_map(move |(key, value)| {
+            let found = Found { layer: self, key, value, is_former: false };
+            Some(found.fault(format!("has no effect; write {}", under_other_prefix(key)?)))
+        });
+        remarks.chain(misplaced).take(MAX_REMARKS)
     }
 }
 

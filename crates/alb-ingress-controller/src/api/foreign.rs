@@ -39,6 +39,10 @@ pub enum Meaning {
     Protocols,
     RedirectWithTls,
     Redirect,
+    /// Every request is sent to the URL in its value.
+    RedirectToUrl,
+    /// It adds a redirect beside the Ingress's own routes.
+    ExtraRedirect,
     BackendProtocol,
     SecureBackend,
     VerifyBackend,
@@ -70,6 +74,8 @@ pub fn meaning(name: &str) -> Meaning {
         "protocols" | "router.entrypoints" | "frontend-entry-points" => Meaning::Protocols,
         "ssl-redirect" => Meaning::RedirectWithTls,
         "force-ssl-redirect" | "redirect-to-https" | "redirect-entry-point" => Meaning::Redirect,
+        "permanent-redirect" | "temporal-redirect" => Meaning::RedirectToUrl,
+        "app-root" | "from-to-www-redirect" => Meaning::ExtraRedirect,
         "backend-protocol" => Meaning::BackendProtocol,
         "secure-backends" | "server-ssl" => Meaning::SecureBackend,
         "proxy-ssl-verify" => Meaning::VerifyBackend,
@@ -83,6 +89,8 @@ pub fn meaning(name: &str) -> Meaning {
         | "session-cookie-name"
         | "session-cookie-max-age"
         | "session-cookie-expires"
+        | "permanent-redirect-code"
+        | "temporal-redirect-code"
         | "service-upstream" => Meaning::Detail,
 
         "enable-global-auth"
@@ -106,9 +114,9 @@ pub fn meaning(name: &str) -> Meaning {
             Meaning::AccessControl
         }
 
-        "permanent-redirect" | "temporal-redirect" | "redirect-regex" | "redirect-to" | "request-redirect"
-        | "upstream-vhost" | "set-host" | "host-header" | "strip-path" | "path" | "rule-type" | "request-modifier"
-        | "router.pathmatcher" | "route-acl" | "methods" | "snis" | "service-weights" => Meaning::Rerouting,
+        "redirect-regex" | "redirect-to" | "request-redirect" | "upstream-vhost" | "set-host" | "host-header"
+        | "strip-path" | "path" | "rule-type" | "request-modifier" | "router.pathmatcher" | "route-acl" | "methods"
+        | "snis" | "service-weights" => Meaning::Rerouting,
         _ if starts(&["headers.", "http-header-match", "blue-green-", "conditions.", "actions.", "transforms."])
             || (has(&["rewrite"]) && !has(&["log"])) =>
         {

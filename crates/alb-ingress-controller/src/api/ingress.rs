@@ -41,6 +41,10 @@ impl From<v1::Ingress> for Ingress {
 }
 
 impl Ingress {
+    pub fn has_address(&self, address: Option<&str>) -> bool {
+        address.is_some() && self.addresses.iter().any(|entry| entry.ip.as_deref() == address)
+    }
+
     pub fn has_tls(&self) -> bool {
         self.spec.tls.as_ref().is_some_and(|tls| !tls.is_empty())
     }

@@ -9,15 +9,12 @@ use std::{
 };
 
 use hawser_core::Problem;
-use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     model::{Certificate, Failure},
     spec::LoadBalancerSpec,
 };
-
-/// How long a certificate that STACKIT refused is not sent again.
-const FAILURE_STANDS_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 /// The digests of the chains in a class's Secrets.
 type References = BTreeSet<String>;
@@ -79,7 +76,7 @@ impl CertCache {
 
     /// False once nothing in it is worth keeping, which is how a class that is gone is forgotten.
     pub fn outlives_resync(&mut self, now: Timestamp) -> bool {
-        self.failures.retain(|_, failure| now.duration_since(failure.at) < FAILURE_STANDS_FOR);
+        self.failures.retain(|_, failure| failure.stands_at(now));
         self.listed_for.take().is_some() || !self.failures.is_empty()
     }
 }

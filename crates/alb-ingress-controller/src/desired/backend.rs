@@ -1,12 +1,12 @@
 //! From an Ingress's backend to a pool: the node port, and how it is spoken to.
 
 use hawser_core::{Key, check_name, text};
-use k8s_openapi::api::networking::v1::IngressBackend;
+use k8s_openapi::{api::networking::v1::IngressBackend, jiff::Timestamp};
 
 use super::Cluster;
 use crate::{
     api::{
-        Service, ServiceType,
+        Service, ServicePort, ServiceType,
         annotations::{self, Found, Layer, Place, switch},
     },
     chain::Authority,
@@ -17,8 +17,8 @@ use crate::{
 /// Why a backend cannot be reached, with the fix.
 pub(super) struct Fault {
     pub message: String,
-    /// Set if Kubernetes would not open a node port for it, and may yet.
-    pub refused: Option<Backend>,
+    /// Set if Kubernetes would not open a node port for it, with when to ask again.
+    pub refused: Option<(Backend, Timestamp)>,
 }
 
 impl From<String> for Fault {
@@ -38,7 +38,24 @@ pub(super) fn resolve<'a>(
         backend.service.as_ref().ok_or_else(|| "a resource cannot be a backend; name a Service".to_owned())?;
     let (name, key) = (&reference.name, Key::new(namespace, &reference.name));
     let service = cluster.services.get(&key).ok_or_else(|| format!("there is no Service {name}; create it"))?;
-    let opens_ports = cluster.policy.node_port_services;
+    let wanted = reference.port.clone().unwrap_or_default();
+    let wanted_name = wanted.name.filter(|name| !name.is_empty());
+    let title = wanted_name.clone().unwrap_or_else(|| wanted.number.unwrap_or_default().to_string());
+    let is_wanted =
+        |port: &ServicePort| wanted.number == Some(port.number) || (wanted_name.is_some() && wanted_name == port.name);
+    node_port(service, is_wanted, &title, class, cluster).map(|(port, health_port)| (*service, port, health_port))
+}
+
+/// The node port that leads to the port called `title`, and the port for health checks if there is one.
+pub(super) fn node_port(
+    service: &Service,
+    is_wanted: impl Fn(&ServicePort) -> bool,
+    title: &str,
+    class: &str,
+    cluster: &Cluster<'_>,
+) -> Result<(NodePort, Option<u16>), Fault> {
+    let (key, opens_ports) = (Key::of(service), cluster.policy.node_port_services);
+    let name = &key.name;
     match service.r#type {
         ServiceType::ExternalName => {
             return Err(format!(
@@ -52,19 +69,14 @@ pub(super) fn resolve<'a>(
         _ => {}
     }
 
-    let wanted = reference.port.clone().unwrap_or_default();
-    let wanted_name = wanted.name.filter(|name| !name.is_empty());
-    let mut ports = service.ports.iter();
-    let port =
-        ports.find(|port| wanted.number == Some(port.number) || (wanted_name.is_some() && wanted_name == port.name));
-    let title = wanted_name.unwrap_or_else(|| wanted.number.unwrap_or_default().to_string());
+    let port = service.ports.iter().find(|port| is_wanted(port));
     let port = port.ok_or_else(|| format!("Service {name} has no TCP port {title}; add it, or name another"))?;
-    let backend = Backend { service: key, port: port.number };
+    let backend = Backend { service: key.clone(), port: port.number };
     match port.on_node {
-        Some(on_node) => Ok((service, NodePort::Open(on_node), service.health_port)),
+        Some(on_node) => Ok((NodePort::Open(on_node), service.health_port)),
         // Only in a file given to `plan`.
-        None if service.r#type == ServiceType::NodePort => Ok((service, NodePort::Pending(backend), None)),
-        None if opens_ports => Ok((service, own_node_port(service, backend, class, cluster)?, None)),
+        None if service.r#type == ServiceType::NodePort => Ok((NodePort::Pending(backend), None)),
+        None if opens_ports => Ok((own_node_port(service, backend, class, cluster)?, None)),
         None => Err(format!("port {title} of Service {name} has no nodePort; set one").into()),
     }
 }
@@ -94,7 +106,7 @@ fn own_node_port(original: &Service, backend: Backend, class: &str, cluster: &Cl
                 "Kubernetes would not open a node port for Service {name}: {}; allow that, and it is tried again",
                 refusal.cause
             ),
-            refused: Some(backend),
+            refused: Some((backend, refusal.retry_at)),
         }),
         None => Ok(NodePort::Pending(backend)),
     }

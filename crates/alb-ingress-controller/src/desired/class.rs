@@ -1,18 +1,24 @@
 //! What a class says about its load balancer.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     net::{IpAddr, Ipv4Addr},
 };
 
-use hawser_core::{Problem, resource::spelling, text};
+use hawser_core::{Problem, check_name, parse_url, resource::spelling, text};
 use ipnet::IpNet;
+use k8s_openapi::jiff::Timestamp;
 
-use super::{Cluster, backend, options::Options};
+use super::{
+    Cluster, backend, health_check,
+    options::Options,
+    tls::{self, Offer},
+};
 use crate::{
     api::annotations::{self, Layer, read_optional, switch},
     names,
-    spec::{Address, Balancer, Defaults},
+    routing::{ANY_HOST, CHALLENGE_LISTENER, Protocol, SharedHosts, Terms},
+    spec::{Address, Balancer, Defaults, Sink},
 };
 
 const DEFAULT_PLAN: &str = "p10";
@@ -23,6 +29,10 @@ pub(super) struct Class<'a> {
     pub layer: Layer<'a>,
     pub options: Options,
     pub balancer: Balancer,
+    pub terms: Terms,
+    /// Set if it names a default certificate, even one that cannot be used.
+    pub default_offer: Option<Offer>,
+    pub has_responder: bool,
 }
 
 /// Any fault stops the class, since a guess could expose what was meant to be closed.
@@ -30,6 +40,7 @@ pub(super) fn read<'a>(
     class: Layer<'a>,
     defaults: Defaults,
     cluster: &Cluster<'_>,
+    now: Timestamp,
     warnings: &mut Vec<String>,
 ) -> Result<Class<'a>, Problem> {
     let layers = &[class];
@@ -39,14 +50,22 @@ pub(super) fn read<'a>(
         // What Ingresses inherit is checked here, so that one typo does not take all their routes away.
         let options = Options::read(layers, defaults)?;
         backend::trust(layers, cluster)?;
+        health_check::read(layers)?;
         let balancer = Balancer {
             address: address(class, warnings)?,
             plan: read_optional(layers, annotations::PLAN, name)?.unwrap_or_else(|| DEFAULT_PLAN.to_owned()),
             source_ranges: annotations::read(layers, annotations::SOURCE_RANGES, source_ranges)?.unwrap_or_default(),
             firewall: read_optional(layers, annotations::FIREWALL, name)?,
+            sinks: sinks(class)?,
             doubt: doubt(class),
         };
-        Ok(Class { name: class.meta.name.clone().unwrap_or_default(), layer: class, options, balancer })
+        let listed = read_optional(layers, annotations::SHARED_HOSTS, shared_hosts)?;
+        let usual = if cluster.policy.exclusive_hosts { SharedHosts::Only(BTreeSet::new()) } else { SharedHosts::All };
+        let ports = [CHALLENGE_LISTENER, (options.http_port, Protocol::Http), (options.https_port, Protocol::Https)];
+        let terms = Terms { shared: listed.unwrap_or(usual), ports: ports.into() };
+        let default_offer = tls::default_offer(class, cluster, now, warnings)?;
+        let name = class.meta.name.clone().unwrap_or_default();
+        Ok(Class { name, layer: class, options, balancer, terms, default_offer, has_responder: false })
     };
     read().map_err(|fault: String| {
         Problem::terminal("InvalidIngressClass", format!("{fault}. Until then the load balancer stays as it is"))
@@ -57,6 +76,40 @@ fn doubt(class: Layer<'_>) -> Option<Problem> {
     let restrictions = [annotations::INTERNAL, annotations::SOURCE_RANGES, annotations::FIREWALL];
     let mut missing = restrictions.into_iter().filter(|key| class.find(*key).is_none());
     missing.find_map(|key| spelling::misspelling(class.meta.annotations.as_ref()?, "annotation", &key.to_string()))
+}
+
+fn shared_hosts(list: &str) -> Result<SharedHosts, String> {
+    let hosts: BTreeSet<_> =
+        annotations::words(list).map(|host| host.trim_end_matches('.').to_ascii_lowercase()).collect();
+    match hosts.iter().find(|host| *host != ANY_HOST && !is_host(host)) {
+        Some(other) => {
+            Err(format!("write {} as it stands in a rule, and separate hosts by commas", text::quote(other)))
+        }
+        None if hosts.contains("all") => Ok(SharedHosts::All),
+        None => Ok(SharedHosts::Only(hosts)),
+    }
+}
+
+pub(super) fn is_host(host: &str) -> bool {
+    host.len() <= 253 && check_name(host.strip_prefix("*.").unwrap_or(host)).is_ok()
+}
+
+fn sinks(class: Layer<'_>) -> Result<BTreeMap<&'static str, Sink>, String> {
+    let mut sinks = BTreeMap::new();
+    for (name, url_key, credentials_key) in [
+        ("logs", annotations::LOGS_URL, annotations::LOGS_CREDENTIALS),
+        ("metrics", annotations::METRICS_URL, annotations::METRICS_CREDENTIALS),
+    ] {
+        // Its fault is told without the value, which may hold a password.
+        let url = class.find(url_key).filter(|found| !found.value.is_empty());
+        let url = url.map(|found| parse_url(found.value).map_err(|fix| found.fault(fix))).transpose()?;
+        match (url, read_optional(&[class], credentials_key, self::name)?) {
+            (Some(push_url), Some(credentials_ref)) => drop(sinks.insert(name, Sink { push_url, credentials_ref })),
+            (None, None) => {}
+            _ => return Err(format!("metadata.annotations[{url_key}, {credentials_key}]: set both, or neither")),
+        }
+    }
+    Ok(sinks)
 }
 
 fn network_mode(mode: &str) -> Result<(), &'static str> {
@@ -87,8 +140,9 @@ pub(super) fn range(item: &str) -> Option<IpNet> {
 fn source_ranges(list: &str) -> Result<BTreeSet<String>, String> {
     let mut ranges = BTreeSet::new();
     for item in annotations::words(list) {
-        let range =
-            range(item).ok_or_else(|| format!("write {} as a range such as 203.0.113.0/24", text::quote(item)))?;
+        let range = range(item).ok_or_else(|| {
+            format!("write {} as a range such as 203.0.113.0/24, and separate ranges by commas", text::quote(item))
+        })?;
         ranges.insert(range.trunc().to_string());
         if ranges.len() > MAX_SOURCE_RANGES {
             return Err(format!("STACKIT allows {MAX_SOURCE_RANGES} ranges, so merge some"));

@@ -11,7 +11,9 @@ use crate::{
         Content, Ingress, IngressClass, Node, Secret, Service,
         annotations::{self, Layer, Place},
     },
+    model::Record,
     node_ports::Denial,
+    responder::Directory,
 };
 
 const DEFAULT_CLASS: &str = "ingressclass.kubernetes.io/is-default-class";
@@ -37,7 +39,9 @@ pub struct Cluster<'a> {
     pub services: BTreeMap<Key, &'a Service>,
     /// At least those of [`secrets_for`](Self::secrets_for) that exist.
     pub secrets: BTreeMap<Key, &'a Secret>,
-    /// By the key of the NodePort Service that Kubernetes would not take.
+    /// The responder's ConfigMap, if one is installed.
+    pub directory: Option<&'a Directory>,
+    /// By the key of the NodePort Service or the ConfigMap that Kubernetes would not take.
     pub refusals: BTreeMap<Key, Denial>,
 }
 
@@ -54,6 +58,18 @@ impl<'a> Cluster<'a> {
         })
     }
 
+    /// The Ingresses that the class served, and that now name another class which exists.
+    pub fn leavers(&self, class: &IngressClass, record: &Record) -> impl Iterator<Item = &'a Ingress> {
+        let others = self.classes.iter().map(|other| other.name_any()).filter(|other| *other != class.name_any());
+        let others: BTreeSet<String> = others.collect();
+        self.ingresses.iter().copied().filter(move |ingress| {
+            let named = ingress.spec.ingress_class_name.as_ref().or(ingress.legacy_class.as_ref());
+            let has_address = ingress.has_address(record.address.as_deref()) && !ingress.has_foreign_status;
+            let is_recorded = ingress.metadata.uid.as_ref().is_some_and(|uid| record.leaving.contains_key(uid));
+            named.is_some_and(|named| others.contains(named)) && (has_address || is_recorded)
+        })
+    }
+
     /// Of several, the one that the API server would fill in.
     fn default_class(&self) -> Option<&'a String> {
         let defaults = self.classes.iter().copied().filter(|class| {
@@ -63,10 +79,10 @@ impl<'a> Cluster<'a> {
     }
 
     /// The Secrets that the class, its Ingresses and their Services refer to.
-    pub fn secrets_for(&self, class: &IngressClass) -> BTreeSet<Key> {
+    pub fn secrets_for(&self, class: &IngressClass, record: &Record) -> BTreeSet<Key> {
         let mut layers = vec![Layer { place: Place::Class, meta: &class.metadata }];
         let mut keys = BTreeSet::new();
-        for member in self.members(class) {
+        for member in self.members(class).chain(self.leavers(class, record)) {
             let beside = |name: &str| Key::new(member.metadata.namespace.as_deref(), name);
             keys.extend(member.spec.tls.iter().flatten().filter_map(|tls| tls.secret_name.as_deref().map(beside)));
             let names = ingress::backends(member).filter_map(|backend| backend.service.as_ref());
@@ -74,7 +90,11 @@ impl<'a> Cluster<'a> {
             layers.extend(services.map(|service| Layer { place: Place::Service, meta: &service.metadata }));
             layers.push(Layer { place: Place::Ingress, meta: &member.metadata });
         }
-        let references = layers.into_iter().filter_map(|layer| layer.find(annotations::TLS_CA_SECRET));
+        let references = layers.into_iter().flat_map(|layer| {
+            [annotations::TLS_CA_SECRET, annotations::DEFAULT_CERTIFICATE]
+                .into_iter()
+                .filter_map(move |key| layer.find(key))
+        });
         keys.extend(references.filter_map(|found| backend::secret_key(found).ok()));
         keys
     }

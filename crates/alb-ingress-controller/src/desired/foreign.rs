@@ -2,11 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{check_name, parse_switch, text};
+use hawser_core::{parse_switch, text};
 use ipnet::IpNet;
 use kube::api::ObjectMeta;
 
-use super::{class, ingress, options::MAX_COOKIE_SECONDS, path};
+use super::{
+    class::{self, Class, is_host},
+    ingress,
+    options::MAX_COOKIE_SECONDS,
+    path, redirects,
+};
 use crate::{
     api::{
         Ingress,
@@ -14,7 +19,7 @@ use crate::{
         foreign::{self, Meaning},
     },
     names,
-    routing::{Cookie, Header, Limit, Trust},
+    routing::{Cookie, Header, Limit, Redirect, Trust},
     spec::{Address, Balancer},
 };
 
@@ -26,6 +31,8 @@ enum Obstacle {
     Sources,
     AccessControl,
     Rerouting,
+    NoResponder,
+    Url,
     Canary,
     Protocol,
     NoTls,
@@ -49,6 +56,17 @@ impl Obstacle {
             Self::Rerouting => {
                 ("changes where requests go, which STACKIT cannot", proxy(), "send them on as they came")
             }
+            Self::NoResponder => (
+                "asks for a redirect, and the class has no responder",
+                "Have the responder installed".to_owned(),
+                "serve the backend",
+            ),
+            Self::Url => (
+                "is not a redirect that can be sent",
+                "Write a whole URL, with no variable but $request_uri at its end, and a code from 300 to 308"
+                    .to_owned(),
+                "serve the backend",
+            ),
             Self::Canary => (
                 "splits traffic in a way that STACKIT cannot",
                 "Use canary-by-header alone, with a plain name and value".to_owned(),
@@ -65,8 +83,16 @@ impl Obstacle {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an annotation of its own")]
 pub(super) struct Foreign {
-    pub is_https_only: bool,
+    /// Whether plain HTTP is to be redirected, if an annotation says.
+    pub is_https_only: Option<bool>,
+    /// For all paths.
+    pub redirect: Option<Redirect>,
+    pub app_root: Option<Redirect>,
+    pub redirects_www: bool,
+    /// Whether or not there is a responder.
+    pub asks_for_redirect: bool,
     pub backend_tls: Option<Trust>,
     pub cookie: Option<Cookie>,
     pub aliases: Vec<String>,
@@ -105,8 +131,9 @@ fn entries<'a>(object: &'a ObjectMeta, ingress: &Ingress) -> Vec<Entry<'a>> {
 
 impl Foreign {
     /// Of the Ingress's own metadata, or that of one of its Services.
-    pub fn read(object: &ObjectMeta, ingress: &Ingress, balancer: &Balancer) -> Self {
-        let entries = entries(object, ingress);
+    pub fn read(object: Layer<'_>, ingress: &Ingress, class: &Class<'_>) -> Self {
+        let (entries, balancer) = (entries(object.meta, ingress), &class.balancer);
+        let has_tls = ingress.has_tls() || class.default_offer.is_some();
         let find = |name: &str| entries.iter().find(|entry| entry.name == name);
         let is_on = |name: &str| find(name).is_some_and(|entry| !entry.is_off());
         let value_of = |name: &str| find(name).map(|entry| entry.value);
@@ -124,7 +151,17 @@ impl Foreign {
                 }
                 Meaning::AllowedSources => (!admits_only(balancer, &value)).then_some(Obstacle::Sources),
                 Meaning::DeniedSources => (!keeps_out(balancer, &value)).then_some(Obstacle::Sources),
+                Meaning::RedirectWithTls if entry.is_off() => {
+                    foreign.is_https_only.get_or_insert(false);
+                    None
+                }
                 _ if entry.is_off() => None,
+                Meaning::RedirectToUrl if object.place != Place::Ingress => Some(Obstacle::Rerouting),
+                Meaning::RedirectToUrl => foreign.redirect_to(entry, value_of(&format!("{}-code", entry.name)), class),
+                Meaning::ExtraRedirect => {
+                    has_effect = foreign.add_redirect(entry, class);
+                    None
+                }
                 Meaning::Detail | Meaning::Canary | Meaning::VerifyBackend => None,
                 Meaning::Scheme => {
                     (value != "internet-facing" && balancer.address != Address::Private).then_some(Obstacle::Sources)
@@ -133,7 +170,7 @@ impl Foreign {
                 Meaning::Rerouting => Some(Obstacle::Rerouting),
                 Meaning::CanaryRule => foreign.is_canary.then_some(Obstacle::Canary),
                 Meaning::Regex => ingress::paths(ingress).any(path::is_regex).then_some(Obstacle::Rerouting),
-                Meaning::RedirectWithTls => ingress.has_tls().then(|| foreign.require_https(ingress)).flatten(),
+                Meaning::RedirectWithTls => ingress.has_tls().then(|| foreign.require_https(true)).flatten(),
                 // An entry point of another name may be one that only some can reach.
                 Meaning::Protocols
                     if !words(&value).all(|word| ["web", "websecure", "http", "https"].contains(&word)) =>
@@ -141,7 +178,7 @@ impl Foreign {
                     Some(Obstacle::AccessControl)
                 }
                 Meaning::Protocols if words(&value).any(|word| ["web", "http"].contains(&word)) => None,
-                Meaning::Redirect | Meaning::Protocols => foreign.require_https(ingress),
+                Meaning::Redirect | Meaning::Protocols => foreign.require_https(has_tls),
                 Meaning::BackendProtocol if ["http", "auto_http", "h1"].contains(&value.as_str()) => None,
                 Meaning::BackendProtocol if !["https", "h1-ssl"].contains(&value.as_str()) => Some(Obstacle::Protocol),
                 Meaning::BackendProtocol | Meaning::SecureBackend => {
@@ -178,9 +215,32 @@ impl Foreign {
         foreign
     }
 
-    fn require_https(&mut self, ingress: &Ingress) -> Option<Obstacle> {
-        self.is_https_only = true;
-        (!ingress.has_tls()).then_some(Obstacle::NoTls)
+    fn require_https(&mut self, has_tls: bool) -> Option<Obstacle> {
+        self.is_https_only = Some(true);
+        (!has_tls).then_some(Obstacle::NoTls)
+    }
+
+    /// Keys come in order, so a temporal redirect overrides a permanent one, as in ingress-nginx.
+    fn redirect_to(&mut self, entry: &Entry<'_>, code: Option<&str>, class: &Class<'_>) -> Option<Obstacle> {
+        self.asks_for_redirect = true;
+        self.redirect =
+            redirects::to_url(entry.value, code, if entry.name.starts_with("permanent") { 301 } else { 302 });
+        if self.redirect.is_none() {
+            Some(Obstacle::Url)
+        } else {
+            (!class.has_responder).then_some(Obstacle::NoResponder)
+        }
+    }
+
+    /// Returns whether it has an effect.
+    fn add_redirect(&mut self, entry: &Entry<'_>, class: &Class<'_>) -> bool {
+        self.asks_for_redirect = true;
+        if entry.name == "app-root" {
+            self.app_root = redirects::to_app_root(entry.value).filter(|_| class.has_responder);
+            return self.app_root.is_some();
+        }
+        self.redirects_www = class.has_responder;
+        self.redirects_www
     }
 
     pub fn is_refused(&self) -> bool {
@@ -247,8 +307,4 @@ fn header(name: &str, value: &str) -> Option<Header> {
         && value.chars().all(|c| c.is_ascii_graphic() || c == ' ')
         && name.len().max(value.len()) <= MAX_HEADER_CHARS;
     is_plain.then(|| Header { name: name.to_ascii_lowercase(), value: value.to_owned() })
-}
-
-fn is_host(host: &str) -> bool {
-    host.len() <= 253 && check_name(host.strip_prefix("*.").unwrap_or(host)).is_ok()
 }

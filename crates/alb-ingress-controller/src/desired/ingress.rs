@@ -2,96 +2,70 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Key, text};
-use k8s_openapi::api::networking::v1::{HTTPIngressPath, IngressBackend, IngressRule};
+use hawser_core::Key;
+use k8s_openapi::{
+    api::networking::v1::{HTTPIngressPath, IngressBackend, IngressRule},
+    jiff::Timestamp,
+};
 
-use super::{Cluster, Member, backend, class::Class, foreign::Foreign, options::Options, path};
+use super::{
+    Cluster, backend, class::Class, foreign::Foreign, health_check, options::Options, path, redirects, tenant::Tenant,
+    tls,
+};
 use crate::{
     api::{
         Ingress, Service,
         annotations::{self, Layer, Place},
     },
-    node_ports::Backend,
-    routing::{ANY_HOST, Path, Pool, Protocol, Route, RoutePrecedence, Rule, Trust},
+    routing::{
+        ANY_HOST, CHALLENGE_LISTENER, HealthCheck, Path, Pool, Protocol, Redirect, Route, RoutePrecedence, Rule, Trust,
+        origin,
+    },
 };
 
-/// An Ingress may have thousands of paths, and each warning is two Events.
-const MAX_WARNINGS: usize = 10;
+pub(super) fn read<'a>(ingress: &'a Ingress, class: &Class<'a>, cluster: &Cluster<'a>, now: Timestamp) -> Tenant {
+    let own = Layer { place: Place::Ingress, meta: &ingress.metadata };
+    let foreign = Foreign::read(own, ingress, class);
+    let consequence = if foreign.is_canary { "this canary gets no traffic" } else { "the Ingress answers 503" };
+    let mut warnings: Vec<String> = foreign.refusals(consequence).chain(own.remarks()).collect();
 
-/// An ACME server always asks over HTTP, and always on port 80.
-const CHALLENGE_LISTENER: (u16, Protocol) = (80, Protocol::Http);
-
-pub(super) struct Tenant<'a> {
-    pub ingress: &'a Ingress,
-    pub priority: i64,
-    /// Each with the field that asks for it.
-    pub routes: Vec<(String, Route)>,
-    /// A canary's routes, until it is known which of the routes that they go beside are admitted.
-    pub canary_routes: Vec<(String, Route)>,
-    /// By field, the backends whose node port Kubernetes has refused.
-    pub refused: BTreeMap<String, Backend>,
-    pub warnings: Vec<String>,
-    advice: Vec<String>,
-    is_closed: bool,
-}
-
-impl<'a> Tenant<'a> {
-    pub fn read(ingress: &'a Ingress, class: &Class<'a>, cluster: &Cluster<'a>) -> Self {
-        let own = Layer { place: Place::Ingress, meta: &ingress.metadata };
-        let foreign = Foreign::read(&ingress.metadata, ingress, &class.balancer);
-        let consequence = if foreign.is_canary { "this canary gets no traffic" } else { "the Ingress answers 503" };
-        let mut tenant = Self {
-            ingress,
-            priority: 0,
-            routes: Vec::new(),
-            canary_routes: Vec::new(),
-            refused: BTreeMap::new(),
-            warnings: foreign.refusals(consequence).chain(own.remarks()).collect(),
-            advice: foreign.advice().collect(),
-            is_closed: foreign.is_refused(),
-        };
-        let mut options = match Options::read(&[own, class.layer], class.options.defaults) {
-            Ok(options) => options,
-            Err(fault) => {
-                tenant.warnings.push(format!("{fault}. Until then this Ingress is not served"));
-                if !tenant.is_closed {
-                    return tenant;
-                }
-                class.options.clone()
-            }
-        };
-        if own.find(annotations::COOKIE_NAME).is_none() {
-            options.cookie = foreign.cookie.clone().or(options.cookie);
-        }
-        tenant.priority = options.priority;
-        if !foreign.is_canary || foreign.canary_header.is_some() {
-            Reader { tenant: &mut tenant, own, class, options, foreign, cluster, services: BTreeMap::new() }.read();
-        }
-        tenant
+    let has_tls = ingress.has_tls() || class.default_offer.is_some();
+    let options = Options::read(&[own, class.layer], class.options.defaults);
+    let is_invalid = options.is_err();
+    let mut options = options.unwrap_or_else(|fault| {
+        warnings.push(format!("{fault}. Until then this Ingress answers 503"));
+        class.options.clone()
+    });
+    if own.find(annotations::COOKIE_NAME).is_none() {
+        options.cookie = foreign.cookie.clone().or(options.cookie);
     }
+    let has_own = |annotation| own.find(annotation).is_some();
+    options.redirects_to_https = match foreign.is_https_only.filter(|_| !has_own(annotations::HTTPS_ONLY)) {
+        _ if has_own(annotations::SSL_REDIRECT) => options.redirects_to_https && has_tls,
+        Some(is_asked) => is_asked,
+        None => options.redirects_to_https && ingress.has_tls(),
+    };
 
-    pub fn into_member(mut self) -> Member {
-        // A path is claimed once for each port, and its faults with it.
-        let mut seen = BTreeSet::new();
-        self.warnings.retain(|warning| seen.insert(warning.clone()));
-        if self.warnings.len() > MAX_WARNINGS {
-            let more = self.warnings.drain(MAX_WARNINGS..).count();
-            self.warnings.push(format!("spec: and {}", text::count(more, "more warning")));
-        }
-        Member {
-            key: Key::of(self.ingress),
-            uid: self.ingress.metadata.uid.clone(),
-            is_admitted: self.routes.iter().any(|(_, route)| !route.is_closed) && !self.is_closed,
-            warnings: self.warnings,
-            advice: self.advice,
-            protocols: self
-                .routes
-                .iter()
-                .filter(|(_, route)| route.rule.pool != Pool::DEAD)
-                .map(|(_, route)| route.protocol)
-                .collect(),
-        }
+    let tenant = Tenant {
+        key: Key::of(ingress),
+        uid: ingress.metadata.uid.clone(),
+        created: ingress.metadata.creation_timestamp.as_ref().map(|time| time.0),
+        priority: options.priority,
+        routes: Vec::new(),
+        canary_routes: Vec::new(),
+        offer: tls::offer(ingress, class, cluster, now),
+        refused: BTreeMap::new(),
+        warnings,
+        advice: foreign.advice().collect(),
+        is_closed: foreign.is_refused() || is_invalid,
+        asks_for_redirect: foreign.asks_for_redirect || options.redirects_to_https,
+        has_address: false,
+        leaving_notice: None,
+    };
+    if foreign.is_canary && foreign.canary_header.is_none() {
+        return tenant;
     }
+    Reader { tenant, ingress, own, class, options, foreign, has_tls, cluster, services: BTreeMap::new() }.read()
 }
 
 pub(super) fn paths(ingress: &Ingress) -> impl Iterator<Item = &HTTPIngressPath> {
@@ -111,11 +85,13 @@ fn host(rule: &IngressRule) -> &str {
 }
 
 struct Reader<'r, 'a> {
-    tenant: &'r mut Tenant<'a>,
+    tenant: Tenant,
+    ingress: &'a Ingress,
     own: Layer<'a>,
     class: &'r Class<'a>,
     options: Options,
     foreign: Foreign,
+    has_tls: bool,
     cluster: &'r Cluster<'a>,
     /// By Service and by whether it is a guest. Thousands of paths may share one, with its annotations and its CA.
     services: BTreeMap<(Key, bool), Treatment>,
@@ -124,27 +100,21 @@ struct Reader<'r, 'a> {
 /// What the annotations say about one Service.
 #[derive(Clone)]
 enum Treatment {
-    Served(Option<Trust>),
+    Served(Option<Trust>, Option<Box<HealthCheck>>),
     Invalid(String),
     Closed,
 }
 
 /// Where a path's requests go.
-struct Destination {
-    pool: Pool,
-    precedence: RoutePrecedence,
-    is_closed: bool,
-}
-
-impl Destination {
-    fn closed(precedence: RoutePrecedence) -> Self {
-        Self { pool: Pool::DEAD, precedence, is_closed: true }
-    }
+enum Destination {
+    Pool(Pool),
+    Redirect(Redirect),
+    Closed,
 }
 
 impl Reader<'_, '_> {
-    fn read(mut self) {
-        let (spec, aliases) = (&self.tenant.ingress.spec, std::mem::take(&mut self.foreign.aliases));
+    fn read(mut self) -> Tenant {
+        let (spec, aliases) = (&self.ingress.spec, std::mem::take(&mut self.foreign.aliases));
         let rules = spec.rules.as_deref().unwrap_or_default();
         // An alias is another name for one host, the first.
         let first = rules.iter().map(host).find(|host| *host != ANY_HOST);
@@ -152,6 +122,11 @@ impl Reader<'_, '_> {
             let aliases = aliases.iter().map(String::as_str).filter(|alias| Some(host) == first && *alias != host);
             [host].into_iter().chain(aliases).collect::<Vec<_>>()
         };
+        let mut seen = BTreeSet::new();
+        let mut hosts: Vec<&str> = rules.iter().map(host).flat_map(names).filter(|host| seen.insert(*host)).collect();
+        if !self.tenant.is_closed && !self.foreign.is_canary {
+            self.add_redirects(&hosts);
+        }
         for (rule_index, rule) in rules.iter().enumerate() {
             if rule.http.is_none() && spec.default_backend.is_none() {
                 self.warn(&format!("spec.rules[{rule_index}]"), "has no paths; add some, or a spec.defaultBackend");
@@ -161,16 +136,38 @@ impl Reader<'_, '_> {
             }
         }
         if let Some(backend) = &spec.default_backend {
-            let (field, mut seen) = ("spec.defaultBackend", BTreeSet::new());
-            let hosts: Vec<&str> =
-                rules.iter().map(host).flat_map(names).chain([ANY_HOST]).filter(|host| seen.insert(*host)).collect();
-            if self.has_listener(RoutePrecedence::Fallback) {
-                let destination = self.destination(field, backend, RoutePrecedence::Fallback);
-                self.route(field, &hosts, (Path::prefix("/"), 0), &destination);
-            }
+            let (field, precedence) = ("spec.defaultBackend", RoutePrecedence::Fallback);
+            hosts.extend(seen.insert(ANY_HOST).then_some(ANY_HOST));
+            let destination = self.destination(field, backend, precedence);
+            self.route(field, &hosts, (Path::prefix("/"), 0), precedence, &destination);
         }
         if self.foreign.is_canary {
             self.tenant.canary_routes = std::mem::take(&mut self.tenant.routes);
+        }
+        self.tenant
+    }
+
+    fn add_redirects(&mut self, hosts: &[&str]) {
+        let field = "metadata.annotations";
+        if let Some(redirect) = self.foreign.app_root.take().map(Destination::Redirect) {
+            self.route(field, hosts, (Path::Exact("/".to_owned()), 0), RoutePrecedence::Full, &redirect);
+        }
+        let twins = hosts
+            .iter()
+            .filter(|_| self.foreign.redirects_www)
+            .filter_map(|host| Some((redirects::www_twin(host)?, *host)));
+        for (twin, host) in twins.filter(|(twin, _)| !hosts.contains(&twin.as_str())).collect::<Vec<_>>() {
+            for (port, protocol) in self.listeners(RoutePrecedence::Fallback) {
+                let url = if self.options.redirects_to_https {
+                    origin(Protocol::Https, host, self.options.https_port)
+                } else {
+                    origin(protocol, host, port)
+                };
+                let redirect = Some(Redirect::Url { status: 308, url, keeps_path: true });
+                let rule = Rule { redirect, ..Rule::unavailable(Path::prefix("/")) };
+                let route = self.new_route((port, protocol), &twin, rule, RoutePrecedence::Fallback);
+                self.tenant.routes.push((field.to_owned(), route));
+            }
         }
     }
 
@@ -179,93 +176,118 @@ impl Reader<'_, '_> {
         match &matched {
             _ if self.foreign.has_regex && path::is_regex(entry) => {}
             Ok(matched) => {
-                let precedence =
-                    if path::is_challenge(&matched.0) { RoutePrecedence::Guest } else { RoutePrecedence::Full };
-                if !self.has_listener(precedence) {
-                    return;
-                }
+                let precedence = if matched.0.is_challenge() { RoutePrecedence::Guest } else { RoutePrecedence::Full };
                 let destination = self.destination(field, &entry.backend, precedence);
-                is_closed = destination.is_closed;
-                self.route(field, hosts, matched.clone(), &destination);
+                is_closed = matches!(destination, Destination::Closed);
+                self.route(field, hosts, matched.clone(), precedence, &destination);
             }
             Err(fault) => self.warn(&format!("{field}.path"), fault),
         }
         // Its author may have meant more than this load balancer would match, and none of that may fall through.
-        let is_wider =
-            |widest: &Path| path::is_regex(entry) || matched.as_ref().map_or(true, |(path, _)| path != widest);
+        let is_wider = |widest: &Path| {
+            path::is_regex(entry) || matched.as_ref().map_or(true, |(path, _)| path != widest && !path.is_challenge())
+        };
         if let Some(widest) = path::widest(entry).filter(|widest| is_closed && is_wider(widest)) {
-            self.route(field, hosts, (widest, 0), &Destination::closed(RoutePrecedence::Fallback));
+            self.route(field, hosts, (widest, 0), RoutePrecedence::Fallback, &Destination::Closed);
         }
     }
 
-    fn route(&mut self, field: &str, hosts: &[&str], (path, rank): (Path, u8), destination: &Destination) {
-        let Destination { pool, precedence, is_closed } = destination;
-        let (Options { websocket, cookie, .. }, header) = (self.options.clone(), self.foreign.canary_header.clone());
-        let rule = Rule { path, rank, pool: pool.clone(), websocket, cookie, header };
-        // Where another controller would redirect, plain HTTP must reach no other rule.
-        let redirects = self.foreign.is_https_only && self.own.find(annotations::HTTPS_ONLY).is_none();
-        for (port, protocol) in self.listeners(*precedence) {
-            let mut route = Route {
-                port,
-                protocol,
-                host: String::new(),
-                rule: rule.clone(),
-                precedence: *precedence,
-                is_closed: *is_closed,
-            };
-            if redirects && protocol == Protocol::Http && *precedence != RoutePrecedence::Guest && !is_closed {
-                (route.rule.pool, route.precedence, route.is_closed) = (Pool::DEAD, RoutePrecedence::Shield, true);
+    fn route(
+        &mut self,
+        field: &str,
+        hosts: &[&str],
+        (path, rank): (Path, u8),
+        precedence: RoutePrecedence,
+        to: &Destination,
+    ) {
+        let (Options { websocket, cookie, https_port, .. }, header) =
+            (self.options.clone(), self.foreign.canary_header.clone());
+        let rule = Rule { rank, websocket, cookie, header, ..Rule::unavailable(path) };
+        for (listener, host) in
+            self.listeners(precedence).into_iter().flat_map(|on| hosts.iter().map(move |host| (on, *host)))
+        {
+            let mut route = self.new_route(listener, host, rule.clone(), precedence);
+            let is_plain_http = listener.1 == Protocol::Http && precedence != RoutePrecedence::Guest;
+            match to {
+                // An Ingress that has no listener of its own opens none just to answer 503.
+                Destination::Closed if is_plain_http && self.options.is_https_only && !self.foreign.is_canary => {
+                    (route.precedence, route.is_closed) = (RoutePrecedence::Shield, true);
+                }
+                Destination::Closed => route.is_closed = true,
+                // The responder repeats a request's host only if a rule names it.
+                _ if is_plain_http
+                    && self.options.redirects_to_https
+                    && self.class.has_responder
+                    && host != ANY_HOST =>
+                {
+                    (route.rule.redirect, route.is_closed) = (Some(Redirect::Https { port: https_port }), true);
+                }
+                _ if is_plain_http && self.options.redirects_to_https => {
+                    (route.precedence, route.is_closed) = (RoutePrecedence::Shield, true);
+                }
+                Destination::Redirect(redirect) => route.rule.redirect = Some(redirect.clone()),
+                Destination::Pool(pool) => route.rule.pool = pool.clone(),
             }
-            let on = |host: &&str| (field.to_owned(), Route { host: (*host).to_owned(), ..route.clone() });
-            self.tenant.routes.extend(hosts.iter().map(on));
+            self.tenant.routes.push((field.to_owned(), route));
         }
+    }
+
+    fn new_route(
+        &self,
+        (port, protocol): (u16, Protocol),
+        host: &str,
+        rule: Rule,
+        precedence: RoutePrecedence,
+    ) -> Route {
+        let (source, priority) = (self.tenant.key.clone(), self.tenant.priority);
+        Route { source, priority, port, protocol, host: host.to_owned(), rule, precedence, is_closed: false }
     }
 
     fn listeners(&self, precedence: RoutePrecedence) -> Vec<(u16, Protocol)> {
         let Options { http_port, https_port, is_https_only, .. } = self.options;
         let challenge = (precedence == RoutePrecedence::Guest).then_some(CHALLENGE_LISTENER);
         // A canary is served wherever the route is that it goes beside, so any one listener will do.
-        let has_http = !is_https_only || self.foreign.is_canary;
+        let has_http = !is_https_only || self.foreign.is_canary || (!self.has_tls && challenge.is_none());
         let http = Some((http_port, Protocol::Http)).filter(|http| has_http && Some(*http) != challenge);
-        let https = self.tenant.ingress.has_tls().then_some((https_port, Protocol::Https));
-        challenge.into_iter().chain(http).chain(https).collect()
-    }
-
-    fn has_listener(&mut self, precedence: RoutePrecedence) -> bool {
-        let is_missing = self.listeners(precedence).is_empty();
-        if is_missing {
-            let fault =
-                format!("is missing, though {} is set; add it. Until then nothing is served", annotations::HTTPS_ONLY);
-            self.warn("spec.tls", &fault);
-        }
-        !is_missing
+        let has_https = if challenge.is_some() { self.ingress.has_tls() } else { self.has_tls };
+        challenge.into_iter().chain(http).chain(has_https.then_some((https_port, Protocol::Https))).collect()
     }
 
     /// A broken backend keeps its place, or its requests would reach whoever has the shorter path.
     fn destination(&mut self, field: &str, backend: &IngressBackend, precedence: RoutePrecedence) -> Destination {
-        // Other controllers let a challenge past their access controls too.
-        if self.tenant.is_closed && precedence != RoutePrecedence::Guest {
-            return Destination::closed(precedence);
+        // Other controllers let a challenge past their access controls and redirects too.
+        let is_guest = precedence == RoutePrecedence::Guest;
+        if self.tenant.is_closed && !is_guest {
+            return Destination::Closed;
+        } else if self.options.is_https_only && !self.has_tls && !self.foreign.is_canary && !is_guest {
+            let fault =
+                format!("is missing, though {} is set; add it. Until then nothing is served", annotations::HTTPS_ONLY);
+            self.warn("spec.tls", &fault);
+            return Destination::Closed;
+        } else if let Some(redirect) = self.foreign.redirect.as_ref().filter(|_| !is_guest) {
+            return Destination::Redirect(redirect.clone());
         }
-        let namespace = self.tenant.ingress.metadata.namespace.as_deref();
+        let namespace = self.ingress.metadata.namespace.as_deref();
         let (service, port, health_port) = match backend::resolve(backend, namespace, &self.class.name, self.cluster) {
             Ok(found) => found,
             Err(backend::Fault { message, refused }) => {
-                self.tenant.refused.extend(refused.map(|backend| (field.to_owned(), backend)));
+                self.tenant.refused.extend(refused.map(|refused| (field.to_owned(), refused)));
                 let field =
                     if precedence == RoutePrecedence::Fallback { field.to_owned() } else { format!("{field}.backend") };
                 self.warn(&field, &format!("{message}. Until then it answers 503"));
-                return Destination { pool: Pool::DEAD, precedence, is_closed: false };
+                return Destination::Pool(Pool::DEAD);
             }
         };
-        match self.treatment(service, precedence == RoutePrecedence::Guest) {
-            Treatment::Served(tls) => {
-                Destination { pool: Pool { port, tls, health_port }, precedence, is_closed: false }
+        match self.treatment(service, is_guest) {
+            Treatment::Served(tls, check) => {
+                // A node without a pod fails a check through the node port too.
+                let health_port = health_port.filter(|_| check.as_ref().is_none_or(|check| check.http.is_none()));
+                Destination::Pool(Pool { tls, health_port, check, ..Pool::plain(port) })
             }
-            Treatment::Closed => Destination::closed(precedence),
+            Treatment::Closed => Destination::Closed,
             Treatment::Invalid(fault) => {
                 self.warn(field, &format!("not served, because of {fault}"));
-                Destination { pool: Pool::DEAD, precedence: RoutePrecedence::Shield, is_closed: false }
+                Destination::Pool(Pool::DEAD)
             }
         }
     }
@@ -273,7 +295,7 @@ impl Reader<'_, '_> {
     fn treatment(&mut self, service: &Service, is_guest: bool) -> Treatment {
         let (key, own) = (Key::of(service), Layer { place: Place::Service, meta: &service.metadata });
         let treatment = self.services.entry((key.clone(), is_guest)).or_insert_with(|| {
-            let foreign = Foreign::read(&service.metadata, self.tenant.ingress, &self.class.balancer);
+            let foreign = Foreign::read(own, self.ingress, self.class);
             let refusals =
                 foreign.refusals("its paths answer 503").map(|refusal| format!("Service {}, {refusal}", key.name));
             self.tenant.warnings.extend(refusals.chain(own.remarks()));
@@ -285,8 +307,8 @@ impl Reader<'_, '_> {
             let layers: Vec<_> = [own].into_iter().chain(inherited).collect();
             let is_decided = layers.iter().take(2).any(|layer| layer.find(annotations::TLS_ENABLED).is_some());
             let asked = foreign.backend_tls.or(self.foreign.backend_tls.clone()).filter(|_| !is_guest && !is_decided);
-            backend::trust(&layers, self.cluster)
-                .map_or_else(Treatment::Invalid, |tls| Treatment::Served(tls.or(asked)))
+            let served = |tls: Option<Trust>| Ok(Treatment::Served(tls.or(asked), health_check::read(&layers)?));
+            backend::trust(&layers, self.cluster).and_then(served).unwrap_or_else(Treatment::Invalid)
         });
         treatment.clone()
     }

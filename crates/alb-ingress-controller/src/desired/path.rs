@@ -2,11 +2,13 @@
 
 use k8s_openapi::api::networking::v1::HTTPIngressPath;
 
-use crate::{routing::Path, spec::Defaults};
+use crate::{
+    routing::{CHALLENGE_PATH, Path},
+    spec::Defaults,
+};
 
 const MAX_CHARS: usize = 253;
-/// Where an ACME server looks for proof that a host is ours.
-const CHALLENGE: &str = "/.well-known/acme-challenge/";
+
 /// Without `.`, which nearly always means itself.
 const REGEX_SIGNS: [char; 10] = ['(', '[', '{', '*', '+', '?', '|', '^', '$', '\\'];
 
@@ -19,7 +21,7 @@ pub(super) fn read(entry: &HTTPIngressPath, defaults: Defaults) -> Result<(Path,
         "Prefix" => (Path::prefix(path), 0),
         "Exact" => (Path::Exact(path.to_owned()), 0),
         _ if defaults == Defaults::Stackit
-            || path.strip_prefix(CHALLENGE).is_some_and(|token| !["", "*"].contains(&token)) =>
+            || path.strip_prefix(CHALLENGE_PATH).is_some_and(|token| !["", "*"].contains(&token)) =>
         {
             (Path::Exact(path.to_owned()), 1)
         }
@@ -35,10 +37,6 @@ fn check(path: &str) -> Result<(), String> {
         Some(odd) => Err(format!("not served, since no request's path can hold {odd:?}; remove or percent-encode it")),
         None => Ok(()),
     }
-}
-
-pub(super) fn is_challenge(path: &Path) -> bool {
-    matches!(path, Path::Exact(path) if path.starts_with(CHALLENGE))
 }
 
 pub(super) fn is_regex(entry: &HTTPIngressPath) -> bool {

@@ -3,6 +3,7 @@ mod defaults;
 mod foreign;
 mod input;
 mod prescription;
+mod redirects;
 
 use harness::{manifests, pki::Authority};
 use insta::assert_snapshot;
@@ -11,7 +12,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     fixtures::{World, answer, parse, warnings},
-    routing::{Cookie, Trust},
+    routing::{self, Cookie, MAX_BACKENDS, Trust},
     spec::Address,
 };
 
@@ -29,67 +30,118 @@ fn rules_are_ordered_by_kind_then_length_and_share_pools() {
 }
 
 #[test]
-fn the_first_claimant_wins_and_the_others_are_told() {
-    let desired = world()
+fn on_a_shared_host_the_first_claimant_wins_and_priority_counts_only_within_a_namespace() {
+    let desired = World::new(&["shared-hosts: H., *"])
         .with("a/old", &["h /x s1", "h =/y s1", "default s1"])
-        .with("b/young", &["h /x/ s2", "h ~/y s2", "default s2"])
-        .with("c/urgent", &["priority:  5 ", "h =/y s3"])
+        .with("b/young", &["priority: 9", "h /x/ s2", "h ~/y s2", "default s2"])
+        .with("a/urgent", &["priority:  5 ", "h =/y s3"])
         .with("d/clash", &["https-port: 80", "https-only: T", "tls ", "h /z s4"])
         .desired();
     assert_eq!(["/x", "/y", "/z"].map(|path| answer(&desired.spec.table, 80, "h", path)), ["s1", "s3", "s1"]);
-    let admitted: Vec<_> =
-        desired.members.iter().filter(|member| member.is_admitted).map(|member| &*member.key.name).collect();
-    assert_eq!(admitted, ["urgent", "old"]);
     assert_snapshot!(warnings(&desired), @"
-    a/old: spec.rules[1].http.paths[0]: not served, since Ingress c/urgent has h/y (exact) first; change one
+    a/old: spec.rules[1].http.paths[0]: not served, since Ingress a/urgent has h/y (exact) first; change one
     b/young: spec.rules[0].http.paths[0]: not served, since Ingress a/old has h/x (prefix) first; change one
-    b/young: spec.rules[1].http.paths[0]: not served, since Ingress c/urgent has h/y (exact) first; change one
+    b/young: spec.rules[1].http.paths[0]: not served, since Ingress a/urgent has h/y (exact) first; change one
     b/young: spec.defaultBackend: not served, since Ingress a/old has h/ (prefix) first; change one
     b/young: spec.defaultBackend: not served, since Ingress a/old has */ (prefix) first; change one
-    d/clash: spec.rules[0].http.paths[0]: not served over HTTPS, since Ingress c/urgent has port 80 for the other protocol; use another
+    d/clash: spec.rules[0].http.paths[0]: not served over HTTPS, since the class has port 80 for the other protocol; use another
     ");
 }
 
 #[test]
-fn with_exclusive_hosts_priority_takes_nothing_from_an_older_namespace() {
-    let mut world =
-        world().with("a/i", &["h / s1"]).with("a/j", &["h /j s2"]).with("b/i", &["priority: 9", "h /x s3", "g / s3"]);
-    world.policy.exclusive_hosts = true;
-    let desired = world.desired();
-    let answers =
-        [("h", "/x"), ("h", "/j"), ("g", "/")].map(|(host, path)| answer(&desired.spec.table, 80, host, path));
-    assert_eq!(answers, ["s1", "s2", "s3"]);
-    assert_snapshot!(warnings(&desired), @"b/i: spec.rules[0].http.paths[0]: not served, since host h belongs to namespace a; use another");
+fn a_host_and_the_names_below_its_wildcard_belong_to_the_first_namespace() {
+    let challenge = "h =/.well-known/acme-challenge/t s3";
+    let desired = world()
+        .with("a/i", &["h / s1", "*.w.test / s1", "a.x.test / s1", "- /a s1"])
+        .with("a/j", &["h /j s2", "own.w.test / s2"])
+        .with(
+            "b/i",
+            &[
+                "priority: 9",
+                "h /x s3",
+                challenge,
+                "b.w.test / s3",
+                "*.b.w.test / s3",
+                "*.x.test / s3",
+                "- /b s3",
+                "g / s3",
+            ],
+        )
+        .desired();
+    let answers = [("h", "/x"), ("h", "/j"), ("b.w.test", "/"), ("own.w.test", "/"), ("b.x.test", "/b"), ("g", "/")];
+    assert_eq!(
+        answers.map(|(host, path)| answer(&desired.spec.table, 80, host, path)),
+        ["s1", "s2", "s1", "s2", "404", "s3"]
+    );
+    assert_snapshot!(warnings(&desired), @"
+    b/i: spec.rules[0].http.paths[0]: not served, since host h belongs to namespace a; use another, or have h listed in the class's alb.stackit.cloud/shared-hosts
+    b/i: spec.rules[1].http.paths[0]: not served, since host h belongs to namespace a; use another, or have h listed in the class's alb.stackit.cloud/shared-hosts
+    b/i: spec.rules[2].http.paths[0]: not served, since host *.w.test belongs to namespace a; use another, or have b.w.test listed in the class's alb.stackit.cloud/shared-hosts
+    b/i: spec.rules[3].http.paths[0]: not served, since host *.w.test belongs to namespace a; use another, or have *.b.w.test listed in the class's alb.stackit.cloud/shared-hosts
+    b/i: spec.rules[4].http.paths[0]: not served, since host a.x.test belongs to namespace a; use another, or have *.x.test listed in the class's alb.stackit.cloud/shared-hosts
+    b/i: spec.rules[5].http.paths[0]: not served, since rules without a host belong to namespace a; name a host, or have * listed in the class's alb.stackit.cloud/shared-hosts
+    ");
+}
+
+#[test]
+fn a_rule_without_a_host_catches_no_name_that_another_namespace_serves_on_another_port() {
+    let challenge = "secure =/.well-known/acme-challenge/t s4";
+    let table = world()
+        .with("a/i", &["plain / s1"])
+        .with("a/j", &["https-only: true", "tls ", "secure / s2", challenge])
+        .with("b/i", &["tls ", "default s3"])
+        .desired()
+        .spec
+        .table;
+    let answers = [(443, "plain"), (80, "secure"), (80, "other")].map(|(port, host)| answer(&table, port, host, "/"));
+    assert_eq!(answers, ["503", "404", "s3"]);
+}
+
+#[test]
+fn no_ingress_changes_the_protocol_of_a_port_of_the_class() {
+    let desired =
+        world().with("a/i", &["priority: 1", "http-port: 443", "h / s1"]).with("b/i", &["tls ", "g / s2"]).desired();
+    assert_eq!(answer(&desired.spec.table, 443, "g", "/"), "s2");
+    assert!(warnings(&desired).contains("since the class has port 443 for the other protocol"));
 }
 
 #[test]
 fn only_the_route_that_crosses_a_limit_is_refused() {
     type Lines = fn(usize) -> [String; 2];
-    let cases: [(Limit, Lines); 4] = [
-        (Limit::LISTENERS, |n| [format!("http-port: {}", 8000 + n), "h / s1".into()]),
-        (Limit::HOSTS, |n| [format!("h{n} / s1"), "priority: 0".into()]),
-        (Limit::RULES, |n| [format!("h /{n} s1"), "priority: 0".into()]),
-        (Limit::POOLS, |n| [format!("h /{n} s{n}"), "priority: 0".into()]),
+    // Two listeners are kept for the ports of the class.
+    let cases: [(Limit, usize, Lines); 3] = [
+        (Limit::LISTENERS, 18, |n| [format!("http-port: {}", 8000 + n), "h / s1".into()]),
+        (Limit::HOSTS, 100, |n| [format!("h{n} / s1"), "priority: 0".into()]),
+        (Limit::RULES, 100, |n| [format!("h /{n} s1"), "priority: 0".into()]),
     ];
-    for (limit, lines) in cases {
-        let full = (0..=limit.most)
+    for (limit, most, lines) in cases {
+        let full = (0..=most)
             .fold(world(), |world, n| world.with(&format!("a/i{n}"), &lines(n).each_ref().map(String::as_str)));
         let desired = full.desired();
         let fault = format!("spec.rules[0].http.paths[0]: not served, since {limit}; move it to another IngressClass");
-        assert_eq!(warnings(&desired), format!("a/i{}: {fault}", limit.most));
-        assert_eq!(desired.members.iter().filter(|member| member.is_admitted).count(), limit.most);
+        assert_eq!(warnings(&desired), format!("a/i{most}: {fault}"));
+        assert_eq!(desired.members.iter().filter(|member| member.is_admitted).count(), most);
     }
 }
 
 #[test]
-fn a_broken_route_never_costs_a_working_one_its_pool() {
-    let broken = world().with("a/broken", &["h /staff missing"]);
-    let filled = |count| {
-        (0..count).fold(broken.clone(), |world, n| world.with(&format!("b/i{n}"), &[&format!("h /{n} s{n}")])).desired()
-    };
-    assert_eq!(answer(&filled(19).spec.table, 80, "h", "/staff"), "503");
-    assert_eq!(answer(&filled(20).spec.table, 80, "h", "/19"), "s19");
-    assert!(warnings(&filled(20)).contains("a/broken: spec.rules[0].http.paths[0]: cannot answer 503 either"));
+fn on_a_full_class_a_broken_or_refused_route_answers_503_and_a_challenge_has_room() {
+    let challenge = "/.well-known/acme-challenge/t";
+    let full = (1..=30).fold(world().with("a/root", &["h / s0", "h /staff missing"]), |world, n| {
+        world.with(&format!("a/i{n}"), &[&format!("h /{n} s{n}")])
+    });
+    let desired = full
+        .with("a/typo", &["websocket: enabled", "h /typo s1"])
+        .with("b/solver", &[&format!("g ={challenge} s99")])
+        .desired();
+    let answers = ["/17", "/18", "/staff", "/typo"].map(|path| answer(&desired.spec.table, 80, "h", path));
+    assert_eq!(
+        (answers, answer(&desired.spec.table, 80, "g", challenge)),
+        (["s17", "503", "503", "503"].map(String::from), "s99".into())
+    );
+    assert!(warnings(&desired).contains(&format!(
+        "a/i18: spec.rules[0].http.paths[0]: answers 503, since the class has all the {MAX_BACKENDS}"
+    )));
 }
 
 #[test]
@@ -147,24 +199,28 @@ fn a_fault_in_an_ingress_names_the_field_and_the_fix() {
     let desired = World::new(&["internal: true", "external-address: 203.0.113.1", "priority: 1"])
         .with("a/port", &["http-port: 0", "h /1 s1"])
         .with("a/cookie", &["cookie-persistence-name: My_Cookie", "h /2 s1"])
-        .with("a/typos", &["websockets: true", "plan-id: p10", "tls-enabled: true", "h /3 s1"])
+        .with(
+            "a/typos",
+            &["websockets: true", "plan-id: p10", "tls-enabled: true", "alb.stackit.io/https-only: true", "h /3 s1"],
+        )
         .with("a/paths", &[&long, "h ~/a?b s1"])
         .with("a/secure", &["https-only: true", "h /4 s1", "h /5 s1"])
         .desired();
     assert_eq!(
         ["/1", "/2", "/3", "/4"].map(|path| answer(&desired.spec.table, 80, "h", path)),
-        ["404", "404", "s1", "404"]
+        ["503", "503", "s1", "404"]
     );
     assert_eq!(desired.spec.balancer.address, Address::Private);
     assert_snapshot!(warnings(&desired), @r#"
     metadata.annotations[alb.stackit.cloud/internal]: is an old spelling; write alb.stackit.cloud/internal-alb
     metadata.annotations[alb.stackit.cloud/priority]: has no effect here; put it on the Ingress
     metadata.annotations[alb.stackit.cloud/external-address]: has no effect beside alb.stackit.cloud/internal-alb; remove one
-    a/port: metadata.annotations[alb.stackit.cloud/http-port]: "0" is not valid; write a port from 1 to 65535. Until then this Ingress is not served
-    a/cookie: metadata.annotations[alb.stackit.cloud/cookie-persistence-name]: "My_Cookie" is not valid; use up to 63 lower-case letters, digits and inner '-'. Until then this Ingress is not served
+    a/port: metadata.annotations[alb.stackit.cloud/http-port]: "0" is not valid; write a port from 1 to 65535. Until then this Ingress answers 503
+    a/cookie: metadata.annotations[alb.stackit.cloud/cookie-persistence-name]: "My_Cookie" is not valid; use up to 63 lower-case letters, digits and inner '-'. Until then this Ingress answers 503
     a/typos: metadata.annotations[alb.stackit.cloud/plan-id]: has no effect here; put it on the IngressClass
     a/typos: metadata.annotations[alb.stackit.cloud/tls-enabled]: is unknown and has no effect; the nearest is alb.stackit.cloud/target-pool-tls-enabled
     a/typos: metadata.annotations[alb.stackit.cloud/websockets]: is unknown and has no effect; the nearest is alb.stackit.cloud/websocket
+    a/typos: metadata.annotations[alb.stackit.io/https-only]: has no effect; write alb.stackit.cloud/https-only
     a/paths: spec.rules[0].http.paths[0].path: not served, since STACKIT allows 253 characters; shorten it
     a/paths: spec.rules[1].http.paths[0].path: not served, since no request's path can hold '?'; remove or percent-encode it
     a/secure: spec.tls: is missing, though alb.stackit.cloud/https-only is set; add it. Until then nothing is served
@@ -190,6 +246,14 @@ fn a_fault_in_the_class_stops_it() {
         ("allowed-source-ranges: 10.0.0.0/33", "as a range such as"),
         (&many, "100 ranges"),
         ("web-application-firewall-name: my waf", "lower-case letters"),
+        ("allowed-source-ranges: 10.0.0.0/8;10.1.0.0/16", "separate ranges by commas"),
+        ("shared-hosts: a.test;b.test", "separate hosts by commas"),
+        ("default-certificate: wildcard", "NAMESPACE/NAME"),
+        ("class-change-grace: soon", "a number and a unit"),
+        ("health-check-path: healthz", "starts with /"),
+        ("health-check-statuses: 200, 404", "from 200 to 299"),
+        ("health-check-interval-seconds: 0", "from 1 to 300"),
+        ("logs-push-url: https://user:secret@logs.test", "remove the user"),
         ("https-port: 65536", "from 1 to 65535"),
         ("cookie-persistence-ttl-seconds: 100000000", "8 digits"),
         ("target-pool-tls-custom-ca: junk", "must be PEM"),
@@ -242,7 +306,7 @@ fn bridging_is_taken_from_the_nearest_object() {
     for ([service, ingress, class], expected) in cases {
         let mut world = World::new(class)
             .with("a/i", &[ingress, &["h /x web", "alone /x web"]].concat())
-            .with("b/i", &["h / s1"])
+            .with("a/j", &["h / s1"])
             .with_service(manifests::service("a/web", Some(30002), service));
         world.secrets.push(parse(secret.clone()));
         let desired = world.desired();
@@ -254,7 +318,7 @@ fn bridging_is_taken_from_the_nearest_object() {
             ),
             Err(fault) => {
                 assert!(warnings(&desired).contains(fault), "{}", warnings(&desired));
-                assert_eq!(["h", "alone"].map(|host| answer(&desired.spec.table, 80, host, "/x")), ["503", "404"]);
+                assert_eq!(["h", "alone"].map(|host| answer(&desired.spec.table, 80, host, "/x")), ["503", "503"]);
             }
         }
     }

@@ -12,7 +12,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use crate::{
     chain::{Chain, Cover, Grade},
     model::Certificate,
-    routing::{Limit, host_matches},
+    routing::{Limit, Owners, host_matches},
     spec::{CandidateCert, TlsRequirement, Warning},
 };
 
@@ -35,6 +35,8 @@ pub struct CertSelector<'a> {
     pub requirements: Vec<&'a TlsRequirement>,
     pub stored: &'a [Certificate],
     pub attached: &'a [String],
+    pub owners: &'a Owners,
+    pub claims: &'a BTreeSet<String>,
     pub now: Timestamp,
 }
 
@@ -53,8 +55,18 @@ impl<'a> CertSelector<'a> {
             self.requirements.iter().flat_map(|requirement| &requirement.hosts).map(String::as_str).collect();
         let standbys = self.standbys();
         let (mut offered, mut strays, mut served) = (Vec::new(), Vec::new(), Vec::new());
-        for requirement in &self.requirements {
-            let certs = self.certs(requirement, &failure, warnings);
+        let all: Vec<_> =
+            self.requirements.iter().map(|requirement| self.certs(requirement, &failure, warnings)).collect();
+        let established = all.iter().flatten().filter(|cert| self.is_established(cert));
+        let mut accepted: Vec<Choice<'_>> = established.chain(&standbys).copied().collect();
+        for (requirement, mut certs) in self.requirements.iter().zip(all) {
+            certs.retain(|cert| {
+                let is_known = self.is_established(cert) || holds(&accepted, cert);
+                let intrusion = (!is_known).then(|| self.intrusion(cert, &accepted)).flatten();
+                warnings.extend(intrusion.as_ref().and_then(|why| cert.warning(why)));
+                accepted.extend((!is_known && intrusion.is_none()).then_some(*cert));
+                intrusion.is_none()
+            });
             let is_short = !requirement.is_whole || certs.len() < requirement.certs.len();
             let hosts = hosts(requirement, certs.iter().chain(standbys.iter().filter(|_| is_short)), &routed);
             for cert in certs {
@@ -71,8 +83,13 @@ impl<'a> CertSelector<'a> {
         let mut chosen = keep_standbys(&standbys, &served, &mut covers, warnings);
 
         let mut held_back = Vec::new();
-        let candidates =
-            offered.into_iter().map(|cert| (cert, false)).chain(strays.into_iter().map(|stray| (stray, true)));
+        let mut candidates: Vec<_> = offered
+            .into_iter()
+            .map(|cert| (cert, false))
+            .chain(strays.into_iter().map(|stray| (stray, true)))
+            .collect();
+        // At the limit, it is a new one that is left out.
+        candidates.sort_by_key(|(cert, _)| !self.is_established(cert));
         for (cert, is_stray) in candidates {
             match displaced(&cert, is_stray, &covers) {
                 _ if holds(&chosen, &cert) => {}
@@ -85,7 +102,7 @@ impl<'a> CertSelector<'a> {
             }
         }
         let left_out = held_back.into_iter().filter(|(cert, _)| !holds(&chosen, cert));
-        warnings.extend(left_out.filter_map(|(cert, why)| cert.warning(&why)));
+        warnings.extend(left_out.filter(|(cert, _)| !cert.is_default()).filter_map(|(cert, why)| cert.warning(&why)));
         warnings.extend(ties(&covers, &chosen));
         chosen
     }
@@ -110,7 +127,9 @@ impl<'a> CertSelector<'a> {
             // An upload whose reply was lost has failed only if nothing came of it.
             let stands = |problem: &&Problem| stored.is_none() || (problem.next == Next::Terminal && !is_attached);
             let Some(cause) = failure(cert).filter(stands) else { return Some(choice) };
-            warnings.extend(choice.warning(&format!("was not taken by STACKIT: {}", cause.traced())));
+            // Its API asks for that usage, and cert-manager's own issuers leave it out.
+            let hint = if cert.chain.has_key_usage { "" } else { ", perhaps since it lacks the usage \"server auth\"" };
+            warnings.extend(choice.warning(&format!("was not taken by STACKIT{hint}: {}", cause.traced())));
             None
         });
         choices.collect()
@@ -135,7 +154,11 @@ impl Choice<'_> {
         self.source.map(|(requirement, cert)| cert.warning(&requirement.source, fault))
     }
 
-    fn is(&self, other: &Self) -> bool {
+    fn is_default(&self) -> bool {
+        self.source.is_some_and(|(_, cert)| cert.is_default)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
         self.chain.digest == other.chain.digest
     }
 }
@@ -173,10 +196,22 @@ fn keep_standbys<'a>(
 ) -> Vec<Choice<'a>> {
     let mut kept = Vec::new();
     for (host, requirement) in served {
-        let certs = covers.get(host).into_iter().flatten().filter(|(_, rival)| rival.source.is_some());
-        let best_grade = certs.map(|(_, cert)| cert.grade).max();
-        let better =
-            standbys.iter().filter(|standby| standby.chain.cover(host).is_some() && Some(standby.grade) > best_grade);
+        // Another namespace's certificate ends a standby only by renewing it, unless the host relies on those anyway.
+        let is_reliant = requirement.is_whole && requirement.certs.is_empty();
+        let is_own = |rival: &Choice<'_>| {
+            requirement.certs.iter().any(|own| own.chain.digest == rival.chain.digest)
+                || rival.source.is_some_and(|(other, _)| other.namespace() == requirement.namespace())
+        };
+        let best_grade = |standby: &Choice<'_>| {
+            let certs =
+                covers.get(host).into_iter().flatten().map(|(_, rival)| rival).filter(|rival| rival.source.is_some());
+            let successors =
+                certs.filter(|rival| is_reliant || is_own(rival) || rival.chain.names == standby.chain.names);
+            successors.map(|cert| cert.grade).max()
+        };
+        let better = standbys
+            .iter()
+            .filter(|standby| standby.chain.cover(host).is_some() && Some(standby.grade) > best_grade(standby));
         let Some(standby) =
             better.max_by_key(|standby| (standby.grade, standby.chain.not_after, &standby.chain.digest))
         else {
@@ -225,7 +260,8 @@ fn ties(covers: &Covers<'_>, chosen: &[Choice<'_>]) -> Warnings {
         let closest = attached.clone().map(|(cover, _)| *cover).max();
         let tied = attached
             .filter(|(cover, _)| Some(*cover) == closest)
-            .filter_map(|(_, rival)| Some((rival, rival.source?.1)));
+            .filter_map(|(_, rival)| Some((rival, rival.source?.1)))
+            .filter(|(_, cert)| !cert.is_default);
         for (one, cert) in tied.clone() {
             let Some((_, other)) = tied.clone().find(|(_, other)| other.secret.namespace != cert.secret.namespace)
             else {

@@ -8,11 +8,14 @@ use hawser_core::text;
 use ipnet::IpNet;
 use serde_json::json;
 
-use super::render::{IDLE_LISTENER, address_of, path_of, pool_of};
+use super::{
+    pools::pool_of,
+    render::{IDLE_LISTENER, address_of, path_of, protocol_of},
+};
 use crate::{
     names,
     node_ports::Backend,
-    routing::{NodePort, Pool, Trust},
+    routing::{HealthCheck, NodePort, Pool, Trust, origin},
     spec::Address,
     stackit::wire::{Host, Listener, LoadBalancer, Rule},
 };
@@ -35,7 +38,8 @@ type Facts = BTreeMap<(Topic, String), String>;
 #[derive(Debug, Default)]
 pub struct Changes {
     pub lines: Vec<String>,
-    pub touch_routes: bool,
+    /// Those with a route that changes.
+    pub hosts: BTreeSet<String>,
     /// The routes and certificates that would stop being served.
     pub losses: Vec<String>,
 }
@@ -47,8 +51,9 @@ pub fn between(
     pending: &BTreeMap<String, Backend>,
     title: impl Fn(&str) -> String,
 ) -> Changes {
-    let (before, after) =
-        (live.map(|live| facts(live, pending, &title)).unwrap_or_default(), facts(wanted, pending, &title));
+    let mut hosts = BTreeMap::new();
+    let before = live.map(|live| facts(live, pending, &title, &mut hosts)).unwrap_or_default();
+    let after = facts(wanted, pending, &title, &mut hosts);
     let certificates = |facts: &Facts| facts.keys().filter(|(topic, _)| *topic == Topic::Certificate).count();
     let mut changes = Changes::default();
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
@@ -61,7 +66,7 @@ pub fn between(
             (Some(_), None) => format!("remove {subject}"),
         };
         changes.lines.push(text::message(&told));
-        changes.touch_routes |= *topic == Topic::Route;
+        changes.hosts.extend(hosts.get(key).cloned());
         let is_served = |facts: &Facts| facts.get(key).is_some_and(|how| !how.starts_with(DEAD));
         let is_lost = match topic {
             Topic::Route => is_served(&before) && !is_served(&after),
@@ -73,7 +78,13 @@ pub fn between(
     changes
 }
 
-fn facts(balancer: &LoadBalancer, pending: &BTreeMap<String, Backend>, title: impl Fn(&str) -> String) -> Facts {
+/// Notes in `hosts` which host each route is on.
+fn facts(
+    balancer: &LoadBalancer,
+    pending: &BTreeMap<String, Backend>,
+    title: impl Fn(&str) -> String,
+    hosts: &mut BTreeMap<(Topic, String), String>,
+) -> Facts {
     let mut facts = settings(balancer);
     let pools = balancer.target_pools.iter().map(|rendered| {
         let mut pool = pool_of(rendered);
@@ -93,7 +104,10 @@ fn facts(balancer: &LoadBalancer, pending: &BTreeMap<String, Backend>, title: im
             add(&mut facts, Topic::Certificate, format!("certificate {} on port {port}", title(id)), String::new());
         }
         for host in listener.hosts() {
-            routes(&mut facts, &origin(protocol, &host.host, *port), host, &pools);
+            for (what, how) in routes(&origin(protocol_of(listener), &host.host, *port), host, &pools) {
+                hosts.insert((Topic::Route, what.clone()), host.host.clone());
+                add(&mut facts, Topic::Route, what, how);
+            }
         }
     }
     targets(&mut facts, balancer);
@@ -119,27 +133,24 @@ fn settings(balancer: &LoadBalancer) -> Facts {
         ranges.map(|range| range.parse::<IpNet>().map_or_else(|_| range.clone(), |range| range.trunc().to_string()));
     let labels = balancer.labels.iter().filter(|(key, _)| !names::is_stackits_label(key));
     let labels = labels.map(|(key, value)| (format!("label {key}"), value.clone()));
+    let sinks = balancer.options.observability.iter().filter_map(|(name, sink)| {
+        let field = |name| sink.get(name)?.as_str();
+        Some((format!("push of {name}"), format!("to {} as {}", field("pushUrl")?, field("credentialsRef")?)))
+    });
     [("address".to_owned(), address), ("plan".to_owned(), balancer.plan_id.clone())]
         .into_iter()
         .chain(ranges.map(|range| (format!("allowed source {range}"), String::new())))
         .chain(labels)
+        .chain(sinks)
         .map(|(what, how)| ((Topic::Setting, what), how))
         .collect()
 }
 
-fn origin(protocol: &str, host: &str, port: u16) -> String {
-    let scheme = protocol.to_ascii_lowercase();
-    match (scheme.as_str(), port) {
-        ("http", 80) | ("https", 443) => format!("{scheme}://{host}"),
-        _ => format!("{scheme}://{host}:{port}"),
-    }
-}
-
-fn routes(facts: &mut Facts, origin: &str, host: &Host, pools: &BTreeMap<&str, String>) {
+fn routes(origin: &str, host: &Host, pools: &BTreeMap<&str, String>) -> Vec<(String, String)> {
     if host.rules.is_empty() {
-        add(facts, Topic::Route, format!("empty host {origin}"), String::new());
+        return vec![(format!("empty host {origin}"), String::new())];
     }
-    let mut earlier = Vec::new();
+    let (mut routes, mut earlier) = (Vec::new(), Vec::new());
     for rule in &host.rules {
         let Rule { target_pool, web_socket, cookie_persistence: cookie, headers, query_parameters, .. } = rule;
         let path = path_of(rule);
@@ -156,8 +167,9 @@ fn routes(facts: &mut Facts, origin: &str, host: &Host, pools: &BTreeMap<&str, S
         } else {
             earlier.push(path);
         }
-        add(facts, Topic::Route, what, how.join(", "));
+        routes.push((what, how.join(", ")));
     }
+    routes
 }
 
 fn describe(pool: &Pool) -> String {
@@ -171,10 +183,22 @@ fn describe(pool: &Pool) -> String {
         Some(Trust::Anyone) => " over unverified TLS".to_owned(),
     };
     let health = pool.health_port.map(|port| format!(", health on port {port}")).unwrap_or_default();
+    let check = pool.check.as_deref().map(describe_check).unwrap_or_default();
+    let responder = if pool.is_responder { format!("{DEAD} or a redirect, from ") } else { String::new() };
     match &pool.port {
-        NodePort::Open(port) => format!("node port {port}{tls}{health}"),
-        NodePort::Pending(backend) => format!("a new node port for {backend}{tls}"),
+        NodePort::Open(port) => format!("{responder}node port {port}{tls}{health}{check}"),
+        NodePort::Pending(backend) => format!("{responder}a new node port for {backend}{tls}{check}"),
     }
+}
+
+fn describe_check(check: &HealthCheck) -> String {
+    let HealthCheck { http, interval_seconds, timeout_seconds, healthy_threshold, unhealthy_threshold } = check;
+    let http =
+        http.as_ref().map(|(path, statuses)| format!(" at {path} for {}", statuses.join(" or "))).unwrap_or_default();
+    format!(
+        ", checked{http} every {interval_seconds}s within {timeout_seconds}s, \
+         up after {healthy_threshold} and down after {unhealthy_threshold}"
+    )
 }
 
 /// Only pools that a rule leads to count.

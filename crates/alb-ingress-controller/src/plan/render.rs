@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::pools::{Pools, pool_of};
 use crate::{
-    chain::Authority,
-    names,
     node_ports::Backend,
-    routing::{self, NodePort, Path, Pool, Protocol, Trust},
+    routing::{self, Cookie, Header, Path, Pool, Protocol, Table},
     spec::{Address, LoadBalancerSpec},
-    stackit::wire::{self, HealthCheck, LoadBalancer, Target, TargetPool, TlsConfig},
+    stackit::wire::{self, LoadBalancer},
 };
 
 /// The API wants at least one listener.
@@ -59,7 +57,10 @@ pub fn render(
     body.plan_id.clone_from(&spec.balancer.plan);
     body.options.access_control.allowed_source_ranges = spec.balancer.source_ranges.iter().cloned().collect();
 
-    let mut pools = Pools { live, targets: targets(live, spec), rendered: BTreeMap::new() };
+    let sinks = spec.balancer.sinks.iter();
+    body.options.observability.extend(sinks.map(|(name, sink)| ((*name).to_owned(), json!(sink))));
+
+    let mut pools = Pools::new(live, spec);
     let listeners = spec.table.0.iter().filter_map(|(port, wanted)| {
         let mut listener = live.listener(*port).cloned().unwrap_or_default();
         listener.https = match wanted.protocol {
@@ -81,32 +82,39 @@ pub fn render(
     if body.listeners.is_empty() {
         body.listeners.push(idle_listener());
     }
-    let pending = pools.rendered.iter().filter_map(|(wanted, pool)| match &wanted.port {
-        NodePort::Pending(backend) => Some((pool.name.clone(), backend.clone())),
-        NodePort::Open(_) => None,
+    let (target_pools, pending) = pools.finish();
+    (LoadBalancer { target_pools, ..body }, pending)
+}
+
+/// What a live load balancer routes, in our terms. The responder's pool reads as the dead one.
+pub fn table_of(live: &LoadBalancer) -> Table {
+    let pools: BTreeMap<&str, Pool> =
+        live.target_pools.iter().map(|pool| (pool.name.as_str(), pool_of(pool))).collect();
+    let rule = |rule: &wire::Rule| {
+        let field = |name| Some(rule.headers.first()?.get(name)?.as_str()?.to_owned());
+        let wire::Cookie { name, ttl, .. } = &rule.cookie_persistence;
+        let seconds = ttl.trim_end_matches('s').parse().unwrap_or_default();
+        routing::Rule {
+            pool: pools.get(rule.target_pool.as_str()).filter(|pool| !pool.is_responder).cloned().unwrap_or(Pool::DEAD),
+            websocket: rule.web_socket,
+            cookie: (!name.is_empty()).then(|| Cookie { name: name.clone(), seconds }),
+            header: field("name").map(|name| Header { name, value: field("exactMatch").unwrap_or_default() }),
+            ..routing::Rule::unavailable(path_of(rule))
+        }
+    };
+    let listeners = live.listeners.iter().map(|listener| {
+        let hosts = listener.hosts().iter().map(|host| (host.host.clone(), host.rules.iter().map(rule).collect()));
+        (listener.port, routing::Listener { protocol: protocol_of(listener), hosts: hosts.collect() })
     });
-    let pending = pending.collect();
-    body.target_pools = pools.rendered.into_values().collect();
-    body.target_pools.sort_by(|one, other| one.name.cmp(&other.name));
-    (body, pending)
+    Table(listeners.collect())
+}
+
+pub fn protocol_of(listener: &wire::Listener) -> Protocol {
+    if listener.protocol == "PROTOCOL_HTTPS" { Protocol::Https } else { Protocol::Http }
 }
 
 pub fn idle_listener() -> wire::Listener {
     finish(wire::Listener::default(), IDLE_LISTENER.to_owned(), 80, Protocol::Http, Vec::new())
-}
-
-/// Gives the pool `pending` its node port, and the name that goes with that.
-pub fn fill_in_port(body: &mut LoadBalancer, pending: &str, port: u16) {
-    let Some(mut pool) = body.pool(pending).cloned() else { return };
-    pool.target_port = port;
-    pool.name = free_name(&pool_of(&pool), |name| body.pool(name).is_some());
-    let hosts = body.listeners.iter_mut().filter_map(|listener| listener.http.as_mut()?.hosts.as_mut()).flatten();
-    for rule in hosts.flat_map(|host| &mut host.rules).filter(|rule| rule.target_pool == pending) {
-        rule.target_pool.clone_from(&pool.name);
-    }
-    body.target_pools.retain(|pool| pool.name != pending);
-    body.target_pools.push(pool);
-    body.target_pools.sort_by(|one, other| one.name.cmp(&other.name));
 }
 
 fn finish(
@@ -152,116 +160,5 @@ pub fn path_of(rule: &wire::Rule) -> Path {
         ("", "") => Path::prefix("/"),
         ("", prefix) => Path::Prefix(prefix.to_owned()),
         (exact, _) => Path::Exact(exact.to_owned()),
-    }
-}
-
-/// A cluster without nodes is more likely misread than real, so the live targets stay then.
-fn targets(live: &LoadBalancer, spec: &LoadBalancerSpec) -> Vec<Target> {
-    let live = live.target_pools.iter().flat_map(|pool| &pool.targets);
-    let live: BTreeMap<&str, &Target> = live.map(|target| (target.ip.as_str(), target)).collect();
-    if spec.targets.is_empty() {
-        return live.into_values().take(routing::Limit::TARGETS.most).cloned().collect();
-    }
-    let targets = spec.targets.iter().map(|(ip, name)| {
-        let ip = ip.to_string();
-        let rest = live.get(ip.as_str()).map(|target| target.rest.clone()).unwrap_or_default();
-        Target { display_name: name.clone(), ip, rest }
-    });
-    let mut targets: Vec<Target> = targets.collect();
-    targets.sort_by(|one, other| one.ip.cmp(&other.ip));
-    targets
-}
-
-struct Pools<'a> {
-    live: &'a LoadBalancer,
-    targets: Vec<Target>,
-    rendered: BTreeMap<&'a Pool, TargetPool>,
-}
-
-impl<'a> Pools<'a> {
-    fn name_for(&mut self, wanted: &'a Pool) -> String {
-        if let Some(pool) = self.rendered.get(wanted) {
-            return pool.name.clone();
-        }
-        let port = if let NodePort::Open(port) = wanted.port { port } else { 0 };
-        let on_port = || self.live.target_pools.iter().filter(|pool| pool.target_port == port);
-        let is_taken =
-            |name: &str| self.live.pool(name).is_some() || self.rendered.values().any(|pool| pool.name == name);
-        // Under its live name a pool keeps its connections and what its health checks have learnt.
-        let mut pool = on_port().find(|pool| pool_of(pool) == *wanted).cloned().unwrap_or_else(|| {
-            let kin = on_port().next().cloned().unwrap_or_default();
-            TargetPool {
-                name: free_name(wanted, is_taken),
-                target_port: port,
-                tls_config: tls(wanted.tls.as_ref()),
-                active_health_check: health_check(wanted),
-                ..kin
-            }
-        });
-        pool.targets.clone_from(&self.targets);
-        self.rendered.entry(wanted).or_insert(pool).name.clone()
-    }
-}
-
-fn free_name(wanted: &Pool, is_taken: impl Fn(&str) -> bool) -> String {
-    let stem = if let NodePort::Open(port) = wanted.port { format!("port-{port}") } else { "pending".to_owned() };
-    let mut name = match wanted {
-        _ if *wanted == Pool::DEAD => "no-backend".to_owned(),
-        Pool { tls: None, health_port: None, .. } => stem.clone(),
-        _ => format!("{stem}-{}", names::short(&hawser_core::digest(wanted))),
-    };
-    while is_taken(&name) {
-        name = format!("{stem}-{}", names::short(&hawser_core::digest(&name)));
-    }
-    name
-}
-
-/// What a live pool does, in our terms.
-pub fn pool_of(live: &TargetPool) -> Pool {
-    let TlsConfig { enabled, skip_certificate_validation, custom_ca, .. } = &live.tls_config;
-    let unreadable = |_| Authority { digest: hawser_core::digest(custom_ca), pem: custom_ca.as_str().into() };
-    let tls = enabled.then(|| match custom_ca.as_str() {
-        _ if *skip_certificate_validation => Trust::Anyone,
-        "" => Trust::System,
-        // Upstream sends the PEM as it is, so that may come back too.
-        stored => Trust::Custom(
-            Authority::parse(&BASE64_STANDARD.decode(stored).unwrap_or_else(|_| stored.into()))
-                .unwrap_or_else(unreadable),
-        ),
-    });
-    Pool {
-        port: NodePort::Open(live.target_port),
-        tls,
-        health_port: Some(live.active_health_check.alt_port).filter(|port| *port != 0),
-    }
-}
-
-fn tls(trust: Option<&Trust>) -> TlsConfig {
-    TlsConfig {
-        enabled: trust.is_some(),
-        skip_certificate_validation: trust == Some(&Trust::Anyone),
-        custom_ca: if let Some(Trust::Custom(authority)) = trust {
-            BASE64_STANDARD.encode(&*authority.pem)
-        } else {
-            String::new()
-        },
-        ..TlsConfig::default()
-    }
-}
-
-fn health_check(pool: &Pool) -> HealthCheck {
-    let Some(alt_port) = pool.health_port else { return HealthCheck::default() };
-    // kube-proxy answers in plain HTTP, and the check would otherwise take on the pool's TLS.
-    let plain = pool.tls.as_ref().map(|_| ("tls", json!({ "enabled": false })));
-    let http = [("path", json!("/healthz")), ("okStatuses", json!(["200"]))].into_iter().chain(plain);
-    HealthCheck {
-        alt_port,
-        interval: "5s".to_owned(),
-        interval_jitter: "1s".to_owned(),
-        timeout: "3s".to_owned(),
-        healthy_threshold: 1,
-        unhealthy_threshold: 3,
-        http_health_checks: http.collect::<Value>(),
-        ..HealthCheck::default()
     }
 }

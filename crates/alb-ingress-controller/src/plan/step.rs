@@ -1,4 +1,4 @@
-//! One write to STACKIT, or to a NodePort Service.
+//! One write to STACKIT, to a NodePort Service or to the responder's ConfigMap.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,7 @@ use crate::{
     model::Record,
     names::Labels,
     node_ports::{self, Backend},
+    responder::Publish,
     stackit::wire::LoadBalancer,
 };
 
@@ -38,6 +39,7 @@ pub enum Step {
         title: String,
     },
     Service(node_ports::Write),
+    Publish(Publish),
 }
 
 #[derive(Debug)]
@@ -45,8 +47,8 @@ pub struct Write {
     pub body: Box<LoadBalancer>,
     /// Certificates that `body` refers to by name, since only their upload gives them an id.
     pub awaited: Vec<String>,
-    /// By name, the certificates that it attaches and that STACKIT may refuse only then.
-    pub doubtful: Vec<String>,
+    /// What tenants add to it, and could be the cause if STACKIT rejects it. See [`Rejections`](crate::rejections::Rejections).
+    pub suspects: Vec<String>,
     /// By name, the pools in `body` whose node port an earlier step opens.
     pub pending: BTreeMap<String, Backend>,
     pub changes: Vec<String>,
@@ -63,19 +65,25 @@ impl hawser_core::Step<Record> for Step {
             Self::Delete { .. } => "DeleteLoadBalancer",
             Self::DeleteCertificate { .. } => "DeleteCertificate",
             Self::Service(write) => write.operation(),
+            Self::Publish(_) => "PatchConfigMap",
         }
     }
 
     fn is_maintenance(&self) -> bool {
         match self {
-            Self::Service(_) | Self::Upload { .. } | Self::DeleteCertificate { .. } => true,
+            Self::Service(_) | Self::Publish(_) | Self::Upload { .. } | Self::DeleteCertificate { .. } => true,
             Self::Update(write) => write.is_upkeep,
             Self::Create(_) | Self::Delete { .. } => false,
         }
     }
 
     fn depends_on(&self, earlier: &Self) -> Dependency {
-        Dependency::success_if(!matches!(earlier, Self::Service(_)))
+        Dependency::success_if(match earlier {
+            Self::Service(_) => false,
+            // Until the port is this class's, another's redirects may answer on it.
+            Self::Publish(publish) => publish.takes_port,
+            _ => true,
+        })
     }
 
     fn before_send(&self, record: &mut Record, now: Timestamp) {
@@ -89,6 +97,7 @@ impl hawser_core::Step<Record> for Step {
     fn details(&self) -> &[String] {
         match self {
             Self::Create(write) | Self::Update(write) => &write.changes,
+            Self::Publish(publish) => &publish.changes,
             _ => &[],
         }
     }

@@ -1,4 +1,6 @@
 mod certificates;
+mod isolation;
+mod tenants;
 
 use std::sync::LazyLock;
 
@@ -9,7 +11,8 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    fixtures::{NOW, World, parse},
+    decide::{Decision, decide},
+    fixtures::{NOW, World, answer, parse},
     model::Certificate,
     names::{CLASS_LABEL, DEFAULTS_LABEL},
     status,
@@ -19,8 +22,13 @@ static HERE: LazyLock<ClusterIdentity> = LazyLock::new(|| ClusterIdentity::new("
 
 const ID: &str = "11111111-1111-4111-8111-111111111111";
 
-/// Takes every write at once.
+static NONE: BTreeMap<String, Failure> = BTreeMap::new();
+
+/// Takes every write at once, unless its JSON has `rejected` in it.
+#[derive(Clone)]
 struct Cloud {
+    rejected: Vec<&'static str>,
+    writes: usize,
     observed: Observed,
     record: Record,
 }
@@ -33,7 +41,11 @@ impl Cloud {
                 predecessor: None,
                 certificates: Ok([].into()),
                 failures: [].into(),
+                rejections: crate::rejections::Rejections::default(),
+                written_at: None,
             },
+            rejected: Vec::new(),
+            writes: 0,
             record: Record::default(),
         }
     }
@@ -58,6 +70,8 @@ impl Cloud {
             owner: None,
             warning_reason: status::CLASS_WARNING,
             services: &[],
+            directory: None,
+            set_aside: &NONE,
             cluster: None,
             record,
             observed,
@@ -66,13 +80,18 @@ impl Cloud {
     }
 
     fn plan(&self, world: &World) -> Plan {
-        let desired = world.desired();
-        status::publish(self.input().plan(&desired.spec), Some(&desired), &Vec::from_iter(&world.ingresses))
+        let input = PlanInput { clock: Clock { now: world.now, ..self.input().clock }, ..self.input() };
+        let Decision { desired, plan, publication } = decide(&world.inputs(&self.record).unwrap(), &input);
+        status::publish((plan, publication), Some(&desired), &Vec::from_iter(&world.ingresses), "edge")
+    }
+
+    fn answer(&self, port: u16, host: &str, path: &str) -> String {
+        answer(&self.input().incumbents().table, port, host, path)
     }
 
     /// Returns the plan that has nothing left to do.
     fn settle(&mut self, world: &World) -> Plan {
-        for _ in 0..4 {
+        for _ in 0..40 {
             let plan = self.plan(world);
             self.record = plan.record.clone();
             if plan.steps.is_empty() {
@@ -91,8 +110,14 @@ impl Cloud {
             }
             Step::DeleteCertificate { id, .. } => stored.retain(|stored| stored.id != id),
             Step::Service(write) => panic!("every backend here has a node port: {write}"),
+            Step::Publish(publish) => panic!("there is no responder here: {publish}"),
+            Step::Update(write) if self.rejected.iter().any(|text| json!(write.body).to_string().contains(text)) => {
+                self.writes += 1;
+                self.observed.rejections.note(&write.suspects, Problem::terminal("Rejected", "400"), NOW);
+            }
             Step::Delete { .. } => self.observed.candidates.clear(),
             Step::Create(Write { mut body, .. }) | Step::Update(Write { mut body, .. }) => {
+                (self.writes, self.observed.rejections.is_unexplained) = (self.writes + 1, false);
                 (body.status, body.private_address) = ("STATUS_READY".into(), "10.0.0.99".into());
                 if body.options.ephemeral_address {
                     body.external_address = "198.51.100.1".into();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hawser_core::{Event, Next};
 
 use super::{
-    PlanInput, Step,
+    PlanInput, Step, cert_owners,
     certificates::{CertSelector, Choice, NOTICE, Warnings},
 };
 use crate::{
@@ -32,7 +32,8 @@ impl<'a> Tls<'a> {
             let choices = ports.into_iter().map(|port| {
                 let requirements = spec.requirements.iter().filter(|requirement| requirement.port == port).collect();
                 let attached = live.listener(port).map(Listener::certificate_ids).unwrap_or_default();
-                let selector = CertSelector { requirements, stored, attached, now: input.clock.now };
+                let (owners, claims) = (&spec.owners, &input.record.certificate_claims);
+                let selector = CertSelector { requirements, stored, attached, owners, claims, now: input.clock.now };
                 (
                     port,
                     selector.choose(|cert| input.upload_failure(cert).map(|failure| &failure.problem), &mut warnings),
@@ -83,10 +84,17 @@ impl<'a> Tls<'a> {
             .unwrap_or_else(|| id.to_owned())
     }
 
-    /// STACKIT's API asks for the usage "Server Auth", and does not say whether having none will do.
-    pub fn doubtful(&self) -> Vec<String> {
-        let doubtful = self.choices().filter(|choice| !choice.is_attached && !choice.chain.has_key_usage);
-        doubtful.map(|choice| names::certificate(self.input.id, &choice.chain.digest)).collect()
+    /// The names of those that are yet to be attached.
+    pub fn additions(&self) -> Vec<String> {
+        let additions = self.choices().filter(|choice| !choice.is_attached);
+        let names = additions.map(|choice| names::certificate(self.input.id, &choice.chain.digest));
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// To record. None if the certificates could not be listed.
+    pub fn claims(&self) -> Option<BTreeSet<String>> {
+        let chosen = self.chosen.as_ref()?.values().flatten();
+        Some(cert_owners::claims(&self.spec.requirements, chosen, &self.input.record.certificate_claims))
     }
 
     pub fn uploads(&self) -> Vec<Step> {
@@ -142,7 +150,8 @@ impl PlanInput<'_> {
     }
 
     fn upload_failure(&self, cert: &CandidateCert) -> Option<&Failure> {
-        self.observed.failures.get(&names::certificate(self.id, &cert.chain.digest))
+        let name = names::certificate(self.id, &cert.chain.digest);
+        self.set_aside.get(&name).or_else(|| self.observed.failures.get(&name))
     }
 
     /// One that somebody attached to another load balancer is theirs to keep.

@@ -9,6 +9,7 @@ use crate::{
     chain::KeyPair,
     cloud::Cluster,
     node_ports::{self, Backend, Write},
+    responder::Publish,
 };
 
 pub struct ClassSteps<'a> {
@@ -31,6 +32,23 @@ impl Cluster for ClassSteps<'_> {
 
     fn node_port(&self, backend: &Backend) -> Option<u16> {
         self.own_port(&node_ports::key(self.class, &backend.service), backend.port)
+    }
+
+    async fn publish(&self, publish: &Publish) -> Result<(), Problem> {
+        let Publish { key, edit, takes_port, .. } = publish;
+        match self.watches.directory.edit(key, edit).await {
+            Ok(true) => {
+                self.watches.failures.forget(key);
+                Ok(())
+            }
+            Ok(false) => Err(Problem::waiting("Stale", format!("ConfigMap {key} changed during the reconcile"))),
+            Err(error) => {
+                if *takes_port {
+                    self.watches.failures.note(key, error.to_string(), error.is_refusal(), Timestamp::now());
+                }
+                Err(Problem::retry("KubernetesError", format!("cannot {publish}: {error}")))
+            }
+        }
     }
 
     /// A port that stays shut is its route's fault to bear, and not the class's.

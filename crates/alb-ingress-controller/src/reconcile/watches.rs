@@ -8,7 +8,9 @@ use hawser_core::{Access, App, Cache, Key, Presence, Problem, Stored, Trigger, d
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR},
     desired::{Cluster, Policy},
+    model::Record,
     node_ports::Failures,
+    responder::Directory,
 };
 
 /// An Ingress may come to name another Secret while some are read. One that never stops gets a warning and holds up nobody.
@@ -25,12 +27,14 @@ pub struct Watches {
     pub services: Cache<Service>,
     pub secrets: Cache<Secret>,
     nodes: Cache<Node>,
+    /// It has one object, or none.
+    pub directory: Cache<Directory>,
     pub failures: Arc<Failures>,
     policy: Policy,
 }
 
 impl Watches {
-    pub fn new(app: &mut App, policy: Policy) -> Self {
+    pub fn new(app: &mut App, policy: Policy, responder: Option<Key>) -> Self {
         app.needs(&Access::to_status::<Ingress>());
         app.needs(&Access::to::<Secret>(&["get"]));
         Self {
@@ -39,6 +43,7 @@ impl Watches {
             services: app.watch_related(Presence::Required, None),
             secrets: app.watch_related(Presence::Required, Some(TLS_SELECTOR)).checked_by_reader(),
             nodes: app.watch_related(Presence::Required, None),
+            directory: app.watch_named(responder).checked_by_reader(),
             failures: Arc::new(Failures::new(app.settings().backoff())),
             policy,
         }
@@ -50,6 +55,7 @@ impl Watches {
         trigger.watch_all(&self.services, Service::routes_like);
         trigger.watch_all(&self.secrets, Secret::routes_like);
         trigger.watch_all(&self.nodes, Node::routes_like);
+        trigger.watch_all(&self.directory, |directory, before| directory.entries == before.entries);
     }
 
     /// The Services that a plan may base a write on.
@@ -60,8 +66,10 @@ impl Watches {
     pub fn with_cluster<T>(&self, secrets: &Secrets, read: impl FnOnce(&Cluster<'_>) -> T) -> T {
         let (classes, ingresses) = (self.classes.all(|_| true), self.ingresses.all(|_| true));
         let (services, nodes) = (self.services.all(|_| true), self.nodes.all(|node| node.target.is_some()));
+        let directory = self.directory.all(|_| true);
         read(&Cluster {
             policy: self.policy,
+            directory: decoded(&directory).next(),
             classes: decoded(&classes).collect(),
             ingresses: decoded(&ingresses).collect(),
             nodes: decoded(&nodes).collect(),
@@ -75,10 +83,10 @@ impl Watches {
     }
 
     /// The Secrets that the class refers to. Each is read unless the cache has it whole, or proves that it is absent.
-    pub async fn read_secrets(&self, class: &IngressClass) -> Result<Secrets, Problem> {
+    pub async fn read_secrets(&self, class: &IngressClass, record: &Record) -> Result<Secrets, Problem> {
         let mut secrets = Secrets::new();
         for _ in 0..READ_ROUNDS {
-            let mut unread = self.with_cluster(&secrets, |cluster| cluster.secrets_for(class));
+            let mut unread = self.with_cluster(&secrets, |cluster| cluster.secrets_for(class, record));
             unread.retain(|key| !secrets.contains_key(key));
             let mut needs_call = Vec::new();
             for key in unread {

@@ -1,166 +1,282 @@
-//! Merges many tenants' routes into one table that STACKIT will take. First come, first served.
+//! Merges many tenants' routes into one table that STACKIT will take. What is live goes first, and then what came first.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
-use super::{Header, Limit, Listener, Path, Pool, Protocol, Rule, Table};
+use hawser_core::Key;
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
 
-#[derive(Clone, Debug)]
+use super::{
+    Incumbents, Limit, MAX_BACKENDS, Owners, Pool, Protocol, Rule, SharedHosts, Table, Turns,
+    challenges::Queue,
+    claim,
+    draft::{Draft, Placed},
+    incumbents::Standing,
+};
+
+#[derive(Clone, Debug, Serialize)]
 pub struct Route {
+    pub source: Key,
+    /// It counts only against routes of the same namespace.
+    pub priority: i64,
     pub port: u16,
     pub protocol: Protocol,
     pub host: String,
     pub rule: Rule,
     pub precedence: RoutePrecedence,
-    /// It answers 503 in place of a check that is not made, so its requests must reach no other rule.
+    /// It stands in for a check that is not made, so its requests must reach no other rule.
     pub is_closed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Route {
+    pub fn namespace(&self) -> &str {
+        self.source.namespace.as_deref().unwrap_or_default()
+    }
+
+    pub fn is_shield(&self) -> bool {
+        self.precedence == RoutePrecedence::Shield
+    }
+}
+
+/// Of two routes that are otherwise equal, the one that is listed first here goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum RoutePrecedence {
     Full,
-    /// Leaves the rest of its host to the wildcard that served it, unless others claim that host too.
-    Guest,
     /// Yields to any full claim, without complaint.
     Fallback,
-    /// Goes beside a claim that was admitted, and comes after all of those.
+    /// Goes beside a claim that was admitted.
     Canary,
     /// Placed only where its requests would otherwise reach another rule.
     Shield,
+    /// A challenge. It gets a pool that is left, and leaves the rest of its host to the wildcard that served it.
+    Guest,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a class's administrator has decided.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    pub shared: SharedHosts,
+    /// They keep their protocol, and always have room for a listener.
+    pub ports: BTreeMap<u16, Protocol>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Admitted,
+    /// It answers 503, since no pool is free.
+    Waiting,
+    Refused(Rejection),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rejection {
-    /// The port speaks the other protocol, for the claim with this index.
-    Protocol(usize),
-    /// The claim with this index has the same port, host and path.
-    Taken(usize),
+    /// The port speaks the other protocol, for this source or else for the class.
+    Protocol(Option<Key>),
+    /// This source has the same port, host and path.
+    Taken(Key),
+    Owned {
+        host: String,
+        namespace: String,
+    },
     Limit(Limit),
     Unneeded,
 }
 
-/// The table, and what became of each claim.
-pub fn admit(routes: &[Route]) -> (Table, Vec<Result<(), Rejection>>) {
-    let (table, results) = admit_within(routes, 0);
-    let falls_through = |(route, result): (&Route, &Result<(), Rejection>)| {
-        route.is_closed && *result == Err(Rejection::Limit(Limit::POOLS)) && route.is_covered_by(&table)
+pub struct Admitted {
+    pub table: Table,
+    /// One for each route.
+    pub verdicts: Vec<Verdict>,
+    pub owners: Owners,
+    /// For the next admission's [`Incumbents`].
+    pub claims: BTreeSet<String>,
+    pub turns: Turns,
+    pub backends: usize,
+}
+
+/// `routes` are in their order of arrival.
+pub fn admit(routes: &[Route], terms: &Terms, incumbents: &Incumbents, now: Timestamp) -> Admitted {
+    let owners = Owners::of(routes, &terms.shared, incumbents);
+    let is_challenge = |route: &Route| route.precedence == RoutePrecedence::Guest;
+    let queue = Queue::new(routes.iter().filter(|route| is_challenge(route)), &incumbents.turns, now);
+    let mut order: Vec<_> =
+        routes.iter().enumerate().map(|(index, route)| (index, route, incumbents.standing(route))).collect();
+    let favourites = favourites(&order);
+    order.sort_by_cached_key(|(_, route, standing)| {
+        let position = is_challenge(route).then(|| queue.position(route, *standing == Standing::Live));
+        // Whether a shield is needed depends on all other routes.
+        (position, route.is_shield(), *standing, route.precedence)
+    });
+
+    let run = |without| {
+        let (draft, backends, pools) = Default::default();
+        let most_if_changed = incumbents.backends().max(MAX_BACKENDS);
+        let mut admission = Admission { terms, owners: &owners, most_if_changed, without, draft, backends, pools };
+        let mut verdicts = BTreeMap::new();
+        for (index, route, standing) in &order {
+            let verdict = match favourites.get(index) {
+                Some(favourite) => Err(outranked(route, favourite)),
+                None => admission.place(*index, route, *standing),
+            };
+            verdicts.insert(*index, verdict.unwrap_or_else(Verdict::Refused));
+        }
+        let dropped = admission.drop_dead_without_pool();
+        verdicts.extend(dropped.iter().map(|placed| (placed.index, Verdict::Refused(Rejection::Limit(Limit::POOLS)))));
+        (admission, verdicts, dropped)
     };
-    if routes.iter().zip(&results).any(falls_through) { admit_within(routes, 1) } else { (table, results) }
+    let (mut admission, mut verdicts, dropped) = run(None);
+    // The backend that such requests would reach may be the very one that the check was to guard.
+    let exposed = dropped.iter().filter(|placed| placed.route.is_closed).find_map(|Placed { route, .. }| {
+        admission.draft.covering(route).filter(|cover| cover.route.namespace() == route.namespace())
+    });
+    if let Some(cover) = exposed {
+        (admission, verdicts, _) = run(Some(&cover.route.rule.pool));
+    }
+
+    let Admission { draft, backends, pools, .. } = admission;
+    let hosts: BTreeSet<_> = draft.placed().map(|Placed { route, .. }| (route.namespace(), &route.host)).collect();
+    let exclusive = hosts.into_iter().filter(|(_, host)| !terms.shared.contains(host));
+    let claims = exclusive.map(|(namespace, host)| claim(namespace, host)).collect();
+    let verdicts: Vec<Verdict> = verdicts.into_values().collect();
+    let challenges =
+        routes.iter().zip(&verdicts).filter(|(route, _)| is_challenge(route) && route.rule.pool != Pool::DEAD);
+    let outcomes = challenges.filter_map(|(route, verdict)| match verdict {
+        Verdict::Admitted => Some((route, true)),
+        Verdict::Waiting | Verdict::Refused(Rejection::Limit(Limit::POOLS)) => Some((route, false)),
+        Verdict::Refused(_) => None,
+    });
+    let turns = queue.turns_after(&outcomes.collect::<Vec<_>>());
+    let table = draft.finish(&owners, pools.len() < Limit::POOLS.most);
+    Admitted { table, verdicts, claims, turns, backends: backends.len(), owners }
 }
 
-impl Route {
-    fn is_covered_by(&self, table: &Table) -> bool {
-        let (Path::Exact(path) | Path::Prefix(path)) = &self.rule.path;
-        table.route(self.port, &self.host, path).is_some()
+/// For each route that loses to one of its own namespace for the same requests, that one.
+fn favourites<'a>(routes: &[(usize, &'a Route, Standing)]) -> HashMap<usize, &'a Route> {
+    let mut ranked = routes.to_vec();
+    ranked.sort_by_key(|(_, route, standing)| {
+        // Closing a route must not hand its requests to a duplicate that names the same backend.
+        let standing = if route.is_closed && *standing == Standing::Changed { Standing::Live } else { *standing };
+        (route.precedence, Reverse(route.priority), standing)
+    });
+    let mut best = HashMap::new();
+    let losers = ranked.into_iter().filter_map(|(index, route, _)| {
+        let Route { port, protocol, host, rule, .. } = route;
+        let requests = (route.namespace(), *port, *protocol, host, &rule.path, &rule.header);
+        let (winner, favourite) = *best.entry(requests).or_insert((index, route));
+        (winner != index).then_some((index, favourite))
+    });
+    losers.collect()
+}
+
+fn outranked(route: &Route, holder: &Route) -> Rejection {
+    match (route.precedence, holder.precedence) {
+        (RoutePrecedence::Fallback, RoutePrecedence::Full) | (RoutePrecedence::Shield, _) => Rejection::Unneeded,
+        _ => Rejection::Taken(holder.source.clone()),
     }
 }
 
-fn admit_within(routes: &[Route], reserved_pools: usize) -> (Table, Vec<Result<(), Rejection>>) {
-    let mut results = vec![Err(Rejection::Unneeded); routes.len()];
-    let mut admission = Admission { reserved_pools, ..Admission::default() };
-    for round in [
-        &[RoutePrecedence::Full, RoutePrecedence::Guest][..],
-        &[RoutePrecedence::Fallback],
-        &[RoutePrecedence::Canary],
-        &[RoutePrecedence::Shield],
-    ] {
-        for (index, (route, result)) in routes.iter().zip(&mut results).enumerate() {
-            if round.contains(&route.precedence) {
-                *result = admission.place(index, route);
-            }
-        }
-    }
-
-    // The dead pool gets the last slot or none, so that a broken route never costs a working one its pool.
-    let has_room = admission.live_pools.len() < Limit::POOLS.most;
-    let mut table = Table::default();
-    let mut owned = BTreeSet::new();
-    for (route, result) in routes.iter().zip(&mut results).filter(|(_, result)| result.is_ok()) {
-        if route.rule.pool == Pool::DEAD && !has_room {
-            *result = Err(Rejection::Limit(Limit::POOLS));
-            continue;
-        }
-        insert(&mut table, route);
-        if route.precedence != RoutePrecedence::Guest {
-            owned.insert((route.port, route.host.as_str()));
-        }
-    }
-    for (port, listener) in &mut table.0 {
-        listener.hosts.values_mut().for_each(|rules| rules.sort_by(|one, other| one.order().cmp(&other.order())));
-        lend_rules(listener, |host| owned.contains(&(*port, host)));
-    }
-    (table, results)
-}
-
-#[derive(Default)]
 struct Admission<'a> {
-    /// In no order, and with routes that may yet find no pool.
-    draft: Table,
-    live_pools: BTreeSet<&'a Pool>,
-    reserved_pools: usize,
-    openers: HashMap<u16, usize>,
-    holders: HashMap<Match<'a>, (usize, RoutePrecedence)>,
+    terms: &'a Terms,
+    owners: &'a Owners,
+    /// A class that has more backends than it may keeps them, and may swap one for another.
+    most_if_changed: usize,
+    /// A backend that has to make room for the dead pool.
+    without: Option<&'a Pool>,
+    draft: Draft<'a>,
+    backends: BTreeSet<&'a Pool>,
+    /// Those of the backends and the challenges.
+    pools: BTreeSet<&'a Pool>,
 }
-
-/// The port, host, path and header.
-type Match<'a> = (u16, &'a str, &'a Path, Option<&'a Header>);
 
 impl<'a> Admission<'a> {
-    fn place(&mut self, index: usize, route: &'a Route) -> Result<(), Rejection> {
-        let Route { port, protocol, host, rule, precedence, .. } = route;
-        if *precedence == RoutePrecedence::Shield && !route.is_covered_by(&self.draft) {
+    fn place(&mut self, index: usize, route: &'a Route, standing: Standing) -> Result<Verdict, Rejection> {
+        if route.is_shield() && self.draft.covering(route).is_none() {
             return Err(Rejection::Unneeded);
         }
-        let listener = self.draft.0.get(port);
-        if let Some((_, opener)) = listener.filter(|open| open.protocol != *protocol).zip(self.openers.get(port)) {
-            return Err(Rejection::Protocol(*opener));
-        }
-        let matched = (*port, host.as_str(), &rule.path, rule.header.as_ref());
-        match (self.holders.get(&matched), precedence) {
-            (None, _) => {}
-            (Some((_, RoutePrecedence::Full)), RoutePrecedence::Fallback) | (Some(_), RoutePrecedence::Shield) => {
-                return Err(Rejection::Unneeded);
-            }
-            (Some((holder, _)), _) => return Err(Rejection::Taken(*holder)),
-        }
+        self.check_conflicts(route, standing)?;
+        self.check_limits(route, standing)?;
 
-        let rules = listener.and_then(|listener| listener.hosts.get(host));
-        let is_live = rule.pool != Pool::DEAD;
+        let pool = Some(&route.rule.pool).filter(|pool| **pool != Pool::DEAD);
+        let has_pool = pool.is_some_and(|pool| self.has_pool_for(pool, route.precedence, standing));
+        if has_pool {
+            self.pools.extend(pool);
+            self.backends.extend(pool.filter(|_| route.precedence != RoutePrecedence::Guest));
+        }
+        self.draft.insert(Placed { index, route, is_dead: !has_pool });
+        Ok(if has_pool || pool.is_none() { Verdict::Admitted } else { Verdict::Waiting })
+    }
+
+    fn check_conflicts(&self, route: &Route, standing: Standing) -> Result<(), Rejection> {
+        let Route { port, protocol, host, rule, .. } = route;
+        if let Some((host, namespace)) = self.owners.obstacle(route) {
+            return Err(Rejection::Owned { host: host.to_owned(), namespace: namespace.to_owned() });
+        }
+        let opener = self.draft.listeners.get(port).and_then(|hosts| hosts.values().flatten().next());
+        let is_class_port = |wanted: &Protocol| wanted != protocol && standing == Standing::New;
+        if self.terms.ports.get(port).is_some_and(is_class_port) {
+            return Err(Rejection::Protocol(None));
+        } else if let Some(opener) = opener.filter(|opener| opener.route.protocol != *protocol) {
+            return Err(Rejection::Protocol(Some(opener.route.source.clone())));
+        }
+        let mut beside = self.draft.beside(route).iter().map(|placed| placed.route);
+        if let Some(holder) = beside.find(|other| (&other.rule.path, &other.rule.header) == (&rule.path, &rule.header))
+        {
+            return Err(outranked(route, holder));
+        }
+        // Namespaces that shared a host keep their requests when that ends.
+        let may_take = standing != Standing::New || route.precedence > RoutePrecedence::Fallback;
+        let robbed = self.draft.covering(route).map(|cover| cover.route.namespace());
+        match robbed.filter(|other| !may_take && *other != route.namespace() && self.owners.has(host, other)) {
+            Some(namespace) => Err(Rejection::Owned { host: host.clone(), namespace: namespace.to_owned() }),
+            None => Ok(()),
+        }
+    }
+
+    fn check_limits(&self, route: &Route, standing: Standing) -> Result<(), Rejection> {
+        let Draft { listeners, hosts } = &self.draft;
+        let (listener, rules, is_new) =
+            (listeners.get(&route.port), self.draft.beside(route), standing == Standing::New);
+        let unopened = self.terms.ports.keys().filter(|port| !listeners.contains_key(port));
+        let reserved = if is_new && !self.terms.ports.contains_key(&route.port) { unopened.count() } else { 0 };
+        // Beside a wildcard, any host may need an entry on any port.
+        let has_wildcard = hosts.first().into_iter().chain([&route.host.as_str()]).any(|host| host.starts_with('*'));
         for (limit, used, needs_one) in [
-            (Limit::LISTENERS, self.draft.0.len(), listener.is_none()),
-            (Limit::HOSTS, listener.map_or(0, |listener| listener.hosts.len()), rules.is_none()),
-            (Limit::RULES, rules.map_or(0, Vec::len), true),
-            (
-                Limit::POOLS,
-                self.live_pools.len() + self.reserved_pools,
-                is_live && !self.live_pools.contains(&rule.pool),
-            ),
+            (Limit::LISTENERS, listeners.len() + reserved, listener.is_none()),
+            (Limit::HOSTS, listener.map_or(0, BTreeMap::len), rules.is_empty()),
+            (Limit::HOSTS, hosts.len(), is_new && has_wildcard && !hosts.contains(route.host.as_str())),
+            (Limit::RULES, rules.len(), true),
         ] {
             if needs_one && used >= limit.most {
                 return Err(Rejection::Limit(limit));
             }
         }
-
-        insert(&mut self.draft, route);
-        self.live_pools.extend(is_live.then_some(&rule.pool));
-        self.openers.entry(*port).or_insert(index);
-        self.holders.insert(matched, (index, *precedence));
         Ok(())
     }
-}
 
-fn insert(table: &mut Table, route: &Route) {
-    let listener = table.0.entry(route.port).or_insert(Listener { protocol: route.protocol, hosts: BTreeMap::new() });
-    listener.hosts.entry(route.host.clone()).or_default().push(route.rule.clone());
-}
-
-/// Gives each host that has only guests the rules that its entry would hide.
-fn lend_rules(listener: &mut Listener, is_owned: impl Fn(&str) -> bool) {
-    let mut borrowers: Vec<_> = listener.hosts.extract_if(.., |host, _| !is_owned(host)).collect();
-    for (host, rules) in &mut borrowers {
-        let mut lent = listener.rules_for(host).to_vec();
-        lent.retain(|lent| rules.iter().all(|own| own.path != lent.path));
-        rules.extend(lent);
-        rules.truncate(Limit::RULES.most);
+    fn has_pool_for(&self, pool: &Pool, precedence: RoutePrecedence, standing: Standing) -> bool {
+        let needs_dead_pool =
+            || self.backends.len() <= MAX_BACKENDS || self.draft.placed().any(|placed| placed.is_dead);
+        let most = match (precedence, standing) {
+            (RoutePrecedence::Guest, _) => Limit::POOLS.most - usize::from(needs_dead_pool()),
+            (_, Standing::Live) => Limit::POOLS.most,
+            (_, Standing::Changed) => self.most_if_changed,
+            (_, Standing::Unserved | Standing::New) => MAX_BACKENDS,
+        };
+        self.without != Some(pool) && (self.pools.contains(pool) || self.pools.len() < most)
     }
-    listener.hosts.extend(borrowers);
+
+    /// Only a class that came with more backends than it may have can be that full.
+    fn drop_dead_without_pool(&mut self) -> Vec<Placed<'a>> {
+        if self.pools.len() < Limit::POOLS.most {
+            return Vec::new();
+        }
+        let (dead, served): (Vec<_>, Vec<_>) = self.draft.placed().partition(|placed| placed.is_dead);
+        self.draft = Draft::default();
+        for placed in served {
+            self.draft.insert(placed);
+        }
+        dead
+    }
 }

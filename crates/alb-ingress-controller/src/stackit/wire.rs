@@ -70,6 +70,8 @@ messages! {
         ephemeral_address: bool,
         private_network_only: bool,
         access_control: AccessControl,
+        /// By `logs` and `metrics`.
+        observability: Map<String, Value>,
     }
     AccessControl {
         allowed_source_ranges: Vec<String>,

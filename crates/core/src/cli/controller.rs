@@ -17,6 +17,8 @@ pub trait Controller {
     const VERSION: &str;
     const ABOUT: &str;
     const UPSTREAM: Option<UpstreamController> = None;
+    /// The name and the description of one more command, which runs [`wire_server`](Self::wire_server).
+    const SERVER: Option<(&str, &str)> = None;
 
     /// Its flags beyond the common ones.
     type Flags: clap::Args;
@@ -35,6 +37,11 @@ pub trait Controller {
     /// Refuses flags that contradict each other, before anything is contacted.
     fn validate(_flags: &Self::Flags, _settings: &Settings) -> anyhow::Result<()> {
         Ok(())
+    }
+
+    /// Starts a server that runs in pods of its own. It gets watches, logs and probes, and neither a Lease nor reconcilers.
+    fn wire_server(_flags: Self::Flags, _app: &mut App) -> impl Future<Output = anyhow::Result<()>> {
+        std::future::ready(Ok(()))
     }
 
     /// Adds to what `release` does: reconcilers to run until they have nothing left to do, and more kinds.

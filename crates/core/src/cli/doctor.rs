@@ -13,6 +13,7 @@ use super::{UpstreamController, print};
 use crate::{
     check::{Check, CheckResult},
     kube::{Access, Connection, Key, client::FORBIDDEN},
+    reconcile::Preview,
     runtime::{App, lease},
     text,
 };
@@ -41,6 +42,15 @@ pub(super) async fn doctor(app: &App, upstream: Option<UpstreamController>) -> a
     for probe in &app.probes {
         probe().await.into_iter().try_for_each(|Check { subject, result }| tell(&subject, result))?;
     }
+    // Any other kind shows in its status that it is stalled.
+    for job in app.jobs.iter().filter(|job| job.lacks_status()) {
+        for preview in job.preview_all(job.keys()).await {
+            tell(
+                &format!("{} {}", preview.kind, Key::new(preview.namespace.as_deref(), &preview.name)),
+                standing(&preview),
+            )?;
+        }
+    }
     if let Some(upstream) = upstream {
         tell(upstream.name, upstream_deployment(connection, upstream).await)?;
         for (namespace, name) in upstream.leases {
@@ -49,6 +59,18 @@ pub(super) async fn doctor(app: &App, upstream: Option<UpstreamController>) -> a
     }
     print(&format!("\nFound {}.\n", text::count(faults, "fault")))?;
     Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn standing(Preview { error, ready, reason, message, warnings, .. }: &Preview) -> CheckResult {
+    match warnings.first() {
+        _ if *error => CheckResult::Fault(format!("{reason}: {message}")),
+        Some(first) => CheckResult::Note(format!(
+            "{}, which plan prints. The first: {first}",
+            text::count(warnings.len(), "warning")
+        )),
+        None if *ready => CheckResult::Fine(message.clone()),
+        None => CheckResult::Note(format!("{reason}: {message}")),
+    }
 }
 
 async fn user(connection: &Connection) -> CheckResult {

@@ -19,6 +19,8 @@ use crate::{
 /// Leaves time to release the Lease within a pod's default grace period of 30 s.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(20);
 const FLUSH_DEADLINE: Duration = Duration::from_secs(1);
+/// How long a server goes on after a signal, since kube-proxy sends it connections until it learns that the pod is ending.
+const SERVER_GRACE: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(start: impl Future<Output = anyhow::Result<App>>, version: &str) -> anyhow::Result<ExitCode> {
     exit_on_panic();
@@ -35,7 +37,10 @@ pub(super) async fn run(start: impl Future<Output = anyhow::Result<App>>, versio
         let (source, jobs) = (Arc::clone(source), app.jobs.clone());
         tokio::spawn(async move { source.run(&|| jobs.iter().for_each(|job| job.enqueue_all())).await });
     }
-    if stop.run_until_cancelled(until_tried(&app)).await.is_some() {
+    if app.jobs.is_empty() {
+        stop.cancelled().await;
+        tokio::time::sleep(SERVER_GRACE).await;
+    } else if stop.run_until_cancelled(until_tried(&app)).await.is_some() {
         if settings.leader_elect && !settings.reconcile.dry_run {
             lead(&app, &stop).await?;
         } else {

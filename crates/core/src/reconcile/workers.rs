@@ -24,6 +24,9 @@ pub(crate) trait Job: Send + Sync {
     fn keys(&self) -> Vec<Key>;
     fn has(&self, key: &Key) -> bool;
     fn debounce(&self) -> Duration;
+    fn lacks_status(&self) -> bool {
+        false
+    }
     /// Called once, before any key is taken.
     fn start(self: Arc<Self>) {}
     /// Reconciles the key if it needs that, and returns when to take it again if nothing enqueues it sooner.

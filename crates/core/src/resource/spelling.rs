@@ -4,7 +4,7 @@ use super::controls::Annotations;
 use crate::problem::{Cause, Problem};
 
 /// Whether `given` is `name` but for its case, its separators or a slip or two, or is the start of it.
-pub(crate) fn is_near(given: &str, name: &str) -> bool {
+pub fn is_near(given: &str, name: &str) -> bool {
     let [given, name] = [given, name].map(|text| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), ""));
     let slips = (name.len() / 4).min(3);
     strsim::osa_distance(&given, &name) <= slips || (given.len() >= 8 && name.starts_with(&given))

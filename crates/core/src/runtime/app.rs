@@ -94,7 +94,8 @@ impl App {
             name: Some(name.to_string()),
             ..Selection::default()
         };
-        self.add_source(Presence::Required, keys.into_iter().map(select).collect())
+        let selections: Vec<Selection> = keys.into_iter().map(select).collect();
+        if selections.is_empty() { self.unwatched() } else { self.add_source(Presence::Required, selections) }
     }
 
     /// The watched namespaces. A change to one enqueues the objects in it.
@@ -122,6 +123,11 @@ impl App {
     /// Has `doctor` check an access that neither a watch nor a reconciler implies, in each watched namespace.
     pub fn needs(&mut self, access: &Access) {
         self.needs.extend(watched_namespaces(self.settings()).map(|namespace| access.clone().within(namespace, None)));
+    }
+
+    /// The same for one object.
+    pub fn needs_on(&mut self, key: &Key, access: Access) {
+        self.needs.push(access.within(key.namespace.as_deref().map(str::to_owned), Some(key.name.to_string())));
     }
 
     /// False only if the cluster says that this is denied in a watched namespace.

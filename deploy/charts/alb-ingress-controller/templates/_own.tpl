@@ -17,10 +17,20 @@ enabled: {{ dig "enabled" true $given }}
 admissionPolicy: {{ dig "admissionPolicy" true $given }}
 {{- end }}
 
+{{/* The same. Its Deployment, Service, ConfigMap and account have one name. */}}
+{{- define "alb-ingress-controller.responder" -}}
+{{- $given := .Values.responder | default dict }}
+enabled: {{ dig "enabled" true $given }}
+name: {{ include "alb-ingress-controller.fullname" . | trunc 53 | trimSuffix "-" | printf "%s-responder" | quote }}
+replicaCount: {{ dig "replicaCount" 2 $given }}
+resources: {{ dig "resources" (dict) $given | toJson }}
+{{- end }}
+
 {{- define "alb-ingress-controller.own" -}}
 {{- $job := include "alb-ingress-controller.job" . }}
 {{- $stackit := .Values.stackit }}
 {{- $nodePorts := include "alb-ingress-controller.nodePortServices" . | fromYaml }}
+{{- $responder := include "alb-ingress-controller.responder" . | fromYaml }}
 {{- $secret := $stackit.credentials.existingSecret }}
 {{- if eq (empty $secret) (empty $stackit.workloadIdentity.serviceAccountEmail) }}
 {{- fail "set exactly one of stackit.credentials.existingSecret and stackit.workloadIdentity.serviceAccountEmail" }}
@@ -38,6 +48,9 @@ env:
   HAWSER_DEFAULT_CLASS: {{ quote .Values.defaultClass }}
   HAWSER_EXCLUSIVE_HOSTS: {{ quote .Values.exclusiveHosts }}
   HAWSER_NODE_PORT_SERVICES: {{ quote $nodePorts.enabled }}
+  {{- if $responder.enabled }}
+  HAWSER_RESPONDER: {{ printf "%s/%s" .Release.Namespace $responder.name | quote }}
+  {{- end }}
   {{- if $secret }}
   STACKIT_SERVICE_ACCOUNT_KEY_PATH: {{ printf "/var/run/secrets/stackit/%s" $stackit.credentials.secretKey | quote }}
   {{- else }}
@@ -70,7 +83,24 @@ watchedRules:
   - { apiGroups: [""], resources: [services], verbs: [get, create, patch, delete] }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch, create, patch, delete] }
   {{- end }}
+{{- if $responder.enabled }}
+rulesByNamespace:
+  {{ quote .Release.Namespace }}:
+    - { apiGroups: [""], resources: [configmaps], resourceNames: [{{ quote $responder.name }}], verbs: [get, list, watch, patch] }
+{{- end }}
 alerts:
+  - alert: HawserIngressRefused
+    expr: hawser_alb_refused_ingresses{ {{- $job }}} > 0
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: {{`'IngressClass {{ $labels.ingress_class }} serves no route of {{ $value }} Ingresses. Its Events name the fix.'`}}
+  - alert: HawserRoutesUnavailable
+    expr: hawser_alb_unavailable_routes{ {{- $job }}} > 0
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: {{`'{{ $value }} routes of IngressClass {{ $labels.ingress_class }} answer 503. Its Events name the fix.'`}}
   - alert: HawserCertificateExpiring
     expr: hawser_alb_certificate_expiry_timestamp_seconds{ {{- $job }}} - time() < 7 * 86400
     for: 15m

@@ -19,7 +19,7 @@ use crate::{
     test_run::{HAS_RELISTED, RELIST, TestRun},
 };
 
-const SERVICE_COUNT: usize = 20;
+const SERVICE_COUNT: usize = 18;
 /// The Ingresses are spread over this time, so that the burst outlasts many debounces.
 const BURST: Duration = Duration::from_secs(10);
 const HEARTBEATS: usize = 3;

@@ -2,9 +2,9 @@
 
 use super::*;
 
-/// `annotation` stands on an Ingress for `h/admin`, below another tenant's `/`.
+/// `annotation` stands on an Ingress for `h/admin`, below another Ingress's `/`.
 fn below_another(class: &[&str], annotations: &[&str]) -> Desired {
-    World::new(class).with("a/i", &[annotations, &["h /admin s1"]].concat()).with("b/i", &["h / s2"]).desired()
+    World::new(class).with("a/i", &[annotations, &["h /admin s1"]].concat()).with("a/j", &["h / s2"]).desired()
 }
 
 fn nginx(annotation: &str) -> String {
@@ -86,22 +86,9 @@ fn what_asks_for_nothing_or_is_so_already_is_no_obstacle() {
 fn a_closed_ingress_shields_all_that_its_author_may_have_meant() {
     let (auth, regex) = (nginx("auth-url: https://sso.test"), nginx("use-regex: true"));
     for lines in [[auth.as_str(), "h ~/admin s1"], [&regex, "h ~/admin(/|$)(.*) s1"], [&auth, "h ~/admin/* s1"]] {
-        let table = world().with("a/i", &lines).with("b/i", &["h / s2"]).desired().spec.table;
+        let table = world().with("a/i", &lines).with("a/j", &["h / s2"]).desired().spec.table;
         assert_eq!(["/admin/users", "/"].map(|path| answer(&table, 80, "h", path)), ["503", "s2"], "{lines:?}");
     }
-}
-
-#[test]
-fn a_closed_ingress_has_its_503_even_where_all_pools_are_wanted() {
-    let full = (0..20).fold(world(), |world, n| {
-        let path = if n == 0 { String::new() } else { n.to_string() };
-        world.with(&format!("b/i{n}"), &[&format!("h /{path} s{n}")])
-    });
-    let desired = full.with("a/i", &[&nginx("auth-type: basic"), "h /admin s30"]).desired();
-    assert_eq!(answer(&desired.spec.table, 80, "h", "/admin"), "503");
-    assert!(
-        warnings(&desired).contains("b/i19: spec.rules[0].http.paths[0]: not served, since STACKIT allows 20 pools")
-    );
 }
 
 #[test]

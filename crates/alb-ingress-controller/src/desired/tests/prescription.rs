@@ -33,7 +33,7 @@ fn world_of(arrivals: &[(usize, Sketch)]) -> World {
         let mut lines = vec![format!("priority: {}", sketch.priority)];
         lines.extend(sketch.rules.iter().map(|(host, sign, path, to)| format!("{host} {sign}{path} {}", service(*to))));
         lines.extend(sketch.default.map(|to| format!("default {}", service(to))));
-        let mut world = world.with(&format!("n{name}/i"), &lines.iter().map(String::as_str).collect::<Vec<_>>());
+        let mut world = world.with(&format!("n/i{name}"), &lines.iter().map(String::as_str).collect::<Vec<_>>());
         let created = json!(Timestamp::from_second(100 - sketch.age).unwrap());
         world.ingresses.last_mut().unwrap().metadata.creation_timestamp = parse(created);
         world

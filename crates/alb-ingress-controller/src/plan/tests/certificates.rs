@@ -21,13 +21,15 @@ impl Shelf {
             ("wild", issue(&["*.x.test"])),
             ("renewed-wild", issue(&["*.x.test"])),
             ("b", issue(&["b.x.test"])),
+            ("s", issue(&["s.x.test"])),
+            ("renewed-s", issue(&["s.x.test"])),
             ("both", issue(&["a.x.test", "b.x.test"])),
         ])
     }
 
     /// Each tenant is `HOST:SECRET`, in a namespace of its own.
     fn world(&self, tenants: &str) -> World {
-        tenants.split_whitespace().enumerate().fold(World::new(&[]), |world, (n, tenant)| {
+        tenants.split_whitespace().enumerate().fold(World::new(&["shared-hosts: *, s.x.test"]), |world, (n, tenant)| {
             let (host, secret) = tenant.split_once(':').unwrap();
             let host = if host == "-" { "-".to_owned() } else { format!("{host}.x.test") };
             let world = world.with(&format!("n{n}/i"), &[&format!("{host} /{n} s1"), &format!("tls {secret}")]);
@@ -78,10 +80,17 @@ fn a_poor_certificate_never_displaces_a_working_one() {
         ("a:bare", "a:bare b:wild", "bare wild", ""),
         ("b:wild a:", "b:renewed-wild a:", "renewed-wild", ""),
         ("b:wild a:gone", "b:renewed-wild a:gone", "renewed-wild", "there is no Secret"),
-        ("", "old:expired a:good", "good", "covers none of this Ingress's hosts"),
-        ("", "c:renewed a:good", "good", "covers none of this Ingress's hosts"),
-        ("", "a:good b:both", "good both", "either may be served"),
-        ("", "a:good a:good", "good", ""),
+        ("", "old:expired a:good", "good", "it names a.x.test, which belongs to namespace n1"),
+        ("", "c:s s:renewed-s", "renewed-s", "covers none of this Ingress's hosts"),
+        ("a:wild", "a:wild b:both", "wild", "it names a.x.test, which belongs to namespace n0"),
+        ("a:", "a: b:both", "", "it names a.x.test, which belongs to namespace n0"),
+        ("a:wild", "a:wild b:renewed-wild", "wild", "could displace the one for a.x.test in namespace n0"),
+        ("a:good", "a:good b:wild", "good wild", ""),
+        ("a:good", "a:gone b:wild", "good wild", keeps),
+        ("", "a:both b:both", "both", ""),
+        ("b:both", "b:both a:good", "good both", "either may be served"),
+        ("", "s:s s:renewed-s", "s renewed-s", "either may be served"),
+        ("", "s:s s:s", "s", ""),
     ] {
         let mut cloud = Cloud::serving(&shelf.world(before));
         let said = told(&cloud.settle(&shelf.world(after)));
@@ -89,6 +98,26 @@ fn a_poor_certificate_never_displaces_a_working_one() {
         assert!(
             if warning.is_empty() { said == "=> AlbReady" } else { said.contains(warning) },
             "{before} -> {after}: {said}"
+        );
+    }
+}
+
+#[test]
+fn the_default_certificate_serves_the_hosts_that_have_none_and_only_then() {
+    let shelf = Shelf::new();
+    let with_default = |tenants, stored: &str| {
+        let mut world =
+            shelf.world(tenants).with_secret("admin/default", &shelf.0.iter().find(|one| one.0 == stored).unwrap().1);
+        world.class = World::new(&["default-certificate: admin/default"]).class;
+        world
+    };
+    let mut cloud = Cloud::serving(&with_default("a:good", "wild"));
+    assert_eq!(shelf.attached(&mut cloud), "good");
+    for (stored, attached) in [("wild", "good wild"), ("empty", "good wild"), ("renewed-wild", "good renewed-wild")] {
+        cloud.settle(&with_default("a:good", stored).with("b/plain", &["b.x.test / s2"]));
+        assert_eq!(
+            (shelf.attached(&mut cloud).as_str(), cloud.answer(443, "b.x.test", "/").as_str()),
+            (attached, "s2")
         );
     }
 }
@@ -138,7 +167,7 @@ fn a_detached_certificate_is_deleted_only_once_the_load_balancer_is_ready() {
 #[test]
 fn the_certificate_past_the_limit_is_the_one_left_out() {
     let authority = Authority::new("CA").unwrap();
-    let mut world = (0..=100).fold(World::new(&[]), |world, n| {
+    let mut world = (0..=100).fold(World::new(&["shared-hosts: *"]), |world, n| {
         let issued = authority.issue(&[&format!("{n}.test")]).unwrap();
         world
             .with(&format!("n{n}/i"), &[&format!("- /{n} s1"), "tls t", "https-only: true"])

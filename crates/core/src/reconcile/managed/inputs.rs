@@ -9,13 +9,14 @@ use crate::{
     digest::digest,
     kube::{Key, Stored},
     problem::{Cause, Problem, Ready},
-    reconcile::{Clock, Context, Engine, Goal, Managed, ManagedRunner},
+    reconcile::{Clock, Context, Dependent, Engine, Goal, Managed, ManagedRunner},
     resource::{
         cluster::ClusterIdentity,
         controls::{self, Annotations, Controls, DELETION_POLICY, DeletionPolicy},
         record::{self, StoredRecord},
         spelling,
     },
+    text,
 };
 
 #[expect(clippy::large_enum_variant, reason = "one lives on the stack, for one reconcile")]
@@ -195,13 +196,17 @@ impl<M: Managed> ManagedRunner<M> {
         digest(&(own, task_digest))
     }
 
-    pub(super) fn task_digest(&self, task: &Result<Task<'_, M>, Problem>) -> String {
+    pub(super) fn told_of(&self, object: &Stored<M::Object>, problem: &Problem) -> Vec<Dependent> {
+        object.decoded().map(|object| (self.options.on_error)(&self.managed, object, problem)).unwrap_or_default()
+    }
+
+    pub(super) fn task_digest(&self, object: &Stored<M::Object>, task: &Result<Task<'_, M>, Problem>) -> String {
         match task {
             Ok(Task::Reconcile(inputs)) => {
                 digest(&(&inputs.digest, inputs.desired.as_ref().map(self.options.advisory_inputs), &inputs.scope))
             }
             Ok(Task::Retain(_)) => String::new(),
-            Err(problem) => digest(problem),
+            Err(problem) => digest(&(problem, text::join(self.told_of(object, problem), ","))),
         }
     }
 }

@@ -208,6 +208,9 @@ impl<M: Managed> Lifecycle<'_, M> {
         let (ManagedRunner { options, workers, .. }, stored) = (self.runner, self.writer.object.status());
         let misspelt = controls::misspelt(self.writer.object.annotations(), options.annotations);
         self.run.conclusion.report.events.extend(misspelt);
+        if let Some(problem) = self.run.conclusion.outcome.as_ref().err().filter(|_| self.run.conclusion.is_error()) {
+            self.run.conclusion.report.dependents.extend(self.runner.told_of(&self.writer.object, problem));
+        }
 
         if self.writer.is_gone {
             self.report_cleanup();

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::{
     kube::Stored,
-    reconcile::{Context, Managed, NoUpstream, Plan, ResyncMode, Upstream},
+    problem::Problem,
+    reconcile::{Context, Dependent, Managed, NoUpstream, Plan, ResyncMode, Upstream},
     resource::tags::WantedTags,
 };
 
@@ -35,6 +36,8 @@ pub struct Options<M: Managed> {
     /// Plans the last writes to a resource that is retained. By default it is not even read. If they keep failing,
     /// the object goes without them.
     pub on_retain: Option<Planner<M>>,
+    /// What the objects that it serves are told when a reconcile fails, with or without a plan.
+    pub on_error: fn(&M, &M::Object, &Problem) -> Vec<Dependent>,
     /// A digest of inputs that `Desired` does not serialise. A change to it is reconciled, but is no edit.
     pub advisory_inputs: fn(&M::Desired) -> String,
 }
@@ -54,6 +57,7 @@ impl<M: Managed> Default for Options<M> {
             upstream: &NoUpstream,
             debounce: |_| Duration::ZERO,
             on_retain: None,
+            on_error: |_, _, _| Vec::new(),
             advisory_inputs: |_| String::new(),
         }
     }

@@ -55,6 +55,10 @@ impl<M: Managed> Job for ManagedRunner<M> {
         [self.lost.deleted(key), self.objects.get(key)].iter().flatten().any(|object| self.is_ours(object))
     }
 
+    fn lacks_status(&self) -> bool {
+        self.options.status == StatusStyle::NoStatus
+    }
+
     fn debounce(&self) -> Duration {
         (self.options.debounce)(&self.managed)
     }
@@ -185,7 +189,7 @@ impl<M: Managed> ManagedRunner<M> {
         };
         let namespace = self.namespace_of(&object).await;
         let task = self.read_task(&object, &namespace).await;
-        let mut task_digest = self.task_digest(&task);
+        let mut task_digest = self.task_digest(&object, &task);
         let has_changed = state.set_inputs(Self::inputs_digest(&*object, &task_digest));
 
         let inputs = if let Ok(Task::Reconcile(inputs)) = &task { Some(inputs) } else { None };
@@ -219,7 +223,7 @@ impl<M: Managed> ManagedRunner<M> {
 
         // Our own change to the spec is no edit, or a step that has just failed would be repeated at once.
         if left.meta().generation != object.meta().generation {
-            task_digest = self.task_digest(&self.read_task(&left, &namespace).await);
+            task_digest = self.task_digest(&left, &self.read_task(&left, &namespace).await);
         }
         state.inputs = Some(Self::inputs_digest(&*left, &task_digest));
         if matches!(self.options.resync, ResyncMode::Periodic) && is_valid {

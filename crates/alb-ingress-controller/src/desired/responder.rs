@@ -1,0 +1,35 @@
+//! The pool that leads to the responder.
+
+use hawser_core::Key;
+use k8s_openapi::jiff::Timestamp;
+
+use super::{
+    Cluster,
+    backend::{self, Fault},
+};
+use crate::routing::Pool;
+
+#[derive(Debug)]
+pub(super) struct Responder {
+    /// The load balancer does not say which class a request came through, so each has its own port.
+    pub port: u16,
+    pub pool: Pool,
+}
+
+/// None if no responder is installed.
+pub(super) fn find(class: &str, cluster: &Cluster<'_>, now: Timestamp) -> Result<Option<Responder>, Fault> {
+    let Some(directory) = cluster.directory else { return Ok(None) };
+    let key = Key::of(directory);
+    let service = cluster.services.get(&key).ok_or_else(|| format!("there is no Service {key}; upgrade the chart"))?;
+    let held = directory.port_of(class);
+    if let Some(refusal) = cluster.refusals.get(&key).filter(|refusal| held.is_none() && now < refusal.retry_at) {
+        return Err(format!("ConfigMap {key} cannot be written: {}", refusal.cause).into());
+    }
+    let mut ports = service.ports.iter().filter_map(|port| u16::try_from(port.number).ok());
+    let port = held.or_else(|| ports.find(|port| directory.is_free(*port))).ok_or_else(|| {
+        format!("each port of the responder {key} serves another class; give this class a release of its own")
+    })?;
+    let number = i32::from(port);
+    let (on_node, _) = backend::node_port(service, |port| port.number == number, &port.to_string(), class, cluster)?;
+    Ok(Some(Responder { port, pool: Pool { is_responder: true, ..Pool::plain(on_node) } }))
+}

@@ -1,0 +1,11 @@
+//! The responder answers what STACKIT's load balancer cannot: a redirect, or else 503. It runs in pods of its own.
+//!
+//! The controller [`publish`]es each class's rules in a ConfigMap, the [`Directory`]. The `server` watches that, and
+//! `reply` decides what one request gets.
+
+mod directory;
+mod reply;
+mod server;
+
+pub use directory::{Directory, Publish, publish};
+pub use server::{Flags, wire};
