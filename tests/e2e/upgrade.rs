@@ -28,7 +28,7 @@ fn stored(object: &Value) -> Value {
         // An upgrade adds these, and changes nothing that was there.
         record.as_object_mut().unwrap().retain(|key, value| match key.as_str() {
             "version" => *value != 2,
-            key => !["cluster", "restoredAs", "tagKeys", "hostClaims", "certificateClaims"].contains(&key),
+            key => !["cluster", "restoredAs", "tagKeys", "hostClaims", "certificateClaims", "served"].contains(&key),
         });
     }
     json!([metadata["labels"], annotations, metadata["finalizers"], object["spec"]])

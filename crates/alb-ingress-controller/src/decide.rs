@@ -7,7 +7,7 @@ use k8s_openapi::jiff::SignedDuration;
 
 use crate::{
     desired::{Desired, Inputs, Member},
-    model::Failure,
+    model::{Failure, short_uid},
     plan::{Plan, PlanInput, Publication, Step, Write},
     rejections::{Rejections, SetAside},
     routing::Incumbents,
@@ -16,6 +16,9 @@ use crate::{
 
 /// How long an update may wait for the one before it to take effect.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(2);
+
+/// The record must stay small. Any more are known to be leaving only while they have the address.
+const MAX_SERVED: usize = 2000;
 
 pub struct Decision {
     pub desired: Desired,
@@ -33,6 +36,8 @@ pub fn decide(inputs: &Inputs, input: &PlanInput<'_>) -> Decision {
     plan.record.host_claims.clone_from(&desired.host_claims);
     plan.record.challenge_turns.clone_from(&desired.challenge_turns);
     plan.record.leaving.clone_from(&inputs.leaving);
+    let served = desired.members.iter().filter(|member| member.is_served() && !member.is_leaving);
+    plan.record.served = served.filter_map(|member| member.uid.as_deref()).take(MAX_SERVED).map(short_uid).collect();
     // The next turn is no drift.
     add_shortfall(plan, desired.challenge_turns.iter().map(|(challenge, began)| format!("{challenge}@{began}")));
 

@@ -199,9 +199,9 @@ fn in_order(mut tenants: Vec<Tenant>) -> Vec<Tenant> {
         earlier.entry(tenant.priority).or_insert(place);
         ((place, Reverse(tenant.priority)), tenant)
     };
-    let mut placed: Vec<_> = tenants.into_iter().enumerate().map(place).collect();
-    placed.sort_by_key(|(place, _)| *place);
-    placed.into_iter().map(|(_, tenant)| tenant).collect()
+    let mut keyed: Vec<_> = tenants.into_iter().enumerate().map(place).collect();
+    keyed.sort_by_key(|(key, _)| *key);
+    keyed.into_iter().map(|(_, tenant)| tenant).collect()
 }
 
 /// The youngest nodes, which are the last to be replaced, and how many could have been chosen.

@@ -47,12 +47,23 @@ pub struct Record {
     pub challenge_turns: Turns,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub leaving: Leaving,
+    /// The [`short_uid`] of each Ingress that it serves. Another controller may replace the address at once.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub served: BTreeSet<String>,
+}
+
+pub fn short_uid(uid: &str) -> String {
+    names::short(&hawser_core::digest(&uid)).to_owned()
 }
 
 /// By UID, the Ingresses that have moved to another class, and when that was first seen to serve them.
 pub type Leaving = BTreeMap<String, Option<Timestamp>>;
 
 impl Record {
+    pub fn has_served(&self, uid: &str) -> bool {
+        self.leaving.contains_key(uid) || self.served.contains(&short_uid(uid))
+    }
+
     /// Or may have.
     pub fn has_load_balancer(&self) -> bool {
         self.name.is_some() || self.create_requested_at.is_some()

@@ -5,6 +5,7 @@ mod challenges;
 mod draft;
 mod incumbents;
 mod owners;
+mod rivals;
 
 use std::{cmp::Reverse, collections::BTreeMap};
 

@@ -65,7 +65,7 @@ impl<'a> Cluster<'a> {
         self.ingresses.iter().copied().filter(move |ingress| {
             let named = ingress.spec.ingress_class_name.as_ref().or(ingress.legacy_class.as_ref());
             let has_address = ingress.has_address(record.address.as_deref()) && !ingress.has_foreign_status;
-            let is_recorded = ingress.metadata.uid.as_ref().is_some_and(|uid| record.leaving.contains_key(uid));
+            let is_recorded = ingress.metadata.uid.as_ref().is_some_and(|uid| record.has_served(uid));
             named.is_some_and(|named| others.contains(named)) && (has_address || is_recorded)
         })
     }

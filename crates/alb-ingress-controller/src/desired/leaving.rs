@@ -26,7 +26,9 @@ pub(super) fn within_grace<'a>(
         let layers = [Layer { place: Place::Ingress, meta: &ingress.metadata }, class.layer];
         let grace = Options::read_grace(&layers).unwrap_or(class.options.class_change_grace);
         let uid = ingress.metadata.uid.clone().unwrap_or_default();
-        let has_moved = !ingress.addresses.is_empty() && !ingress.has_address(record.address.as_deref());
+        // A proxy behind this load balancer publishes the same address.
+        let is_elsewhere = ingress.has_foreign_status || !ingress.has_address(record.address.as_deref());
+        let has_moved = !ingress.addresses.is_empty() && is_elsewhere;
         let moved_at = record.leaving.get(&uid).copied().flatten().or(has_moved.then_some(now));
         if grace == SignedDuration::ZERO || moved_at.is_some_and(|moved_at| now.duration_since(moved_at) >= grace) {
             continue;

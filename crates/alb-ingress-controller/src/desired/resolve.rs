@@ -7,12 +7,15 @@ use hawser_core::{Key, digest};
 use super::{Desired, Inputs, canary, tenant::Tenant, tls};
 use crate::{
     api::annotations::SHARED_HOSTS,
-    routing::{self, ANY_HOST, Admitted, Incumbents, MAX_BACKENDS, NodePort, Pool, Rejection, Route, Rule, Verdict},
+    routing::{
+        self, ANY_HOST, Admitted, Incumbents, MAX_BACKENDS, NodePort, Pool, Rejection, Route, RoutePrecedence, Rule,
+        Verdict,
+    },
     spec::LoadBalancerSpec,
 };
 
 impl Inputs {
-    /// The tenants in `set_aside` keep the routes that they have, and get no other.
+    /// The tenants in `set_aside`, like those that are leaving, keep their live routes as they are, and get no other.
     pub fn resolve(&self, incumbents: &Incumbents, set_aside: &BTreeSet<Key>) -> Desired {
         let mut tenants = self.tenants.clone();
         let wanted = tenants.iter().flat_map(|tenant| tenant.routes.iter().chain(&tenant.canary_routes));
@@ -73,16 +76,11 @@ impl Inputs {
         incumbents: &Incumbents,
         set_aside: &BTreeSet<Key>,
     ) -> (Admitted, Option<String>) {
-        for tenant in tenants.iter_mut() {
-            let is_set_aside = set_aside.contains(&tenant.key);
-            if is_set_aside || tenant.leaving_notice.is_some() {
-                tenant.routes.retain_mut(|(_, route)| {
-                    let Some(live) = incumbents.rule_for(route) else { return false };
-                    if is_set_aside {
-                        self.revert(route, live);
-                    }
-                    true
-                });
+        let is_frozen = |tenant: &&mut Tenant| set_aside.contains(&tenant.key) || tenant.leaving_notice.is_some();
+        for (_, route) in tenants.iter_mut().filter(is_frozen).flat_map(|tenant| &mut tenant.routes) {
+            match incumbents.rule_for(route) {
+                Some(live) => self.revert(route, live),
+                None => route.precedence = RoutePrecedence::Withheld,
             }
         }
         let routes: Vec<Route> =

@@ -89,12 +89,14 @@ fn a_rule_without_a_host_catches_no_name_that_another_namespace_serves_on_anothe
     let table = world()
         .with("a/i", &["plain / s1"])
         .with("a/j", &["https-only: true", "tls ", "secure / s2", challenge])
+        .with("a/k", &["https-only: true", "tls ", "*.w / s2", "x.w =/.well-known/acme-challenge/t s4"])
         .with("b/i", &["tls ", "default s3"])
         .desired()
         .spec
         .table;
-    let answers = [(443, "plain"), (80, "secure"), (80, "other")].map(|(port, host)| answer(&table, port, host, "/"));
-    assert_eq!(answers, ["503", "404", "s3"]);
+    let answers = [(443, "plain"), (80, "secure"), (80, "x.w"), (80, "other")]
+        .map(|(port, host)| answer(&table, port, host, "/"));
+    assert_eq!(answers, ["503", "404", "503", "s3"]);
 }
 
 #[test]

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use hawser_core::text;
+
 use super::certificates::{CertSelector, Choice};
 use crate::{
     api::annotations::{DEFAULT_CERTIFICATE, SHARED_HOSTS},
@@ -12,25 +14,26 @@ use crate::{
     spec::TlsRequirement,
 };
 
-fn claim_on(namespace: &str, chain: &Chain) -> String {
-    claim(namespace, &hawser_core::text::join(chain.names.iter().collect::<BTreeSet<_>>(), ","))
+/// It holds for one port, since a certificate is checked only against the others on its port.
+fn claim_on(requirement: &TlsRequirement, chain: &Chain) -> String {
+    let names = text::join(chain.names.iter().collect::<BTreeSet<_>>(), ",");
+    claim(requirement.namespace(), &format!("{} {names}", requirement.port))
 }
 
 /// A namespace claims the names of a certificate that it offers, and keeps them while that one stands by.
-pub(super) fn claims<'a>(
-    requirements: &[TlsRequirement],
-    chosen: impl Iterator<Item = &'a Choice<'a>>,
+pub(super) fn claims(
+    requirements: &[&TlsRequirement],
+    chosen: &[Choice<'_>],
     recorded: &BTreeSet<String>,
-) -> BTreeSet<String> {
-    let (attached, standbys): (Vec<&Choice<'_>>, _) = chosen.partition(|choice| choice.source.is_some());
+) -> Vec<String> {
+    let (attached, standbys): (Vec<&Choice<'_>>, _) = chosen.iter().partition(|choice| choice.source.is_some());
     let digests: BTreeSet<_> = attached.iter().map(|choice| &choice.chain.digest).collect();
     let offered = requirements.iter().flat_map(|requirement| {
         let own = requirement.certs.iter().filter(|cert| !cert.is_default && digests.contains(&cert.chain.digest));
-        own.map(|cert| claim_on(requirement.namespace(), &cert.chain))
+        own.map(|cert| claim_on(requirement, &cert.chain))
     });
-    let namespaces: BTreeSet<_> = requirements.iter().map(TlsRequirement::namespace).collect();
     let kept =
-        standbys.iter().flat_map(|standby| namespaces.iter().map(|namespace| claim_on(namespace, standby.chain)));
+        standbys.iter().flat_map(|standby| requirements.iter().map(|requirement| claim_on(requirement, standby.chain)));
     offered.chain(kept.filter(|claim| recorded.contains(claim))).collect()
 }
 
@@ -38,7 +41,7 @@ impl CertSelector<'_> {
     /// Whether it is attached, renews one that is, or comes from the class's administrator.
     pub(super) fn is_established(&self, choice: &Choice<'_>) -> bool {
         let Some((requirement, cert)) = choice.source else { return true };
-        choice.is_attached || cert.is_default || self.claims.contains(&claim_on(requirement.namespace(), choice.chain))
+        choice.is_attached || cert.is_default || self.claims.contains(&claim_on(requirement, choice.chain))
     }
 
     /// Why a new certificate must not go beside those in `accepted`, if it must not.
@@ -59,7 +62,8 @@ impl CertSelector<'_> {
         }
 
         // A wildcard loses to a certificate that names the host, but may win against another wildcard.
-        let is_own = |rival: &&Choice<'_>| self.claims.contains(&claim_on(namespace, rival.chain)) || rival.is(choice);
+        let is_own =
+            |rival: &&Choice<'_>| self.claims.contains(&claim_on(requirement, rival.chain)) || rival.is(choice);
         let closest = |host: &str| {
             accepted.iter().filter(|rival| !is_own(rival)).filter_map(|rival| rival.chain.cover(host)).max()
         };

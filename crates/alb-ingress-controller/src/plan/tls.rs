@@ -93,8 +93,11 @@ impl<'a> Tls<'a> {
 
     /// To record. None if the certificates could not be listed.
     pub fn claims(&self) -> Option<BTreeSet<String>> {
-        let chosen = self.chosen.as_ref()?.values().flatten();
-        Some(cert_owners::claims(&self.spec.requirements, chosen, &self.input.record.certificate_claims))
+        let claims = self.chosen.as_ref()?.iter().flat_map(|(port, chosen)| {
+            let requirements: Vec<_> = self.spec.requirements.iter().filter(|one| one.port == *port).collect();
+            cert_owners::claims(&requirements, chosen, &self.input.record.certificate_claims)
+        });
+        Some(claims.collect())
     }
 
     pub fn uploads(&self) -> Vec<Step> {

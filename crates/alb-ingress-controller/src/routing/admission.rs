@@ -1,9 +1,6 @@
 //! Merges many tenants' routes into one table that STACKIT will take. What is live goes first, and then what came first.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, HashMap},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::Key;
 use k8s_openapi::jiff::Timestamp;
@@ -12,9 +9,9 @@ use serde::Serialize;
 use super::{
     Incumbents, Limit, MAX_BACKENDS, Owners, Pool, Protocol, Rule, SharedHosts, Table, Turns,
     challenges::Queue,
-    claim,
     draft::{Draft, Placed},
     incumbents::Standing,
+    rivals::{claims, favourites},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -53,6 +50,8 @@ pub enum RoutePrecedence {
     Shield,
     /// A challenge. It gets a pool that is left, and leaves the rest of its host to the wildcard that served it.
     Guest,
+    /// Never placed. It only keeps a host for its namespace.
+    Withheld,
 }
 
 /// What a class's administrator has decided.
@@ -101,9 +100,8 @@ pub fn admit(routes: &[Route], terms: &Terms, incumbents: &Incumbents, now: Time
     let owners = Owners::of(routes, &terms.shared, incumbents);
     let is_challenge = |route: &Route| route.precedence == RoutePrecedence::Guest;
     let queue = Queue::new(routes.iter().filter(|route| is_challenge(route)), &incumbents.turns, now);
-    let mut order: Vec<_> =
-        routes.iter().enumerate().map(|(index, route)| (index, route, incumbents.standing(route))).collect();
-    let favourites = favourites(&order);
+    let mut order = incumbents.standings(routes);
+    let favourites = favourites(&order, &incumbents.claims);
     order.sort_by_cached_key(|(_, route, standing)| {
         let position = is_challenge(route).then(|| queue.position(route, *standing == Standing::Live));
         // Whether a shield is needed depends on all other routes.
@@ -136,10 +134,8 @@ pub fn admit(routes: &[Route], terms: &Terms, incumbents: &Incumbents, now: Time
     }
 
     let Admission { draft, backends, pools, .. } = admission;
-    let hosts: BTreeSet<_> = draft.placed().map(|Placed { route, .. }| (route.namespace(), &route.host)).collect();
-    let exclusive = hosts.into_iter().filter(|(_, host)| !terms.shared.contains(host));
-    let claims = exclusive.map(|(namespace, host)| claim(namespace, host)).collect();
     let verdicts: Vec<Verdict> = verdicts.into_values().collect();
+    let claims = claims(routes, &verdicts, &incumbents.claims);
     let challenges =
         routes.iter().zip(&verdicts).filter(|(route, _)| is_challenge(route) && route.rule.pool != Pool::DEAD);
     let outcomes = challenges.filter_map(|(route, verdict)| match verdict {
@@ -152,27 +148,10 @@ pub fn admit(routes: &[Route], terms: &Terms, incumbents: &Incumbents, now: Time
     Admitted { table, verdicts, claims, turns, backends: backends.len(), owners }
 }
 
-/// For each route that loses to one of its own namespace for the same requests, that one.
-fn favourites<'a>(routes: &[(usize, &'a Route, Standing)]) -> HashMap<usize, &'a Route> {
-    let mut ranked = routes.to_vec();
-    ranked.sort_by_key(|(_, route, standing)| {
-        // Closing a route must not hand its requests to a duplicate that names the same backend.
-        let standing = if route.is_closed && *standing == Standing::Changed { Standing::Live } else { *standing };
-        (route.precedence, Reverse(route.priority), standing)
-    });
-    let mut best = HashMap::new();
-    let losers = ranked.into_iter().filter_map(|(index, route, _)| {
-        let Route { port, protocol, host, rule, .. } = route;
-        let requests = (route.namespace(), *port, *protocol, host, &rule.path, &rule.header);
-        let (winner, favourite) = *best.entry(requests).or_insert((index, route));
-        (winner != index).then_some((index, favourite))
-    });
-    losers.collect()
-}
-
 fn outranked(route: &Route, holder: &Route) -> Rejection {
     match (route.precedence, holder.precedence) {
-        (RoutePrecedence::Fallback, RoutePrecedence::Full) | (RoutePrecedence::Shield, _) => Rejection::Unneeded,
+        (RoutePrecedence::Fallback, RoutePrecedence::Full)
+        | (RoutePrecedence::Shield | RoutePrecedence::Withheld, _) => Rejection::Unneeded,
         _ => Rejection::Taken(holder.source.clone()),
     }
 }
@@ -192,7 +171,8 @@ struct Admission<'a> {
 
 impl<'a> Admission<'a> {
     fn place(&mut self, index: usize, route: &'a Route, standing: Standing) -> Result<Verdict, Rejection> {
-        if route.is_shield() && self.draft.covering(route).is_none() {
+        if route.precedence == RoutePrecedence::Withheld || (route.is_shield() && self.draft.covering(route).is_none())
+        {
             return Err(Rejection::Unneeded);
         }
         self.check_conflicts(route, standing)?;

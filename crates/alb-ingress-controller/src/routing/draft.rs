@@ -61,6 +61,13 @@ impl<'a> Draft<'a> {
             };
             let mut listener = Listener { protocol, hosts: regular.iter().map(entry).collect() };
 
+            // A host that its namespace serves only on other ports must not fall to another's wildcard here.
+            let caught =
+                exclusive.iter().filter(|host| has_dead_pool && !hosts.contains_key(**host) && is_caught(host));
+            let room = Limit::HOSTS.most.saturating_sub(hosts.len());
+            let shield = |host: &&str| ((*host).to_owned(), vec![Rule::unavailable(Path::prefix("/"))]);
+            listener.hosts.extend(caught.take(room).map(shield));
+
             // A host that has only guests gets the rules that its entry would hide.
             let guests: Vec<_> = guests
                 .iter()
@@ -74,13 +81,6 @@ impl<'a> Draft<'a> {
                 })
                 .collect();
             listener.hosts.extend(guests);
-
-            // A host that its namespace serves only on other ports must not fall to another's wildcard here.
-            let caught =
-                exclusive.iter().filter(|host| has_dead_pool && !hosts.contains_key(**host) && is_caught(host));
-            let room = Limit::HOSTS.most.saturating_sub(hosts.len());
-            let shield = |host: &&str| ((*host).to_owned(), vec![Rule::unavailable(Path::prefix("/"))]);
-            listener.hosts.extend(caught.take(room).map(shield));
             Some((*port, listener))
         });
         Table(listeners.collect())

@@ -1,6 +1,6 @@
 //! What a load balancer serves already, which comes before anything new.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Pool, Route, Rule, Table, Turns};
 
@@ -8,7 +8,7 @@ use super::{Pool, Route, Rule, Table, Turns};
 pub struct Incumbents {
     /// With the dead pool in place of the responder's.
     pub table: Table,
-    /// A [`claim`](super::claim) for each namespace and host. A load balancer does not say whose its rules are.
+    /// A [`claim`](super::claim) for each namespace and host, and for each path that is disputed. A load balancer does not say whose its rules are.
     pub claims: BTreeSet<String>,
     pub turns: Turns,
 }
@@ -31,7 +31,23 @@ impl Incumbents {
         listener.hosts.get(host)?.iter().find(|live| live.path == rule.path && live.header == rule.header)
     }
 
-    pub(super) fn standing(&self, route: &Route) -> Standing {
+    /// Each route with its index. A pool that is freed makes room for one other, so a second counts as unserved.
+    pub(super) fn standings<'a>(&self, routes: &'a [Route]) -> Vec<(usize, &'a Route, Standing)> {
+        let mut all: Vec<_> =
+            routes.iter().enumerate().map(|(index, route)| (index, route, self.standing(route))).collect();
+        let live = all.iter().filter(|(_, _, standing)| *standing == Standing::Live);
+        let mut successors: BTreeMap<&Pool, &Pool> =
+            live.map(|(_, route, _)| (&route.rule.pool, &route.rule.pool)).collect();
+        for (_, route, standing) in all.iter_mut().filter(|(_, route, _)| route.rule.pool != Pool::DEAD) {
+            let old = self.rule_for(route).filter(|_| *standing == Standing::Changed);
+            if old.is_some_and(|old| **successors.entry(&old.pool).or_insert(&route.rule.pool) != route.rule.pool) {
+                *standing = Standing::Unserved;
+            }
+        }
+        all
+    }
+
+    fn standing(&self, route: &Route) -> Standing {
         match self.rule_for(route) {
             Some(live) if live.pool == route.rule.pool => Standing::Live,
             Some(live) if live.pool == Pool::DEAD => Standing::Unserved,
@@ -40,11 +56,16 @@ impl Incumbents {
         }
     }
 
-    /// Whether the live rule is this route's, as far as its node port tells. Any broken route looks like any other,
-    /// so those count only on a load balancer that has no claims yet.
-    pub(super) fn serves(&self, route: &Route) -> bool {
-        self.rule_for(route).is_some_and(|live| live.pool.port == route.rule.pool.port)
-            && (route.rule.pool != Pool::DEAD || self.claims.is_empty())
+    /// Those of `routes` that a live rule was made for, as far as its node port tells. Before there are claims, a rule
+    /// whose node port no route has counts for all that ask for it, since its own may be about to answer 503.
+    pub(super) fn served<'a>(&self, routes: &[&'a Route]) -> Vec<&'a Route> {
+        let with_rules = routes.iter().filter_map(|route| Some((*route, self.rule_for(route)?)));
+        let (sure, unsure): (Vec<_>, Vec<_>) =
+            with_rules.partition(|(route, live)| live.pool.port == route.rule.pool.port && live.pool != Pool::DEAD);
+        let place = |route: &'a Route| (route.port, &route.host, route.rule.path.text());
+        let explained: BTreeSet<_> = sure.iter().map(|(route, _)| place(route)).collect();
+        let unsure = unsure.iter().filter(|(route, _)| self.claims.is_empty() && !explained.contains(&place(route)));
+        sure.iter().chain(unsure).map(|(route, _)| *route).collect()
     }
 
     pub(super) fn backends(&self) -> usize {

@@ -46,7 +46,7 @@ impl Owners {
             owners.add(route);
         }
         let unclaimed = exclusive().filter(|route| !owners.by_host.contains_key(&route.host));
-        for route in unclaimed.filter(|route| incumbents.serves(route)).collect::<Vec<_>>() {
+        for route in incumbents.served(&unclaimed.collect::<Vec<_>>()) {
             owners.add(route);
         }
         for route in wanted {

@@ -103,6 +103,16 @@ fn a_poor_certificate_never_displaces_a_working_one() {
 }
 
 #[test]
+fn a_certificate_that_is_attached_on_another_port_is_checked_anew() {
+    let (shelf, mut cloud) = (Shelf::new(), Cloud::new());
+    let mut elsewhere = shelf.world("a:wild b:renewed-wild");
+    elsewhere.ingresses[1].metadata.annotations = Some([("alb.stackit.cloud/https-port".into(), "8443".into())].into());
+    cloud.settle(&elsewhere);
+    cloud.settle(&shelf.world("a:wild b:renewed-wild"));
+    assert_eq!(shelf.attached(&mut cloud), "wild");
+}
+
+#[test]
 fn the_default_certificate_serves_the_hosts_that_have_none_and_only_then() {
     let shelf = Shelf::new();
     let with_default = |tenants, stored: &str| {

@@ -93,7 +93,7 @@ fn presented(cloud: &Cloud, port: u16, host: &str) -> BTreeSet<(usize, String)> 
 /// The namespace of the Service that a request reaches.
 fn reached(table: &Table, port: u16, host: &str, path: &str) -> Option<usize> {
     table.route(port, host, path).filter(|rule| rule.pool != Pool::DEAD)?;
-    Some(answer(table, port, host, path)[1..].parse::<usize>().unwrap() / 100)
+    Some(answer(table, port, host, path).trim_start_matches('s').parse::<usize>().unwrap() / 100)
 }
 
 proptest! {

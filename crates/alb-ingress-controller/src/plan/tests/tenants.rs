@@ -69,6 +69,58 @@ fn namespaces_that_shared_a_host_keep_their_routes_and_take_none_from_each_other
 }
 
 #[test]
+fn one_namespaces_second_backend_takes_no_pool_from_anothers_swap() {
+    let before = edit(apps(17), "a/i0", &["h0 / s0", "h0 /x s0"]).with("b/i", &["g / s40"]);
+    let mut cloud = Cloud::serving(&before);
+    cloud.settle(&edit(edit(before, "a/i0", &["h0 / s0", "h0 /x s50"]), "b/i", &["g / s41"]));
+    assert_eq!([cloud.answer(80, "g", "/"), cloud.answer(80, "h0", "/x")], ["s41", "503"]);
+}
+
+#[test]
+fn a_disputed_path_on_a_shared_host_stays_with_its_namespace_while_it_is_broken() {
+    let world = World::new(&["shared-hosts: h"]).with("a/old", &["h /a s1"]).with("b/i", &["h /x s2"]);
+    let mut cloud = Cloud::serving(&world);
+    let world = edit(world, "a/old", &["h /a s1", "h /x s1"]);
+    for (line, expected) in [("h /x s2", "s2"), ("h /x missing", "503"), ("h /x s3", "s3"), ("h /y s3", "s1")] {
+        cloud.settle(&edit(world.clone(), "b/i", &[line]));
+        assert_eq!(cloud.answer(80, "h", "/x"), expected);
+    }
+}
+
+#[test]
+fn at_an_upgrade_a_route_that_must_close_does_not_fall_to_anothers_wildcard() {
+    let tenants = |class, own: &[&str]| World::new(class).with("b/i", &["*.test / s2"]).with("a/i", own);
+    let mut cloud = Cloud::serving(&tenants(&["shared-hosts: all"], &["admin.test / s1"]));
+    cloud.record.host_claims.clear();
+    cloud.settle(&tenants(&[], &["nginx.ingress.kubernetes.io/auth-type: basic", "admin.test / s1"]));
+    assert_eq!(cloud.answer(80, "admin.test", "/"), "503");
+}
+
+#[test]
+fn a_namespace_that_is_set_aside_keeps_its_host() {
+    let world = World::new(&[]).with("a/i", &["h /old s1"]).with("b/i", &["h / s2"]);
+    let mut cloud = Cloud { rejected: vec!["/poison"], ..Cloud::serving(&world) };
+    cloud.settle(&edit(world.clone(), "a/i", &["h /poison s1"]));
+    assert_eq!(cloud.answer(80, "h", "/"), "404");
+    cloud.settle(&world);
+    assert_eq!(cloud.answer(80, "h", "/old"), "s1");
+}
+
+#[test]
+fn an_ingress_that_leaves_is_noticed_after_its_address_has_gone_and_opens_nothing() {
+    let closed = ["nginx.ingress.kubernetes.io/auth-type: basic", "h0 /admin s0"];
+    let world = apps(1).with("a/admin", &closed);
+    let mut cloud = Cloud::serving(&world);
+    let mut world = edit(edit(world, "a/admin", &closed[1..]), "a/i0", &["h0 / s9"]);
+    for (ingress, address) in world.ingresses.iter_mut().zip(["192.0.2.1", "198.51.100.1"]) {
+        (ingress.spec.ingress_class_name, ingress.addresses) =
+            (Some("other".into()), parse(json!([{ "ip": address }])));
+    }
+    cloud.settle(&world);
+    assert_eq!([cloud.answer(80, "h0", "/"), cloud.answer(80, "h0", "/admin")], ["s0", "503"]);
+}
+
+#[test]
 fn challenges_take_turns_by_namespace_and_evict_no_route() {
     let solver = |n: usize| format!("c{n} ={CHALLENGE_PATH}t s{n}");
     let mut world = edit(apps(18), "a/i0", &["h0 / s0", &solver(60), &solver(61)]).with("b/solver", &[&solver(62)]);
