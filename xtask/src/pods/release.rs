@@ -121,5 +121,5 @@ fn in_tenant(manifests: &str) -> anyhow::Result<String> {
     for metadata in objects.iter_mut().filter_map(|object| object.get_mut("metadata")?.as_object_mut()) {
         metadata.entry("namespace").or_insert(TENANT.into());
     }
-    Ok(objects.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))
+    Ok(objects.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n---\n"))
 }
