@@ -12,12 +12,11 @@ use reqwest::StatusCode;
 use self::cert_cache::CertCache;
 use crate::{
     chain::{Chain, KeyPair},
-    model::{Certificate, Observed, Record},
+    model::{Certificate, Observed, Record, Rejections},
     names::{CLASS_LABEL, Labels},
     node_ports::{self, Backend},
     plan::{self, Step, Write},
     predecessor::Successor,
-    rejections::Rejections,
     responder::Publish,
     spec::LoadBalancerSpec,
     stackit::{

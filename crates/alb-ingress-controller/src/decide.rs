@@ -7,9 +7,8 @@ use k8s_openapi::jiff::SignedDuration;
 
 use crate::{
     desired::{Desired, Inputs, Member},
-    model::{Failure, short_uid},
+    model::{Failure, Rejections, SetAside, short_uid},
     plan::{Plan, PlanInput, Publication, Step, Write},
-    rejections::{Rejections, SetAside},
     routing::Incumbents,
     stackit::wire::State,
 };

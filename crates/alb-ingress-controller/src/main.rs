@@ -21,7 +21,7 @@ mod node_ports;
 mod plan;
 mod predecessor;
 mod reconcile;
-mod rejections;
+
 mod responder;
 mod routing;
 mod spec;

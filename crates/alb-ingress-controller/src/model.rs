@@ -1,5 +1,7 @@
 //! What the planner is told about the cloud, and what it remembers of it.
 
+mod rejections;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -7,9 +9,10 @@ use std::{
 
 use hawser_core::Problem;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+pub use rejections::{Rejections, SetAside};
 use serde::{Deserialize, Serialize};
 
-use crate::{chain::Chain, names, rejections::Rejections, routing::Turns, spec::Defaults, stackit::wire::LoadBalancer};
+use crate::{chain::Chain, names, routing::Turns, spec::Defaults, stackit::wire::LoadBalancer};
 
 /// Stored on the class.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

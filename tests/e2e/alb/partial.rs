@@ -4,7 +4,7 @@ use harness::manifests;
 use serde_json::json;
 
 use super::scenario;
-use crate::support::{metric, until};
+use crate::support::{metric, until, until_some};
 
 #[test]
 fn a_relist_reads_no_secret_again() {
@@ -35,10 +35,14 @@ fn warnings_that_overflow_the_queue_are_sent_later() {
         };
         let faulty: Vec<_> = (10..70).map(faulty).collect();
         s.run(&[]);
-        until("a backlog", || metric(s.controller(), &["hawser_queued_events"]) > 0);
-        assert!(metric(s.controller(), &["hawser_queued_events"]) <= 1024);
-        for ingress in faulty.iter().skip(9).step_by(10) {
-            until("an Ingress's warnings", || ingress.events().len() == 10);
+        let queued = || metric(s.controller(), &["hawser_queued_events"]);
+        until("a backlog", || queued() > 0);
+        // They leave one at a time, which on a busy machine takes longer than one wait may.
+        let mut left = queued();
+        while left > 0 {
+            assert!(left <= 1024);
+            left = until_some("the queue to move", || Some(queued()).filter(|now| *now != left));
         }
+        until("the last warning", || faulty[59].events().len() == 10);
     });
 }

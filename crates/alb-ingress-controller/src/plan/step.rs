@@ -47,7 +47,7 @@ pub struct Write {
     pub body: Box<LoadBalancer>,
     /// Certificates that `body` refers to by name, since only their upload gives them an id.
     pub awaited: Vec<String>,
-    /// What tenants add to it, and could be the cause if STACKIT rejects it. See [`Rejections`](crate::rejections::Rejections).
+    /// What tenants add to it, and could be the cause if STACKIT rejects it. See [`Rejections`](crate::model::Rejections).
     pub suspects: Vec<String>,
     /// By name, the pools in `body` whose node port an earlier step opens.
     pub pending: BTreeMap<String, Backend>,

@@ -41,7 +41,7 @@ impl Cloud {
                 predecessor: None,
                 certificates: Ok([].into()),
                 failures: [].into(),
-                rejections: crate::rejections::Rejections::default(),
+                rejections: crate::model::Rejections::default(),
                 written_at: None,
             },
             rejected: Vec::new(),

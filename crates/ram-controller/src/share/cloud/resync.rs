@@ -57,6 +57,7 @@ impl Lister for Owned {
 
     fn forget(&self, scope: &AccountRegion, _: &[&AccountRegion]) {
         self.ram.forget(scope);
+        self.cursors.lock().remove(scope);
     }
 
     async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use hawser_core::Problem;
 use k8s_openapi::jiff::Timestamp;
 
-use crate::model::Failure;
+use super::Failure;
 
 #[derive(Clone, Debug, Default)]
 pub struct Rejections {
