@@ -32,7 +32,7 @@ enableCrossNamespace: false
 # Let a namespace's annotation choose RAM's endpoint.
 enableNamespaceEndpoints: false
 
-# A share takes about 8 KiB, so the memory limit holds the 25,000 that AWS allows in a region.
+# A share takes about 4 KiB, so the memory limit holds the 25,000 that AWS allows in a region.
 # There is no CPU limit, since throttling could cost the leader its Lease.
 resources:
   requests: { cpu: 10m, memory: 32Mi }
