@@ -1,6 +1,10 @@
 //! `plan`: what a reconcile over each object would do now.
 
-use std::{collections::HashSet, fmt::Write, process::ExitCode};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt::Write,
+    process::ExitCode,
+};
 
 use anyhow::{bail, ensure};
 
@@ -63,7 +67,7 @@ fn print_as(output: Format, text: String, json: &impl Serialize) -> anyhow::Resu
 
 /// Lays the manifests over the live objects, and returns the kind and key of each, and of those that they affect.
 async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(String, Key)>> {
-    let mut chosen = HashSet::new();
+    let (mut chosen, mut skipped) = (HashSet::new(), BTreeSet::new());
     app.jobs.iter().for_each(|job| drop(job.take_enqueued()));
     for manifest in manifests {
         let field = |key| manifest.get(key).and_then(Value::as_str).unwrap_or_default();
@@ -78,8 +82,11 @@ async fn overlay(app: &App, manifests: Vec<Value>) -> anyhow::Result<HashSet<(St
             Some((_, ours, version)) if group(&version).eq_ignore_ascii_case(group(api_version)) => {
                 bail!("{given} is not served; write {ours} in {version}");
             }
-            _ => eprintln!("skipped {given}: not a kind of {}", app.connection.name),
+            _ => drop(skipped.insert(given)),
         }
+    }
+    if !skipped.is_empty() {
+        eprintln!("skipped the kinds that {} does not read: {}", app.connection.name, text::join(skipped, ", "));
     }
     chosen.extend(
         app.jobs.iter().flat_map(|job| job.take_enqueued().into_iter().map(|key| (job.workers().kind.clone(), key))),
