@@ -7,8 +7,16 @@ use harness::{NAMESPACE, paths};
 use serde_json::Value;
 
 /// The grants that no end-to-end test can use, and why.
-const EXPECTED: &[(&str, &str)] =
-    &[("alb-ingress-controller: get configmaps", "it follows only a patch that loses a race")];
+const EXPECTED: &[(&str, &str)] = &[
+    ("alb-ingress-controller: get configmaps", AFTER_A_RACE),
+    ("zonalshift-controller: get nodes", AFTER_A_RACE),
+    ("zonalshift-controller: get nodepools", AFTER_A_RACE),
+    ("zonalshift-controller: get zonalshiftpolicies", AFTER_A_RACE),
+    ("cloudwatch:DescribeAlarms", "ARC may read a practice run's alarms as the caller, and the simulator does not"),
+    ("ec2:DescribeRegions", "the AWS Load Balancer Controller's policy has it, so AWS may call it as the caller"),
+];
+
+const AFTER_A_RACE: &str = "it follows only a patch that loses a race";
 
 /// `folder` has the API servers' audit logs, and the IAM actions that each simulator allowed.
 pub fn check(folder: &Path) -> anyhow::Result<()> {

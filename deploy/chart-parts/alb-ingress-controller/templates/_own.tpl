@@ -73,7 +73,7 @@ volumes:
     {{- end }}
 watchedRules:
   - { apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list, watch, patch] }
-  - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch] }
+  - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
   - { apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch] }
   # Of Secrets it watches only the metadata of TLS ones, and reads those that are referred to. RBAC cannot say that.
   - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
