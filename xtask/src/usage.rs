@@ -14,6 +14,8 @@ const EXPECTED: &[(&str, &str)] = &[
     ("zonalshift-controller: get zonalshiftpolicies", AFTER_A_RACE),
     ("cloudwatch:DescribeAlarms", "ARC may read a practice run's alarms as the caller, and the simulator does not"),
     ("ec2:DescribeRegions", "the AWS Load Balancer Controller's policy has it, so AWS may call it as the caller"),
+    ("health:DescribeEvents", "ARC may read AWS Health as the caller for practice runs, and the simulator does not"),
+    ("iam:CreateServiceLinkedRole", "AWS makes its own roles as the caller on first use, and the simulator has none"),
 ];
 
 const AFTER_A_RACE: &str = "it follows only a patch that loses a race";
