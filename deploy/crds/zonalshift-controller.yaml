@@ -6,8 +6,12 @@ metadata:
 spec:
   group: zonalshift.hawser.dev
   names:
+    categories:
+    - hawser
     kind: ZonalShiftPolicy
     plural: zonalshiftpolicies
+    shortNames:
+    - zsp
     singular: zonalshiftpolicy
   scope: Cluster
   versions:
@@ -413,8 +417,12 @@ metadata:
 spec:
   group: zonalshift.hawser.dev
   names:
+    categories:
+    - hawser
     kind: ZonalShift
     plural: zonalshifts
+    shortNames:
+    - zs
     singular: zonalshift
   scope: Cluster
   versions:
@@ -571,8 +579,12 @@ metadata:
 spec:
   group: zonalshift.hawser.dev
   names:
+    categories:
+    - hawser
     kind: ZonalAutoshift
     plural: zonalautoshifts
+    shortNames:
+    - zas
     singular: zonalautoshift
   scope: Cluster
   versions:

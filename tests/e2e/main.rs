@@ -6,6 +6,7 @@ mod aga;
 mod alb;
 mod copies;
 mod example;
+mod gate;
 mod layout;
 mod lifecycle;
 mod ram;

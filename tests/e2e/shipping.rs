@@ -3,8 +3,8 @@
 mod charts;
 mod doctor;
 mod files;
-mod helm;
+pub mod helm;
 mod network;
 mod relays;
-mod stack;
+pub mod stack;
 mod values;

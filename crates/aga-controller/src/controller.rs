@@ -28,6 +28,8 @@ impl Controller for AgaController {
         fix: "turn its gate GlobalAcceleratorController off",
     });
 
+    const EXPORTS: bool = true;
+
     type Flags = Flags;
 
     fn adapt(command: clap::Command) -> clap::Command {

@@ -29,6 +29,8 @@ const MAX_NAME_CHARS: usize = 64;
 #[derive(Clone, Debug, Serialize)]
 pub struct Desired {
     pub name: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_disabled: bool,
     pub address_type: AddressType,
     pub addresses: Vec<String>,
     pub tags: WantedTags,
@@ -56,6 +58,7 @@ pub struct Listener {
 }
 
 /// What the operator says about tags.
+#[derive(Clone)]
 pub struct Tagging {
     pub policy: TagPolicy,
     /// Whether an object's own tags beat the default ones.
@@ -90,6 +93,7 @@ pub fn desired(object: &GlobalAccelerator, context: &SpecContext<'_>) -> Result<
     let (addresses, tags) = (addresses(&spec.ip_addresses, &mut errors), tags(&spec.tags, context, &mut errors));
     let desired = Desired {
         name: name.unwrap_or_else(|| context.owner.default_name(spec.ip_address_type)),
+        is_disabled: spec.enabled == Some(false),
         address_type: spec.ip_address_type,
         addresses,
         overridden_tags: spec

@@ -7,11 +7,12 @@ mod address_type;
 mod adoption;
 mod groups;
 mod listeners;
+mod losses;
 mod resolve;
 mod update;
 
 use hawser_core::{
-    Cause, Clock, ClusterIdentity, Event, Problem, Ready, digest,
+    Cause, Clock, ClusterIdentity, Event, IgnoredFields, Problem, Ready, digest,
     resource::ownership::Ownership,
     tags::{self, TagMatch},
     text,
@@ -29,6 +30,7 @@ use crate::{
 type Plan = hawser_core::Plan<Step, Record>;
 
 /// Everything that the planner looks at, beside the desired accelerator.
+#[derive(Clone)]
 pub struct PlanInput<'a> {
     pub observed: &'a Observed,
     pub record: &'a Record,
@@ -42,6 +44,7 @@ pub struct PlanInput<'a> {
     pub uid: &'a str,
     /// The value of the annotation that asks for another try.
     pub reconcile_at: Option<&'a str>,
+    pub ignored: &'a IgnoredFields,
     pub clock: Clock,
 }
 
@@ -112,13 +115,19 @@ impl<'a> PlanInput<'a> {
     fn create(&self, desired: &Desired) -> Result<Plan, Problem> {
         let Desired { name, address_type, addresses, .. } = desired.clone();
         let (id, lost, tags) = (&self.owner.identity.id, &self.known_arn, desired.tags.tags.clone());
-        let accelerator = Accelerator { name: name.clone(), address_type, is_enabled: true, ..Accelerator::default() };
-        let mut plan = update::plan(self, desired, &Live { accelerator, tags: tags.clone(), ..Live::default() })?;
+        let is_enabled = !desired.is_disabled;
+        let accelerator = Accelerator { name: name.clone(), address_type, is_enabled, ..Accelerator::default() };
+        let mut plan = update::plan(
+            &PlanInput { ignored: IgnoredFields::NONE, ..self.clone() },
+            desired,
+            &Live { accelerator, tags: tags.clone(), ..Live::default() },
+        )?;
 
         // The first token is upstream's. Sent again after a loss, it could return the dead ARN.
         let token = lost.as_ref().map_or_else(|| id.clone(), |lost| digest(&(id, lost)));
         let tags = desired.tags.marked(tags);
-        let new = NewAccelerator { name, address_type, addresses, tags, token, is_replacement: lost.is_some() };
+        let new =
+            NewAccelerator { name, is_enabled, address_type, addresses, tags, token, is_replacement: lost.is_some() };
         plan.steps.insert(0, Step::Create(new));
         Ok(plan)
     }
@@ -201,6 +210,7 @@ impl<'a> PlanInput<'a> {
 fn tear_down(Live { accelerator, listeners, .. }: &Live, plan: &mut Plan) {
     plan.steps.extend(accelerator.is_enabled.then_some(Step::Disable));
     plan.steps.extend(listeners.iter().flat_map(listeners::delete));
+    losses::mark(plan, listeners, &[]);
     let delete = Step::Delete { addresses: model::addresses(&accelerator.ip_sets).cloned().collect() };
     if plan.steps.is_empty() && accelerator.is_deployed {
         plan.steps.push(delete);

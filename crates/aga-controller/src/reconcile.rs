@@ -12,6 +12,8 @@ use crate::{
     api::{ADOPT, GlobalAccelerator},
     cloud::{Accelerators, Cloud, ExtraReads, Listing, Lookup},
     desired::{self, Desired, SpecContext, Tagging},
+    export::Exporter,
+    fields,
     model::{Observed, Record},
     ownership::{Cluster, ObjectOwner},
     plan::PlanInput,
@@ -30,6 +32,7 @@ pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging
 
         annotations: &[ADOPT],
         guards: &[ADOPT],
+        ignorable: fields::IGNORABLE,
         tags: |desired| Some(&desired.tags),
         advisory_inputs: |desired| digest(&desired.endpoints().map(|endpoint| &endpoint.withheld).collect::<Vec<_>>()),
         upstream: &LoadBalancerController,
@@ -40,6 +43,14 @@ pub fn wire(app: &mut App, cloud: Arc<Cloud>, cluster: Cluster, tagging: Tagging
         ..Options::default()
     };
     let by_arn = objects.index(|object| object.status.as_ref()?.accelerator_arn.clone());
+    let exporter = Exporter {
+        cloud: Arc::clone(&cloud),
+        sources: Arc::clone(&sources),
+        by_arn: by_arn.clone(),
+        cluster: cluster.clone(),
+        tagging: tagging.clone(),
+    };
+    app.export::<GlobalAccelerator, _>(move |request| exporter.clone().list(request));
     let reconciler = AcceleratorReconciler { cloud, by_arn, sources: Arc::clone(&sources), cluster, tagging };
     sources.report_to(&app.manage(reconciler, objects, options), objects);
 }
@@ -82,6 +93,7 @@ fn plan_input<'a>(
         is_restoring: cx.is_in_grace && cx.identity.id != uid,
         uid,
         reconcile_at: cx.object.annotations().get(controls::RECONCILE_AT).map(String::as_str),
+        ignored: &cx.ignored,
         clock: cx.clock,
     }
 }
@@ -108,7 +120,7 @@ impl Managed for AcceleratorReconciler {
             cx.object,
             &SpecContext { owner: self.owner(cx), tagging: &self.tagging, look_up, withheld },
         )?;
-        Ok(Desired { tags: desired.tags.given(&cx.tag_keys, &cx.cluster), ..desired })
+        Ok(Desired { tags: desired.tags.given(&cx.tag_keys, &cx.cluster).heeding(&cx.ignored), ..desired })
     }
 
     async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Self::Observed, Problem> {

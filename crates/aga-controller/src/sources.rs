@@ -79,18 +79,21 @@ impl Sources {
         trigger.watch_all(&self.grants, |grant, before| grant.spec == before.spec);
     }
 
-    /// Why `from_namespace` may not use the load balancer with this ARN: it is, or may be, that of an object which it could not name.
-    pub fn withheld(&self, from_namespace: &str, id: &str) -> Option<String> {
-        let (balancer, (services, ingresses, gateways)) = (balancers::of_arn(id)?, &self.by_balancer);
+    /// The objects whose load balancer has the name and the region in this ARN.
+    pub fn holders(&self, id: &str) -> Vec<Reference> {
+        let (balancer, (services, ingresses, gateways)) =
+            (balancers::of_arn(id).unwrap_or_default(), &self.by_balancer);
         let keys = [
             (EndpointType::Service, services.keys(&balancer)),
             (EndpointType::Ingress, ingresses.keys(&balancer)),
             (EndpointType::Gateway, gateways.keys(&balancer)),
         ];
-        let holders: Vec<_> = keys
-            .into_iter()
-            .flat_map(|(type_, keys)| keys.into_iter().map(move |key| Reference { type_, key }))
-            .collect();
+        keys.into_iter().flat_map(|(type_, keys)| keys.into_iter().map(move |key| Reference { type_, key })).collect()
+    }
+
+    /// Why `from_namespace` may not use the load balancer with this ARN: it is, or may be, that of an object which it could not name.
+    pub fn withheld(&self, from_namespace: &str, id: &str) -> Option<String> {
+        let holders = balancers::of_arn(id).map(|_| self.holders(id))?;
         let may_name = |holder| {
             !matches!(self.look_up(from_namespace, holder).ref_status, RefStatus::NotGranted | RefStatus::Unknown(_))
         };

@@ -47,6 +47,8 @@ pub enum Step {
         affinity: Affinity,
         old_affinity: Affinity,
         is_interim: bool,
+        /// It gives up a port that no listener takes over.
+        is_destructive: bool,
     },
     DeleteListener {
         arn: String,
@@ -61,6 +63,7 @@ pub enum Step {
 #[derive(Clone, Debug)]
 pub struct NewAccelerator {
     pub name: String,
+    pub is_enabled: bool,
     pub address_type: AddressType,
     pub addresses: Vec<String>,
     pub tags: Tags,
@@ -78,6 +81,8 @@ pub struct GroupStep {
     pub call: GroupCall,
     /// What changes, in words.
     pub details: Vec<String>,
+    /// It leaves the group without a live endpoint, or the listener without an open region.
+    pub is_destructive: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -129,7 +134,14 @@ pub struct Member {
 impl GroupStep {
     /// A step for a group that is in the way of others.
     pub fn clearing(listener: &Ports, region: &str, call: GroupCall, details: Vec<String>) -> Step {
-        Step::Group(Box::new(Self { listener: listener.clone(), region: region.to_owned(), path: None, call, details }))
+        Step::Group(Box::new(Self {
+            listener: listener.clone(),
+            region: region.to_owned(),
+            path: None,
+            call,
+            details,
+            is_destructive: false,
+        }))
     }
 
     pub fn members(&self) -> &[Member] {
@@ -170,6 +182,20 @@ impl hawser_core::Step<Record> for Step {
             Self::Group(step) => &step.details,
             _ => &[],
         }
+    }
+
+    fn is_destructive(&self) -> bool {
+        match self {
+            Self::Group(step) => step.is_destructive,
+            Self::UpdateListener { is_destructive, .. } => *is_destructive,
+            // The IPv6 addresses are given up.
+            Self::Convert { to, .. } => *to == AddressType::Ipv4,
+            step => matches!(step, Self::Disable | Self::DeleteListener { .. } | Self::Delete { .. }),
+        }
+    }
+
+    fn is_create(&self) -> bool {
+        matches!(self, Self::Create(_))
     }
 
     /// One bad group, tag or bucket must not keep traffic from being steered elsewhere.
@@ -253,6 +279,9 @@ impl fmt::Display for NewAccelerator {
             .peekable();
         if own.peek().is_some() {
             write!(f, " with {}", pairs(own))?;
+        }
+        if !self.is_enabled {
+            f.write_str(", disabled")?;
         }
         if self.is_replacement {
             f.write_str(", in place of the deleted one")?;

@@ -21,6 +21,10 @@ pub use service::{ORIGINAL_LABEL, Service, ServicePort, ServiceType};
 /// An IngressClass's `spec.controller`, and its finalizer.
 pub const CONTROLLER: &str = "stackit.cloud/alb-ingress";
 
+pub fn controller_of(class: &IngressClass) -> Option<&str> {
+    class.spec.as_ref()?.controller.as_deref()
+}
+
 /// What places an object in a cache, and those of its annotations that are for an Ingress controller.
 fn slim(whole: ObjectMeta) -> ObjectMeta {
     let ObjectMeta { namespace, name, resource_version, creation_timestamp, annotations, .. } = whole;

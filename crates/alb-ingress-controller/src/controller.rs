@@ -15,6 +15,7 @@ use crate::{
     migration, names, node_ports,
     reconcile::{self, IngressClassReconciler, Watches},
     responder::{self, Directory},
+    review,
     stackit::Stackit,
 };
 
@@ -122,8 +123,8 @@ impl Controller for AlbController {
             tracing::warn!("--zap-devel, --zap-stacktrace-level and --zap-time-encoding have no effect here");
         }
         let Flags { legacy_class_annotation, default_class, exclusive_hosts, node_port_services, .. } = flags;
-        let sees_endpoint_slices =
-            node_port_services && app.may(&Access::to::<EndpointSlice>(&["list", "watch"])).await;
+        let verbs: &[_] = if app.settings().is_plan { &["list"] } else { &["list", "watch"] };
+        let sees_endpoint_slices = node_port_services && app.may(&Access::to::<EndpointSlice>(verbs)).await;
         let policy = Policy {
             legacy_class_annotation,
             default_class,
@@ -141,6 +142,7 @@ impl Controller for AlbController {
             app.needs_on(key, Access::to::<Directory>(&["get", "patch"]));
         }
         let watches = Watches::new(app, policy, flags.responder);
+        review::wire(app, &watches);
         reconcile::wire(app, &watches, cloud.clone(), config.project, flags.debounce);
         if node_port_services {
             app.needs(&Access::to::<Service>(&["get", "create", "patch", "delete"]));

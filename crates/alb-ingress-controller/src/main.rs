@@ -23,6 +23,7 @@ mod predecessor;
 mod reconcile;
 
 mod responder;
+mod review;
 mod routing;
 mod spec;
 mod stackit;

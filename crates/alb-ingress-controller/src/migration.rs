@@ -111,6 +111,7 @@ fn report(class: &IngressClass, cluster: &Cluster<'_>, now: Timestamp) -> anyhow
     let pools = json!({ "needed": pools_wanted, "limit": most });
     Ok(Printout {
         text: lines.join("\n"),
+        warnings: entries.iter().filter(|entry| entry.verdict != Verdict::Served).count(),
         json: json!({ "class": name, "pools": pools, "ingresses": ingresses.collect::<Vec<_>>() }),
     })
 }

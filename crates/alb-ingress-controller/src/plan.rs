@@ -5,6 +5,7 @@ mod certificates;
 mod changes;
 mod exposure;
 mod gauges;
+mod ignored;
 mod immutable;
 mod node_ports;
 mod ownership;
@@ -19,9 +20,10 @@ use std::{
 };
 
 use hawser_core::{
-    Amendment, Cause, Clock, ClusterIdentity, Event, Outcome, Problem, Ready, resource::ownership::Ownership, tags,
-    text,
+    Amendment, Cause, Clock, ClusterIdentity, Event, IgnoredFields, Outcome, Problem, Ready,
+    resource::ownership::Ownership, tags, text,
 };
+pub use ignored::IGNORABLE;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 pub use pools::fill_in_port;
 pub use step::{Step, Write};
@@ -29,7 +31,7 @@ pub use step::{Step, Write};
 use self::tls::Tls;
 use crate::{
     api::Service,
-    model::{Failure, Observed, Record},
+    model::{Certificate, Failure, Observed, Record},
     names,
     responder::{self, Directory},
     routing::Incumbents,
@@ -62,6 +64,7 @@ pub struct PlanInput<'a> {
     pub directory: Option<&'a Directory>,
     /// By name, the certificates to do without, since STACKIT may reject a load balancer that has them.
     pub set_aside: &'a BTreeMap<String, Failure>,
+    pub ignored: &'a IgnoredFields,
     pub clock: Clock,
 }
 
@@ -106,6 +109,7 @@ impl PlanInput<'_> {
         let render = |certificates| {
             let (mut body, pending) = render::render(base, spec, &certificates);
             render::set_address(&mut body, &address);
+            live.inspect(|live| ignored::keep(self.ignored, live, &mut body));
             let is_dropped =
                 |name: &String| self.record.sinks.contains(name) && !spec.balancer.sinks.contains_key(name.as_str());
             body.options.observability.retain(|name, _| !is_dropped(name));
@@ -162,12 +166,16 @@ impl PlanInput<'_> {
                 .iter()
                 .filter_map(|step| if let Step::Upload { name, .. } = step { Some(name.clone()) } else { None });
 
+            let is_spare = |stored: &Certificate| body.certificate_ids().all(|id| *id != stored.id);
+            plan.deferred = self.delete_certificates(&base.name, is_spare, &mut Vec::new());
+            plan.deferred.extend(self.close_ports(Some(spec)));
             let write = Write {
                 body: Box::new(body),
                 awaited: awaited.collect(),
                 suspects: tls.additions(),
                 pending,
                 changes: changes.lines,
+                destructive: changes.destructive,
                 is_upkeep,
             };
             plan.steps.push(if live.is_some() { Step::Update(write) } else { Step::Create(write) });
@@ -226,19 +234,26 @@ impl PlanInput<'_> {
         let mut plan = self.begin(live, Err(waiting.poll_within(LONGEST_POLL).because(Cause::Deleting)));
         match (live, &self.observed.certificates) {
             (Some(live), _) if live.state() == State::Terminating => {}
-            (Some(live), _) => plan.steps.push(Step::Delete { name: live.name.clone() }),
+            (Some(live), _) => {
+                plan.steps.push(Step::Delete { name: live.name.clone() });
+                plan.deferred = self.leftovers(&name, &mut Vec::new());
+            }
             (None, _) if self.clock.is_pending(self.record.create_requested_at) => {}
             (None, Err(problem)) => plan.outcome = Err(problem.clone()),
             (None, Ok(_)) => {
-                plan.steps = self.delete_certificates(&name, |_| true, &mut plan.report.events);
-                plan.steps.extend(self.close_ports(None));
-                plan.steps.extend(self.publish(None, true));
+                plan.steps = self.leftovers(&name, &mut plan.report.events);
                 if plan.steps.is_empty() {
                     plan.outcome = Ok(Ready::new("Deleted", format!("load balancer {name} is gone")));
                 }
             }
         }
         (plan, Some(Publication { own: self.addresses(live), ..Publication::default() }))
+    }
+
+    /// The deletions that follow the load balancer's.
+    fn leftovers(&self, name: &str, events: &mut Vec<Event>) -> Vec<Step> {
+        let certificates = self.delete_certificates(name, |_| true, events);
+        certificates.into_iter().chain(self.close_ports(None)).chain(self.publish(None, true)).collect()
     }
 
     /// The routing defaults that the class began with.

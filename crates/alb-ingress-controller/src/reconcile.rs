@@ -15,13 +15,13 @@ pub use watches::Watches;
 
 use self::steps::ClassSteps;
 use crate::{
-    api::{CONTROLLER, Ingress, IngressClass, Service},
+    api::{CONTROLLER, Ingress, IngressClass, Service, controller_of},
     cloud::{Cloud, Listing},
     decide::{Decision, decide},
     desired::{Desired, Inputs},
     model::{Failure, Observed, Record},
     names,
-    plan::{Plan, PlanInput, Step},
+    plan::{IGNORABLE, Plan, PlanInput, Step},
     predecessor::Successor,
     responder::Directory,
     routing::Incumbents,
@@ -31,12 +31,11 @@ use crate::{
 
 pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, project: ProjectConfig, debounce: Duration) {
     let options = Options::<IngressClassReconciler> {
-        filter: Box::new(|class| {
-            class.decoded().and_then(|class| class.spec.as_ref()?.controller.as_deref()) == Some(CONTROLLER)
-        }),
+        filter: Box::new(|class| class.decoded().and_then(controller_of) == Some(CONTROLLER)),
         resync: ResyncMode::listing(&app.resyncs(cloud.clone())),
         status: StatusStyle::NoStatus,
         upstream: &StackitController,
+        ignorable: IGNORABLE,
         on_retain: Some(|cx, snapshot| snapshot.plan_input(cx, &[]).plan_retention()),
         debounce: |reconciler| reconciler.debounce,
         advisory_inputs: |wanted| {
@@ -108,6 +107,7 @@ impl Snapshot {
             services,
             directory: self.directory.as_deref().and_then(Stored::decoded),
             set_aside: &NONE,
+            ignored: &cx.ignored,
             clock: cx.clock,
         }
     }

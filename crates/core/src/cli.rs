@@ -2,16 +2,17 @@
 
 mod controller;
 mod doctor;
+mod export;
 pub mod files;
 mod manifests;
 mod plan;
 mod release;
 mod run;
+mod style;
 
 use std::{
     ffi::OsString,
     io::{ErrorKind, Write},
-    path::PathBuf,
     process::ExitCode,
 };
 
@@ -21,7 +22,7 @@ pub use controller::{Controller, Kind, UpstreamController};
 
 use crate::{
     resource::spelling,
-    runtime::{App, Settings, logging, settings::Format},
+    runtime::{App, Settings, logging},
     text,
 };
 
@@ -31,15 +32,10 @@ enum Command {
     Run,
     /// Print the cloud writes that are due, and make none
     ///
-    /// Exits with 0 if there are none, 2 if there are some, and 1 on an error.
-    Plan {
-        /// Plan the objects in FILE as if it were applied; - is standard input
-        #[arg(short, long = "filename", value_name = "FILE")]
-        files: Vec<PathBuf>,
-        /// Form of the plan
-        #[arg(short, long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-        output: Format,
-    },
+    /// Exits with 0 if there are none, 2 if there are some, 3 if --fail-on stops them, and 1 on an error.
+    Plan(plan::PlanArgs),
+    /// Print manifests that adopt what exists in the cloud
+    Export(export::ExportArgs),
     /// Check the access to the cluster and the cloud, and name each fix
     ///
     /// Writes nothing. Exits with 1 if it finds a fault.
@@ -50,6 +46,11 @@ enum Command {
     Release,
     /// Print the CRDs as YAML
     Crds,
+    /// Print a script that completes the commands and flags in a shell
+    Completion {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// The controller's own, under the name that it gives
     #[command(skip)]
     Server,
@@ -59,13 +60,24 @@ enum Command {
 pub fn main<C: Controller>() -> ExitCode {
     let parser = parser::<C>();
     let arguments = without_blank_values(&parser, std::env::args_os());
-    let matches = match parser.clone().try_get_matches_from(arguments) {
+    let matches = match parser.clone().try_get_matches_from(&arguments) {
         Ok(matches) => matches,
         // Not clap's own exit: its 2 would read as "there are changes".
-        Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
+        Err(error) => {
+            if error.use_stderr() {
+                plan::print_failure(
+                    C::NAME,
+                    &arguments,
+                    error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: "),
+                );
+            }
+            return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr()));
+        }
     };
     check_variables(&parser).and_then(|()| execute::<C>(&matches)).unwrap_or_else(|error| {
-        eprintln!("{}: {}", C::NAME, text::message(&text::causes(error.as_ref())));
+        let message = text::message(&text::causes(error.as_ref()));
+        plan::print_failure(C::NAME, &arguments, &message);
+        eprintln!("{}: {message}", C::NAME);
         ExitCode::FAILURE
     })
 }
@@ -75,7 +87,9 @@ fn parser<C: Controller>() -> clap::Command {
         C::adapt(C::Flags::augment_args(Settings::augment_args(clap::Command::new(C::NAME)))).mut_args(with_variable);
     let server = C::SERVER.map(|(name, about)| clap::Command::new(name).about(about));
     let has_crds = C::kinds().iter().any(|kind| kind.crd.is_some());
-    let commands = Command::augment_subcommands(flags).mut_subcommand("crds", |crds| crds.hide(!has_crds));
+    let commands = Command::augment_subcommands(flags)
+        .mut_subcommand("crds", |crds| crds.hide(!has_crds))
+        .mut_subcommand("export", |export| export.hide(!C::EXPORTS));
     commands.subcommands(server).version(C::VERSION).about(C::ABOUT).long_about(None)
 }
 
@@ -135,7 +149,7 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
         Some(_) => Command::from_arg_matches(matches)?,
     };
     let (mut settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
-    settings.is_plan = matches!(command, Command::Plan { .. });
+    settings.is_plan = matches!(command, Command::Plan(_));
     settings.reconcile.validate()?;
     C::validate(&flags, &settings)?;
 
@@ -146,9 +160,18 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
             }
             Ok(ExitCode::SUCCESS)
         }
-        Command::Plan { files, output } => {
-            let manifests = (!files.is_empty()).then(|| manifests::read(&files)).transpose()?;
-            block_on(async { plan::plan(&start::<C>(settings, flags).await?, manifests, output).await })
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut parser::<C>(), C::NAME, &mut script);
+            print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Plan(args) => {
+            let input = args.read()?;
+            block_on(async { plan::plan(&start::<C>(settings, flags).await?, input, &args).await })
+        }
+        Command::Export(args) => {
+            anyhow::ensure!(C::EXPORTS, "it has nothing to export, since its objects are not made from the cloud's");
+            block_on(async { export::export(&start::<C>(settings, flags).await?, args).await })
         }
         Command::Doctor => block_on(async { doctor::doctor(&start::<C>(settings, flags).await?, C::UPSTREAM).await }),
         Command::Release => block_on(async {
@@ -188,9 +211,9 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
     result
 }
 
-/// Writes to standard output. A reader such as `head` may leave early.
+/// Writes to standard output, with colours only on a terminal. A reader such as `head` may leave early.
 fn print(text: &str) -> anyhow::Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
         _ => Ok(()),
     }

@@ -1,6 +1,7 @@
 //! Kubernetes: the client, watches and the caches that they keep, indexes, Events and patches.
 
 mod access;
+mod apply;
 mod cache;
 pub(crate) mod client;
 mod cluster_uid;
@@ -26,6 +27,8 @@ pub(crate) use client::Connection;
 pub use edit::Edit;
 pub use events::Event;
 pub use index::Index;
+pub(crate) use overlay::{Overlay, Revision};
+pub use overlay::{Review, Reviewer, check_fields};
 pub(crate) use source::Source;
 pub(crate) use stored::annotation_size;
 pub use stored::{Key, Object, Stored, decoded};

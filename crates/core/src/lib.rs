@@ -8,7 +8,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `cli` | The commands: `run`, `plan`, `doctor`, `release` and `crds` |
+//! | `cli` | The commands: `run`, `plan`, `export`, `doctor`, `release` and `crds` |
 //! | `runtime` | The process: flags, wiring, leader election, health and logs |
 //! | `reconcile` | The traits, and the engine that runs them |
 //! | `aws` | Configuration, roles, ARNs, calls and rate limits |
@@ -20,10 +20,12 @@
 #[cfg(feature = "aws")]
 pub mod aws;
 pub mod backoff;
+mod blanks;
 mod check;
 mod cli;
 pub mod cloud;
 mod digest;
+mod export;
 mod kube;
 pub mod metrics;
 mod parse;
@@ -34,16 +36,23 @@ mod runtime;
 pub mod text;
 
 pub use self::{
+    blanks::without_blanks,
     check::{Check, CheckResult},
     cli::{Controller, Kind, UpstreamController, files, main},
     digest::digest,
-    kube::{Access, Cache, Edit, Event, Index, Key, Object, Presence, Stored, decoded},
+    export::{Draft, ExportRequest, Exportable},
+    kube::{Access, Cache, Edit, Event, Index, Key, Object, Presence, Review, Reviewer, Stored, check_fields, decoded},
     parse::{Switch, check_name, parse_duration, parse_pairs, parse_switch, parse_url},
     problem::{Cause, ErrorClass, FieldErrors, Next, Outcome, Problem, Ready},
     reconcile::{
         Aggregate, Amendment, Clock, Context, Dependency, Dependent, Effects, Goal, Lister, Managed, NoStep, Options,
         Plan, Report, Resync, ResyncMode, Resyncs, StatusStyle, Step, Subscription, Trigger, Upstream,
     },
-    resource::{cluster::ClusterIdentity, conditions, controls, record, tags},
+    resource::{
+        cluster::ClusterIdentity,
+        conditions, controls,
+        ignored::{self, IgnoredFields},
+        record, tags,
+    },
     runtime::{App, Printout, Settings, StepDown},
 };

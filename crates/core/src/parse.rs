@@ -70,6 +70,10 @@ pub fn parse_url(value: &str) -> Result<String, String> {
     }
 }
 
+pub(crate) fn parse_name(name: &str) -> Result<String, String> {
+    check_name(text::trim(name)).map(|()| text::trim(name).to_owned())
+}
+
 /// Names go into URLs, so only what Kubernetes allows in a name may pass.
 pub fn check_name(name: &str) -> Result<(), String> {
     let is_alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();

@@ -41,7 +41,7 @@ pub use managed::{Context, Goal, Managed, Options, Resync, ResyncMode, StatusSty
 pub use pending_create::{Clock, Effects};
 use plan::needs_any;
 pub use plan::{Dependency, NoStep, Plan, Report, Step};
-pub(crate) use preview::Preview;
+pub(crate) use preview::{Preview, PreviewedStep};
 use queue::{Priority, Queue};
 pub use resync::{Lister, Resyncs, Subscription};
 use run::{Conclusion, Run};

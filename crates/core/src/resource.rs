@@ -6,6 +6,7 @@ pub mod controls;
 pub(crate) mod crd;
 pub mod finalizer;
 pub mod format;
+pub mod ignored;
 pub mod ownership;
 pub mod record;
 pub mod spelling;

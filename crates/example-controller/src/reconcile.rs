@@ -29,6 +29,10 @@ impl hawser_core::Step for Step {
             Self::Remove => "RemoveFile",
         }
     }
+
+    fn is_destructive(&self) -> bool {
+        matches!(self, Self::Remove)
+    }
 }
 
 impl Managed for NoteReconciler {

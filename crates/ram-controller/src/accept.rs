@@ -6,6 +6,7 @@
 
 mod cloud;
 mod desired;
+mod export;
 mod model;
 mod plan;
 mod reconcile;

@@ -4,7 +4,10 @@
 
 mod route;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use hawser_core::{
     App, Cache, Key, Presence, Problem, Trigger,
@@ -76,6 +79,27 @@ impl Accounts {
             None => self.rules.mapped(namespace, earlier.as_ref(), &self.directory())?,
         };
         Ok(AccountRegion { region, access, endpoint: self.rules.endpoint_for(namespace)? })
+    }
+
+    /// Where an object that is yet to be created in `namespace` would be served.
+    pub fn scope_of_new<K: Reporting>(&self, mut blank: K, namespace: &str) -> Result<AccountRegion, Problem> {
+        blank.meta_mut().namespace = Some(namespace.to_owned());
+        let annotations =
+            self.namespaces.get(&Key::new(None, namespace)).map(|namespace| namespace.annotations().clone());
+        self.scope(&blank, &annotations.unwrap_or_default(), RecordedLocation::default())
+    }
+
+    /// By fault, the namespaces whose annotations lead to no role.
+    pub fn unmapped_namespaces(&self) -> BTreeMap<String, Vec<String>> {
+        let (directory, mut unmapped) = (self.directory(), BTreeMap::<_, Vec<_>>::new());
+        let faults = self.namespaces.select(|key, namespace| {
+            let fault = self.rules.mapped(namespace.annotations(), None, &directory).err();
+            Some((fault.filter(|_| self.rules.heeds(&key.name))?.message, key.to_string()))
+        });
+        for (fault, namespace) in faults {
+            unmapped.entry(fault).or_default().push(namespace);
+        }
+        unmapped
     }
 
     /// Every role that a map or a selector names.

@@ -18,6 +18,7 @@ pub const ADOPTION_POLICY: &str = "services.k8s.aws/adoption-policy";
 pub const ADOPTION_FIELDS: &str = "services.k8s.aws/adoption-fields";
 pub const ADOPTED: &str = "services.k8s.aws/adopted";
 pub const READ_ONLY: &str = "services.k8s.aws/read-only";
+pub const IGNORE_FIELD_DRIFT: &str = "services.k8s.aws/ignore-field-drift";
 const REGION: &str = "services.k8s.aws/region";
 const DEFAULT_REGION: &str = "services.k8s.aws/default-region";
 const DELETION_POLICY: &str = "services.k8s.aws/deletion-policy";
@@ -100,7 +101,12 @@ pub fn advisory(reason: &str, message: &str) -> Condition {
 
 /// The options of every kind that ACK has.
 pub fn options<M: Managed>() -> Options<M> {
-    Options { upstream: &Ack, condition_types: CONDITIONS, guards: &[READ_ONLY, ADOPTION_POLICY], ..Options::default() }
+    Options {
+        upstream: &Ack,
+        condition_types: CONDITIONS,
+        guards: &[READ_ONLY, ADOPTION_POLICY, IGNORE_FIELD_DRIFT],
+        ..Options::default()
+    }
 }
 
 /// ACK's key on an object differs from that on a namespace, and each is easily put in the other's place.
@@ -125,6 +131,10 @@ impl Upstream for Ack {
             misspelling: misspelt_policy(object, "annotation", DELETION_POLICY)
                 .or_else(|| misspelt_policy(namespace, "the namespace's annotation", NAMESPACE_DELETION_POLICY)),
         }
+    }
+
+    fn ignore_drift_key(&self) -> Option<&'static str> {
+        Some(IGNORE_FIELD_DRIFT)
     }
 
     fn condition_types(&self) -> &'static [&'static str] {

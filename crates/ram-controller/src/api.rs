@@ -3,13 +3,13 @@
 #![expect(clippy::doc_markdown, reason = "kubectl explain does not render Markdown")]
 
 mod accepter;
-mod export;
+mod field_export;
 mod permission;
 mod selector;
 mod share;
 
-pub use accepter::{InvitationStatus, ResourceShareAccepter, ResourceShareAccepterStatus};
-pub use export::{FieldExport, FieldExportSpec};
+pub use accepter::{InvitationStatus, ResourceShareAccepter, ResourceShareAccepterSpec, ResourceShareAccepterStatus};
+pub use field_export::{FieldExport, FieldExportSpec};
 use hawser_core::{
     Object,
     aws::AccountId,

@@ -16,7 +16,7 @@ use crate::{
     api::ResourceShareAccepter,
     cloud::Ram,
     doctor,
-    export::{self, Sources},
+    field_export::{self, Sources},
     flags::{self, AckFlags, AckKind},
     permission::{self, PermissionReconciler},
     share::{self, References, ShareReconciler},
@@ -46,6 +46,8 @@ impl Controller for RamController {
         leases: &[],
         fix: "scale it to 0, unless the two watch different objects",
     });
+
+    const EXPORTS: bool = true;
 
     type Flags = Flags;
 
@@ -105,7 +107,7 @@ impl Controller for RamController {
             permission::wire(app, &accounts, &tags, &permissions);
         }
         if ack.enable_field_export {
-            export::wire(app, &Sources { shares, accepters, permissions }, ack.enable_cross_namespace);
+            field_export::wire(app, &Sources { shares, accepters, permissions }, ack.enable_cross_namespace);
         }
         app.probe(move || {
             let (accounts, left_out) = (Arc::clone(&accounts), left_out.clone());
@@ -115,6 +117,6 @@ impl Controller for RamController {
     }
 
     async fn wire_release(_: Flags, app: &mut App) -> anyhow::Result<Vec<Kind>> {
-        Ok(export::kind_to_release(app).await.into_iter().collect())
+        Ok(field_export::kind_to_release(app).await.into_iter().collect())
     }
 }

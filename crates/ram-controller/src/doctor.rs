@@ -20,6 +20,9 @@ pub async fn check(accounts: &Accounts, left_out: &[AckKind]) -> Vec<Check> {
     if checks.iter().any(|check| matches!(check.result, CheckResult::Fault(_))) {
         return checks;
     }
+    checks.extend(accounts.unmapped_namespaces().into_iter().map(|(fault, namespaces)| {
+        Check::new(format!("namespace {}", hawser_core::text::some_of(namespaces, ", ")), Err(fault))
+    }));
     let roles = accounts.roles();
     let accesses = roles.iter().map(|arn| (format!("as {arn}, "), Role::parse(arn).map(Access::Role)));
     for (who, access) in [(String::new(), Ok(Access::Own))].into_iter().chain(accesses) {

@@ -34,7 +34,7 @@ pub struct AckFlags {
     /// Default tags, with ACK's %VARIABLES% [default: those of ACK's chart]
     #[arg(long, value_name = "KEY=VALUE,…", default_value = DEFAULT_TEMPLATES, hide_default_value = true)]
     resource_tags: Vec<String>,
-    /// ACK's gates [default: ResourceAdoption=true,ReadOnlyResources=true]
+    /// ACK's gates [default: ResourceAdoption=true,ReadOnlyResources=true,IgnoreFieldDrift=true]
     #[arg(long, value_name = "NAME=BOOL,…")]
     feature_gates: Vec<String>,
     /// Let namespaces' annotations choose a role from the role maps

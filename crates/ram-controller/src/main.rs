@@ -11,7 +11,7 @@ mod arn;
 mod cloud;
 mod controller;
 mod doctor;
-mod export;
+mod field_export;
 mod flags;
 mod owned;
 mod permission;
@@ -19,8 +19,8 @@ mod share;
 mod wording;
 
 fn main() -> std::process::ExitCode {
-    if std::env::args_os().skip(1).eq([export::jq::CHILD_ARGUMENT]) {
-        return export::jq::child();
+    if std::env::args_os().skip(1).eq([field_export::jq::CHILD_ARGUMENT]) {
+        return field_export::jq::child();
     }
     hawser_core::main::<controller::RamController>()
 }

@@ -2,11 +2,13 @@
 //! by one object, and nothing is written until the evidence says which.
 
 mod context;
+mod export;
 mod management;
 mod ownership;
 mod record;
 
 pub use context::{Evidence, Lookup, OwnedKind, OwnedResourceContext, conditions, plan_input};
+pub use export::Exporter;
 use hawser_core::{
     aws::{AccountId, Region},
     tags::Tags,

@@ -5,10 +5,13 @@
 
 mod cloud;
 mod desired;
+mod export;
+mod forecast;
 mod model;
 mod plan;
 mod reconcile;
 mod status;
 mod step;
 
+pub use forecast::next_version;
 pub use reconcile::{PermissionReconciler, wire};

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod desired;
+mod export;
 mod model;
 mod plan;
 mod principal;

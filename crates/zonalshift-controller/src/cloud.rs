@@ -37,8 +37,12 @@ impl Cloud {
     }
 
     pub fn client(&self, arn: &ResourceArn) -> Client {
-        let connect = || Client::new(&self.aws.config_for("ARC Zonal Shift", &arn.region, None));
-        self.clients.lock().entry(arn.region.clone()).or_insert_with(connect).clone()
+        self.client_in(&arn.region)
+    }
+
+    fn client_in(&self, region: &Region) -> Client {
+        let connect = || Client::new(&self.aws.config_for("ARC Zonal Shift", region, None));
+        self.clients.lock().entry(region.clone()).or_insert_with(connect).clone()
     }
 
     /// For a region that no object names any more. The cluster's own zones are kept, for the marks that may be left.
@@ -47,6 +51,18 @@ impl Cloud {
             self.clients.lock().remove(region);
             self.zones.forget(region);
         }
+    }
+
+    /// The ARN and the name of each resource that can be shifted.
+    pub async fn managed_resources(&self, region: &Region) -> Result<Vec<(String, String)>, CallError> {
+        const OPERATION: &str = "ListManagedResources";
+        let request = self.client_in(region).list_managed_resources().max_results(100);
+        let call = |token| request.clone().set_next_token(token).send();
+        let listed = self.calls.list(OPERATION, call, |page| (Some(page.items), page.next_token)).await?;
+        let named = |one: types::ManagedResourceSummary| {
+            Ok((self.calls.require(OPERATION, "arn", one.arn)?, one.name.unwrap_or_default()))
+        };
+        listed.into_iter().map(named).collect()
     }
 
     pub async fn resource(&self, arn: &ResourceArn) -> Result<Resource, Problem> {

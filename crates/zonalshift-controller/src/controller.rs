@@ -44,6 +44,8 @@ impl Controller for ZonalShiftController {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const ABOUT: &str = env!("CARGO_PKG_DESCRIPTION");
 
+    const EXPORTS: bool = true;
+
     type Flags = Flags;
 
     /// In an outage, both the wait for an answer and the pause before asking again must be short.
@@ -129,6 +131,9 @@ async fn enforce(
         is_preview: app.settings().is_preview(),
         steps_due: 0.into(),
     });
+    if flags.away_from.is_some() {
+        app.plan_everything();
+    }
     let policies = policy::wire(app, &shared);
     cluster::wire(app, &shared, policies, flags.away_from);
     Ok(shared)

@@ -29,6 +29,11 @@ properties:
   claimFrom: { type: string }
   drift: { enum: [repair, report] }
   deletionPolicy: { enum: [delete, retain] }
+  protect:
+    type: object
+    additionalProperties: false
+    properties:
+      admissionPolicy: { $ref: "#/definitions/switch" }
   sweepInterval: { $ref: "#/definitions/duration" }
   log:
     type: object

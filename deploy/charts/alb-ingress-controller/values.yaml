@@ -72,6 +72,10 @@ drift: repair
 # delete or retain
 deletionPolicy: delete
 
+protect:
+  # Has the API server refuse to delete an object with the annotation hawser.dev/protect. It needs Kubernetes 1.30.
+  admissionPolicy: true
+
 # After a disaster: the UID of the old cluster, whose restored objects this one takes over.
 claimFrom: ""
 

@@ -152,3 +152,35 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "protect.aga-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "aga-controller"
+    app.kubernetes.io/instance: "aga-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {"apiGroups":["aga.k8s.aws"],"apiVersions":["*"],"operations":["DELETE"],"resources":["globalaccelerators"]}
+  validations:
+    - message: it has the annotation hawser.dev/protect; remove that first
+      reason: Forbidden
+      expression: oldObject.metadata.?annotations[?'hawser.dev/protect'].orValue('false').trim().lowerAscii() == 'false'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "protect.aga-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "aga-controller"
+    app.kubernetes.io/instance: "aga-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  policyName: "protect.aga-controller.hawser"
+  validationActions: [Deny]

@@ -402,6 +402,25 @@ spec:
         o.metadata.labels[?'kubernetes.io/service-name'].orValue('').matches('-alb-[0-9a-f]{8}$'))
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "protect.alb-ingress-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "alb-ingress-controller"
+    app.kubernetes.io/instance: "alb-ingress-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {"apiGroups":["networking.k8s.io"],"apiVersions":["*"],"operations":["DELETE"],"resources":["ingressclasses","ingresses"]}
+  validations:
+    - message: it has the annotation hawser.dev/protect; remove that first
+      reason: Forbidden
+      expression: oldObject.metadata.?annotations[?'hawser.dev/protect'].orValue('false').trim().lowerAscii() == 'false'
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: "alb-ingress-controller.hawser"
@@ -412,4 +431,17 @@ metadata:
     app.kubernetes.io/part-of: hawser
 spec:
   policyName: "alb-ingress-controller.hawser"
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "protect.alb-ingress-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "alb-ingress-controller"
+    app.kubernetes.io/instance: "alb-ingress-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  policyName: "protect.alb-ingress-controller.hawser"
   validationActions: [Deny]

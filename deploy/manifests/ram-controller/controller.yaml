@@ -158,3 +158,35 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "protect.ram-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "ram-controller"
+    app.kubernetes.io/instance: "ram-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {"apiGroups":["ram.services.k8s.aws"],"apiVersions":["*"],"operations":["DELETE"],"resources":["resourceshares","resourceshareaccepters","permissions"]}
+  validations:
+    - message: it has the annotation hawser.dev/protect; remove that first
+      reason: Forbidden
+      expression: oldObject.metadata.?annotations[?'hawser.dev/protect'].orValue('false').trim().lowerAscii() == 'false'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "protect.ram-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "ram-controller"
+    app.kubernetes.io/instance: "ram-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  policyName: "protect.ram-controller.hawser"
+  validationActions: [Deny]

@@ -14,8 +14,12 @@ metadata:
 spec:
   group: ram.services.k8s.aws
   names:
+    categories:
+    - hawser
     kind: ResourceShare
     plural: resourceshares
+    shortNames:
+    - ramshare
     singular: resourceshare
   scope: Namespaced
   versions:
@@ -291,8 +295,12 @@ metadata:
 spec:
   group: ram.services.k8s.aws
   names:
+    categories:
+    - hawser
     kind: ResourceShareAccepter
     plural: resourceshareaccepters
+    shortNames:
+    - ramaccepter
     singular: resourceshareaccepter
   scope: Namespaced
   versions:
@@ -450,8 +458,12 @@ metadata:
 spec:
   group: ram.services.k8s.aws
   names:
+    categories:
+    - hawser
     kind: Permission
     plural: permissions
+    shortNames:
+    - rampermission
     singular: permission
   scope: Namespaced
   versions:

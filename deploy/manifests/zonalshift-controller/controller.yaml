@@ -181,3 +181,35 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: "protect.zonalshift-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "zonalshift-controller"
+    app.kubernetes.io/instance: "zonalshift-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {"apiGroups":["zonalshift.hawser.dev"],"apiVersions":["*"],"operations":["DELETE"],"resources":["zonalshiftpolicies","zonalshifts","zonalautoshifts"]}
+  validations:
+    - message: it has the annotation hawser.dev/protect; remove that first
+      reason: Forbidden
+      expression: oldObject.metadata.?annotations[?'hawser.dev/protect'].orValue('false').trim().lowerAscii() == 'false'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "protect.zonalshift-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "zonalshift-controller"
+    app.kubernetes.io/instance: "zonalshift-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  policyName: "protect.zonalshift-controller.hawser"
+  validationActions: [Deny]

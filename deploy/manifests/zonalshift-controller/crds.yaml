@@ -14,8 +14,12 @@ metadata:
 spec:
   group: zonalshift.hawser.dev
   names:
+    categories:
+    - hawser
     kind: ZonalShiftPolicy
     plural: zonalshiftpolicies
+    shortNames:
+    - zsp
     singular: zonalshiftpolicy
   scope: Cluster
   versions:
@@ -434,8 +438,12 @@ metadata:
 spec:
   group: zonalshift.hawser.dev
   names:
+    categories:
+    - hawser
     kind: ZonalShift
     plural: zonalshifts
+    shortNames:
+    - zs
     singular: zonalshift
   scope: Cluster
   versions:
@@ -605,8 +613,12 @@ metadata:
 spec:
   group: zonalshift.hawser.dev
   names:
+    categories:
+    - hawser
     kind: ZonalAutoshift
     plural: zonalautoshifts
+    shortNames:
+    - zas
     singular: zonalautoshift
   scope: Cluster
   versions:

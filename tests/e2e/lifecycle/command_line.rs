@@ -29,7 +29,7 @@ fn plan_prints_the_writes_that_a_run_then_makes() {
         share.edit(&json!({ "principals": null, "resourceARNs": [LIST] }));
         let planned = output(&mut s.command(OWNER, &["plan"]));
         let expected = format!(
-            "ResourceShare {}/ranges\n  - remove principal {RECEIVER}\n  - add resource {LIST}\n\n1 object checked: 2 changes.\n",
+            "ResourceShare {}/ranges\n  - remove principal {RECEIVER} [destructive]\n  - add resource {LIST}\n\n1 object checked: 2 changes (1 destructive).\n",
             s.namespace
         );
         assert_eq!((planned.code, planned.stdout), (2, expected));
@@ -78,7 +78,6 @@ fn plan_fails_with_the_cause() {
             (manifest(json!({ "name": "n", "principal": [RECEIVER] })), "spec.principal"),
             (manifest(json!({ "name": "n", "principals": [222_222_222_222_u64] })), "spec.principals[0]"),
             ("kind: [".to_owned(), "cannot read"),
-            (String::new(), "no object"),
         ] {
             let failed = plan_file(s, content);
             assert_eq!(failed.code, 1, "{failed:?}");

@@ -108,6 +108,14 @@ impl Cluster {
         self.folder().join("admin.kubeconfig")
     }
 
+    /// As a user who is in this group, and has no other rights.
+    pub fn kubeconfig_in_group(&self, group: &str) -> anyhow::Result<PathBuf> {
+        let mut config: Value = serde_json::from_slice(&fs::read(self.kubeconfig())?)?;
+        let user = config.pointer_mut("/users/0/user").and_then(Value::as_object_mut).context("it has no user")?;
+        user.extend([("as".to_owned(), json!("member")), ("as-groups".to_owned(), json!([group]))]);
+        self.scratch.write(&format!("{group}.kubeconfig"), config.to_string())
+    }
+
     pub(crate) fn write_kubeconfig(&self, user: &str, token: &str) -> anyhow::Result<PathBuf> {
         let config = kubeconfig(&self.api.url, &self.certificate(), token);
         self.scratch.write(&format!("{user}.kubeconfig"), config.to_string())

@@ -44,6 +44,13 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     ensure!([release.weight(&blue)?, release.weight(&green)?] == [0, 100], "green should have all the traffic");
     show(&mut release.controller(&["plan"])?, 0)?;
 
+    say("A pull request renames the object. That would give up its addresses, so the gate stops it.");
+    fs::write(release.folder.path().join("renamed.yaml"), swapped.replace("name: shop", "name: store"))?;
+    let gate = ["plan", "-f", "renamed.yaml", "--base", MANIFEST, "--fail-on", "destructive"];
+    let stopped = show(&mut release.controller(&gate)?, 3)?;
+    let address = addresses.pointer("/0/ipAddresses/0").and_then(Value::as_str).context("there is no address")?;
+    ensure!(stopped.contains(&format!("give up {address}")), "the plan does not name the address");
+
     say("Deleting the object disables the accelerator, waits for AWS, and deletes it.");
     show(&mut release.kubectl(&["delete", "-f", MANIFEST, "--timeout=60s"]), 0)?;
     ensure!(release.first("Accelerators", &json!({}))?.is_none(), "the accelerator was left behind");

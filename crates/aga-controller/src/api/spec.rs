@@ -15,6 +15,7 @@ pub const MAX_ITEMS: usize = 100;
     group = "aga.k8s.aws",
     version = "v1beta1",
     kind = "GlobalAccelerator",
+    shortname = "aga",
     namespaced,
     doc = "An accelerator in AWS Global Accelerator: static addresses in front of load balancers.",
     status = "GlobalAcceleratorStatus",
@@ -33,6 +34,9 @@ pub struct GlobalAcceleratorSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 64), regex(pattern = "^[a-zA-Z0-9._-]{1,64}$"))]
     pub name: Option<String>,
+    /// If false, the accelerator keeps its addresses and takes no traffic. If omitted, it is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
     /// DUAL_STACK adds two IPv6 addresses, and needs every endpoint to be dual-stack. It changes in place.
     #[serde(default)]
     pub ip_address_type: AddressType,

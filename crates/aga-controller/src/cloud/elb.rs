@@ -11,7 +11,7 @@ use crate::model::{Found, LoadBalancer, Observed};
 const SERVICE: &str = "elasticloadbalancing";
 const PAGE_SIZE: i32 = 400;
 
-pub(super) type Listed = Result<Arc<[LoadBalancer]>, Problem>;
+pub type Listed = Result<Arc<[LoadBalancer]>, Problem>;
 
 impl Cloud {
     /// Adds what ELB says. An outage there is a reason to drain a region, so it must not stop that.
@@ -31,7 +31,7 @@ impl Cloud {
     }
 
     /// All of the cluster's region, since ELB has no filter by hostname.
-    pub(super) async fn load_balancers(&self) -> Listed {
+    pub async fn load_balancers(&self) -> Listed {
         const OPERATION: &str = "DescribeLoadBalancers";
         let request = self.elb(&self.region).describe_load_balancers().page_size(PAGE_SIZE);
         let call = |marker| request.clone().set_marker(marker).send();

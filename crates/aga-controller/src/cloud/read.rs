@@ -105,7 +105,7 @@ impl Cloud {
     }
 
     /// In the order of their ARNs.
-    pub(super) async fn accelerators(&self) -> Result<Vec<Accelerator>, Problem> {
+    pub async fn accelerators(&self) -> Result<Vec<Accelerator>, Problem> {
         const OPERATION: &str = "ListAccelerators";
         let call = |token| self.client.list_accelerators().max_results(PAGE_SIZE).set_next_token(token).send();
         let listed = self.calls.list(OPERATION, call, |page| (page.accelerators, page.next_token)).await?;
@@ -115,10 +115,16 @@ impl Cloud {
         Ok(all)
     }
 
-    pub(super) async fn tags(&self, arn: &str) -> Result<Tags, CallError> {
+    pub async fn tags(&self, arn: &str) -> Result<Tags, CallError> {
         let call = || self.client.list_tags_for_resource().resource_arn(arn).send();
         let listed = self.calls.read("ListTagsForResource", call).await?.tags;
         Ok(listed.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect())
+    }
+
+    /// With all of its parts, or an error.
+    pub async fn read_whole(&self, mut live: Live) -> Result<Live, Problem> {
+        self.complete(&mut live, &ExtraReads { flow_logs: true, ..ExtraReads::default() }).await?;
+        live.flow_logs_failure.take().map_or(Ok(live), Err)
     }
 
     /// Adds the listeners, their groups, the attachments and, if needed, the flow logs.

@@ -63,10 +63,11 @@ impl Cloud {
         owner: ObjectOwner<'_>,
         effects: &mut Effects<Record>,
     ) -> Result<Accelerator, Problem> {
-        let request = (self.client.create_accelerator().name(&new.name).enabled(true).idempotency_token(&new.token))
-            .ip_address_type(IpAddressType::from(new.address_type.as_str()))
-            .set_ip_addresses(Some(new.addresses.clone()).filter(|addresses| !addresses.is_empty()))
-            .set_tags(Some(shapes::tags(&new.tags)));
+        let request =
+            (self.client.create_accelerator().name(&new.name).enabled(new.is_enabled).idempotency_token(&new.token))
+                .ip_address_type(IpAddressType::from(new.address_type.as_str()))
+                .set_ip_addresses(Some(new.addresses.clone()).filter(|addresses| !addresses.is_empty()))
+                .set_tags(Some(shapes::tags(&new.tags)));
         let reply = self.calls.write(step.operation(), request.send()).await.map_err(|error| {
             effects.undo_if_refused(&error);
             classify(error, step)

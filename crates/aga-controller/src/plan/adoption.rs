@@ -1,12 +1,13 @@
 //! Fills in the spec of an object that adopts an accelerator and declares no listeners.
 
 use hawser_core::{Amendment, tags};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::PlanInput;
 use crate::{
     desired::{Desired, Listeners},
-    model::{Live, LiveEndpoint, LiveGroup, LiveListener},
+    manifest,
+    model::Live,
 };
 
 /// It is due after a replace too, which puts the empty spec back.
@@ -25,27 +26,10 @@ pub fn fill_in(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Option<
         .filter(|key| key != tags::RELEASED && !tags::is_ownership_key(key));
     let spec = json!({
         "name": if has_name { &desired.name } else { &live.accelerator.name },
+        "enabled": manifest::unless(live.accelerator.is_enabled, true),
         "ipAddressType": live.accelerator.address_type,
         "tags": kept.filter_map(|key| live.tags.get_key_value(&key)).map(|(key, value)| (key.clone(), value.clone())).collect::<tags::Tags>(),
-        "listeners": live.listeners.iter().map(|one| listener(one, live)).collect::<Vec<_>>(),
+        "listeners": manifest::listeners(live, "", |_| None),
     });
     Some(Amendment { spec: Some(spec), ..Amendment::default() })
-}
-
-fn listener(LiveListener { ports, affinity, groups, .. }: &LiveListener, live: &Live) -> Value {
-    let groups: Vec<_> = groups.iter().map(|(region, one)| group(region, one, live)).collect();
-    json!({ "protocol": ports.protocol, "portRanges": ports.ranges, "clientAffinity": affinity, "endpointGroups": groups })
-}
-
-fn group(region: &str, LiveGroup { dial, overrides, endpoints, .. }: &LiveGroup, live: &Live) -> Value {
-    let endpoint = |(id, LiveEndpoint { weight, preserves_client_ip, .. }): (&String, &LiveEndpoint)| {
-        let preserves = preserves_client_ip.unwrap_or_default();
-        json!({
-            "type": "EndpointID", "endpointID": id, "weight": weight,
-            "clientIPPreservationEnabled": preserves, "attachmentARN": live.attachments.get(id),
-        })
-    };
-    let dial = (0..=100_u8).find(|whole| f32::from(*whole) + 0.5 > *dial);
-    let endpoints: Vec<_> = endpoints.iter().map(endpoint).collect();
-    json!({ "region": region, "trafficDialPercentage": dial, "portOverrides": overrides, "endpoints": endpoints })
 }

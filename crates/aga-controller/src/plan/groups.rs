@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{Cause, Problem, text};
 
-use super::Resolver;
+use super::{Resolver, resolve::State};
 use crate::{
     api::{HealthCheck, PortOverride},
     desired::{Endpoint, Group},
+    fields,
     model::{LiveEndpoint, LiveGroup, LiveListener},
     ports::Ports,
     step::{GroupCall, GroupSettings, GroupStep, Member, Step},
@@ -40,6 +41,35 @@ pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTre
         members.insert(id, member);
     }
     members
+}
+
+/// Gives `members` what the group has in each field whose drift is ignored, since one call replaces the whole list.
+pub fn keep_ignored(
+    resolver: &Resolver<'_>,
+    listener: &Ports,
+    group: &Group,
+    live: &LiveGroup,
+    members: &mut BTreeMap<String, Member>,
+) {
+    let as_live = |(id, endpoint): (&String, &LiveEndpoint)| (id.clone(), kept(resolver, listener, id, endpoint));
+    let mut live: BTreeMap<String, Member> = live.endpoints.iter().map(as_live).collect();
+    if resolver.ignores(fields::ENDPOINTS) {
+        // No annotation outlasts another namespace's grant, and a list that names a dead load balancer is refused.
+        let resolutions = group.endpoints.iter().map(|endpoint| resolver.resolve(endpoint));
+        let revoked: Vec<_> =
+            resolutions.filter(|one| one.state == State::NotGranted).filter_map(|one| one.withdrawn).collect();
+        live.retain(|id, _| !revoked.contains(id) && !resolver.is_gone(id));
+        *members = live;
+        return;
+    }
+    for (member, live) in members.values_mut().filter_map(|member| live.get(&member.id).map(|live| (member, live))) {
+        if resolver.ignores(fields::WEIGHT) {
+            member.weight = live.weight;
+        }
+        if resolver.ignores(fields::PRESERVATION) {
+            member.preserves_client_ip = live.preserves_client_ip;
+        }
+    }
 }
 
 /// The first endpoint whose settings are lost, because a later one has the same load balancer.
@@ -134,13 +164,19 @@ impl GroupPlanner<'_> {
     fn change(&self, member: &Member, live: &LiveGroup) -> Option<String> {
         let Member { id, label, attachment, .. } = member;
         let new_attachment = attachment.as_ref().filter(|arn| self.resolver.attachment(self.listener, id) != Some(arn));
-        describe_member(member, live.endpoints.get(id))
+        // What AWS does not report cannot be compared, and would be sent for that reason.
+        let assume = |live: &LiveEndpoint| {
+            let assumed = self.resolver.ignores(fields::PRESERVATION).then_some(member.preserves_client_ip);
+            LiveEndpoint { preserves_client_ip: live.preserves_client_ip.or(assumed), ..live.clone() }
+        };
+        describe_member(member, live.endpoints.get(id).map(assume).as_ref())
             .or(new_attachment.map(|arn| format!("{label}: attachment {arn}")))
     }
 
     /// What differs, apart from the endpoints. The dial's line comes first.
     fn settings(&self, live: &LiveGroup) -> (GroupSettings, Vec<String>) {
-        let dial = Some(self.wanted.dial).filter(|dial| (f32::from(*dial) - live.dial).abs() > 0.001);
+        let dial = Some(self.wanted.dial)
+            .filter(|dial| (f32::from(*dial) - live.dial).abs() > 0.001 && !self.resolver.ignores(fields::DIAL));
         let overrides: BTreeSet<PortOverride> = self.wanted.overrides.iter().copied().collect();
         let mut details = Vec::from_iter(dial.map(|dial| format!("dial {}% -> {dial}%", live.dial)));
         details.extend(describe_overrides(&live.overrides, &overrides));
@@ -173,7 +209,14 @@ impl GroupPlanner<'_> {
 
     fn step(&self, call: GroupCall, details: Vec<String>) -> Step {
         let (region, path) = (self.wanted.region.to_string(), Some(self.wanted.path.clone()));
-        Step::Group(Box::new(GroupStep { listener: self.listener.clone(), region, path, call, details }))
+        Step::Group(Box::new(GroupStep {
+            listener: self.listener.clone(),
+            region,
+            path,
+            call,
+            details,
+            is_destructive: false,
+        }))
     }
 }
 

@@ -76,7 +76,15 @@ pub fn rearrange(pairs: &mut [Pair<'_>], steps: &mut Vec<Step>) -> Result<(), Pr
         let affinity = if is_interim { live.affinity } else { wanted.affinity };
         let old_affinity = std::mem::replace(&mut live.affinity, affinity);
         let from = std::mem::replace(&mut live.ports, to.clone());
-        steps.push(Step::UpdateListener { arn: live.arn.clone(), from, to, affinity, old_affinity, is_interim });
+        steps.push(Step::UpdateListener {
+            arn: live.arn.clone(),
+            from,
+            to,
+            affinity,
+            old_affinity,
+            is_interim,
+            is_destructive: false,
+        });
     }
     Ok(())
 }

@@ -44,6 +44,10 @@ impl<'a> Resolver<'a> {
         Self { input, live }
     }
 
+    pub fn ignores(&self, field: &str) -> bool {
+        self.input.ignored.has(field)
+    }
+
     pub fn listeners(&self, desired: &Desired) -> Result<Vec<Listener>, Problem> {
         match &desired.listeners {
             Listeners::Declared(listeners) => Ok(listeners.clone()),

@@ -1,22 +1,26 @@
 //! The order of the work on an accelerator, and how things stand after it.
 
-use hawser_core::{Cause, Event, Next, Problem, Ready, digest, tags::MAX_TAGS, text};
+use hawser_core::{Cause, Event, IgnoredFields, Next, Problem, Ready, Upstream, digest, tags::MAX_TAGS, text};
 
 use super::{
     Plan, PlanInput, Resolver, address_type, deploying,
     groups::{self, GroupPlanner},
     listeners::{self, Pair},
+    losses,
     resolve::State,
 };
 use crate::{
-    api::{AddressType, FlowLogs},
+    api::{AddressType, FlowLogs, HealthCheck},
     desired::{Desired, Listener},
+    fields,
     model::{self, Live},
     step::{GroupCall, GroupStep, Step},
+    upstream::LoadBalancerController,
 };
 
 struct Update<'a> {
     resolver: Resolver<'a>,
+    ignored: &'a IgnoredFields,
     desired: &'a Desired,
     live: &'a Live,
     plan: Plan,
@@ -29,6 +33,7 @@ struct Update<'a> {
 pub fn plan(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Result<Plan, Problem> {
     let live = &mut live.clone();
     let preservation = live.restore_preservation(&input.record.preservation);
+    let (desired, ignored) = (&heeding_ignored(input.ignored, desired, live), input.ignored);
     let resolver = Resolver::new(input, live);
     let wanted = resolver.listeners(desired)?;
     let (conversion, obstacle) = match address_type::conversion(input, &resolver, desired, live) {
@@ -44,12 +49,25 @@ pub fn plan(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Result<Pla
         plan.record.conversion = None;
     }
 
-    let mut update = Update { resolver, desired, live, plan, keeps_strays: false, left_out: None };
-    update.plan.steps.extend((!live.accelerator.is_enabled).then_some(Step::Enable));
+    let mut update = Update { resolver, ignored, desired, live, plan, keeps_strays: false, left_out: None };
+    if live.accelerator.is_enabled == desired.is_disabled {
+        update.plan.steps.push(if desired.is_disabled { Step::Disable } else { Step::Enable });
+    }
     update.traffic(&wanted, conversion)?;
+    losses::mark(&mut update.plan, &live.listeners, &wanted);
     update.labels();
     update.flow_logs();
     Ok(update.conclude(input, obstacle))
+}
+
+/// With what the accelerator has in each of its own fields whose drift is ignored.
+fn heeding_ignored(ignored: &IgnoredFields, desired: &Desired, Live { accelerator, .. }: &Live) -> Desired {
+    let mut desired = desired.clone();
+    ignored.keep(fields::NAME, &mut desired.name, || accelerator.name.clone());
+    ignored.keep(fields::ENABLED, &mut desired.is_disabled, || !accelerator.is_enabled);
+    ignored.keep(fields::ADDRESS_TYPE, &mut desired.address_type, || accelerator.address_type);
+    ignored.keep(fields::FLOW_LOGS, &mut desired.flow_logs, || None);
+    desired
 }
 
 impl Update<'_> {
@@ -60,7 +78,12 @@ impl Update<'_> {
             self.plan.steps.push(step);
         }
 
-        let (mut pairs, left_over) = listeners::pair(wanted, live);
+        let (mut pairs, mut left_over) = listeners::pair(wanted, live);
+        if self.ignored.has(fields::LISTENERS) {
+            (pairs, left_over) = Default::default();
+        }
+        let kept: Vec<Listener> = pairs.iter().map(|pair| self.with_live_settings(pair)).collect();
+        pairs.iter_mut().zip(&kept).for_each(|(pair, kept)| pair.wanted = kept);
         pairs.iter().try_for_each(|pair| self.check_handover(pair))?;
         self.plan.steps.extend(left_over.iter().flat_map(listeners::delete));
         listeners::rearrange(&mut pairs, &mut self.plan.steps)?;
@@ -71,6 +94,18 @@ impl Update<'_> {
         }
         self.once_deployed(self.plan.steps.is_empty() && self.plan.deferred.is_empty(), conversion);
         Ok(())
+    }
+
+    fn with_live_settings(&self, Pair { wanted, live }: &Pair<'_>) -> Listener {
+        let mut wanted = (*wanted).clone();
+        let Some(live) = live else { return wanted };
+        self.ignored.keep(fields::AFFINITY, &mut wanted.affinity, || live.affinity);
+        for group in &mut wanted.groups {
+            let Some(live) = live.groups.get(group.region.as_str()) else { continue };
+            self.ignored.keep(fields::OVERRIDES, &mut group.overrides, || live.overrides.iter().copied().collect());
+            self.ignored.keep(fields::HEALTH_CHECK, &mut group.health_check, HealthCheck::default);
+        }
+        wanted
     }
 
     /// Ports that are being served do not move to a listener that has nowhere to send them.
@@ -93,10 +128,13 @@ impl Update<'_> {
         let (listener, before) = (&wanted.ports, self.plan.steps.len());
         if live.is_none() {
             self.plan.steps.push(Step::CreateListener { ports: listener.clone(), affinity: wanted.affinity });
+        } else if self.ignored.has(fields::GROUPS) {
+            return;
         }
         for group in &wanted.groups {
             let live_group = live.as_ref().and_then(|live| live.groups.get(group.region.as_str()));
             let mut members = groups::members(&self.resolver, listener, group);
+            live_group.inspect(|live| groups::keep_ignored(&self.resolver, listener, group, live, &mut members));
             for member in members.values_mut().filter(|_| awaits_dual_stack) {
                 address_type::admit_early(member, live_group);
             }
@@ -187,10 +225,20 @@ impl Update<'_> {
             plan.report.events.extend(endpoint.withheld.as_ref().map(warning));
         }
         if !plan.steps.is_empty() {
-            plan.report.events.extend(shortfall.map(|problem| Event::warning(problem.reason, problem.message)));
+            // Under the reason that it has once the steps are done, so that it is told only once.
+            plan.report.events.extend(shortfall.map(|problem| {
+                let warning = Event::warning(problem.reason, &problem.message);
+                LoadBalancerController.event(&Err(problem), false).unwrap_or(warning)
+            }));
         } else if accelerator.is_deployed {
             let addresses = text::join(model::addresses(&accelerator.ip_sets), ", ");
-            let ready = Ready::new("AcceleratorReady", format!("the accelerator is deployed on {addresses}"));
+            let ready = Ready::new(
+                "AcceleratorReady",
+                format!(
+                    "the accelerator is deployed on {addresses}{}",
+                    if accelerator.is_enabled { "" } else { ", and disabled" }
+                ),
+            );
             plan.outcome = shortfall.map_or(Ok(ready), Err);
         }
         plan

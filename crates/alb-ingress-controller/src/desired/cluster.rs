@@ -71,7 +71,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Of several, the one that the API server would fill in.
-    fn default_class(&self) -> Option<&'a String> {
+    pub fn default_class(&self) -> Option<&'a String> {
         let defaults = self.classes.iter().copied().filter(|class| {
             class.annotations().get(DEFAULT_CLASS).is_some_and(|value| annotations::switch(value) == Ok(true))
         });

@@ -31,6 +31,7 @@ enum Topic {
 }
 
 const DEAD: &str = "503";
+const SOURCE: &str = "allowed source";
 
 /// What there is, and how it is.
 type Facts = BTreeMap<(Topic, String), String>;
@@ -42,6 +43,8 @@ pub struct Changes {
     pub hosts: BTreeSet<String>,
     /// The routes and certificates that would stop being served.
     pub losses: Vec<String>,
+    /// The lines for those, and for the sources that would be shut out.
+    pub destructive: Vec<String>,
 }
 
 /// `title` names a certificate, given its id.
@@ -55,6 +58,7 @@ pub fn between(
     let before = live.map(|live| facts(live, pending, &title, &mut hosts)).unwrap_or_default();
     let after = facts(wanted, pending, &title, &mut hosts);
     let certificates = |facts: &Facts| facts.keys().filter(|(topic, _)| *topic == Topic::Certificate).count();
+    let is_restricted = |facts: &Facts| facts.keys().any(|(_, subject)| subject.starts_with(SOURCE));
     let mut changes = Changes::default();
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (topic, subject) = key;
@@ -74,6 +78,10 @@ pub fn between(
             _ => false,
         };
         changes.losses.extend(is_lost.then(|| subject.clone()));
+        // With no range, everybody is let in.
+        let shuts_out = subject.starts_with(SOURCE)
+            && if after.contains_key(key) { !is_restricted(&before) } else { is_restricted(&after) };
+        changes.destructive.extend((is_lost || shuts_out).then(|| text::message(&told)));
     }
     changes
 }
@@ -139,7 +147,7 @@ fn settings(balancer: &LoadBalancer) -> Facts {
     });
     [("address".to_owned(), address), ("plan".to_owned(), balancer.plan_id.clone())]
         .into_iter()
-        .chain(ranges.map(|range| (format!("allowed source {range}"), String::new())))
+        .chain(ranges.map(|range| (format!("{SOURCE} {range}"), String::new())))
         .chain(labels)
         .chain(sinks)
         .map(|(what, how)| ((Topic::Setting, what), how))

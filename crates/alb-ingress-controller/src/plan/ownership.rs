@@ -86,9 +86,17 @@ impl PlanInput<'_> {
                 body.labels.retain(|key, _| !names::is_stackits_label(key));
                 body.labels.insert(RELEASED_LABEL.to_owned(), "true".to_owned());
                 self.mark(&mut body);
-                let ((awaited, suspects, pending), changes) =
+                let ((awaited, suspects, pending, destructive), changes) =
                     (Default::default(), vec![format!("add label {RELEASED_LABEL}: true")]);
-                plan.steps.push(Step::Update(Write { body, awaited, suspects, pending, changes, is_upkeep: false }));
+                plan.steps.push(Step::Update(Write {
+                    body,
+                    awaited,
+                    suspects,
+                    pending,
+                    changes,
+                    destructive,
+                    is_upkeep: false,
+                }));
             }
         }
         plan

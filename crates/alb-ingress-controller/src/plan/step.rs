@@ -52,6 +52,8 @@ pub struct Write {
     /// By name, the pools in `body` whose node port an earlier step opens.
     pub pending: BTreeMap<String, Backend>,
     pub changes: Vec<String>,
+    /// Those of the changes that take away a route, a certificate or access.
+    pub destructive: Vec<String>,
     /// It only lets go of a certificate that has no Secret any more, and is about to expire.
     pub is_upkeep: bool,
 }
@@ -75,6 +77,14 @@ impl hawser_core::Step<Record> for Step {
             Self::Update(write) => write.is_upkeep,
             Self::Create(_) | Self::Delete { .. } => false,
         }
+    }
+
+    fn is_destructive(&self) -> bool {
+        matches!(self, Self::Delete { .. }) || !self.destructive_details().is_empty()
+    }
+
+    fn destructive_details(&self) -> &[String] {
+        if let Self::Update(write) = self { &write.destructive } else { &[] }
     }
 
     fn depends_on(&self, earlier: &Self) -> Dependency {

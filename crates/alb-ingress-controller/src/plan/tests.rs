@@ -63,6 +63,7 @@ impl Cloud {
     fn input(&self) -> PlanInput<'_> {
         let (record, observed, visibility_window) = (&self.record, &self.observed, SignedDuration::from_secs(30));
         PlanInput {
+            ignored: hawser_core::IgnoredFields::NONE,
             here: &HERE,
             is_restoring: false,
             id: ID,

@@ -20,6 +20,9 @@ pub trait Controller {
     /// The name and the description of one more command, which runs [`wire_server`](Self::wire_server).
     const SERVER: Option<(&str, &str)> = None;
 
+    /// Whether it has the command `export`. See [`App::export`].
+    const EXPORTS: bool = false;
+
     /// Its flags beyond the common ones.
     type Flags: clap::Args;
 

@@ -9,7 +9,10 @@ use kube::{
 };
 use serde_json::json;
 
-use super::{UpstreamController, print};
+use super::{
+    UpstreamController, print,
+    style::{BAD, DOUBTFUL, GOOD},
+};
 use crate::{
     check::{Check, CheckResult},
     kube::{Access, Connection, Key, client::FORBIDDEN},
@@ -22,19 +25,24 @@ pub(super) async fn doctor(app: &App, upstream: Option<UpstreamController>) -> a
     let (connection, mut faults) = (&*app.connection, 0);
     let mut tell = |subject: &str, result: CheckResult| {
         faults += usize::from(matches!(result, CheckResult::Fault(_)));
-        let (mark, detail) = match result {
-            CheckResult::Fine(detail) => ("ok", detail),
-            CheckResult::Note(detail) => ("note", detail),
-            CheckResult::Fault(detail) => ("FAIL", detail),
+        let (style, mark, detail) = match result {
+            CheckResult::Fine(detail) => (GOOD, "ok", detail),
+            CheckResult::Note(detail) => (DOUBTFUL, "note", detail),
+            CheckResult::Fault(detail) => (BAD, "FAIL", detail),
         };
-        print(&format!("{mark:<5} {subject}: {}\n", text::message(&detail)))
+        print(&format!("{style}{mark:<5}{style:#} {subject}: {}\n", text::message(&detail)))
     };
 
     tell("cluster", user(connection).await)?;
     for source in &app.sources {
-        let listed = source.load().await.map(|()| format!("{} listed", source.count()));
-        let Check { subject, result } = Check::new(source.resource().kind, listed);
-        tell(&subject, result)?;
+        let result = match source.load().await {
+            Ok(()) if source.is_missing() => {
+                CheckResult::Note("not installed, so the controller works without it".to_owned())
+            }
+            Ok(()) => CheckResult::Fine(format!("{} listed", source.keys().len())),
+            Err(fault) => CheckResult::Fault(fault.to_string()),
+        };
+        tell(&source.resource().kind, result)?;
     }
     for access in needs(app) {
         tell(&access.to_string(), verbs(connection, &access).await)?;
@@ -45,10 +53,7 @@ pub(super) async fn doctor(app: &App, upstream: Option<UpstreamController>) -> a
     // Any other kind shows in its status that it is stalled.
     for job in app.jobs.iter().filter(|job| job.lacks_status()) {
         for preview in job.preview_all(job.keys()).await {
-            tell(
-                &format!("{} {}", preview.kind, Key::new(preview.namespace.as_deref(), &preview.name)),
-                standing(&preview),
-            )?;
+            tell(&preview.title(), standing(&preview))?;
         }
     }
     if let Some(upstream) = upstream {

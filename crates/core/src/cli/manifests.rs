@@ -1,20 +1,56 @@
-//! Reads the files given to `plan -f`.
+//! Reads manifests as `kubectl apply -f` does: from files, folders and standard input.
 
-use std::path::PathBuf;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, bail};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use super::files;
 
-/// Every object in the files, in order.
-pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<Vec<Value>> {
-    let mut objects = Vec::new();
-    for file in paths {
-        let parsed = files::read(file).and_then(|text| parse(&text));
-        objects.extend(parsed.with_context(|| format!("cannot read {}", file.display()))?);
+pub(super) struct Manifest {
+    pub object: Value,
+    pub file: Arc<str>,
+}
+
+impl Manifest {
+    /// Empty if it is missing.
+    pub fn field(&self, pointer: &str) -> &str {
+        self.object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
     }
-    Ok(objects)
+}
+
+/// The files that `paths` name. Of a folder's files, only YAML and JSON count.
+pub(super) fn expand(paths: &[PathBuf], is_recursive: bool) -> anyhow::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            if path != "-" {
+                path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+            }
+            files.push(path.clone());
+            continue;
+        }
+        for entry in WalkDir::new(path).max_depth(if is_recursive { usize::MAX } else { 1 }).sort_by_file_name() {
+            let file = entry.with_context(|| format!("cannot read {}", path.display()))?.into_path();
+            let is_manifest = |ending: &str| file.extension().is_some_and(|its| its.eq_ignore_ascii_case(ending));
+            if ["yaml", "yml", "json"].into_iter().any(is_manifest) && !file.is_dir() {
+                files.push(file);
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// Every object in the file, in order.
+pub(super) fn read(file: &Path) -> anyhow::Result<Vec<Manifest>> {
+    let objects = files::read(file).and_then(|text| parse(&text));
+    let objects = objects.with_context(|| format!("cannot read {}", file.display()))?;
+    let file: Arc<str> = if file == "-" { "standard input".into() } else { file.to_string_lossy().into() };
+    Ok(objects.into_iter().map(|object| Manifest { object, file: Arc::clone(&file) }).collect())
 }
 
 fn parse(text: &str) -> anyhow::Result<Vec<Value>> {

@@ -158,6 +158,10 @@ impl<K: Object> Cache<K> {
         self.0.deletion_listeners.lock().push(Box::new(listener));
     }
 
+    pub(super) fn is_managed(&self) -> bool {
+        self.0.selections.iter().any(|selection| selection.is_managed)
+    }
+
     pub(crate) fn api(&self, namespace: Option<&str>) -> Api<Stored<K>> {
         let (client, version) = (self.0.connection.client.clone(), self.0.version.lock().clone());
         match namespace {
@@ -191,7 +195,12 @@ impl<K: Object> Cache<K> {
             connection.client.request(request).await
         };
         match connection.call(call).await {
-            Err(error) if error.is(NOT_FOUND) => Ok(None),
+            Err(error) if error.is(NOT_FOUND) => {
+                let expected = connection.expected.lock();
+                Ok(expected
+                    .get(&(K::kind(&()).into_owned(), key.clone()))
+                    .and_then(|manifest| T::deserialize(manifest).ok()))
+            }
             read => read.map(Some).map_err(|error| error.into_problem("get an object that it refers to")),
         }
     }
@@ -264,9 +273,8 @@ impl<K: Object> Cache<K> {
 
     /// Every change goes through here, so that the indexes never lag. Returns what was there.
     fn set(&self, key: &Key, object: Option<&Arc<Stored<K>>>) -> Option<Arc<Stored<K>>> {
-        let may_pack = self.0.selections.iter().any(|selection| selection.is_managed);
         let before = match object {
-            Some(object) => self.0.objects.write().insert(key.clone(), Entry::new(object, may_pack)),
+            Some(object) => self.0.objects.write().insert(key.clone(), Entry::new(object, self.is_managed())),
             None => self.0.objects.write().remove(key),
         };
         let before = before.and_then(|before| before.object());

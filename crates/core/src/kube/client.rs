@@ -1,6 +1,6 @@
 //! The connection to the API server, with a deadline and a metric on every call.
 
-use std::{path::Path, time::Duration};
+use std::{collections::HashMap, path::Path, time::Duration};
 
 use anyhow::anyhow;
 use futures::FutureExt;
@@ -12,6 +12,8 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
+use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::Notify;
 use tower::{
     ServiceExt,
@@ -21,7 +23,7 @@ use tower::{
     service_fn,
 };
 
-use super::{cluster_uid::ClusterUid, events::EventQueue};
+use super::{Key, cluster_uid::ClusterUid, events::EventQueue};
 use crate::{metrics::METRICS, problem::Problem, text};
 
 /// How often a call that a busy API server turned away is sent again, after the time that it asks for.
@@ -85,6 +87,10 @@ pub(crate) struct Connection {
     pub client: Client,
     /// With a connection of its own. Of many pooled ones that went silent, each would cost a renewal its deadline.
     pub lease_client: Client,
+    /// It acts as the pod's service account, whose namespace is the controller's own.
+    pub is_in_pod: bool,
+    /// By kind, the objects that `plan -f` was given and that no watch covers. A fetch finds them if they do not exist.
+    pub expected: Mutex<HashMap<(String, Key), Value>>,
     pub call_timeout: Duration,
     pub relist_interval: Duration,
     pub(super) cluster_uid: ClusterUid,
@@ -101,7 +107,7 @@ impl Connection {
         call_timeout: Duration,
         relist_interval: Duration,
     ) -> anyhow::Result<Self> {
-        let config = configuration(kubeconfig).await?;
+        let (config, is_in_pod) = configuration(kubeconfig).await?;
         let url = config.cluster_url.to_string();
         let (lease_client, client) = (client(config.clone(), 0)?, client(config, BUSY_RETRIES)?);
         within(call_timeout, client.apiserver_version())
@@ -109,8 +115,20 @@ impl Connection {
             .map_err(|error| anyhow!("cannot reach the cluster at {url}: {error}; check the kubeconfig"))?;
         let host: String = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned()).chars().take(63).collect();
         let instance = format!("{host}_{:08x}", fastrand::u32(..));
-        let (cluster_uid, relist, events) = Default::default();
-        Ok(Self { name, instance, client, lease_client, call_timeout, relist_interval, cluster_uid, relist, events })
+        let (expected, cluster_uid, relist, events) = Default::default();
+        Ok(Self {
+            name,
+            instance,
+            client,
+            lease_client,
+            is_in_pod,
+            expected,
+            call_timeout,
+            relist_interval,
+            cluster_uid,
+            relist,
+            events,
+        })
     }
 
     pub async fn call<T>(&self, call: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
@@ -151,7 +169,8 @@ fn client(mut config: Config, retries: u32) -> anyhow::Result<Client> {
     Ok(builder.with_layer(&BufferLayer::new(1024)).with_layer(&count).with_layer(&RetryLayer::new(retry)).build())
 }
 
-async fn configuration(kubeconfig: Option<&Path>) -> anyhow::Result<Config> {
+/// Also returns whether it is the pod's own.
+async fn configuration(kubeconfig: Option<&Path>) -> anyhow::Result<(Config, bool)> {
     // A parse error quotes the file, which holds credentials.
     let describe = |error: kube::config::KubeconfigError| match error {
         kube::config::KubeconfigError::Parse(_) => "the kubeconfig is not valid YAML".to_owned(),
@@ -167,8 +186,9 @@ async fn configuration(kubeconfig: Option<&Path>) -> anyhow::Result<Config> {
         || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty())
         || std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
     let in_pod = || (!is_set).then(Config::incluster)?.ok();
-    from_file.or_else(|error| {
+    from_file.map(|config| (config, false)).or_else(|error| {
         in_pod()
+            .map(|config| (config, true))
             .ok_or_else(|| anyhow!("no cluster: {}; set KUBECONFIG or --kubeconfig, or run in a pod", describe(error)))
     })
 }

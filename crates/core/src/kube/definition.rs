@@ -37,6 +37,16 @@ impl Connection {
         Ok(None)
     }
 
+    /// Whether this very kind is served in this very version.
+    pub async fn serves(&self, api_version: &str, kind: &str) -> bool {
+        let resources = if api_version.contains('/') {
+            self.call(self.client.list_api_group_resources(api_version)).await
+        } else {
+            self.call(self.client.list_core_api_resources(api_version)).await
+        };
+        resources.is_ok_and(|served| served.resources.iter().any(|resource| resource.kind == kind))
+    }
+
     /// Whether an object that was deleted at this time went with its CRD.
     pub async fn went_with_crd<K: Object>(&self, deleted_at: &Time) -> Result<bool, CallError> {
         let Some(name) = name_of::<K>() else { return Ok(false) };

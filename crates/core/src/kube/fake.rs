@@ -47,6 +47,8 @@ impl FakeApi {
             instance: "test".into(),
             lease_client: client.clone(),
             client,
+            is_in_pod: false,
+            expected: parking_lot::Mutex::default(),
             call_timeout,
             relist_interval,
             cluster_uid,

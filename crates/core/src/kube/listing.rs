@@ -7,6 +7,8 @@ use crate::problem::{Cause, Problem};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct ListState {
     pub has_listed: bool,
+    /// The kind is not served.
+    pub is_missing: bool,
     /// Why the last list failed, if it did.
     pub failure: Option<String>,
 }

@@ -4,14 +4,20 @@ use std::sync::atomic::Ordering;
 
 use futures::future::{BoxFuture, join_all};
 use kube::api::ApiResource;
-use serde_json::Value;
 
-use super::{Cache, Key, Object, listing::ListState, watch::ListWatch};
+use super::{Cache, Key, Object, Overlay, Revision, listing::ListState, watch::ListWatch};
 use crate::problem::Problem;
 
 pub(crate) trait Source: Send + Sync {
     fn resource(&self) -> ApiResource;
-    fn count(&self) -> usize;
+    fn is_namespaced(&self) -> bool;
+    fn keys(&self) -> Vec<Key>;
+    /// Whether a watch would bring such an object, as far as its key tells.
+    fn covers(&self, key: &Key) -> bool;
+    /// Whether its objects are reconciled, and not only read.
+    fn is_managed(&self) -> bool;
+    /// Whether its CRD was not installed at the last list.
+    fn is_missing(&self) -> bool;
     /// Fails while the reconcilers that watch the kind must wait for it.
     fn check(&self) -> Result<(), Problem>;
     /// Whether a list has ended, in success or failure.
@@ -23,7 +29,8 @@ pub(crate) trait Source: Send + Sync {
     fn distrust(&self);
     /// Lists once.
     fn load(&self) -> BoxFuture<'_, anyhow::Result<()>>;
-    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Option<Key>>>;
+    fn overlay<'a>(&'a self, key: &'a Key, revision: Revision<'a>) -> BoxFuture<'a, anyhow::Result<Overlay>>;
+    fn overlay_deletion(&self, key: &Key) -> Option<Overlay>;
 }
 
 impl<K: Object> Source for Cache<K> {
@@ -31,8 +38,24 @@ impl<K: Object> Source for Cache<K> {
         ApiResource::erase::<K>(&())
     }
 
-    fn count(&self) -> usize {
-        self.select(|_, _| Some(())).len()
+    fn is_namespaced(&self) -> bool {
+        K::is_namespaced()
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        self.select(|key, _| Some(key.clone()))
+    }
+
+    fn covers(&self, key: &Key) -> bool {
+        self.0.selections.iter().any(|selection| selection.covers(key))
+    }
+
+    fn is_managed(&self) -> bool {
+        Self::is_managed(self)
+    }
+
+    fn is_missing(&self) -> bool {
+        self.0.lists.borrow().iter().any(|state| state.is_missing)
     }
 
     fn check(&self) -> Result<(), Problem> {
@@ -90,7 +113,11 @@ impl<K: Object> Source for Cache<K> {
         })
     }
 
-    fn overlay(&self, manifest: Value) -> BoxFuture<'_, anyhow::Result<Option<Key>>> {
-        Box::pin(Self::overlay(self, manifest))
+    fn overlay<'a>(&'a self, key: &'a Key, revision: Revision<'a>) -> BoxFuture<'a, anyhow::Result<Overlay>> {
+        Box::pin(Self::overlay(self, key, revision))
+    }
+
+    fn overlay_deletion(&self, key: &Key) -> Option<Overlay> {
+        Self::overlay_deletion(self, key)
     }
 }

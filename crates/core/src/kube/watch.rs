@@ -144,7 +144,7 @@ impl<'a, K: Object> ListWatch<'a, K> {
 
     fn conclude(&self, listed: &HashSet<Key>) {
         self.cache.keep_only(self.selection, listed);
-        self.set_state(|state| *state = ListState { has_listed: true, failure: None });
+        self.set_state(|state| *state = ListState { has_listed: true, is_missing: self.was_missing, failure: None });
     }
 
     fn set_state(&self, change: impl FnOnce(&mut ListState)) {
@@ -186,7 +186,9 @@ impl<'a, K: Object> ListWatch<'a, K> {
             }
         }
         if self.listing.is_some() {
-            self.set_state(|state| state.failure = Some(failure.cause.message.clone()));
+            self.set_state(|state| {
+                (state.failure, state.is_missing) = (Some(failure.cause.message.clone()), self.was_missing);
+            });
         }
         Some(failure)
     }

@@ -114,6 +114,10 @@ impl<A: Aggregate> Job for AggregateRunner<A> {
         })
     }
 
+    fn inputs<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Option<String>> {
+        Box::pin(async move { Some(digest(&self.aggregate.snapshot(key).await)) })
+    }
+
     fn preview(&self, key: Key) -> BoxFuture<'_, Option<Preview>> {
         Box::pin(async move {
             let Plan { steps, deferred, outcome, report, .. } = match self.aggregate.snapshot(&key).await {

@@ -28,7 +28,7 @@ use super::{Clock, Effects, Plan, Step};
 use crate::{
     kube::Object,
     problem::Problem,
-    resource::{cluster::ClusterIdentity, controls::Annotations, record::Identity},
+    resource::{cluster::ClusterIdentity, controls::Annotations, ignored::IgnoredFields, record::Identity},
 };
 
 /// A reconciler of one kind. The core supplies the finalizer, the record, conditions, Events, retries, pausing,
@@ -98,6 +98,8 @@ pub struct Context<'a, M: Managed> {
     pub cluster: ClusterIdentity,
     /// The keys of the tags that were set for the object before. See [`Options::tags`].
     pub tag_keys: BTreeSet<String>,
+    /// The fields of an existing resource whose value in the cloud stands. See [`Options::ignorable`].
+    pub ignored: IgnoredFields,
     /// The object is young. So if it was restored, the objects that it refers to may still be on their way.
     pub is_in_grace: bool,
     pub clock: Clock,

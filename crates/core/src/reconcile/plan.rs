@@ -103,6 +103,21 @@ pub trait Step<R = ()>: std::fmt::Display + Send + Sync {
         }
     }
 
+    /// Whether it gives up an address or an ARN, revokes access, or takes away a route or the last live endpoint.
+    fn is_destructive(&self) -> bool {
+        !self.destructive_details().is_empty()
+    }
+
+    /// Those of its [`details`](Self::details) that do.
+    fn destructive_details(&self) -> &[String] {
+        &[]
+    }
+
+    /// Whether it makes the resource. The steps that complete one follow the spec even where drift is ignored.
+    fn is_create(&self) -> bool {
+        false
+    }
+
     /// Whether it only tidies up after earlier steps, and so is no sign of drift.
     fn is_maintenance(&self) -> bool {
         false

@@ -73,11 +73,6 @@ impl Queue {
         self.state.lock().slots.len()
     }
 
-    /// Empties the queue, where no worker runs.
-    pub fn drain(&self) -> Vec<Key> {
-        std::mem::take(&mut *self.state.lock()).slots.into_keys().collect()
-    }
-
     /// Gives the key back, to come up again at `due` if nothing pushes it sooner.
     pub fn finish(&self, key: Key, due: Option<Instant>) {
         let mut state = self.state.lock();

@@ -34,6 +34,8 @@ pub(crate) struct ObjectState {
     pub(super) emitted: HashSet<String>,
     /// A digest of the last outcome.
     pub(super) outcome: Option<String>,
+    /// A digest of the last warning or outcome that was sent as an Event, for as long as that is how things stand.
+    pub(super) last_event: Option<String>,
     pub(super) gauges: Vec<GaugeSample>,
     pub(super) attempt: Attempt,
     /// The `state` label under which the object is counted.

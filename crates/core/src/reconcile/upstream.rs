@@ -15,6 +15,11 @@ pub trait Upstream: Send + Sync {
         UpstreamPolicy::default()
     }
 
+    /// Upstream's annotation for the fields whose drift is ignored.
+    fn ignore_drift_key(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Upstream's conditions for this outcome. One of a standard type replaces the core's.
     fn conditions(&self, _outcome: &Outcome) -> Vec<Condition> {
         Vec::new()

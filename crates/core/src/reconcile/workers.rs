@@ -37,6 +37,9 @@ pub(crate) trait Job: Send + Sync {
         permit: OwnedSemaphorePermit,
     ) -> BoxFuture<'a, Option<Instant>>;
     fn forget(&self, _key: &Key) {}
+    /// A digest of all that the key's reconcile takes from the cluster.
+    fn inputs<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Option<String>>;
+
     fn preview(&self, key: Key) -> BoxFuture<'_, Option<Preview>>;
 }
 
@@ -126,11 +129,6 @@ impl dyn Job {
 
     pub fn enqueue_all(&self) {
         self.keys().into_iter().for_each(|key| self.workers().queue.push(key, Priority::Routine));
-    }
-
-    /// The keys that a trigger has enqueued since the last call. Only for a job that is not running.
-    pub fn take_enqueued(&self) -> Vec<Key> {
-        self.workers().queue.drain()
     }
 
     pub async fn preview_all(&self, keys: Vec<Key>) -> Vec<Preview> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
+use kube::{Resource, ResourceExt};
 
 use super::{record, spelling};
 use crate::{kube::Event, problem::Problem, text};
@@ -13,6 +14,8 @@ const PREFIX: &str = "hawser.dev/";
 pub const PAUSED: &str = "hawser.dev/paused";
 pub const DRIFT: &str = "hawser.dev/drift";
 pub const DELETION_POLICY: &str = "hawser.dev/deletion-policy";
+pub const PROTECT: &str = "hawser.dev/protect";
+pub const IGNORE_DRIFT: &str = "hawser.dev/ignore-drift";
 /// Its value is the UID of the cluster that takes the resource over. It is removed once that is done.
 pub const CLAIM: &str = "hawser.dev/claim";
 /// Needs no code of its own: a change to any annotation causes a reconcile.
@@ -67,6 +70,7 @@ impl Controls {
             Some(policy) => Some(policy),
             None => choice(namespace, "the namespace's annotation", DELETION_POLICY)?.max(upstream.namespace),
         };
+        is_true(object, PROTECT)?;
         let doubted_drift = spelling::misspelling(object, "annotation", DRIFT).map(|_| Drift::Report);
         Ok(Self {
             paused: is_true(object, PAUSED)?,
@@ -74,6 +78,20 @@ impl Controls {
             deletion: policy.unwrap_or(self.deletion),
         })
     }
+}
+
+/// Why the object may not be deleted, if it is protected or may be meant to be.
+pub(crate) fn protection(object: &Annotations) -> Option<Problem> {
+    let message = format!("annotation {PROTECT} keeps the object and its resource from being deleted; remove it first");
+    let is_protected = is_true(object, PROTECT) != Ok(false);
+    is_protected
+        .then(|| Problem::terminal("Protected", message))
+        .or_else(|| spelling::misspelling(object, "annotation", PROTECT))
+}
+
+/// Whether the object is being deleted, and is not protected from that.
+pub fn is_leaving(object: &impl Resource) -> bool {
+    object.meta().deletion_timestamp.is_some() && protection(object.annotations()).is_none()
 }
 
 /// Why a deletion is held, if the user may have meant to retain the resource. The object's own policy settles it.
@@ -110,7 +128,7 @@ pub fn choice<T: ValueEnum>(annotations: &Annotations, place: &str, key: &str) -
 
 /// A warning for annotations under our prefix that mean nothing, such as `hawser.dev/pause`.
 pub(crate) fn misspelt(annotations: &Annotations, own: &[&str]) -> Option<Event> {
-    let controls = [&[PAUSED, DRIFT, DELETION_POLICY, CLAIM, RECONCILE_AT], own].concat();
+    let controls = [&[PAUSED, DRIFT, IGNORE_DRIFT, DELETION_POLICY, PROTECT, CLAIM, RECONCILE_AT], own].concat();
     let unknown: Vec<&str> = annotations
         .keys()
         .map(String::as_str)

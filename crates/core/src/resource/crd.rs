@@ -6,12 +6,14 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 use serde_json::json;
 
-/// `K`'s CRD, with three changes to what the derive makes.
+/// `K`'s CRD, with four changes to what the derive makes.
 ///
 /// The status defaults to an observed generation of -1, because kstatus counts an object without
 /// a status as ready. And as in the upstream controllers' CRDs, `spec` is optional and a null is dropped.
+/// The category makes `kubectl get hawser` work.
 pub fn definition<K: CustomResourceExt>() -> CustomResourceDefinition {
     let mut crd = K::crd();
+    crd.spec.names.categories = Some(vec!["hawser".to_owned()]);
     let versions = crd.spec.versions.iter_mut();
     for schema in versions.filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut()) {
         schema.required = None;

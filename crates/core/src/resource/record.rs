@@ -55,6 +55,9 @@ pub(crate) struct StoredRecord<R> {
     /// The digest of the inputs that the cloud was last seen to match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled: Option<String>,
+    /// The resource is not complete yet, so fields whose drift is ignored still follow the spec.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_creating: bool,
     #[serde(flatten)]
     pub record: R,
 }
@@ -82,8 +85,8 @@ pub(crate) fn read<R: Default + DeserializeOwned>(
         Some(id) => parse_id(id)?,
         None => meta.uid.clone().unwrap_or_default(),
     };
-    let (cluster, restored_as, tag_keys, settled, record) = Default::default();
-    let blank = || StoredRecord { of, cluster, restored_as, tag_keys, settled, record };
+    let (cluster, restored_as, tag_keys, settled, is_creating, record) = Default::default();
+    let blank = || StoredRecord { of, cluster, restored_as, tag_keys, settled, is_creating, record };
     Ok((Identity { id, namespace, name }, stored.filter(|_| !is_copy).unwrap_or_else(blank)))
 }
 

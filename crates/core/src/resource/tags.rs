@@ -7,7 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use owner::{Owner, TagMatch};
 use serde::Serialize;
 
-use super::{cluster::ClusterIdentity, record};
+use super::{
+    cluster::ClusterIdentity,
+    ignored::{self, IgnoredFields},
+    record,
+};
 use crate::{
     parse::{Switch, parse_pairs},
     text,
@@ -73,6 +77,7 @@ impl TagPolicy {
             tags,
             external: self.external_managed_tags.clone(),
             is_exact: self.exact_tags,
+            owner_keys: owner.tags().into_keys().collect(),
             ..WantedTags::default()
         }
     }
@@ -85,6 +90,11 @@ pub struct WantedTags {
     external: BTreeSet<String>,
     #[serde(skip)]
     is_exact: bool,
+    #[serde(skip)]
+    owner_keys: BTreeSet<String>,
+    /// Only the tags that say whose the resource is are kept up.
+    #[serde(skip)]
+    is_ignored: bool,
     #[serde(skip)]
     set_before: BTreeSet<String>,
     #[serde(skip)]
@@ -103,6 +113,10 @@ impl WantedTags {
         Self { set_before: set_before.clone(), cluster: cluster.clone(), ..self }
     }
 
+    pub fn heeding(self, ignored: &IgnoredFields) -> Self {
+        Self { is_ignored: ignored.has(ignored::TAGS), ..self }
+    }
+
     /// `tags`, with this cluster's mark if there is room for it.
     pub fn marked(&self, mut tags: Tags) -> Tags {
         tags.extend(self.mark().filter(|_| tags.len() < MAX_TAGS));
@@ -116,10 +130,15 @@ impl WantedTags {
     pub fn diff(&self, live: &Tags) -> TagDiff {
         let differs = |(key, value): &(&String, &String)| live.get(*key) != Some(value);
         let mut set: Tags = self.tags.iter().filter(differs).map(|(key, value)| (key.clone(), value.clone())).collect();
+        set.retain(|key, _| !self.is_ignored || self.owner_keys.contains(key));
         let has_room = live.len() < MAX_TAGS || live.contains_key(CLUSTER_UID);
         set.extend(self.mark().filter(|_| has_room && self.cluster.must_mark(live.get(CLUSTER_UID))));
-        let is_ours = |key: &&String| self.set_before.contains(*key) || is_ownership_key(key) || *key == RELEASED;
-        TagDiff { set, remove: self.undeclared(live).filter(|key| self.is_exact || is_ours(key)).cloned().collect() }
+        let is_ours = |key: &&String| {
+            is_ownership_key(key)
+                || *key == RELEASED
+                || (!self.is_ignored && (self.is_exact || self.set_before.contains(*key)))
+        };
+        TagDiff { set, remove: self.undeclared(live).filter(is_ours).cloned().collect() }
     }
 
     /// The keys in `live` that an exact sync would remove.
@@ -133,6 +152,14 @@ impl WantedTags {
     pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
         self.tags.keys().filter(|key| !is_ownership_key(key)).cloned()
     }
+}
+
+/// The tags in `live` that an object may declare.
+pub fn declarable(live: &Tags) -> Tags {
+    live.iter()
+        .filter(|(key, value)| check(key, value).is_ok())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 pub fn is_ownership_key(key: &str) -> bool {

@@ -4,12 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::{BoxFuture, join_all};
 use k8s_openapi::api::{core::v1::Namespace, events::v1};
+use kube::api::ApiResource;
 use serde_json::Value;
 
 use super::{Settings, StepDown};
 use crate::{
     check::Check,
-    kube::{Access, Cache, Connection, Key, Object, Presence, Selection, Source},
+    export::{ExportRequest, Exportable},
+    kube::{Access, Cache, Connection, Key, Object, Presence, Reviewer, Selection, Source},
+    problem::Problem,
     reconcile::{
         Aggregate, AggregateRunner, Engine, Job, Lister, Managed, ManagedRunner, Options, Resyncs, StatusStyle, Trigger,
     },
@@ -17,12 +20,15 @@ use crate::{
 
 type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<Check>> + Send + Sync>;
 
+type Exporter = Box<dyn Fn(ExportRequest) -> BoxFuture<'static, Result<Vec<Exportable>, Problem>> + Send + Sync>;
 type Printer = Box<dyn Fn() -> BoxFuture<'static, anyhow::Result<Printout>> + Send + Sync>;
 
 /// A report in both of the forms that `plan` can print.
 pub struct Printout {
     pub text: String,
     pub json: Value,
+    /// How many things in it `--fail-on warning` is to fail for.
+    pub warnings: usize,
 }
 
 /// The watches and reconcilers of one controller.
@@ -36,6 +42,9 @@ pub struct App {
     pub(crate) needs: Vec<Access>,
     pub(crate) probes: Vec<Probe>,
     pub(crate) printer: Option<Printer>,
+    pub(crate) plans_everything: bool,
+    pub(crate) exporters: Vec<(ApiResource, Exporter)>,
+    reviewers: Vec<(String, Box<dyn Reviewer>)>,
     /// For their annotations, which hold defaults. Watched only once a namespaced kind is reconciled.
     namespaces: Option<Cache<Namespace>>,
 }
@@ -47,7 +56,22 @@ impl App {
             Arc::new(Connection::open(name, kubeconfig.as_deref(), *call_timeout, *relist_interval).await?);
         let engine = Engine::new(Arc::clone(&connection), settings.reconcile.clone());
         let (step_down, sources, jobs, needs, probes, printer, namespaces) = Default::default();
-        Ok(Self { settings, connection, engine, step_down, sources, jobs, needs, probes, printer, namespaces })
+        let (plans_everything, exporters, reviewers) = Default::default();
+        Ok(Self {
+            settings,
+            connection,
+            engine,
+            step_down,
+            sources,
+            jobs,
+            needs,
+            probes,
+            printer,
+            plans_everything,
+            exporters,
+            reviewers,
+            namespaces,
+        })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -151,6 +175,33 @@ impl App {
         F: Future<Output = anyhow::Result<Printout>> + Send + 'static,
     {
         self.printer = Some(Box::new(move || Box::pin(report())));
+    }
+
+    /// Has `plan -f` show every object, for a flag that supposes something beyond the files.
+    pub fn plan_everything(&mut self) {
+        self.plans_everything = true;
+    }
+
+    /// Has `plan -f` ask `reviewer` about the manifests of `K`.
+    pub fn review<K: Object>(&mut self, reviewer: impl Reviewer + 'static) {
+        self.reviewers.push((K::kind(&()).into_owned(), Box::new(reviewer)));
+    }
+
+    pub(crate) fn reviewer(&self, kind: &str) -> Option<&dyn Reviewer> {
+        self.reviewers.iter().find(|(its, _)| its == kind).map(|(_, reviewer)| &**reviewer)
+    }
+
+    /// Has `export` print objects of `K` for what `list` finds, once the watched kinds are listed.
+    pub fn export<K: Object, F>(&mut self, list: impl Fn(ExportRequest) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<Vec<Exportable>, Problem>> + Send + 'static,
+    {
+        self.exporters.push((ApiResource::erase::<K>(&()), Box::new(move |request| Box::pin(list(request)))));
+    }
+
+    /// For a user's objects that name none. In a pod, the context's namespace is the controller's, which is not meant.
+    pub(crate) fn default_namespace(&self) -> &str {
+        if self.connection.is_in_pod { "default" } else { self.connection.client.default_namespace() }
     }
 
     /// The resyncs of one lister. Several reconcilers may share them.

@@ -8,7 +8,7 @@ use super::endpoints::Address;
 use crate::{
     backoff::Backoff,
     parse::Switch,
-    parse::{check_name, parse_duration},
+    parse::{parse_duration, parse_name},
     reconcile::ReconcileFlags,
     text,
 };
@@ -116,10 +116,6 @@ impl Settings {
 /// Charts pass an empty string for a value that is not set.
 fn given(value: Option<&str>) -> Option<&str> {
     value.map(text::trim).filter(|value| !value.is_empty())
-}
-
-fn parse_name(name: &str) -> Result<String, String> {
-    check_name(text::trim(name)).map(|()| text::trim(name).to_owned())
 }
 
 fn parse_namespaces(list: &str) -> Result<BTreeSet<String>, String> {

@@ -86,6 +86,10 @@ pub async fn observe(session: Session, arn: RamArn, content: Content) -> Result<
     Ok(Observed { arn, account: session.account, offer })
 }
 
+pub async fn all_offers(session: &Session) -> Result<Offers, CallError> {
+    offers(session, None, false).await
+}
+
 /// One share's offer, or every share's. The resync and a reconcile read alike, so they can't disagree.
 async fn offers(session: &Session, arn: Option<&str>, with_resources: bool) -> Result<Offers, CallError> {
     let mut offers = invitations(session, arn).await?;

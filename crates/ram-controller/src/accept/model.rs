@@ -139,6 +139,10 @@ impl hawser_core::Step<Record> for Step {
         }
     }
 
+    fn is_destructive(&self) -> bool {
+        matches!(self, Self::Leave { .. })
+    }
+
     fn before_send(&self, record: &mut Record, now: Timestamp) {
         if let Self::Accept { account, .. } = self {
             record.account = Some(account.clone());

@@ -11,6 +11,7 @@ use kube::ResourceExt;
 use super::{
     cloud::{self, Content, Listing, Received},
     desired::{Desired, desired},
+    export,
     model::{Observed, PENDING, Record, Step},
     plan::PlanInput,
     siblings::{Accepter, Sibling, Siblings, affected},
@@ -31,6 +32,7 @@ pub fn wire(
 ) {
     let resyncs = app.resyncs(Received(Arc::clone(&accounts.ram)));
     let siblings = Siblings::new(accepters, shares);
+    export::wire(app, accounts, &siblings);
     let of_accepters = manage(app, accounts, &siblings, accepters, &resyncs);
     of_accepters.watch(accepters, affected(&siblings.accepters));
     of_accepters.watch(shares, affected(&siblings.accepters));

@@ -3,7 +3,7 @@
 //! An account is in a share once, however many objects ask for it. So each object copies the duty
 //! to leave from any other in its account that has it, and only the last to go acts on it.
 
-use hawser_core::{Cache, Index, Key, Problem, Stored, aws::AccountId, decoded, record, text};
+use hawser_core::{Cache, Index, Key, Problem, Stored, aws::AccountId, controls, decoded, record, text};
 use kube::{ResourceExt, api::ObjectMeta};
 
 use super::model::{PENDING, Record};
@@ -106,6 +106,11 @@ impl Siblings {
         Self { accepters: accepters.index(named_share), shares: shares.index(named_share) }
     }
 
+    pub fn naming(&self, share: &str) -> Vec<Sibling> {
+        let nobody = ObjectMeta::default();
+        [siblings_in(&self.accepters, share, &nobody), siblings_in(&self.shares, share, &nobody)].concat()
+    }
+
     pub fn of<K: Accepter>(&self, object: &K) -> Vec<Sibling> {
         let share = named_share(object).unwrap_or_default();
         [siblings_in(&self.accepters, &share, object.meta()), siblings_in(&self.shares, &share, object.meta())].concat()
@@ -122,7 +127,7 @@ fn siblings_in<K: Accepter>(index: &Index<K>, share: &str, asker: &ObjectMeta) -
         let record = object.with_proven_duty(record::record_of(object).unwrap_or_default(), false);
         Sibling {
             object: format!("{} {}", K::kind(&()), Key::of(object)),
-            is_live: object.meta().deletion_timestamp.is_none() && !is_looking && !is_unplaced,
+            is_live: !controls::is_leaving(object) && !is_looking && !is_unplaced,
             must_leave: record.must_leave(),
             account: object.reported_account().or(record.account),
         }

@@ -2,13 +2,14 @@
 
 use hawser_core::{Problem, controls::Annotations, parse_pairs, parse_switch, text};
 
-use super::{ADOPTION_POLICY, READ_ONLY};
+use super::{ADOPTION_POLICY, IGNORE_FIELD_DRIFT, READ_ONLY};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent switches")]
 pub struct Gates {
     pub adoption: bool,
     pub read_only: bool,
+    pub ignore_drift: bool,
     pub team_maps: bool,
     pub service_keys: bool,
     pub role_selectors: bool,
@@ -16,7 +17,14 @@ pub struct Gates {
 
 impl Default for Gates {
     fn default() -> Self {
-        Self { adoption: true, read_only: true, team_maps: false, service_keys: false, role_selectors: false }
+        Self {
+            adoption: true,
+            read_only: true,
+            ignore_drift: true,
+            team_maps: false,
+            service_keys: false,
+            role_selectors: false,
+        }
     }
 }
 
@@ -27,6 +35,7 @@ impl Gates {
         let mut named = [
             ("ResourceAdoption", &mut gates.adoption),
             ("ReadOnlyResources", &mut gates.read_only),
+            ("IgnoreFieldDrift", &mut gates.ignore_drift),
             ("TeamLevelCARM", &mut gates.team_maps),
             ("ServiceLevelCARM", &mut gates.service_keys),
             ("IAMRoleSelector", &mut gates.role_selectors),
@@ -46,7 +55,7 @@ impl Gates {
     }
 
     /// ACK ignores an annotation whose gate is off. That would create what was to be adopted, and
-    /// change what was only to be watched.
+    /// change what was only to be watched or was to be left alone.
     pub fn admit(self, object: &Annotations) -> Result<(), Problem> {
         let refuse =
             |key, gate| Err(super::not_allowed(&format!("annotation {key}"), &format!("--feature-gates={gate}=true")));
@@ -55,6 +64,9 @@ impl Gates {
         }
         if !self.adoption && super::adoption_policy(object)?.is_some() {
             return refuse(ADOPTION_POLICY, "ResourceAdoption");
+        }
+        if !self.ignore_drift && super::given(object.get(IGNORE_FIELD_DRIFT)).is_some() {
+            return refuse(IGNORE_FIELD_DRIFT, "IgnoreFieldDrift");
         }
         Ok(())
     }

@@ -104,7 +104,7 @@ pub fn namespace_of(live: &Tags) -> Option<(&'static str, &str)> {
 
 impl Tagging {
     pub fn given<M: Managed>(self, cx: &Context<'_, M>) -> Self {
-        Self { wanted: self.wanted.given(&cx.tag_keys, &cx.cluster), ..self }
+        Self { wanted: self.wanted.given(&cx.tag_keys, &cx.cluster).heeding(&cx.ignored), ..self }
     }
 
     pub fn at_creation(&self) -> Tags {

@@ -11,6 +11,7 @@ use super::AckStatus;
     group = "ram.services.k8s.aws",
     version = "v1alpha1",
     kind = "ResourceShareAccepter",
+    shortname = "ramaccepter",
     namespaced,
     doc = "Joins a share that another account owns, and leaves it again when deleted.",
     status = "ResourceShareAccepterStatus",

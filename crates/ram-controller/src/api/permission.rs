@@ -12,6 +12,7 @@ use super::{AckStatus, Tag};
     group = "ram.services.k8s.aws",
     version = "v1alpha1",
     kind = "Permission",
+    shortname = "rampermission",
     namespaced,
     doc = "A customer managed permission in AWS Resource Access Manager.",
     status = "PermissionStatus",

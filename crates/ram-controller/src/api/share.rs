@@ -11,6 +11,7 @@ use super::{AckStatus, InvitationStatus};
     group = "ram.services.k8s.aws",
     version = "v1alpha1",
     kind = "ResourceShare",
+    shortname = "ramshare",
     namespaced,
     doc = "A share in AWS Resource Access Manager.",
     status = "ResourceShareStatus",

@@ -11,7 +11,7 @@ use hawser_core::{
 };
 use kube::{Resource as _, ResourceExt};
 
-use super::{Found, ManagementPolicy, Observed, Origin, PlanInput, Record, Resource, Target};
+use super::{Exporter, Found, ManagementPolicy, Observed, Origin, PlanInput, Record, Resource, Target};
 use crate::{
     accounts::Accounts,
     ack::{
@@ -61,6 +61,10 @@ impl<K: OwnedKind> OwnedResourceContext<K> {
     pub fn new(accounts: &Arc<Accounts>, objects: &Cache<K::Object>, tags: &TagRules) -> Self {
         let by_arn = objects.index(|object| object.reported_arn().map(str::to_owned));
         Self { accounts: Arc::clone(accounts), by_arn, tags: tags.clone() }
+    }
+
+    pub fn exporter(&self) -> Exporter<K::Object> {
+        Exporter { accounts: Arc::clone(&self.accounts), by_arn: self.by_arn.clone(), tags: self.tags.clone() }
     }
 
     pub fn scope(&self, cx: &Context<'_, K>) -> Result<AccountRegion, Problem> {
@@ -148,6 +152,7 @@ pub fn plan_input<'a, K: OwnedKind>(
         rivals: &evidence.rivals,
         is_adoption_allowed: evidence.is_adoption_allowed,
         was_settled: cx.was_settled,
+        ignored: &cx.ignored,
         clock: cx.clock,
     }
 }

@@ -1,7 +1,7 @@
 //! Decides whether the object has a resource, and whether that is its to change.
 
 use hawser_core::{
-    Amendment, Clock, ClusterIdentity, Key, Plan, Problem, Ready,
+    Amendment, Clock, ClusterIdentity, IgnoredFields, Key, Plan, Problem, Ready,
     resource::ownership::Ownership,
     tags::{self, Owner, TagMatch, Tags},
     text,
@@ -35,6 +35,7 @@ pub struct PlanInput<'a, R: Resource> {
     /// Anybody could adopt, so a forged record would gain them nothing.
     pub is_adoption_allowed: bool,
     pub was_settled: bool,
+    pub ignored: &'a IgnoredFields,
     pub clock: Clock,
 }
 

@@ -116,6 +116,15 @@ pub async fn observe(session: Session, lookup: &Lookup<'_>, names: &[&str]) -> R
     Ok(Observed { account: session.account, region: session.region, found, context: () })
 }
 
+/// Each of the account's own, read in full.
+pub async fn read_all(session: &Session) -> Result<Vec<Permission>, Problem> {
+    let mut permissions = Vec::new();
+    for Listed { permission, .. } in list(session).await? {
+        permissions.extend(read(session, permission.arn.as_str()).await?);
+    }
+    Ok(permissions)
+}
+
 /// The account's own. RAM may also list those that other accounts share with it.
 async fn list(session: &Session) -> Result<Vec<Listed>, Problem> {
     let request = session.client.list_permissions().permission_type(PermissionTypeFilter::CustomerManaged);

@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 use super::model::Template;
 use crate::{ack::tags::Tagging, api::PermissionSpec, owned::ManagementPolicy};
 
+pub const TEMPLATE: &str = "spec.policyTemplate";
+
 const MAX_NAME_CHARS: usize = 36;
 const MAX_TYPE_CHARS: usize = 256;
 /// Far above what RAM takes. It bounds the work of every reconcile.
@@ -34,7 +36,7 @@ pub fn desired(
     let desired = Desired {
         name: errors.check("spec.name", parse_name(name)).unwrap_or_default(),
         resource_type: errors.check("spec.resourceType", parse_type(resource_type)).unwrap_or_default(),
-        template: errors.check("spec.policyTemplate", parse_template(template)).unwrap_or_default(),
+        template: errors.check(TEMPLATE, parse_template(template)).unwrap_or_default(),
         tags,
         management,
     };

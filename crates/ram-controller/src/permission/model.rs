@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hawser_core::{digest, tags::Tags};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::{arn::RamArn, owned};
 
@@ -78,6 +78,18 @@ impl Template {
         let mut parsed: Value = serde_json::from_str(text).unwrap_or_else(|_| text.into());
         parsed.sort_all_objects();
         Self { text: text.to_owned(), digest: digest(&parsed) }
+    }
+
+    /// Whether it surely allows all that `earlier` does: it keeps each action, and changes nothing else.
+    pub fn includes(&self, earlier: &Self) -> bool {
+        let split = |template: &Self| {
+            let mut rest: Map<String, Value> = serde_json::from_str(&template.text).ok()?;
+            let actions = rest.remove("Action")?;
+            Some((actions.as_array().cloned().unwrap_or_else(|| vec![actions]), rest))
+        };
+        split(self).zip(split(earlier)).is_some_and(|((actions, rest), (before, rest_before))| {
+            rest == rest_before && before.iter().all(|action| actions.contains(action))
+        })
     }
 }
 

@@ -4,12 +4,12 @@ use hawser_core::{FieldErrors, Problem, Ready, resource::ownership::Ownership, t
 use serde_json::{Value, json};
 
 use super::{
-    desired::Desired,
+    desired::{Desired, TEMPLATE},
     model::{DEPRECATED, NewVersion, Notes, Permission, Record, Version},
     step::{NewPermission, Step},
 };
 use crate::{
-    ack,
+    ack::{self, tags::Tagging},
     owned::{self, Origin, Resource},
 };
 
@@ -22,7 +22,7 @@ impl PlanInput<'_> {
     pub fn plan(&self, desired: &Desired) -> Plan {
         let update = |live: &Permission| self.update(live, desired);
         let mut plan =
-            self.plan_by(|is_lost| vec![self.create(desired, is_lost)], update, |live| spec_of(live, desired));
+            self.plan_by(|is_lost| vec![self.create(desired, is_lost)], update, |live| spec_of(live, &desired.tags));
         if let Ownership::Ours(live) = self.ownership() {
             let version =
                 Version { number: live.version, created: live.created, template: live.template.digest.clone() };
@@ -76,7 +76,7 @@ impl PlanInput<'_> {
             return Err(updating());
         }
 
-        let is_edited = live.template.digest != desired.template.digest;
+        let is_edited = live.template.digest != desired.template.digest && !self.ignored.has(TEMPLATE);
         let elsewhere: Vec<&u32> = self.record.notes.versions_used_elsewhere.iter().filter(|_| !is_edited).collect();
         let (held, idle): (Vec<u32>, Vec<u32>) = live
             .other_versions
@@ -101,9 +101,11 @@ impl PlanInput<'_> {
             let message = format!("RAM keeps {MAX_VERSIONS} versions, and all are in use: {lagging}; {fix}");
             return Err(Problem::blocked("VersionLimit", message));
         }
-        steps.extend(
-            is_edited.then(|| Step::AddVersion { after: live.version, template: desired.template.text.clone() }),
-        );
+        steps.extend(is_edited.then(|| Step::AddVersion {
+            after: live.version,
+            template: desired.template.text.clone(),
+            narrows: !desired.template.includes(&live.template),
+        }));
         steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
         steps.extend(tag);
 
@@ -114,6 +116,7 @@ impl PlanInput<'_> {
         let note = format!("then these shares move to the new version, where an object manages them: {followers}");
         let mut plan =
             Plan::new(self.record.clone(), if is_ready { Ok(ready) } else { Err(updating()) }).with_steps(steps);
+        plan.deferred.extend(is_edited.then_some(Step::Prune(live.version)));
         plan.report.notes.extend((is_edited && !followers.is_empty()).then_some(note));
         if !held.is_empty() && self.prunes(live) {
             plan.report.conditions.push(ack::advisory("OldVersionInUse", &format!("{lagging}; {fix}")));
@@ -125,7 +128,7 @@ impl PlanInput<'_> {
     }
 
     pub fn plan_deletion(&self) -> Plan {
-        self.plan_deletion_by(|live| {
+        let mut plan = self.plan_deletion_by(|live| {
             if !live.shares.is_empty() {
                 let shares = text::some_of(live.shares.keys(), ", ");
                 let fix = "it is deleted once they are, or have another permission";
@@ -136,7 +139,14 @@ impl PlanInput<'_> {
             }
             let step = (live.state != "DELETING").then(|| Step::Delete(live.arn.clone()));
             (step, Problem::waiting("Deleting", "waiting for the permission to be deleted"))
-        })
+        });
+        if let Ownership::Ours(live) = self.ownership()
+            && !live.shares.is_empty()
+        {
+            plan.deferred.push(Step::Delete(live.arn.clone()));
+            plan.report.notes.extend(plan.outcome.as_ref().err().map(ToString::to_string));
+        }
+        plan
     }
 }
 
@@ -156,8 +166,8 @@ fn check_fixed_fields(live: &Permission, desired: &Desired) -> Result<(), Proble
     errors.into_result()
 }
 
-fn spec_of(live: &Permission, desired: &Desired) -> Value {
-    let tags = Some(desired.tags.undeclared(&live.tags)).filter(|tags| !tags.is_empty());
+pub fn spec_of(live: &Permission, tags: &Tagging) -> Value {
+    let tags = Some(tags.undeclared(&live.tags)).filter(|tags| !tags.is_empty());
     json!({ "name": live.name, "resourceType": live.resource_type, "policyTemplate": live.template.text, "tags": tags })
 }
 

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use hawser_core::{
-    App, Cache, Context, Effects, FieldErrors, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode,
+    App, Cache, Context, Effects, FieldErrors, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode, ignored,
 };
 
 use super::{
     cloud::{self, Authored, Listing},
-    desired::{Desired, desired},
+    desired::{Desired, TEMPLATE, desired},
+    export,
     model::{self, Record},
     status::status,
     step::Step,
@@ -26,9 +27,12 @@ pub fn wire(app: &mut App, accounts: &Arc<Accounts>, tags: &TagRules, permission
         resync: ResyncMode::listing(&app.resyncs(Authored(Arc::clone(&accounts.ram)))),
         tags: |desired| Some(&desired.tags.wanted),
         on_retain: Some(|cx, evidence| plan_input(cx, None, evidence).plan_retention(Step::Tag)),
+        ignorable: &[TEMPLATE, ignored::TAGS],
         ..ack::options()
     };
-    let reconciler = PermissionReconciler(OwnedResourceContext::new(accounts, permissions, tags));
+    let owned = OwnedResourceContext::new(accounts, permissions, tags);
+    export::wire(app, owned.exporter());
+    let reconciler = PermissionReconciler(owned);
     accounts.enqueue_on_change(&app.manage(reconciler, permissions, options));
 }
 

@@ -24,6 +24,8 @@ pub enum Step {
     AddVersion {
         after: u32,
         template: String,
+        /// It may allow less than the version before.
+        narrows: bool,
     },
     #[display("delete version {_0}, which no share has")]
     Prune(u32),
@@ -57,6 +59,10 @@ impl hawser_core::Step<Record> for Step {
             Self::Untag(_) => "UntagResource",
             Self::Delete(_) => "DeletePermission",
         }
+    }
+
+    fn is_destructive(&self) -> bool {
+        matches!(self, Self::AddVersion { narrows: true, .. } | Self::Delete(_))
     }
 
     fn is_maintenance(&self) -> bool {

@@ -7,7 +7,7 @@ mod resync;
 mod write;
 
 pub use read::observe;
-pub use resync::{Listing, Owned};
+pub use resync::{Listing, Owned, read_all};
 pub use write::apply;
 
 use super::model::{Found, Share};

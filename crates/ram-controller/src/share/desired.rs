@@ -8,6 +8,14 @@ use serde::Serialize;
 use super::principal::{is_service, parse_principal, parse_source};
 use crate::{ack::tags::Tagging, api::ResourceShareSpec, owned::ManagementPolicy};
 
+pub const NAME: &str = "spec.name";
+pub const ALLOW_EXTERNAL: &str = "spec.allowExternalPrincipals";
+pub const PRINCIPALS: &str = "spec.principals";
+pub const RESOURCES: &str = "spec.resourceARNs";
+pub const SOURCES: &str = "spec.sources";
+pub const PERMISSION_ARNS: &str = "spec.permissionARNs";
+pub const PERMISSION_REFS: &str = "spec.permissionRefs";
+
 /// RAM's quota on each kind of association in one share.
 const MAX_ENTRIES: usize = 5000;
 /// RAM states none. The name goes into every listing, and into messages.
@@ -27,6 +35,9 @@ pub struct Desired {
     pub versions: BTreeMap<String, u32>,
     #[serde(skip)]
     pub has_references: bool,
+    /// For `plan`: by ARN, the resource types of the permissions that an object is yet to create.
+    #[serde(skip)]
+    pub expected: BTreeMap<String, String>,
     /// The annotation that asks for another try.
     #[serde(skip)]
     pub reconcile_at: Option<String>,
@@ -38,37 +49,33 @@ pub struct Desired {
 impl Desired {
     /// The field that the permissions came from.
     pub fn permissions_path(&self) -> &'static str {
-        if self.has_references { "spec.permissionRefs" } else { "spec.permissionARNs" }
+        if self.has_references { PERMISSION_REFS } else { PERMISSION_ARNS }
     }
 }
 
 /// What the spec says by itself. `errors` are the faults in its tags.
 pub fn desired(spec: &ResourceShareSpec, tags: Tagging, mut errors: FieldErrors) -> Result<Desired, Problem> {
     let desired = Desired {
-        name: errors.check("spec.name", parse_name(spec.name.as_deref().unwrap_or_default())).unwrap_or_default(),
+        name: errors.check(NAME, parse_name(spec.name.as_deref().unwrap_or_default())).unwrap_or_default(),
         allows_external: spec.allow_external_principals,
-        principals: entries(&mut errors, "spec.principals", &spec.principals, parse_principal),
-        resources: entries(&mut errors, "spec.resourceARNs", &spec.resource_arns, |arn| {
-            Ok(Arn::parse(arn)?.to_string())
-        }),
-        sources: entries(&mut errors, "spec.sources", &spec.sources, parse_source),
-        permissions: entries(&mut errors, "spec.permissionARNs", &spec.permission_arns, parse_permission),
+        principals: entries(&mut errors, PRINCIPALS, &spec.principals, parse_principal),
+        resources: entries(&mut errors, RESOURCES, &spec.resource_arns, |arn| Ok(Arn::parse(arn)?.to_string())),
+        sources: entries(&mut errors, SOURCES, &spec.sources, parse_source),
+        permissions: entries(&mut errors, PERMISSION_ARNS, &spec.permission_arns, parse_permission),
         has_references: !spec.permission_refs.is_empty(),
         tags,
         ..Desired::default()
     };
 
-    errors.check("spec.permissionRefs", check_length(spec.permission_refs.len()));
+    errors.check(PERMISSION_REFS, check_length(spec.permission_refs.len()));
     let (services, others): (Vec<_>, Vec<_>) = desired.principals.iter().partition(|principal| is_service(principal));
     match (services.first(), others.first()) {
         (Some(service), Some(other)) => {
-            errors.add(
-                "spec.principals",
-                format!("the service {service} cannot be in one share with {other}; make two shares"),
-            );
+            errors
+                .add(PRINCIPALS, format!("the service {service} cannot be in one share with {other}; make two shares"));
         }
         (None, Some(_)) if !desired.sources.is_empty() => {
-            errors.add("spec.sources", "sources go only with service principals; remove them");
+            errors.add(SOURCES, "sources go only with service principals; remove them");
         }
         _ => {}
     }

@@ -1,6 +1,6 @@
 //! What the owner sees and remembers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::tags::Tags;
 use k8s_openapi::jiff::Timestamp;
@@ -89,6 +89,10 @@ impl owned::Resource for Share {
 
 /// By principal, resource or source.
 pub type Associations = BTreeMap<String, Association>;
+
+pub fn present(associations: &Associations) -> BTreeSet<String> {
+    associations.iter().filter(|(_, association)| association.is_present()).map(|(entity, _)| entity.clone()).collect()
+}
 
 #[derive(Clone, Debug)]
 pub struct Association {

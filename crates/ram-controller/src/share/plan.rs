@@ -4,16 +4,21 @@ mod associations;
 mod permissions;
 mod update;
 
+use std::borrow::Cow;
+
 use hawser_core::{Amendment, Problem, resource::ownership::Ownership};
 pub use permissions::types_to_reset;
 use serde_json::{Value, json};
 
 use super::{
-    desired::Desired,
-    model::{Associations, Record, Share},
+    desired::{ALLOW_EXTERNAL, Desired, NAME, PRINCIPALS, RESOURCES, SOURCES},
+    model::{Record, Share, present},
     step::{NewShare, Step},
 };
-use crate::owned::{self, Resource as _};
+use crate::{
+    ack::tags::Tagging,
+    owned::{self, Resource as _},
+};
 
 type Plan = hawser_core::Plan<Step, Record>;
 type PlanInput<'a> = owned::PlanInput<'a, Share>;
@@ -26,7 +31,7 @@ impl PlanInput<'_> {
             return Plan::new(self.record.clone(), Err(problem));
         }
         let create = |is_lost| self.create(desired, is_lost);
-        let mut plan = self.plan_by(create, |share| self.update(share, desired), |share| spec_of(share, desired));
+        let mut plan = self.plan_by(create, |share| self.update(share, desired), |share| spec_of(share, &desired.tags));
         // ACK writes AWS's default into the spec of a new share, and its clients read it there.
         if desired.allows_external.is_none() && matches!(plan.steps.first(), Some(Step::Create(_))) {
             let spec = Some(json!({ "allowExternalPrincipals": ALLOWS_EXTERNAL_BY_DEFAULT }));
@@ -44,9 +49,9 @@ impl PlanInput<'_> {
             {
                 let revoke = |share: &Share| {
                     Ok(Plan::new(self.record.clone(), Err(cause.clone()))
-                        .with_steps(update::revocations(share, desired)))
+                        .with_steps(update::revocations(share, &self.heeding_ignored(share, desired))))
                 };
-                self.plan_by(|_| Vec::new(), revoke, |share| spec_of(share, desired))
+                self.plan_by(|_| Vec::new(), revoke, |share| spec_of(share, &desired.tags))
             }
             _ => held,
         }
@@ -60,7 +65,7 @@ impl PlanInput<'_> {
                 let steps = (!defaults.is_empty()).then_some(Step::Tag(defaults)).into_iter().collect();
                 Ok(Plan { steps, ..Plan::new(self.record.clone(), Err(update::updating())) })
             }
-            "ACTIVE" => update::plan(self, share, desired),
+            "ACTIVE" => update::plan(self, share, &self.heeding_ignored(share, desired)),
             "FAILED" => Err(Problem::terminal(
                 "ShareFailed",
                 format!("the share has failed: {words}; delete the object and create it again"),
@@ -68,6 +73,21 @@ impl PlanInput<'_> {
             "PENDING" => Err(Problem::waiting("Creating", "waiting for the share to become active")),
             _ => Err(Problem::waiting("ShareInactive", format!("the share is {state}"))),
         }
+    }
+
+    /// With what the share has in each field whose drift is ignored.
+    fn heeding_ignored<'d>(&self, share: &Share, desired: &'d Desired) -> Cow<'d, Desired> {
+        if self.ignored.is_empty() {
+            return Cow::Borrowed(desired);
+        }
+        let mut desired = desired.clone();
+        self.ignored.keep(NAME, &mut desired.name, || share.name.clone());
+        self.ignored.keep(ALLOW_EXTERNAL, &mut desired.allows_external, || None);
+        self.ignored.keep(PRINCIPALS, &mut desired.principals, || present(&share.principals));
+        self.ignored.keep(RESOURCES, &mut desired.resources, || present(&share.resources));
+        self.ignored.keep(SOURCES, &mut desired.sources, || present(&share.sources));
+
+        Cow::Owned(desired)
     }
 
     fn create(&self, desired: &Desired, is_replacement: bool) -> Vec<Step> {
@@ -94,15 +114,11 @@ impl PlanInput<'_> {
 }
 
 /// As a merge patch, in which a null removes what the spec said before.
-fn spec_of(share: &Share, desired: &Desired) -> Value {
+pub fn spec_of(share: &Share, tags: &Tagging) -> Value {
     fn list<T>(items: Vec<T>) -> Option<Vec<T>> {
         (!items.is_empty()).then_some(items)
     }
-    fn present(associations: &Associations) -> Option<Vec<&String>> {
-        list(
-            associations.iter().filter(|(_, association)| association.is_present()).map(|(entity, _)| entity).collect(),
-        )
-    }
+    let present = |associations| list(present(associations).into_iter().collect());
     let chosen = share.permissions.iter().flatten().filter(|permission| !permission.is_default);
     json!({
         "name": share.name,
@@ -112,7 +128,7 @@ fn spec_of(share: &Share, desired: &Desired) -> Value {
         "sources": present(&share.sources),
         "permissionARNs": list(chosen.map(|permission| &permission.arn).collect()),
         "permissionRefs": null,
-        "tags": list(desired.tags.undeclared(&share.tags)),
+        "tags": list(tags.undeclared(&share.tags)),
     })
 }
 

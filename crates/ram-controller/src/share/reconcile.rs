@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use hawser_core::{
     App, Cache, Context, Effects, FieldErrors, Goal, Managed, Options, Plan, Problem, Resync, ResyncMode, controls,
+    ignored,
 };
 use kube::ResourceExt;
 
 use super::{
     cloud::{self, Listing, Owned},
-    desired::{self, Desired},
+    desired::{self, ALLOW_EXTERNAL, Desired, NAME, PERMISSION_ARNS, PERMISSION_REFS, PRINCIPALS, RESOURCES, SOURCES},
+    export,
     model::{Record, Share},
     references::{self, References},
     status::status,
@@ -19,7 +21,7 @@ use crate::{
     accounts::Accounts,
     ack::{self, tags::TagRules},
     api::ResourceShare,
-    cloud::AccountRegion,
+    cloud::{AccountRegion, Session},
     owned::{self, Evidence, OwnedKind, OwnedResourceContext, plan_input},
 };
 
@@ -36,10 +38,22 @@ pub fn wire(
         resync: ResyncMode::listing(&resyncs),
         tags: |desired| Some(&desired.tags.wanted),
         on_retain: Some(|cx, (evidence, _)| plan_input(cx, None, evidence).plan_retention(Step::Tag)),
+        ignorable: &[
+            NAME,
+            ALLOW_EXTERNAL,
+            PRINCIPALS,
+            RESOURCES,
+            SOURCES,
+            PERMISSION_ARNS,
+            PERMISSION_REFS,
+            ignored::TAGS,
+        ],
         ..ack::options()
     };
     let permissions = references.permissions.clone();
-    let reconciler = ShareReconciler { owned: OwnedResourceContext::new(accounts, shares, tags), references };
+    let owned = OwnedResourceContext::new(accounts, shares, tags);
+    export::wire(app, owned.exporter());
+    let reconciler = ShareReconciler { owned, references, is_plan: app.settings().is_plan };
     let trigger = app.manage(reconciler, shares, options);
     trigger.watch(&permissions, references::referrers(shares));
     accounts.enqueue_on_change(&trigger);
@@ -48,6 +62,7 @@ pub fn wire(
 pub struct ShareReconciler {
     owned: OwnedResourceContext<Self>,
     references: References,
+    is_plan: bool,
 }
 
 impl OwnedKind for ShareReconciler {
@@ -80,8 +95,15 @@ impl Managed for ShareReconciler {
         }
         let reconcile_at = cx.object.annotations().get(controls::RECONCILE_AT).cloned();
         let mut desired = Desired { reconcile_at, management, ..desired::desired(spec, tags, errors)? };
-        desired.permissions.extend(self.references.resolve(cx.object)?);
-        desired.versions = self.references.versions(&desired.permissions);
+        let mut prefix = None;
+        if self.is_plan && (desired.has_references || !desired.permissions.is_empty()) {
+            let Session { account, region, .. } = self.owned.session(cx, &cx.record).await?;
+            prefix = Some(format!("arn:{}:ram:{region}:{account}:permission/", region.partition()));
+        }
+        desired.permissions.extend(self.references.resolve(cx.object, prefix.as_deref())?);
+        desired.versions = self.references.versions(&desired.permissions, self.is_plan);
+        desired.expected =
+            prefix.map(|prefix| self.references.expected(&desired.permissions, &prefix)).unwrap_or_default();
         Ok(desired)
     }
 

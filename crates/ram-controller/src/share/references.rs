@@ -12,6 +12,7 @@ use kube::ResourceExt;
 use crate::{
     ack::{self, REFERENCES_RESOLVED, given},
     api::{Permission, Reporting, ResourceShare},
+    permission,
 };
 
 pub struct References {
@@ -26,7 +27,8 @@ impl References {
         Self { permissions: permissions.clone(), by_arn, may_cross_namespaces }
     }
 
-    pub fn resolve(&self, share: &ResourceShare) -> Result<BTreeSet<String>, Problem> {
+    /// `plan` gives a `prefix`, which the ARNs of the account's permissions begin with. It then waits for none.
+    pub fn resolve(&self, share: &ResourceShare, prefix: Option<&str>) -> Result<BTreeSet<String>, Problem> {
         if !share.spec.permission_refs.is_empty() && !share.spec.permission_arns.is_empty() {
             return Err(Problem::invalid(
                 "spec.permissionRefs",
@@ -42,20 +44,36 @@ impl References {
             if key.namespace != Key::of(share).namespace && !self.may_cross_namespaces {
                 return Err(ack::not_allowed(&format!("{path}.namespace"), "--enable-cross-namespace"));
             }
-            arn_of(&format!("{path}: Permission {key}"), self.permissions.get(&key).as_deref())
+            arn_of(&format!("{path}: Permission {key}"), self.permissions.get(&key).as_deref(), prefix)
         };
         targets(share).enumerate().map(resolve).collect()
     }
 
     /// The version of each of `arns` that an object manages. The others are not ours to move a share between.
-    pub fn versions(&self, arns: &BTreeSet<String>) -> BTreeMap<String, u32> {
+    pub fn versions(&self, arns: &BTreeSet<String>, is_plan: bool) -> BTreeMap<String, u32> {
         let version = |permission: &Permission| {
-            permission.holds(ack::SYNCED).filter(|_| ack::is_read_only(permission.annotations()) == Ok(false))?;
+            let is_managed = ack::is_read_only(permission.annotations()) == Ok(false);
+            if let Some(next) = (is_plan && is_managed).then(|| permission::next_version(permission)).flatten() {
+                return Some(next);
+            }
+            permission.holds(ack::SYNCED).filter(|_| is_managed)?;
             permission.status.as_ref()?.version.as_deref()?.parse().ok()
         };
         arns.iter()
             .filter_map(|arn| Some((arn.clone(), decoded(&self.by_arn.get(arn)).filter_map(version).last()?)))
             .collect()
+    }
+
+    /// By ARN, the resource type of each of `arns` that an object is yet to create.
+    pub fn expected(&self, arns: &BTreeSet<String>, prefix: &str) -> BTreeMap<String, String> {
+        let unknown = arns.iter().filter(|arn| arn.starts_with(prefix) && self.by_arn.get(arn).is_empty());
+        let with_type = |arn: &String| {
+            let creators = self
+                .permissions
+                .all(|one| one.reported_arn().is_none() && expected_arn(one, prefix).as_ref() == Some(arn));
+            Some((arn.clone(), decoded(&creators).find_map(|creator| creator.spec.resource_type.clone())?))
+        };
+        unknown.filter_map(with_type).collect()
     }
 }
 
@@ -67,7 +85,12 @@ fn targets(share: &ResourceShare) -> impl Iterator<Item = Option<Key>> {
     })
 }
 
-fn arn_of(named: &str, stored: Option<&Stored<Permission>>) -> Result<String, Problem> {
+fn expected_arn(permission: &Permission, prefix: &str) -> Option<String> {
+    let by_name = || Some(format!("{prefix}{}", given(permission.spec.name.as_ref())?));
+    permission.reported_arn().map(str::to_owned).or_else(by_name)
+}
+
+fn arn_of(named: &str, stored: Option<&Stored<Permission>>, prefix: Option<&str>) -> Result<String, Problem> {
     let not_ready = |next, fault| {
         Problem::new(next, "ReferenceNotReady", format!("{named} {fault}")).because(Cause::ReferenceNotReady)
     };
@@ -85,7 +108,8 @@ fn arn_of(named: &str, stored: Option<&Stored<Permission>>) -> Result<String, Pr
         return Err(not_ready(Next::Blocked, "is being deleted; remove the reference"));
     }
     let arn = permission.reported_arn().filter(|_| permission.holds(ack::SYNCED).is_some());
-    arn.map(str::to_owned).ok_or_else(|| not_ready(Next::Waiting, "is not ready yet; see its status"))
+    let arn = arn.map(str::to_owned).or_else(|| expected_arn(permission, prefix?));
+    arn.ok_or_else(|| not_ready(Next::Waiting, "is not ready yet; see its status"))
 }
 
 /// Finds the shares that name a permission, by reference or by ARN.

@@ -89,6 +89,21 @@ impl hawser_core::Step<Record> for Step {
         }
     }
 
+    /// Another permission may allow less.
+    fn is_destructive(&self) -> bool {
+        matches!(
+            self,
+            Self::Disassociate(_)
+                | Self::AllowExternal(false)
+                | Self::Attach { replaces: Some(_), .. }
+                | Self::Delete(_)
+        )
+    }
+
+    fn is_create(&self) -> bool {
+        matches!(self, Self::Create(_))
+    }
+
     fn before_send(&self, record: &mut Record, now: Timestamp) {
         if let Self::Create(share) = self {
             record.begin_create(&share.account, &share.region, share.is_replacement, now);

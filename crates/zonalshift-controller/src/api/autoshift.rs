@@ -10,6 +10,7 @@ use super::{CommonStatus, yes};
     group = "zonalshift.hawser.dev",
     version = "v1alpha1",
     kind = "ZonalAutoshift",
+    shortname = "zas",
     doc = "Lets AWS shift a resource away from an impaired zone, and sets up the practice runs that this requires.",
     status = "ZonalAutoshiftStatus",
     validation = Rule::new("has(self.spec)").message("spec is required"),

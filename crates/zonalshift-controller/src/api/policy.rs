@@ -12,6 +12,7 @@ use crate::zone::{Zone, ZoneId};
     group = "zonalshift.hawser.dev",
     version = "v1alpha1",
     kind = "ZonalShiftPolicy",
+    shortname = "zsp",
     doc = "Keeps this cluster out of a zone for as long as ARC shifts a resource away from it.",
     status = "ZonalShiftPolicyStatus",
     validation = Rule::new("has(self.spec)").message("spec is required; give it resourceArns"),

@@ -12,6 +12,7 @@ use crate::zone::Zone;
     group = "zonalshift.hawser.dev",
     version = "v1alpha1",
     kind = "ZonalShift",
+    shortname = "zs",
     doc = "Shifts a resource's traffic away from one zone. Deleting it cancels the shift.",
     status = "ZonalShiftStatus",
     validation = Rule::new("has(self.spec)").message("spec is required"),

@@ -2,14 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use hawser_core::{FieldErrors, Problem, aws::Arn, text};
+use hawser_core::{FieldErrors, IgnoredFields, Problem, aws::Arn, text};
 use k8s_openapi::jiff::civil::Date;
 use serde::Serialize;
 
 use crate::{
     api::{PracticeRun, ZonalAutoshiftSpec},
-    cloud::Practice,
+    cloud::{Practice, Resource},
 };
+
+const ENABLED: &str = "spec.enabled";
+const PRACTICE_RUN: &str = "spec.practiceRun";
+pub const IGNORABLE: &[&str] = &[
+    ENABLED,
+    PRACTICE_RUN,
+    "spec.practiceRun.outcomeAlarms",
+    "spec.practiceRun.blockingAlarms",
+    "spec.practiceRun.blockedDates",
+    "spec.practiceRun.blockedWindows",
+    "spec.practiceRun.allowedWindows",
+];
 
 const DAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MAX_ALARMS: usize = 10;
@@ -22,6 +34,38 @@ pub struct Desired {
     pub adopts: bool,
     /// An older object for the same resource.
     pub elder: Option<String>,
+}
+
+impl Desired {
+    /// With what the resource has in each field whose drift is ignored.
+    pub fn heeding(mut self, ignored: &IgnoredFields, live: &Resource) -> Self {
+        let Some(present) = live.practice.as_ref().map(in_our_spelling) else { return self };
+        ignored.keep(ENABLED, &mut self.is_enabled, || live.is_autoshift_enabled == Some(true));
+        ignored.keep(PRACTICE_RUN, &mut self.practice, || Some(present.clone()));
+        if let Some(wanted) = &mut self.practice {
+            for (field, wanted, present) in [
+                ("outcomeAlarms", &mut wanted.outcome_alarms, present.outcome_alarms),
+                ("blockingAlarms", &mut wanted.blocking_alarms, present.blocking_alarms),
+                ("blockedDates", &mut wanted.blocked_dates, present.blocked_dates),
+                ("blockedWindows", &mut wanted.blocked_windows, present.blocked_windows),
+                ("allowedWindows", &mut wanted.allowed_windows, present.allowed_windows),
+            ] {
+                ignored.keep(&format!("{PRACTICE_RUN}.{field}"), wanted, || present);
+            }
+        }
+        self
+    }
+}
+
+/// ARC takes a day's name in any letter case, and may give it back so.
+pub fn in_our_spelling(practice: &Practice) -> Practice {
+    let respell =
+        |windows: &BTreeSet<String>| windows.iter().map(|given| window(given).unwrap_or(given.clone())).collect();
+    Practice {
+        blocked_windows: respell(&practice.blocked_windows),
+        allowed_windows: respell(&practice.allowed_windows),
+        ..practice.clone()
+    }
 }
 
 pub fn desired(spec: &ZonalAutoshiftSpec, elder: Option<String>) -> Result<Desired, Problem> {
@@ -81,7 +125,7 @@ fn date(typed: &str) -> Result<String, String> {
         .ok_or_else(|| format!("{} is not a date; write one such as 2030-12-24", text::quote(typed)))
 }
 
-pub fn window(typed: &str) -> Result<String, String> {
+fn window(typed: &str) -> Result<String, String> {
     let quoted = text::quote(typed);
     let ends = typed.split_once('-').and_then(|(from, to)| moment(from).zip(moment(to)));
     match ends {

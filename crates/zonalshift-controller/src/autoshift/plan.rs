@@ -3,14 +3,14 @@
 //! ARC wants a practice run configuration before autoshift is turned on, and autoshift off before
 //! that is deleted.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use derive_more::Display;
 use hawser_core::{Clock, Outcome, Problem, Ready, text};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::desired::{Desired, window};
+use super::desired::{Desired, in_our_spelling};
 use crate::cloud::{Practice, Resource};
 
 pub type Plan = hawser_core::Plan<Step, Record>;
@@ -105,17 +105,6 @@ fn conclude(record: Record, steps: Vec<Step>, at_rest: Outcome) -> Plan {
     Plan { steps, ..Plan::new(record, outcome) }
 }
 
-/// ARC takes a day's name in any letter case, and may give it back so.
-fn in_our_spelling(practice: &Practice) -> Practice {
-    let respell =
-        |windows: &BTreeSet<String>| windows.iter().map(|given| window(given).unwrap_or(given.clone())).collect();
-    Practice {
-        blocked_windows: respell(&practice.blocked_windows),
-        allowed_windows: respell(&practice.allowed_windows),
-        ..practice.clone()
-    }
-}
-
 fn differences(from: &Practice, to: &Practice) -> Vec<String> {
     let lists = [
         ("outcomeAlarms", &from.outcome_alarms, &to.outcome_alarms),
@@ -143,6 +132,10 @@ impl hawser_core::Step<Record> for Step {
             Self::Create(_, details) | Self::Update { details, .. } => details,
             Self::Switch(_) | Self::Delete => &[],
         }
+    }
+
+    fn is_create(&self) -> bool {
+        matches!(self, Self::Create(..))
     }
 
     fn before_send(&self, record: &mut Record, now: Timestamp) {

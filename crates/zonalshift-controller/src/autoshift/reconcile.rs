@@ -12,7 +12,8 @@ use kube::ResourceExt;
 
 use super::{
     cloud,
-    desired::{Desired, desired},
+    desired::{Desired, IGNORABLE, desired},
+    export,
     plan::{self, Plan, Record, Step},
 };
 use crate::{
@@ -25,9 +26,13 @@ use crate::{
 pub fn wire(app: &mut App, cloud: &Arc<Cloud>, autoshifts: &Cache<ZonalAutoshift>, resyncs: &Arc<Resyncs<Poller>>) {
     let by_arn =
         autoshifts.index(|object| ResourceArn::parse(&object.spec.resource_arn).ok().map(|arn| arn.to_string()));
+    export::wire(app, cloud, &by_arn);
     let reconciler = AutoshiftReconciler { cloud: Arc::clone(cloud), by_arn, resyncs: Arc::clone(resyncs) };
-    let trigger =
-        app.manage(reconciler, autoshifts, Options { resync: ResyncMode::listing(resyncs), ..Options::default() });
+    let trigger = app.manage(
+        reconciler,
+        autoshifts,
+        Options { resync: ResyncMode::listing(resyncs), ignorable: IGNORABLE, ..Options::default() },
+    );
     // Only one that comes or goes can change which is the oldest.
     trigger.watch_all(autoshifts, |now, before| now.uid() == before.uid());
 }
@@ -86,7 +91,9 @@ impl Managed for AutoshiftReconciler {
 
     fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, observed: &Option<Resource>) -> Plan {
         let mut plan = match goal.desired().zip(observed.as_ref()) {
-            Some((desired, resource)) => plan::plan(record(cx), desired, resource),
+            Some((desired, resource)) => {
+                plan::plan(record(cx), &desired.clone().heeding(&cx.ignored, resource), resource)
+            }
             None => plan::plan_deletion(record(cx), observed.as_ref(), cx.clock),
         };
         let was_ready =

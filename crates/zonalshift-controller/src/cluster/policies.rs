@@ -71,7 +71,7 @@ impl PolicyState {
         let spec = object.decoded().map(|policy| &policy.spec);
         let (policy, record) = (spec.and_then(|spec| parse_policy(spec).ok()), record::record_of::<Record, _>(object));
         let is_paused = controls::is_true(object.annotations(), controls::PAUSED).unwrap_or(true);
-        let role = match object.meta().deletion_timestamp {
+        let role = match object.meta().deletion_timestamp.as_ref().filter(|_| controls::is_leaving(object)) {
             _ if is_paused => Role::Halted,
             Some(_) => Role::Leaving,
             None if policy.is_none() || record.is_none() => Role::Halted,

@@ -1,5 +1,6 @@
 {{- define "hawser.own" -}}
 examples: deploy/examples/aga
+protected: { apiGroups: [aga.k8s.aws], resources: [globalaccelerators] }
 env:
   {{- $tags := list }}
   {{- range $key, $value := .Values.defaultTags }}{{ $tags = append $tags (printf "%s=%s" $key $value) }}{{ end }}

@@ -1,6 +1,7 @@
 {{- define "hawser.own" -}}
 {{- $job := include "hawser.job" . }}
 examples: deploy/examples/zonalshift
+protected: { apiGroups: [zonalshift.hawser.dev], resources: [zonalshiftpolicies, zonalshifts, zonalautoshifts] }
 tolerations:
   - { key: zonalshift.hawser.dev/shifted, operator: Exists }
 # It can delete nothing, and can neither read nor evict a pod.

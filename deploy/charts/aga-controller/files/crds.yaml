@@ -6,8 +6,12 @@ metadata:
 spec:
   group: aga.k8s.aws
   names:
+    categories:
+    - hawser
     kind: GlobalAccelerator
     plural: globalaccelerators
+    shortNames:
+    - aga
     singular: globalaccelerator
   scope: Namespaced
   versions:
@@ -48,6 +52,11 @@ spec:
               What the accelerator should be. Listeners, groups and endpoints that are not
               named here are removed.
             properties:
+              enabled:
+                description: >-
+                  If false, the accelerator keeps its addresses and takes no traffic. If omitted,
+                  it is true.
+                type: boolean
               flowLogs:
                 description: >-
                   Flow logs. If this or one of its fields is omitted, that setting stays as it is

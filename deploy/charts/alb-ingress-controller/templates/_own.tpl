@@ -36,6 +36,7 @@ resources: {{ dig "resources" (dict) $given | toJson }}
 {{- fail "set exactly one of stackit.credentials.existingSecret and stackit.workloadIdentity.serviceAccountEmail" }}
 {{- end }}
 examples: deploy/examples/alb
+protected: { apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses] }
 lease: application-load-balancer-controller.stackit.cloud
 firstNote: Allow TCP 30000-32767 from the nodes' own network in their security group, or every request gets 503.
 {{- if not $stackit.existingConfigMap }}

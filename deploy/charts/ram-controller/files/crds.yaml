@@ -6,8 +6,12 @@ metadata:
 spec:
   group: ram.services.k8s.aws
   names:
+    categories:
+    - hawser
     kind: ResourceShare
     plural: resourceshares
+    shortNames:
+    - ramshare
     singular: resourceshare
   scope: Namespaced
   versions:
@@ -265,8 +269,12 @@ metadata:
 spec:
   group: ram.services.k8s.aws
   names:
+    categories:
+    - hawser
     kind: ResourceShareAccepter
     plural: resourceshareaccepters
+    shortNames:
+    - ramaccepter
     singular: resourceshareaccepter
   scope: Namespaced
   versions:
@@ -410,8 +418,12 @@ metadata:
 spec:
   group: ram.services.k8s.aws
   names:
+    categories:
+    - hawser
     kind: Permission
     plural: permissions
+    shortNames:
+    - rampermission
     singular: permission
   scope: Namespaced
   versions:

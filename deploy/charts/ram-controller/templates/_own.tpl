@@ -8,6 +8,7 @@
 {{- fail "featureGates.IAMRoleSelector and the role maps exclude each other; set enableCARM to false" }}
 {{- end }}
 examples: deploy/examples/ram
+protected: { apiGroups: [ram.services.k8s.aws], resources: [resourceshares, resourceshareaccepters, permissions] }
 hasMetricsService: {{ dig "service" "create" false ($values.metrics | default dict) }}
 env:
   HAWSER_RECONCILE_RESOURCES: {{ join "," $values.reconcile.resources | quote }}

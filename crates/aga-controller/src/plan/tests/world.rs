@@ -40,6 +40,7 @@ impl World {
         let found = self.live.clone().map_or(Found::Nothing, |live| Found::Whole(Box::new(live)));
         let load_balancers = Some(self.load_balancers.clone().into());
         question(PlanInput {
+            ignored: hawser_core::IgnoredFields::NONE,
             cluster: &ClusterIdentity::new("here"),
             is_restoring: false,
             observed: &Observed { found, load_balancers, served_ports: Vec::new(), elb_failure: None },

@@ -109,6 +109,7 @@ fn stored_after<M: Managed>(
     let Some(desired) = &inputs.desired else { return stored };
     let is_settled = plan.steps.is_empty() && plan.outcome.is_ok();
     let is_at_rest = plan.shortfall.is_some() && plan.steps.is_empty() && !is_transient(&plan.outcome);
+    stored.is_creating &= !(is_settled || is_at_rest);
     if options.detects_drift && (is_settled || is_at_rest) {
         stored.settled = settled_digest(inputs, plan);
     } else if !was_settled(inputs, plan) {

@@ -13,6 +13,7 @@ use crate::{
     resource::{
         cluster::ClusterIdentity,
         controls::{self, Annotations, Controls, DELETION_POLICY, DeletionPolicy},
+        ignored::IgnoredFields,
         record::{self, StoredRecord},
         spelling,
     },
@@ -59,14 +60,17 @@ impl<M: Managed> Inputs<'_, M> {
 }
 
 impl<M: Managed> ManagedRunner<M> {
-    /// The annotations of the object's namespace. A deletion reads them live, since a policy set
-    /// a moment before may still be on its way here on another watch.
-    pub(super) async fn namespace_of(&self, object: &Stored<M::Object>) -> Result<Annotations, Problem> {
+    /// The annotations of the object's namespace.
+    pub(super) async fn namespace_of(
+        &self,
+        object: &Stored<M::Object>,
+        is_read_live: bool,
+    ) -> Result<Annotations, Problem> {
         let (Some(namespaces), Some(name)) = (&self.namespaces, object.meta().namespace.as_deref()) else {
             return Ok(Annotations::new());
         };
         let key = Key::new(None, name);
-        let namespace = match namespaces.get(&key).filter(|_| object.meta().deletion_timestamp.is_none()) {
+        let namespace = match namespaces.get(&key).filter(|_| !is_read_live) {
             Some(cached) => Some(cached),
             None => namespaces.read_live(&key).await.map_err(|error| error.into_problem("get the namespace"))?,
         };
@@ -87,12 +91,14 @@ impl<M: Managed> ManagedRunner<M> {
         let Some(deleted_at) = &object.meta().deletion_timestamp else {
             return self.read_inputs(object, namespace, controls).await.map(Task::Reconcile);
         };
-        if controls.deletion == DeletionPolicy::Delete && self.options.owns_cloud_resource {
+        let mut protection = controls::protection(annotations);
+        if (controls.deletion == DeletionPolicy::Delete || protection.is_some()) && self.options.owns_cloud_resource {
             let went_with_crd = connection.went_with_crd::<M::Object>(deleted_at).await;
             if went_with_crd.map_err(|error| error.into_problem("check that the CRD is not being deleted"))? {
-                controls.deletion = DeletionPolicy::Retain;
+                (controls.deletion, protection) = (DeletionPolicy::Retain, None);
             }
         }
+        protection.map_or(Ok(()), Err)?;
         let is_retained = controls.deletion == DeletionPolicy::Retain;
         if is_retained && self.options.on_retain.is_none() {
             return Ok(Task::Retain(retained()));
@@ -136,6 +142,10 @@ impl<M: Managed> ManagedRunner<M> {
         let is_in_grace = age.unwrap_or_default() < signed(flags.restore_grace) && stored.restored_as != meta.uid;
         let (record, tag_keys, (was_settled, is_polling)) =
             (stored.record.clone(), stored.tag_keys.clone(), (false, false));
+        let ignored = match meta.deletion_timestamp {
+            None => IgnoredFields::read(annotations, self.options.upstream.ignore_drift_key(), self.options.ignorable)?,
+            Some(_) => IgnoredFields::default(),
+        };
         let mut cx = Context {
             object,
             namespace,
@@ -143,6 +153,7 @@ impl<M: Managed> ManagedRunner<M> {
             record,
             cluster,
             tag_keys,
+            ignored: if stored.is_creating { IgnoredFields::default() } else { ignored.clone() },
             is_in_grace,
             clock,
             was_settled,
@@ -152,11 +163,14 @@ impl<M: Managed> ManagedRunner<M> {
 
         let desired = if meta.deletion_timestamp.is_some() { None } else { Some(self.managed.desired(&cx).await?) };
         let scope = self.resyncs().map(|resyncs| resyncs.scope(&self.managed, &cx)).transpose()?;
-        let digest = desired.as_ref().map(digest);
+        // To stop ignoring a field is an edit.
+        let digest = desired
+            .as_ref()
+            .map(|desired| if ignored.is_empty() { digest(desired) } else { digest(&(desired, &ignored)) });
         // A claim's mark must not be taken for drift.
         cx.was_settled = digest.is_some() && digest == stored.settled && !cx.cluster.is_claiming;
         cx.clock.now = Timestamp::now();
-        let mut guards = [controls::PAUSED].iter().chain(self.options.guards);
+        let mut guards = [controls::PAUSED, controls::IGNORE_DRIFT].iter().chain(self.options.guards);
         let hold = guards.find_map(|key| spelling::misspelling(annotations, "annotation", key));
         let hold = hold.or_else(|| record::check_room(annotations).err().filter(|_| desired.is_some()));
         Ok(Inputs { cx, stored, controls, hold, scope, desired, digest })

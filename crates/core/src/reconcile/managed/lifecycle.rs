@@ -17,7 +17,7 @@ use crate::{
     metrics::METRICS,
     problem::{Cause, Next, Problem, Ready},
     reconcile::{
-        Amendment, Conclusion, Context, Effects, Managed, ManagedRunner, ObjectState, Priority, Run, StatusStyle,
+        Amendment, Conclusion, Context, Effects, Managed, ManagedRunner, ObjectState, Priority, Run, StatusStyle, Step,
         needs_any,
         run::{Regarding, first_failure, within_deadline},
     },
@@ -153,6 +153,7 @@ impl<M: Managed> Lifecycle<'_, M> {
         // Only a step that makes something notes anything before it is sent.
         let is_first_create = self.is_new && stored.record != effects.record;
         stored.record = effects.record.clone();
+        stored.is_creating |= step.is_create() && !cx.ignored.is_empty();
         self.store(cx, stored).await?;
         self.writer.confirm().await.map_err(|error| self.explain(error, "read the object"))?;
         self.run.workers.engine.check_leading()?;

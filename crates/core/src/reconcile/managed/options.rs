@@ -26,6 +26,8 @@ pub struct Options<M: Managed> {
     pub annotations: &'static [&'static str],
     /// The annotations that prevent a write, such as one that makes the object read-only. A misspelt one holds all steps.
     pub guards: &'static [&'static str],
+    /// The fields that `hawser.dev/ignore-drift` may name, without list indexes. The planner heeds [`Context::ignored`].
+    pub ignorable: &'static [&'static str],
     /// Turn it off for a kind that acts only within its own cluster. A copy in another cluster then works like the original.
     pub owns_cloud_resource: bool,
     /// The tags that are wanted. Their keys are recorded, and come back in [`Context::tag_keys`].
@@ -52,6 +54,7 @@ impl<M: Managed> Default for Options<M> {
             condition_types: &[],
             annotations: &[],
             guards: &[],
+            ignorable: &[],
             owns_cloud_resource: true,
             tags: |_| None,
             upstream: &NoUpstream,

@@ -98,12 +98,21 @@ impl<M: Managed> Job for ManagedRunner<M> {
         self.lost.forget(key);
     }
 
+    fn inputs<'a>(&'a self, key: &'a Key) -> BoxFuture<'a, Option<String>> {
+        Box::pin(async move {
+            let object = self.objects.get(key)?;
+            let namespace = self.namespace_of(&object, false).await;
+            let task_digest = self.task_digest(&object, &self.read_task(&object, &namespace).await);
+            Some(Self::inputs_digest(&*object, &task_digest))
+        })
+    }
+
     fn preview(&self, key: Key) -> BoxFuture<'_, Option<Preview>> {
         Box::pin(async move {
             let object = self.objects.get(&key)?;
             let unplanned = |outcome| (Vec::new(), Vec::new(), Conclusion::unplanned(outcome));
             let planned = async {
-                let namespace = self.namespace_of(&object).await;
+                let namespace = self.namespace_of(&object, false).await;
                 let inputs = match self.read_task(&object, &namespace).await? {
                     Task::Reconcile(inputs) => inputs,
                     Task::Retain(ready) => return Ok(unplanned(Ok(ready))),
@@ -187,7 +196,8 @@ impl<M: Managed> ManagedRunner<M> {
             Ok(deleted) => deleted.or_else(|| self.objects.get(key)).filter(|object| self.is_ours(object))?,
             Err(_) => return Some(Instant::now() + self.workers.engine.flags.poll().max),
         };
-        let namespace = self.namespace_of(&object).await;
+        // A policy that was set a moment before a deletion may still be on its way here on another watch.
+        let namespace = self.namespace_of(&object, object.meta().deletion_timestamp.is_some()).await;
         let task = self.read_task(&object, &namespace).await;
         let mut task_digest = self.task_digest(&object, &task);
         let has_changed = state.set_inputs(Self::inputs_digest(&*object, &task_digest));

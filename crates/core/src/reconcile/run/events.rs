@@ -27,6 +27,10 @@ pub(in crate::reconcile) fn dry_run_event<R>(step: &impl Step<R>) -> Event {
     Event::normal("DryRun", format!("would {}", step.summary()))
 }
 
+fn digest_of(Event { reason, message, .. }: &Event) -> String {
+    digest(&(reason, message))
+}
+
 impl Conclusion {
     /// Each Event with its digest, and the dependent that it is for, if any.
     fn events(&self) -> impl Iterator<Item = (String, Option<&ObjectReference>, &Event)> {
@@ -37,8 +41,7 @@ impl Conclusion {
     }
 
     pub fn outcome_digest(&self) -> String {
-        let Event { reason, message, .. } = Event::of(&self.outcome);
-        digest(&(reason, message))
+        digest_of(&Event::of(&self.outcome))
     }
 
     pub fn was_emitted(&self, state: &ObjectState) -> bool {
@@ -61,6 +64,7 @@ impl Run<'_> {
                 }
                 if dependent.is_none() {
                     self.log(event);
+                    self.state.last_event = event.is_warning.then(|| digest_of(event)).or(self.state.last_event.take());
                 }
             }
             emitted.insert(digest);
@@ -87,14 +91,18 @@ impl Run<'_> {
             return;
         }
         self.log_outcome();
+        let last_event = if outcome.is_ok() { self.state.last_event.take() } else { self.state.last_event.clone() };
         // Drift has an Event of its own.
         let is_drift = outcome.as_ref().is_err_and(|problem| problem.cause == Cause::Drifted);
         let Some(object) = regarding.filter(|_| !is_in_status && !is_drift) else { return };
         // Where there is no status, Events tell of progress too, but not that all is still well after a restart.
         let is_due = event.is_warning || (conditions.is_none() && (before.is_some() || outcome.is_err()));
         if let Some(event) = self.workers.upstream.event(outcome, object.is_deleting).or(is_due.then_some(event)) {
+            let sent = Some(digest_of(&event));
             let message = outcome.as_ref().err().map_or(event.message, Problem::traced);
-            if !self.publish(Some(&object.reference), &Event { message, ..event }) {
+            if sent == last_event || self.publish(Some(&object.reference), &Event { message, ..event }) {
+                self.state.last_event = sent;
+            } else {
                 self.state.outcome = before;
             }
         }

@@ -65,6 +65,7 @@ fn plan(words: &str, is_deleting: bool) -> Plan {
     }
     let (account, region) = (AccountId::parse("111111111111").unwrap(), Region::parse("eu-west-1").unwrap());
     let input = PlanInput {
+        ignored: hawser_core::IgnoredFields::NONE,
         observed: &Observed { account, region, found: Some(live).into(), context: () },
         record: &record,
         reported: Some(arn),
@@ -128,7 +129,7 @@ fn the_deletion_table() {
 #[test]
 fn the_stored_record_is_fixed_and_spares_a_read_only_while_there_is_nothing_to_prune() {
     let mut record = plan("edited", false).record;
-    (Step::AddVersion { after: 9, template: String::new() }).before_send(&mut record, NOW);
+    (Step::AddVersion { narrows: true, after: 9, template: String::new() }).before_send(&mut record, NOW);
     let digest = Template::new(r#"{"a":1}"#).digest;
     let stored = json!({
         "arn": "arn:aws:ram:eu-west-1:111111111111:permission/read",

@@ -5,7 +5,10 @@ use hawser_core::{Problem, aws::CallError};
 
 use crate::{
     cloud::{Session, has_ended, list_all, require},
-    share::model::{Catalogue, Permission},
+    share::{
+        desired::Desired,
+        model::{Catalogue, Permission},
+    },
 };
 
 const LIST: &str = "ListPermissions";
@@ -64,10 +67,19 @@ pub(super) async fn list(session: &Session, resource_type: Option<&str>) -> Resu
     Ok(catalogue)
 }
 
-/// One that the spec names at `path`.
-pub(super) async fn declared(session: &Session, arn: &str, path: &str) -> Result<Permission, Problem> {
+/// One that the spec names.
+pub(super) async fn declared(session: &Session, arn: &str, desired: &Desired) -> Result<Permission, Problem> {
     const OPERATION: &str = "GetPermission";
     let detail = session.permission(arn).await?.filter(|detail| detail.status != Some(PermissionStatus::Deleted));
+    if let (None, Some(resource_type)) = (&detail, desired.expected.get(arn)) {
+        return Ok(Permission {
+            arn: arn.to_owned(),
+            resource_type: resource_type.clone(),
+            is_default: false,
+            version: 1,
+        });
+    }
+    let path = desired.permissions_path();
     // Not terminal: it is often being created at the same time.
     let detail = detail.ok_or_else(|| {
         let message = format!(

@@ -71,7 +71,7 @@ async fn read_permissions(
     }
     for arn in &desired.permissions {
         if !catalogue.contains_key(arn) {
-            catalogue.insert(arn.clone(), permissions::declared(session, arn, desired.permissions_path()).await?);
+            catalogue.insert(arn.clone(), permissions::declared(session, arn, desired).await?);
         }
     }
     Ok(catalogue)

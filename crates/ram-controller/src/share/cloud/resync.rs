@@ -118,6 +118,17 @@ impl Owned {
     }
 }
 
+/// Every share that is not deleted, with its permissions, then all permissions, and whether sources were read.
+pub async fn read_all(ram: &Arc<Ram>, scope: &AccountRegion) -> Result<(Vec<Share>, Catalogue, bool), Problem> {
+    let listing = Owned::new(Arc::clone(ram), ROTATION).list(scope).await?;
+    let mut shares: Vec<Share> = listing.search(|_, _| true).filter(|share| !share.is_deleted()).collect();
+    let session = ram.session(scope).await?;
+    for share in shares.iter_mut().filter(|share| share.is_active() && share.permissions.is_none()) {
+        share.permissions = Some(permissions::attached(&session, share.arn.as_str()).await?);
+    }
+    Ok((shares, listing.catalogue, listing.has_sources))
+}
+
 async fn add_permissions(session: &Session, shares: &mut Shares, catalogue: &Catalogue) -> Result<(), CallError> {
     let mut attached = session.permission_associations(None).await?;
     attached.sort_unstable();

@@ -15,6 +15,7 @@ use insta::assert_snapshot;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::*;
+use crate::share::model::Associations;
 use crate::{
     arn::RamArn,
     share::model::{Association, Catalogue, Found, Observed, Permission, Retries},
@@ -147,6 +148,7 @@ impl Case {
 
     fn input(&self) -> PlanInput<'_> {
         PlanInput {
+            ignored: hawser_core::IgnoredFields::NONE,
             observed: &self.observed,
             record: &self.record,
             reported: self.reported.clone(),

@@ -17,7 +17,7 @@ use crate::{
     ack,
     owned::Origin,
     share::{
-        desired::Desired,
+        desired::{Desired, PERMISSION_ARNS, PERMISSION_REFS},
         model::{Association, Notes, Record, Retries, Share},
         principal::{is_invitable, is_service},
         step::{Members, Step},
@@ -46,7 +46,10 @@ pub fn plan(input: &PlanInput<'_>, share: &Share, desired: &Desired) -> Result<P
         sources: compare(&desired.sources, &share.sources, &recent, |_, _| false),
     };
 
-    let mut steps = changes.steps(share, desired, permissions::steps(desired, share, &input.observed.context)?)?;
+    let is_ignored = input.ignored.has(PERMISSION_ARNS) || input.ignored.has(PERMISSION_REFS);
+    let permissions =
+        if is_ignored { Vec::new() } else { permissions::steps(desired, share, &input.observed.context)? };
+    let mut steps = changes.steps(share, desired, permissions)?;
     let tags = desired.tags.diff(&share.tags, input.origin(share) == Origin::Inherited);
     steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
     steps.extend((!tags.set.is_empty()).then_some(Step::Tag(tags.set)));
