@@ -21,6 +21,7 @@ data:
   resource.customizations.health.ram.services.k8s.aws_ResourceShareAccepter: *kstatus
   resource.customizations.health.ram.services.k8s.aws_Permission: *kstatus
   resource.customizations.health.aga.k8s.aws_GlobalAccelerator: *kstatus
+  resource.customizations.health.aga.hawser.dev_EndpointGroupBinding: *kstatus
   resource.customizations.health.zonalshift.hawser.dev_ZonalShiftPolicy: *kstatus
   resource.customizations.health.zonalshift.hawser.dev_ZonalShift: *kstatus
   resource.customizations.health.zonalshift.hawser.dev_ZonalAutoshift: *kstatus

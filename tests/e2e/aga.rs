@@ -1,24 +1,31 @@
 //! aga-controller.
 
+mod accounts;
 mod aws;
 mod calls;
 mod deletion;
+mod dns;
 mod endpoints;
 mod failures;
 mod flags;
 mod ownership;
 mod partial;
+mod regions;
 mod safety;
 mod scenario;
 mod schema;
+mod selectors;
 mod settings;
 mod shards;
+mod traffic;
 mod transitions;
 
 use scenario::{Scenario, scenario, scenario_in};
 use serde_json::{Value, json};
 
 const KIND: &str = "GlobalAccelerator";
+const BINDING: &str = "EndpointGroupBinding";
+const ALLOW_LOSS: &str = "hawser.dev/allow-traffic-loss";
 const READY: &str = "AcceleratorReady";
 const UNRESOLVED: &str = "EndpointUnresolved";
 const NO_WRITES: [&str; 0] = [];

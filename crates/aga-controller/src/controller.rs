@@ -1,16 +1,18 @@
-//! The binary's CRD and watches.
+//! The binary's commands, CRDs and watches.
 
 use std::sync::Arc;
 
 use anyhow::Context;
-use hawser_core::{App, Controller, Kind, Presence, Settings, UpstreamController, aws::Aws};
+use hawser_core::{App, Controller, Kind, Settings, UpstreamController, accounts::Roles};
 
 use crate::{
-    api::GlobalAccelerator,
-    cloud::Cloud,
+    cloud::Clouds,
+    context::Shared,
+    drain,
     flags::{self, Flags},
     ownership::Cluster,
-    reconcile::{self, AcceleratorReconciler},
+    reconcile::{self, AcceleratorReconciler, BindingReconciler},
+    sources::Sources,
 };
 
 pub struct AgaController;
@@ -37,7 +39,16 @@ impl Controller for AgaController {
     }
 
     fn kinds() -> Vec<Kind> {
-        vec![Kind::with_crd::<AcceleratorReconciler>()]
+        vec![Kind::with_crd::<AcceleratorReconciler>(), Kind::with_crd::<BindingReconciler>()]
+    }
+
+    fn commands() -> Vec<clap::Command> {
+        drain::commands()
+    }
+
+    async fn run_command(flags: Flags, settings: &Settings, matches: &clap::ArgMatches) -> anyhow::Result<()> {
+        let clouds = Clouds::new(flags.load_aws(settings).await?, None, flags.aws_api_endpoints)?;
+        drain::run(&clouds, matches, settings.is_preview()).await
     }
 
     fn validate(flags: &Flags, _: &Settings) -> anyhow::Result<()> {
@@ -47,7 +58,7 @@ impl Controller for AgaController {
     async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
         let name = app.settings().cluster_name().map(str::to_owned);
         let name = name.context("--cluster-name is required: it tells this cluster's accelerators from others'")?;
-        let aws = Aws::load(&flags.aws, app.settings().call_timeout).await?;
+        let aws = flags.load_aws(app.settings()).await?;
         let region = aws.default_region().cloned().context("no region is set; give --aws-region or AWS_REGION")?;
         flags::check_region(&region)?;
         let ignored = flags.ignored().join(", ");
@@ -55,14 +66,10 @@ impl Controller for AgaController {
             tracing::warn!(ignored, "some flags have no effect on this controller");
         }
 
-        let tagging = flags.tagging();
-        let cloud = Arc::new(Cloud::new(aws, region.clone(), flags.aws_api_endpoints)?);
-        let objects = app.watch::<GlobalAccelerator>(Presence::Required);
-        reconcile::wire(app, Arc::clone(&cloud), Cluster { name, region }, tagging, &objects);
-        app.probe(move || {
-            let (cloud, held) = (Arc::clone(&cloud), reconcile::any_arn(&objects));
-            async move { cloud.check(held).await }
-        });
+        let (tagging, roles) = (flags.tagging(), Roles::watch(app, &aws, flags.role_rules()?));
+        let clouds = Arc::new(Clouds::new(aws, Some(region.clone()), flags.aws_api_endpoints)?);
+        let shared = Shared { clouds, roles, sources: Sources::watch(app), cluster: Cluster { name, region }, tagging };
+        reconcile::wire(app, &Arc::new(shared));
         Ok(())
     }
 }

@@ -1,16 +1,23 @@
 //! Checks a spec, and joins it with what the cluster says about its endpoints.
 
+mod binding;
+mod delegations;
 mod discovery;
 mod group;
 mod rules;
 
-use std::{collections::BTreeSet, net::Ipv4Addr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+};
 
+pub use binding::{DesiredBinding, desired_binding};
 pub use discovery::Discovery;
-pub use group::{Endpoint, Group, Target};
+pub use group::{Endpoint, Group, Target, region_of};
 use hawser_core::{
     FieldErrors, Problem,
     aws::Arn,
+    check_name, controls,
     tags::{MAX_TAGS, TagPolicy, Tags, WantedTags},
     text,
 };
@@ -18,7 +25,11 @@ use kube::ResourceExt;
 use serde::Serialize;
 
 use crate::{
-    api::{ADOPT, AddressType, Affinity, FlowLogs, GlobalAccelerator, GlobalAcceleratorSpec, MAX_ITEMS},
+    api::{
+        ADOPT, ALLOW_LOSS, AddressType, Affinity, FlowLogs, GlobalAccelerator, GlobalAcceleratorSpec, GroupSpec,
+        MAX_ITEMS,
+    },
+    marks::{self, Guest},
     ownership::{self, ObjectOwner},
     ports::Ports,
     sources::{Reference, ResolvedRef},
@@ -37,6 +48,14 @@ pub struct Desired {
     pub listeners: Listeners,
     pub flow_logs: Option<FlowLogs>,
     pub adopt: Option<String>,
+    /// By region.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub delegations: BTreeMap<String, Guest>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub hostnames: BTreeSet<String>,
+    /// A digest of what else in the cluster a plan rests on.
+    #[serde(skip)]
+    pub surroundings: String,
     /// The keys in `spec.tags` whose values lose to `--default-tags`.
     #[serde(skip)]
     pub overridden_tags: Vec<String>,
@@ -75,23 +94,27 @@ pub struct SpecContext<'a> {
 }
 
 impl Desired {
-    pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
-        let groups: Vec<&Group> = match &self.listeners {
+    pub fn groups(&self) -> Vec<&Group> {
+        match &self.listeners {
             Listeners::Declared(listeners) => listeners.iter().flat_map(|listener| &listener.groups).collect(),
             Listeners::Discovered(discovery) => vec![&discovery.group],
-        };
-        groups.into_iter().flat_map(|group| &group.endpoints)
+        }
+    }
+
+    pub fn endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        self.groups().into_iter().flat_map(|group| &group.endpoints)
     }
 }
 
 pub fn desired(object: &GlobalAccelerator, context: &SpecContext<'_>) -> Result<Desired, Problem> {
     let spec = &object.spec;
     check_lengths(spec)?;
+    controls::is_true(object.annotations(), ALLOW_LOSS)?;
     let mut errors = FieldErrors::default();
     let name = spec.name.as_deref().and_then(|name| errors.check("spec.name", parse_name(name)));
-    let adopt = object.annotations().get(ADOPT).map(|arn| parse_adopted(arn));
+    let adopt = object.annotations().get(ADOPT).map(|arn| parse_accelerator(arn));
     let (addresses, tags) = (addresses(&spec.ip_addresses, &mut errors), tags(&spec.tags, context, &mut errors));
-    let desired = Desired {
+    let mut desired = Desired {
         name: name.unwrap_or_else(|| context.owner.default_name(spec.ip_address_type)),
         is_disabled: spec.enabled == Some(false),
         address_type: spec.ip_address_type,
@@ -106,26 +129,56 @@ pub fn desired(object: &GlobalAccelerator, context: &SpecContext<'_>) -> Result<
         listeners: listeners(spec, context, &mut errors),
         flow_logs: spec.flow_logs.as_ref().and_then(|logs| errors.check("spec.flowLogs.s3Bucket", flow_logs(logs))),
         adopt: adopt.and_then(|arn| errors.check(format!("annotation {ADOPT}"), arn)),
+        delegations: BTreeMap::new(),
+        hostnames: hostnames(spec, &mut errors),
+        surroundings: String::new(),
     };
+    desired.delegations = delegations::read(&spec.delegations, &desired, &mut errors);
     errors.into_result().map(|()| desired)
 }
 
 /// First, so that the checks of each against each stay quick.
 fn check_lengths(spec: &GlobalAcceleratorSpec) -> Result<(), Problem> {
-    let check = |path: String, length: usize| match length {
-        0..=MAX_ITEMS => Ok(()),
-        _ => Err(Problem::invalid(path, format!("it has {length} entries; keep to {MAX_ITEMS}"))),
-    };
-    check("spec.listeners".to_owned(), spec.listeners.len())?;
+    check_length("spec.listeners", spec.listeners.len())?;
+    check_length("spec.delegations", spec.delegations.len())?;
+    check_length("spec.dns.hostnames", spec.dns.as_ref().map_or(0, |dns| dns.hostnames.len()))?;
     for (index, listener) in spec.listeners.iter().enumerate() {
         let path = format!("spec.listeners[{index}].endpointGroups");
-        check(path.clone(), listener.endpoint_groups.len())?;
+        check_length(&path, listener.endpoint_groups.len())?;
         for (index, group) in listener.endpoint_groups.iter().enumerate() {
-            check(format!("{path}[{index}].endpoints"), group.endpoints.len())?;
-            check(format!("{path}[{index}].portOverrides"), group.port_overrides.len())?;
+            check_group_lengths(&format!("{path}[{index}]"), group)?;
         }
     }
     Ok(())
+}
+
+fn check_group_lengths(path: &str, group: &GroupSpec) -> Result<(), Problem> {
+    check_length(&format!("{path}.endpoints"), group.endpoints.len())?;
+    check_length(&format!("{path}.portOverrides"), group.port_overrides.len())
+}
+
+fn check_length(path: &str, length: usize) -> Result<(), Problem> {
+    match length {
+        0..=MAX_ITEMS => Ok(()),
+        _ => Err(Problem::invalid(path, format!("it has {length} entries; keep to {MAX_ITEMS}"))),
+    }
+}
+
+fn hostnames(spec: &GlobalAcceleratorSpec, errors: &mut FieldErrors) -> BTreeSet<String> {
+    let parse = |given: &str| {
+        let name = text::trim(given).trim_end_matches('.').to_ascii_lowercase();
+        let labels = name.strip_prefix("*.").unwrap_or(&name);
+        let is_valid = name.len() <= 253
+            && name.contains('.')
+            && labels.split('.').all(|label| label.len() <= 63 && check_name(label).is_ok());
+        if is_valid {
+            Ok(name)
+        } else {
+            Err(format!("{} is not a DNS name; give one to an entry, like shop.example.com", text::quote(given)))
+        }
+    };
+    let given = spec.dns.iter().flat_map(|dns| &dns.hostnames).enumerate();
+    given.filter_map(|(index, name)| errors.check(format!("spec.dns.hostnames[{index}]"), parse(name))).collect()
 }
 
 fn listeners(spec: &GlobalAcceleratorSpec, context: &SpecContext<'_>, errors: &mut FieldErrors) -> Listeners {
@@ -162,7 +215,7 @@ fn parse_name(name: &str) -> Result<String, String> {
     ))
 }
 
-fn parse_adopted(value: &str) -> Result<String, String> {
+pub fn parse_accelerator(value: &str) -> Result<String, String> {
     let arn = Arn::parse(value)?;
     let id = arn.name_of("globalaccelerator", "accelerator").filter(|id| !id.contains('/'));
     if arn.region.is_none() && arn.account.is_some() && id.is_some() {
@@ -193,6 +246,12 @@ fn tags(given: &Tags, context: &SpecContext<'_>, errors: &mut FieldErrors) -> Wa
     let Tagging { policy, object_wins } = context.tagging;
     for (key, value) in given {
         errors.check("spec.tags", policy.admit(key, value));
+        if marks::is_mark(key) {
+            errors.add(
+                "spec.tags",
+                format!("the key {} is reserved; use spec.delegations, or the command drain", text::quote(key)),
+            );
+        }
     }
 
     let mut own = given.clone();

@@ -5,6 +5,7 @@ use hawser_core::ignored::TAGS;
 pub const NAME: &str = "spec.name";
 pub const ENABLED: &str = "spec.enabled";
 pub const ADDRESS_TYPE: &str = "spec.ipAddressType";
+pub const ADDRESSES: &str = "spec.ipAddresses";
 pub const FLOW_LOGS: &str = "spec.flowLogs";
 pub const LISTENERS: &str = "spec.listeners";
 pub const AFFINITY: &str = "spec.listeners.clientAffinity";
@@ -20,6 +21,7 @@ pub const IGNORABLE: &[&str] = &[
     NAME,
     ENABLED,
     ADDRESS_TYPE,
+    ADDRESSES,
     TAGS,
     FLOW_LOGS,
     LISTENERS,
@@ -32,3 +34,17 @@ pub const IGNORABLE: &[&str] = &[
     WEIGHT,
     PRESERVATION,
 ];
+
+pub const IGNORABLE_IN_BINDING: &[&str] = &[
+    "spec.trafficDialPercentage",
+    "spec.portOverrides",
+    "spec.healthCheck",
+    "spec.endpoints",
+    "spec.endpoints.weight",
+    "spec.endpoints.clientIPPreservationEnabled",
+];
+
+/// A group's field, as a binding has it.
+pub fn in_binding(field: &str) -> String {
+    field.replace(GROUPS, "spec")
+}

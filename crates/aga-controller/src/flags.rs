@@ -1,20 +1,27 @@
 //! The flags beyond the common ones. Most are the AWS Load Balancer Controller's.
 
+use std::sync::Arc;
+
 use anyhow::{bail, ensure};
 use clap::{Arg, Command};
 use hawser_core::{
-    aws::{AwsFlags, Region},
+    Settings,
+    accounts::{RoleFlags, RoleGates, RoleRules},
+    aws::{Aws, AwsFlags, Region},
     parse_pairs, parse_switch, parse_url,
     tags::TagPolicy,
     text,
 };
 
-use crate::{desired::Tagging, ownership::TRACKING_KEYS};
+use crate::{desired::Tagging, marks, ownership::TRACKING_KEYS};
 
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    pub aws: AwsFlags,
+    aws: AwsFlags,
+
+    #[command(flatten)]
+    roles: RoleFlags,
     #[command(flatten)]
     tags: TagPolicy,
     /// Addresses for "Global Accelerator", "Elastic Load Balancing v2", "Resource Groups Tagging API" and "STS"
@@ -22,7 +29,7 @@ pub struct Flags {
     pub aws_api_endpoints: ApiEndpoints,
     #[arg(long, hide = true)]
     aws_max_retries: Option<String>,
-    /// `EnableDefaultTagsLowPriority=true` lets an object's own tags beat the default ones
+    /// `EnableDefaultTagsLowPriority=true` lets an object's own tags beat the default ones. ACK's gates for roles work too
     #[arg(long, value_name = "GATE=BOOL,…", default_value = "", hide_default_value = true, value_parser = parse_gates, help_heading = "Tags")]
     feature_gates: Gates,
 }
@@ -40,6 +47,7 @@ pub struct ApiEndpoints {
 struct Gates {
     is_switched_off: bool,
     object_tags_win: bool,
+    roles: RoleGates,
     ignored: Vec<String>,
 }
 
@@ -56,6 +64,7 @@ pub fn adapt(command: Command) -> Command {
         .mut_arg("resync_interval", |flag| flag.visible_alias("sync-period"))
         .mut_arg("cluster_name", |flag| flag.help("Name of this cluster, which marks its accelerators [required]"))
         .mut_arg("aws_region", |flag| flag.help("The cluster's region [default: the AWS SDK's own lookup]"))
+        .mut_arg("enable_carm", |flag| flag.default_value("false"))
         .mut_arg("default_tags", |flag| flag.help("Tags for every accelerator; they beat an object's own"))
 }
 
@@ -74,7 +83,21 @@ impl Flags {
                 "--external-managed-tags: {key} is the controller's own tag; remove it"
             );
         }
+        if let Some(key) = default_tags.keys().find(|key| marks::is_mark(key)) {
+            bail!("--default-tags: the key {key} is reserved; remove it");
+        }
+        self.role_rules()?;
         self.tags.validate()
+    }
+
+    pub fn role_rules(&self) -> anyhow::Result<RoleRules> {
+        self.roles.rules("globalaccelerator", self.feature_gates.roles)
+    }
+
+    pub async fn load_aws(&self, settings: &Settings) -> anyhow::Result<Arc<Aws>> {
+        let mut aws = Aws::load(&self.aws, settings.call_timeout).await?;
+        (aws.sts_endpoint, aws.external_id) = (self.aws_api_endpoints.sts.clone(), self.roles.external_id());
+        Ok(Arc::new(aws))
     }
 
     pub fn tagging(&self) -> Tagging {
@@ -104,7 +127,10 @@ fn parse_gates(list: &str) -> Result<Gates, String> {
         match gate.to_ascii_lowercase().as_str() {
             "globalacceleratorcontroller" => gates.is_switched_off = !is_on,
             "enabledefaulttagslowpriority" => gates.object_tags_win = is_on,
-            _ => gates.ignored.push(gate.to_owned()),
+            _ => match gates.roles.named().into_iter().find(|(name, _)| name.eq_ignore_ascii_case(gate)) {
+                Some((_, switch)) => *switch = is_on,
+                None => gates.ignored.push(gate.to_owned()),
+            },
         }
     }
     Ok(gates)

@@ -5,12 +5,16 @@
 
 mod api;
 mod cloud;
+mod context;
 mod controller;
 mod desired;
+mod drain;
 mod export;
 mod fields;
 mod flags;
+mod health;
 mod manifest;
+mod marks;
 mod model;
 mod ownership;
 mod plan;

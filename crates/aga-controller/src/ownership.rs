@@ -8,7 +8,7 @@ use hawser_core::{
 };
 use sha2::{Digest, Sha256};
 
-use crate::api::AddressType;
+use crate::{api::AddressType, marks::Guest};
 
 const CLUSTER: &str = "elbv2.k8s.aws/cluster";
 const REGION: &str = "elbv2.k8s.aws/cluster-region";
@@ -37,6 +37,10 @@ impl ObjectOwner<'_> {
             (STACK, format!("{}/{}", self.identity.namespace, self.identity.name)),
             (RESOURCE, "GlobalAccelerator".to_owned()),
         ])
+    }
+
+    pub fn as_guest(self) -> Guest {
+        Guest { cluster: self.cluster.name.clone(), namespace: self.identity.namespace.clone() }
     }
 
     pub fn owns(self, live: &Tags) -> bool {

@@ -1,16 +1,23 @@
 //! Decides whether the object has an accelerator, and what to do about it.
 //!
-//! `update` orders the work on one that is ours, `listeners` and `groups` plan its parts, and
-//! `resolve` says which endpoints may be added and which removed.
+//! `update` orders the work on one that is ours, and `binding` plans a guest's group. Both leave the groups to `traffic`,
+//! which asks `resolve` which endpoints may be added and which removed, and `safety` what must wait.
 
 mod address_type;
 mod adoption;
+mod binding;
+mod dns;
 mod groups;
+mod guests;
 mod listeners;
 mod losses;
 mod resolve;
+mod safety;
+mod selectors;
+mod traffic;
 mod update;
 
+pub use binding::{BindingInput, Sibling};
 use hawser_core::{
     Cause, Clock, ClusterIdentity, Event, IgnoredFields, Problem, Ready, digest,
     resource::ownership::Ownership,
@@ -20,7 +27,7 @@ use hawser_core::{
 pub use resolve::Resolver;
 
 use crate::{
-    api::{ADOPT, GlobalAcceleratorStatus},
+    api::{ADOPT, GlobalAcceleratorStatus, Kind},
     desired::Desired,
     model::{self, Accelerator, Found, Live, Observed, Record},
     ownership::{self, ObjectOwner},
@@ -32,6 +39,7 @@ type Plan = hawser_core::Plan<Step, Record>;
 /// Everything that the planner looks at, beside the desired accelerator.
 #[derive(Clone)]
 pub struct PlanInput<'a> {
+    pub kind: Kind,
     pub observed: &'a Observed,
     pub record: &'a Record,
     pub known_arn: Option<String>,
@@ -44,6 +52,8 @@ pub struct PlanInput<'a> {
     pub uid: &'a str,
     /// The value of the annotation that asks for another try.
     pub reconcile_at: Option<&'a str>,
+    /// The annotation that lifts the holds on traffic is set.
+    pub allows_loss: bool,
     pub ignored: &'a IgnoredFields,
     pub clock: Clock,
 }
@@ -164,17 +174,18 @@ impl<'a> PlanInput<'a> {
     }
 
     pub fn plan_deletion(&self) -> Plan {
-        self.plan_end(tear_down)
+        self.plan_end(|live, plan| tear_down(live, dns::withdrawal(self.observed), plan))
     }
 
     pub fn plan_retention(&self) -> Plan {
         self.plan_end(|live, plan| {
+            plan.steps.extend(dns::orphaning(self.observed));
             plan.steps.extend((!tags::is_released(&live.tags)).then_some(Step::Release));
             plan.outcome = Ok(Ready::new("Retained", format!("{} is kept, and released", live.accelerator.arn)));
         })
     }
 
-    fn plan_end(&self, end: fn(&Live, &mut Plan)) -> Plan {
+    fn plan_end(&self, end: impl FnOnce(&Live, &mut Plan)) -> Plan {
         let is_deploying = matches!(self.observed.found, Found::Deploying(_));
         let ownership = if is_deploying { Ownership::Unknown(disabling()) } else { self.ownership() };
         self.finish(Plan::deletion(self.record.clone(), ownership, end))
@@ -207,12 +218,16 @@ impl<'a> PlanInput<'a> {
 
 /// AWS deletes an accelerator only once it is disabled, empty and deployed. Any write restarts
 /// that wait, so all the others go out together.
-fn tear_down(Live { accelerator, listeners, .. }: &Live, plan: &mut Plan) {
+fn tear_down(live @ Live { accelerator, listeners, .. }: &Live, dns: Option<Step>, plan: &mut Plan) {
+    plan.steps.extend(dns.into_iter().chain(guests::undelegations(live, |_| true)));
     plan.steps.extend(accelerator.is_enabled.then_some(Step::Disable));
     plan.steps.extend(listeners.iter().flat_map(listeners::delete));
     losses::mark(plan, listeners, &[]);
     let delete = Step::Delete { addresses: model::addresses(&accelerator.ip_sets).cloned().collect() };
-    if plan.steps.is_empty() && accelerator.is_deployed {
+    if let Some(problem) = guests::against_deletion(live) {
+        plan.deferred = std::mem::take(&mut plan.steps).into_iter().chain([delete]).collect();
+        (plan.outcome, plan.resync_soon) = (Err(problem), true);
+    } else if plan.steps.is_empty() && accelerator.is_deployed {
         plan.steps.push(delete);
     } else {
         plan.deferred.push(delete);

@@ -42,6 +42,10 @@ impl Ports {
         self.ranges.iter().any(|range| (range.from_port..=range.to_port).contains(&port))
     }
 
+    pub fn has(&self, protocol: Protocol, port: u16) -> bool {
+        self.protocol == protocol && self.contains(port)
+    }
+
     pub fn count(&self) -> u32 {
         self.ranges.iter().map(|range| u32::from(range.to_port.saturating_sub(range.from_port)) + 1).sum()
     }

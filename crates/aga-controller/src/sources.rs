@@ -10,7 +10,7 @@ use kube::{Resource, ResourceExt};
 use serde::Serialize;
 
 use crate::api::{
-    EndpointSpec, EndpointType, GlobalAccelerator, Protocol,
+    EndpointSpec, EndpointType, HasGroups, Kind, Protocol,
     related::{Entry, Gateway, Ingress, Party, Port, ReferenceGrant, Service},
 };
 
@@ -19,6 +19,19 @@ use crate::api::{
 pub struct Reference {
     pub type_: EndpointType,
     pub key: Key,
+}
+
+/// The object that an endpoint is in, as a `ReferenceGrant` sees it.
+#[derive(Clone, Copy)]
+pub struct Referrer<'a> {
+    pub kind: Kind,
+    pub namespace: &'a str,
+}
+
+impl<'a> Referrer<'a> {
+    pub fn of<K: HasGroups>(object: &'a K) -> Self {
+        Self { kind: K::KIND, namespace: object.meta().namespace.as_deref().unwrap_or_default() }
+    }
 }
 
 /// What a reference leads to.
@@ -64,18 +77,18 @@ impl Sources {
         Self { services, ingresses, gateways, grants, by_balancer }
     }
 
-    /// Has each change enqueue the accelerators that it may affect.
-    pub fn report_to(&self, trigger: &Trigger, accelerators: &Cache<GlobalAccelerator>) {
-        let accelerators = &accelerators.index(|object| {
+    /// Has each change enqueue the objects that it may affect.
+    pub fn report_to<K: HasGroups>(&self, trigger: &Trigger, objects: &Cache<K>) {
+        let objects = &objects.index(|object| {
             let references =
-                object.spec.endpoints().filter_map(|endpoint| Reference::of(endpoint, &object.namespace()?));
+                object.endpoints().filter_map(|(_, endpoint)| Reference::of(endpoint, &object.namespace()?));
             let by_id =
-                object.spec.endpoints().filter_map(|endpoint| balancers::of_arn(endpoint.endpoint_id.as_ref()?));
+                object.endpoints().filter_map(|(_, endpoint)| balancers::of_arn(endpoint.endpoint_id.as_ref()?));
             references.map(|reference| reference.to_string()).chain(by_id).collect::<Vec<_>>()
         });
-        trigger.watch(&self.services, referrers(EndpointType::Service, of_service, accelerators));
-        trigger.watch(&self.ingresses, referrers(EndpointType::Ingress, of_ingress, accelerators));
-        trigger.watch(&self.gateways, referrers(EndpointType::Gateway, of_gateway, accelerators));
+        trigger.watch(&self.services, referrers(EndpointType::Service, of_service, objects));
+        trigger.watch(&self.ingresses, referrers(EndpointType::Ingress, of_ingress, objects));
+        trigger.watch(&self.gateways, referrers(EndpointType::Gateway, of_gateway, objects));
         trigger.watch_all(&self.grants, |grant, before| grant.spec == before.spec);
     }
 
@@ -91,12 +104,23 @@ impl Sources {
         keys.into_iter().flat_map(|(type_, keys)| keys.into_iter().map(move |key| Reference { type_, key })).collect()
     }
 
-    /// Why `from_namespace` may not use the load balancer with this ARN: it is, or may be, that of an object which it could not name.
-    pub fn withheld(&self, from_namespace: &str, id: &str) -> Option<String> {
-        let holders = balancers::of_arn(id).map(|_| self.holders(id))?;
-        let may_name = |holder| {
-            !matches!(self.look_up(from_namespace, holder).ref_status, RefStatus::NotGranted | RefStatus::Unknown(_))
+    /// Whether the object that a [`Reference`] printed like this named is known to have no load balancer any more.
+    pub fn has_vanished(&self, from: Referrer<'_>, printed: &str) -> bool {
+        let parse = || {
+            let (type_, key) = printed.split_once(' ')?;
+            let (type_, (namespace, name)) = (serde_json::from_value(type_.into()).ok()?, key.split_once('/')?);
+            Some(Reference { type_, key: Key::new(Some(namespace), name) })
         };
+        parse().is_some_and(|reference| {
+            matches!(self.look_up(from, &reference).ref_status, RefStatus::Missing | RefStatus::NotLoadBalancer)
+        })
+    }
+
+    /// Why `from` may not use the load balancer with this ARN: it is, or may be, that of an object which it could not name.
+    pub fn withheld(&self, from: Referrer<'_>, id: &str) -> Option<String> {
+        let holders = balancers::of_arn(id).map(|_| self.holders(id))?;
+        let may_name =
+            |holder| !matches!(self.look_up(from, holder).ref_status, RefStatus::NotGranted | RefStatus::Unknown(_));
         if holders.iter().any(may_name) {
             return None;
         }
@@ -112,10 +136,10 @@ impl Sources {
     }
 
     /// Without a grant, not even the object's existence is given away.
-    pub fn look_up(&self, from_namespace: &str, reference: &Reference) -> ResolvedRef {
+    pub fn look_up(&self, from: Referrer<'_>, reference: &Reference) -> ResolvedRef {
         let Reference { type_, key } = reference;
-        let allows = |grant: &ReferenceGrant| allows(grant, from_namespace, reference);
-        if key.namespace.as_deref() != Some(from_namespace) && self.grants.all(allows).is_empty() {
+        let allows = |grant: &ReferenceGrant| allows(grant, from, reference);
+        if key.namespace.as_deref() != Some(from.namespace) && self.grants.all(allows).is_empty() {
             let is_unreadable = |key: &Key| self.grants.get(key).is_some_and(|grant| grant.decoded().is_none());
             let unreadable =
                 self.grants.keys_in(key.namespace.as_deref().unwrap_or_default(), "").into_iter().find(is_unreadable);
@@ -133,7 +157,7 @@ impl Sources {
             EndpointType::Service => read(&self.services, key, of_service),
             EndpointType::Ingress => read(&self.ingresses, key, of_ingress),
             EndpointType::Gateway => read(&self.gateways, key, of_gateway),
-            EndpointType::Id => RefStatus::Missing.into(),
+            EndpointType::Id | EndpointType::Selector => RefStatus::Missing.into(),
         }
     }
 }
@@ -153,11 +177,11 @@ impl From<RefStatus> for ResolvedRef {
     }
 }
 
-fn referrers<K: Object>(
+fn referrers<K: Object, R: Object>(
     type_: EndpointType,
     source: fn(&K) -> ResolvedRef,
-    index: &Index<GlobalAccelerator>,
-) -> impl Fn(&Stored<K>) -> Vec<Key> + use<K> {
+    index: &Index<R>,
+) -> impl Fn(&Stored<K>) -> Vec<Key> + use<K, R> {
     let index = index.clone();
     move |changed| {
         let names = changed.decoded().map(source).and_then(balancer).into_iter();
@@ -172,16 +196,16 @@ fn balancer(resolved: ResolvedRef) -> Option<String> {
     if let RefStatus::Hostname(hostname) = resolved.ref_status { balancers::of_hostname(&hostname) } else { None }
 }
 
-fn allows(grant: &ReferenceGrant, from_namespace: &str, Reference { type_, key }: &Reference) -> bool {
+fn allows(grant: &ReferenceGrant, from: Referrer<'_>, Reference { type_, key }: &Reference) -> bool {
     let group = match type_ {
         EndpointType::Ingress => Ingress::group(&()),
         EndpointType::Gateway => Gateway::group(&()),
-        EndpointType::Service | EndpointType::Id => Service::group(&()),
+        EndpointType::Service | EndpointType::Id | EndpointType::Selector => Service::group(&()),
     };
-    let is_us = |from: &Party| {
-        from.group == GlobalAccelerator::group(&())
-            && from.kind == GlobalAccelerator::kind(&())
-            && from.namespace.as_deref() == Some(from_namespace)
+    let is_us = |party: &Party| {
+        party.group == from.kind.group()
+            && party.kind == from.kind.to_string()
+            && party.namespace.as_deref() == Some(from.namespace)
     };
     let is_it = |to: &Party| {
         to.group == group && to.kind == type_.as_str() && to.name.as_deref().is_none_or(|name| *name == *key.name)

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt};
 
 use hawser_core::{
-    Dependency,
+    ChildEdit, Dependency,
     tags::{CLUSTER_UID, RELEASED, Tags},
     text,
 };
@@ -11,7 +11,8 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::{
     api::{AddressType, Affinity, FlowLogs, HealthCheck, PortOverride},
-    model::Record,
+    marks::{self, Dials, Guest},
+    model::{LiveGroup, Record},
     ownership::TRACKING_KEYS,
     ports::Ports,
 };
@@ -26,6 +27,30 @@ pub enum Step {
     Release,
     Tag(Tags),
     Untag(Vec<String>),
+    Delegate {
+        region: String,
+        guest: Guest,
+    },
+    Undelegate {
+        region: String,
+        guest: Guest,
+        keys: Vec<String>,
+    },
+    /// What `undrain` is to go back to.
+    NoteDials {
+        region: String,
+        dials: Dials,
+    },
+    Dns {
+        edit: ChildEdit,
+        details: Vec<String>,
+        /// Those of the details that withdraw a name.
+        withdrawn: Vec<String>,
+    },
+    SetAddresses {
+        to: Vec<String>,
+        from: Vec<String>,
+    },
     Rename(String),
     Enable,
     Disable,
@@ -83,6 +108,8 @@ pub struct GroupStep {
     pub details: Vec<String>,
     /// It leaves the group without a live endpoint, or the listener without an open region.
     pub is_destructive: bool,
+    /// Whether the region was seen to be drained, where the dial rests on that. It is checked again before the call.
+    pub is_drained: Option<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -110,9 +137,9 @@ pub enum GroupCall {
 }
 
 /// What is absent stays as it is, and a list replaces the old one.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct GroupSettings {
-    pub dial: Option<u8>,
+    pub dial: Option<f32>,
     pub overrides: Option<BTreeSet<PortOverride>>,
     pub health_check: HealthCheck,
     pub members: Option<Vec<Member>>,
@@ -132,16 +159,32 @@ pub struct Member {
 }
 
 impl GroupStep {
-    /// A step for a group that is in the way of others.
-    pub fn clearing(listener: &Ports, region: &str, call: GroupCall, details: Vec<String>) -> Step {
-        Step::Group(Box::new(Self {
+    pub fn new(listener: &Ports, region: &str, call: GroupCall, details: Vec<String>) -> Self {
+        Self {
             listener: listener.clone(),
             region: region.to_owned(),
             path: None,
             call,
             details,
             is_destructive: false,
-        }))
+            is_drained: None,
+        }
+    }
+
+    /// A step for a group that is in the way of others.
+    pub fn clearing(listener: &Ports, region: &str, call: GroupCall, details: Vec<String>) -> Step {
+        Self::new(listener, region, call, details).into()
+    }
+
+    /// It changes nothing else, so that no endpoint which AWS refuses can hold it up.
+    pub fn dial(listener: &Ports, region: &str, live: &LiveGroup, dial: f32) -> Self {
+        let settings = GroupSettings { dial: Some(dial), ..GroupSettings::default() };
+        Self::new(
+            listener,
+            region,
+            GroupCall::Update { arn: live.arn.clone(), settings },
+            vec![format!("dial {}% -> {dial}%", live.dial)],
+        )
     }
 
     pub fn members(&self) -> &[Member] {
@@ -155,13 +198,24 @@ impl GroupStep {
     }
 }
 
+impl From<GroupStep> for Step {
+    fn from(step: GroupStep) -> Self {
+        Self::Group(Box::new(step))
+    }
+}
+
 impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {
             Self::Create(_) => "CreateAccelerator",
-            Self::Adopt { .. } | Self::Release | Self::Tag(_) => "TagResource",
-            Self::Untag(_) => "UntagResource",
-            Self::Rename(_) | Self::Enable | Self::Disable | Self::Convert { .. } => "UpdateAccelerator",
+            Self::Adopt { .. } | Self::Release | Self::Tag(_) | Self::Delegate { .. } | Self::NoteDials { .. } => {
+                "TagResource"
+            }
+            Self::Dns { .. } => "WriteDNSEndpoint",
+            Self::Untag(_) | Self::Undelegate { .. } => "UntagResource",
+            Self::Rename(_) | Self::Enable | Self::Disable | Self::Convert { .. } | Self::SetAddresses { .. } => {
+                "UpdateAccelerator"
+            }
             Self::SetFlowLogs(_) => "UpdateAcceleratorAttributes",
             Self::CreateListener { .. } => "CreateListener",
             Self::UpdateListener { .. } => "UpdateListener",
@@ -180,6 +234,7 @@ impl hawser_core::Step<Record> for Step {
     fn details(&self) -> &[String] {
         match self {
             Self::Group(step) => &step.details,
+            Self::Dns { details, .. } => details,
             _ => &[],
         }
     }
@@ -190,8 +245,26 @@ impl hawser_core::Step<Record> for Step {
             Self::UpdateListener { is_destructive, .. } => *is_destructive,
             // The IPv6 addresses are given up.
             Self::Convert { to, .. } => *to == AddressType::Ipv4,
-            step => matches!(step, Self::Disable | Self::DeleteListener { .. } | Self::Delete { .. }),
+            Self::Dns { withdrawn, .. } => !withdrawn.is_empty(),
+            step => matches!(
+                step,
+                Self::Disable
+                    | Self::DeleteListener { .. }
+                    | Self::Delete { .. }
+                    | Self::Undelegate { .. }
+                    | Self::SetAddresses { .. }
+            ),
         }
+    }
+
+    fn destructive_details(&self) -> &[String] {
+        if let Self::Dns { withdrawn, .. } = self { withdrawn } else { &[] }
+    }
+
+    /// A drain is honoured whatever the drift policy.
+    fn is_maintenance(&self) -> bool {
+        matches!(self, Self::Dns { .. } | Self::NoteDials { .. })
+            || matches!(self, Self::Group(step) if step.is_drained == Some(true))
     }
 
     fn is_create(&self) -> bool {
@@ -205,16 +278,25 @@ impl hawser_core::Step<Record> for Step {
                 (&step.listener, &step.region) == (&later.listener, &later.region)
             }
             (Self::Group(step), _) => step.path.is_none(),
+            (Self::Undelegate { region, .. }, Self::Group(later)) => *region == later.region,
             (Self::SetFlowLogs(_), later) => matches!(later, Self::SetFlowLogs(_)),
-            (Self::Tag(_) | Self::Untag(_) | Self::Rename(_) | Self::Convert { to: AddressType::DualStack, .. }, _) => {
-                false
-            }
+            (
+                Self::Tag(_)
+                | Self::Untag(_)
+                | Self::Rename(_)
+                | Self::Delegate { .. }
+                | Self::NoteDials { .. }
+                | Self::SetAddresses { .. }
+                | Self::Convert { to: AddressType::DualStack, .. },
+                _,
+            ) => false,
             _ => true,
         })
     }
 
     fn before_send(&self, record: &mut Record, now: Timestamp) {
-        if matches!(self, Self::Create(_)) {
+        let creates_group = matches!(self, Self::Group(step) if matches!(step.call, GroupCall::Create { .. }));
+        if matches!(self, Self::Create(_)) || (creates_group && record.bound.is_some()) {
             record.create_sent_at = Some(now);
         }
     }
@@ -229,6 +311,17 @@ impl fmt::Display for Step {
             Self::Release => write!(f, "leave the accelerator running, and tag it {RELEASED}=true"),
             Self::Tag(tags) => write!(f, "set {}", pairs(tags.iter())),
             Self::Untag(keys) => write!(f, "remove {}", tag_list(keys)),
+            Self::Delegate { region, guest } => write!(f, "delegate {region} to {guest}"),
+            Self::Undelegate { region, guest, .. } => {
+                write!(f, "take {region} back from {}", text::message(&guest.to_string()))
+            }
+            Self::NoteDials { region, dials } => {
+                write!(f, "note the dials for after the drain, in {}", pairs(marks::dials_tag(region, dials).iter()))
+            }
+            Self::Dns { edit, .. } => edit.fmt(f),
+            Self::SetAddresses { to, from } => {
+                write!(f, "change the addresses from {} to {}", from.join(" and "), to.join(" and "))
+            }
             Self::Rename(name) => write!(f, "rename the accelerator to {name}"),
             Self::Enable => f.write_str("enable the accelerator"),
             Self::Disable => f.write_str("disable the accelerator"),

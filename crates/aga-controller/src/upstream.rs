@@ -7,6 +7,9 @@ use hawser_core::{
 
 const ACCELERATOR_DISABLING: &str = "AcceleratorDisabling";
 
+/// Nothing has failed, and upstream has no such state.
+const OWN_REASONS: [&str; 3] = ["TrafficHeld", "AwaitingHealth", "GuestsRemain"];
+
 /// Upstream's coarser account of a problem.
 enum Class {
     Provisioning,
@@ -22,9 +25,10 @@ fn class(problem: &Problem) -> Option<Class> {
     Some(match (problem.cause, problem.operation) {
         (Cause::Paused | Cause::Drifted | Cause::OtherCluster, _) => return None,
         (Cause::Deleting, _) => Class::Deleting,
+        _ if OWN_REASONS.contains(&problem.reason) && problem.next != Next::Waiting => return None,
         (Cause::InvalidInput, _) => Class::Model,
         (Cause::ReferenceNotReady | Cause::KindUnavailable, _) => Class::Endpoints,
-        (_, Some("DescribeLoadBalancers" | "DescribeListeners")) => Class::Lookup,
+        (_, Some("DescribeLoadBalancers" | "DescribeListeners" | "DescribeTags")) => Class::Lookup,
         _ if problem.next == Next::Waiting => Class::Provisioning,
         _ => Class::Deployment,
     })

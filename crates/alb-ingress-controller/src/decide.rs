@@ -50,6 +50,17 @@ pub fn decide(inputs: &Inputs, input: &PlanInput<'_>) -> Decision {
     decision
 }
 
+/// The update that takes the routes of leaving Ingresses away, without what `plan` does already. `later` lacks those Ingresses.
+pub fn after_grace(later: &Inputs, input: &PlanInput<'_>, plan: &mut Plan) -> Option<Step> {
+    let due = write_of(plan).map(|write| write.changes.clone()).unwrap_or_default();
+    decide(later, input).plan.steps.into_iter().find_map(|step| {
+        let Step::Update(mut write) = step else { return None };
+        write.changes.retain(|line| !due.contains(line));
+        write.destructive.retain(|line| !due.contains(line));
+        (!write.changes.is_empty()).then_some(Step::Update(write))
+    })
+}
+
 impl Publication {
     /// Whether the load balancer has been sent all of the member's routes.
     pub fn has_written(&self, member: &Member) -> bool {

@@ -183,6 +183,16 @@ impl Inputs {
         })
     }
 
+    pub fn has_leavers(&self) -> bool {
+        self.tenants.iter().any(|tenant| tenant.leaving_notice.is_some())
+    }
+
+    /// As it will be once every Ingress that has moved to another class has had its grace.
+    pub fn without_leavers(mut self) -> Self {
+        self.tenants.retain(|tenant| tenant.leaving_notice.is_none());
+        self
+    }
+
     pub fn asks_for_redirect(&self) -> bool {
         self.tenants.iter().any(|tenant| tenant.asks_for_redirect)
     }

@@ -105,6 +105,11 @@ impl PlanInput<'_> {
         plan.record.has_standard_defaults = self.record.defaults(live) == Defaults::Standard;
 
         let tls = Tls::new(self, spec, base);
+        let lookups = &changes::Lookups {
+            title: &|id| tls.title(id),
+            covers: &|id, host| tls.covers(id, host),
+            redirects: self.redirects(spec),
+        };
         let (address, conflicts) = immutable::settle(base, spec);
         let render = |certificates| {
             let (mut body, pending) = render::render(base, spec, &certificates);
@@ -118,11 +123,11 @@ impl PlanInput<'_> {
         };
         let is_upkeep = tls.drops_expiring() && {
             let (body, pending) = render(tls.live_ids());
-            changes::between(live, &body, &pending, |id| tls.title(id)).lines.is_empty()
+            changes::between(live, &body, &pending, lookups).lines.is_empty()
         };
         let (mut body, pending) = render(tls.ids());
         let withheld = doubt.filter(|_| exposure::restrain(&mut body, base, spec));
-        let mut changes = changes::between(live, &body, &pending, |id| tls.title(id));
+        let mut changes = changes::between(live, &body, &pending, lookups);
         if self.is_restoring && !changes.losses.is_empty() {
             let fix = "restore the Ingresses, Services and Secrets, or wait for --restore-grace to end";
             let message = format!(
@@ -134,7 +139,7 @@ impl PlanInput<'_> {
         }
         if !changes.lines.is_empty() {
             self.mark(&mut body);
-            changes = changes::between(live, &body, &pending, |id| tls.title(id));
+            changes = changes::between(live, &body, &pending, lookups);
         }
         let is_served = base.state() == State::Ready && withheld.is_none();
         let address = base.address().filter(|_| is_served).map(str::to_owned);
@@ -268,6 +273,22 @@ impl PlanInput<'_> {
 
     pub fn live(&self) -> Option<&LoadBalancer> {
         if let Ownership::Ours(live) = self.ownership() { Some(live) } else { None }
+    }
+
+    /// Those that the responder has, and those that it is to have.
+    fn redirects(&self, spec: &LoadBalancerSpec) -> [BTreeSet<changes::Route>; 2] {
+        let held = self
+            .directory
+            .and_then(|directory| directory.entry_of(self.class))
+            .into_iter()
+            .flat_map(|(_, entry)| &entry.rules);
+        let wanted = spec.table.rules().filter(|(_, _, rule)| rule.redirect.is_some());
+        [
+            held.filter(|rule| rule.redirect.is_some())
+                .map(|rule| (rule.port, rule.host.clone(), rule.path.to_string()))
+                .collect(),
+            wanted.map(|(port, host, rule)| (port, host.to_owned(), rule.path.to_string())).collect(),
+        ]
     }
 
     fn publish(&self, spec: Option<&LoadBalancerSpec>, is_settled: bool) -> Option<Step> {

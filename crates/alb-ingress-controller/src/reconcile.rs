@@ -17,7 +17,7 @@ use self::steps::ClassSteps;
 use crate::{
     api::{CONTROLLER, Ingress, IngressClass, Service, controller_of},
     cloud::{Cloud, Listing},
-    decide::{Decision, decide},
+    decide::{Decision, after_grace, decide},
     desired::{Desired, Inputs},
     model::{Failure, Observed, Record},
     names,
@@ -50,7 +50,15 @@ pub fn wire(app: &mut App, watches: &Watches, cloud: Cloud, project: ProjectConf
         ..Options::default()
     };
     let (by_id, cluster) = (watches.classes.index(record::id_of), app.settings().cluster_name().map(str::to_owned));
-    let reconciler = IngressClassReconciler { watches: watches.clone(), by_id, cloud, project, debounce, cluster };
+    let reconciler = IngressClassReconciler {
+        watches: watches.clone(),
+        by_id,
+        cloud,
+        project,
+        debounce,
+        cluster,
+        is_plan: app.settings().is_plan,
+    };
     watches.report_to(&app.manage(reconciler, &watches.classes, options));
 }
 
@@ -61,6 +69,7 @@ pub struct IngressClassReconciler {
     project: ProjectConfig,
     debounce: Duration,
     cluster: Option<String>,
+    is_plan: bool,
 }
 
 #[derive(Serialize)]
@@ -70,6 +79,9 @@ pub struct Wanted {
     desired: Desired,
     #[serde(skip)]
     inputs: Inputs,
+    /// For `plan`: the same without the Ingresses that are leaving.
+    #[serde(skip)]
+    later: Option<Inputs>,
     /// The version that the responder's port was chosen from.
     #[serde(skip)]
     directory: Option<Arc<Stored<Directory>>>,
@@ -116,14 +128,18 @@ impl Snapshot {
 impl IngressClassReconciler {
     async fn desired_with(&self, cx: &Context<'_, Self>, defaults: Defaults) -> Result<Wanted, Problem> {
         let secrets = self.watches.read_secrets(cx.object, &cx.record).await?;
-        let inputs = self.watches.with_cluster(&secrets, |cluster| {
-            Inputs::read(cx.object, defaults, &cx.record, cluster, &self.project, cx.clock.now)
-        })?;
+        let read = || {
+            self.watches.with_cluster(&secrets, |cluster| {
+                Inputs::read(cx.object, defaults, &cx.record, cluster, &self.project, cx.clock.now)
+            })
+        };
+        let inputs = read()?;
+        let later = (self.is_plan && inputs.has_leavers()).then(read).transpose()?.map(Inputs::without_leavers);
         if inputs.asks_for_redirect() {
             self.watches.directory.check_listed()?;
         }
         let directory = self.watches.directory.all(|_| true).pop();
-        Ok(Wanted { desired: inputs.resolve(&Incumbents::default(), &[].into()), inputs, directory })
+        Ok(Wanted { desired: inputs.resolve(&Incumbents::default(), &[].into()), inputs, later, directory })
     }
 
     /// Also returns the routing defaults of its load balancer, if the class was taken to have others.
@@ -190,11 +206,13 @@ impl Managed for IngressClassReconciler {
     fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Wanted>, snapshot: &Snapshot) -> Plan {
         let services: Vec<_> = decoded(&snapshot.services).collect();
         let (input, ingresses) = (snapshot.plan_input(cx, &services), decoded(&snapshot.ingresses).collect::<Vec<_>>());
-        let Some(Wanted { inputs, directory, .. }) = snapshot.revised.as_ref().or(goal.desired()) else {
+        let Some(Wanted { inputs, later, directory, .. }) = snapshot.revised.as_ref().or(goal.desired()) else {
             return status::publish(input.plan_deletion(), None, &ingresses, input.class);
         };
         let input = PlanInput { directory: directory.as_deref().and_then(Stored::decoded), ..input };
-        let Decision { desired, plan, publication } = decide(inputs, &input);
+        let Decision { desired, mut plan, publication } = decide(inputs, &input);
+        let removal = later.as_ref().and_then(|later| after_grace(later, &input, &mut plan));
+        plan.deferred.extend(removal);
         status::publish((plan, publication), Some(&desired), &ingresses, input.class)
     }
 

@@ -19,8 +19,8 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_types::{origin::Origin, service_config::ServiceConfigKey};
 pub use call::{CallError, CallObserver, SdkFault, Service};
 use parking_lot::Mutex;
-pub use role::Role;
 use role::{Assumed, Provider};
+pub use role::{Caller, Role};
 use tokio::sync::OnceCell;
 
 use crate::{check::Check, problem::Problem};
@@ -85,11 +85,20 @@ impl Aws {
         builder.build()
     }
 
-    /// The same, for a client that acts as `role`. It works only once [`assume`](Self::assume) has followed.
-    pub fn config_as(&self, role: &Role, sdk_id: &str, region: &Region, url: Option<&str>) -> SdkConfig {
+    /// The same, for a client that acts as `role`, if there is one. That works only once [`assume`](Self::assume) has followed.
+    pub fn config_as(&self, role: Option<&Role>, sdk_id: &str, region: &Region, url: Option<&str>) -> SdkConfig {
+        let Some(role) = role else { return self.config_for(sdk_id, region, url) };
         let credentials = SharedCredentialsProvider::new(Provider(self.assumed(role)));
         let builder = self.config_for(sdk_id, region, url).into_builder();
         builder.credentials_provider(credentials).identity_cache(IdentityCache::no_cache()).build()
+    }
+
+    /// The role that `caller` comes down to, if any.
+    pub async fn role_of<'a>(&self, caller: &'a Caller, region: &Region) -> Result<Option<&'a Role>, Problem> {
+        Ok(match caller {
+            Caller::Either(role) if self.account(region).await? == role.account => None,
+            caller => caller.role(),
+        })
     }
 
     /// Makes sure that the role's credentials will outlast a reconcile. Mostly that takes no call.

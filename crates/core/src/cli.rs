@@ -54,6 +54,9 @@ enum Command {
     /// The controller's own, under the name that it gives
     #[command(skip)]
     Server,
+    /// One of [`Controller::commands`]
+    #[command(skip)]
+    Own,
 }
 
 /// The whole of a controller's `main`.
@@ -90,7 +93,7 @@ fn parser<C: Controller>() -> clap::Command {
     let commands = Command::augment_subcommands(flags)
         .mut_subcommand("crds", |crds| crds.hide(!has_crds))
         .mut_subcommand("export", |export| export.hide(!C::EXPORTS));
-    commands.subcommands(server).version(C::VERSION).about(C::ABOUT).long_about(None)
+    commands.subcommands(server).subcommands(C::commands()).version(C::VERSION).about(C::ABOUT).long_about(None)
 }
 
 /// Lets a flag stand on either side of the command, or in a variable: `--dry-run` is `HAWSER_DRY_RUN`.
@@ -146,6 +149,7 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
     let command = match matches.subcommand_name() {
         None => Command::Run,
         Some(name) if C::SERVER.is_some_and(|(server, _)| server == name) => Command::Server,
+        Some(name) if C::commands().iter().any(|own| own.get_name() == name) => Command::Own,
         Some(_) => Command::from_arg_matches(matches)?,
     };
     let (mut settings, flags) = (Settings::from_arg_matches(matches)?, C::Flags::from_arg_matches(matches)?);
@@ -180,6 +184,7 @@ fn execute<C: Controller>(matches: &clap::ArgMatches) -> anyhow::Result<ExitCode
             let removals = C::kinds().into_iter().chain(more).map(|kind| (kind.watch)(&mut app)).collect();
             release::release(&app, removals).await
         }),
+        Command::Own => block_on(async { C::run_command(flags, &settings, matches).await.map(|()| ExitCode::SUCCESS) }),
         Command::Run => {
             logging::start(C::NAME, &settings);
             block_on(run::run(start::<C>(settings, flags), C::VERSION))
@@ -212,7 +217,7 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
 }
 
 /// Writes to standard output, with colours only on a terminal. A reader such as `head` may leave early.
-fn print(text: &str) -> anyhow::Result<()> {
+pub fn print(text: &str) -> anyhow::Result<()> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
         _ => Ok(()),

@@ -16,6 +16,7 @@ mod listing;
 mod macros;
 pub(crate) mod merge_patch;
 mod overlay;
+mod selector;
 mod source;
 mod stored;
 mod watch;

@@ -9,6 +9,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `cli` | The commands: `run`, `plan`, `export`, `doctor`, `release` and `crds` |
+//! | `accounts` | Which AWS role serves an object |
 //! | `runtime` | The process: flags, wiring, leader election, health and logs |
 //! | `reconcile` | The traits, and the engine that runs them |
 //! | `aws` | Configuration, roles, ARNs, calls and rate limits |
@@ -17,6 +18,8 @@
 //! | [`cloud`] | Error classes and bounded reads, for any cloud |
 //! | [`backoff`], `problem` and the rest | Small values that every layer uses |
 
+#[cfg(feature = "aws")]
+pub mod accounts;
 #[cfg(feature = "aws")]
 pub mod aws;
 pub mod backoff;
@@ -38,7 +41,7 @@ pub mod text;
 pub use self::{
     blanks::without_blanks,
     check::{Check, CheckResult},
-    cli::{Controller, Kind, UpstreamController, files, main},
+    cli::{Controller, Kind, UpstreamController, files, main, print},
     digest::digest,
     export::{Draft, ExportRequest, Exportable},
     kube::{Access, Cache, Edit, Event, Index, Key, Object, Presence, Review, Reviewer, Stored, check_fields, decoded},
@@ -49,6 +52,7 @@ pub use self::{
         Plan, Report, Resync, ResyncMode, Resyncs, StatusStyle, Step, Subscription, Trigger, Upstream,
     },
     resource::{
+        child::{Child, ChildEdit},
         cluster::ClusterIdentity,
         conditions, controls,
         ignored::{self, IgnoredFields},

@@ -114,6 +114,14 @@ impl Problem {
         Self::terminal("InvalidSpec", format!("{path}: {fault}")).because(Cause::InvalidInput)
     }
 
+    /// For what an object asks, but the administrator has not turned on.
+    pub fn not_allowed(what: &str, flag: &str) -> Self {
+        Self::terminal(
+            "NotAllowed",
+            format!("{what} needs the controller to run with {flag}; ask for that, or remove it"),
+        )
+    }
+
     pub fn because(self, cause: Cause) -> Self {
         Self { cause, ..self }
     }

@@ -1,5 +1,6 @@
 //! What every managed object carries, in Kubernetes and in the cloud.
 
+pub(crate) mod child;
 pub mod cluster;
 pub mod conditions;
 pub mod controls;

@@ -55,6 +55,11 @@ pub(crate) fn is_invisible(c: char) -> bool {
     matches!(c, '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}')
 }
 
+/// The value without stray space, unless it is blank: charts pass an empty string for what is not set.
+pub fn given(value: Option<&String>) -> Option<&str> {
+    value.map(|value| trim(value)).filter(|value| !value.is_empty())
+}
+
 /// The items of a comma-separated list, trimmed, without the empty ones.
 pub fn comma_list(text: &str) -> impl Iterator<Item = &str> {
     text.split(',').map(trim).filter(|item| !item.is_empty())

@@ -10,7 +10,7 @@ use hawser_core::{
     conditions::{Condition, READY, Truth},
     controls::{self, Annotations, DeletionPolicy, UpstreamPolicy},
     resource::spelling,
-    text,
+    text::{self, given},
 };
 use serde::Serialize;
 
@@ -49,11 +49,6 @@ pub fn was_adopted(object: &Annotations) -> Result<bool, Problem> {
     controls::is_true(object, ADOPTED)
 }
 
-/// The value without stray space, unless it is blank: charts pass an empty string for what is not set.
-pub fn given(value: Option<&String>) -> Option<&str> {
-    value.map(|value| text::trim(value)).filter(|value| !value.is_empty())
-}
-
 pub fn is_read_only(object: &Annotations) -> Result<bool, Problem> {
     controls::is_true(object, READ_ONLY)
 }
@@ -86,12 +81,6 @@ pub fn no_region() -> Problem {
 fn region(annotations: &Annotations, place: &str, key: &str) -> Result<Option<Region>, Problem> {
     let region = given(annotations.get(key)).map(Region::parse).transpose();
     region.map_err(|fault| Problem::invalid(format!("{place} {key}"), fault))
-}
-
-/// For what an object asks, but the administrator has not turned on.
-pub fn not_allowed(what: &str, flag: &str) -> Problem {
-    let message = format!("{what} needs the controller to run with {flag}; ask for that, or remove it");
-    Problem::terminal("NotAllowed", message)
 }
 
 /// `ACK.Advisory`: worth showing in status, though it does not make the object unready.

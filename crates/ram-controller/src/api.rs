@@ -5,7 +5,7 @@
 mod accepter;
 mod field_export;
 mod permission;
-mod selector;
+
 mod share;
 
 pub use accepter::{InvitationStatus, ResourceShareAccepter, ResourceShareAccepterSpec, ResourceShareAccepterStatus};
@@ -17,7 +17,7 @@ use hawser_core::{
 };
 pub use permission::{Permission, PermissionSpec, PermissionStatus};
 use schemars::JsonSchema;
-pub use selector::{IAMRoleSelector, IAMRoleSelectorSpec};
+
 use serde::{Deserialize, Serialize};
 pub use share::{AssociationStatus, ResourceShare, ResourceShareSpec, ResourceShareStatus, Tag};
 

@@ -4,7 +4,7 @@ mod account_region;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub use account_region::{Access, AccountRegion, parse_endpoint};
+pub use account_region::{AccountRegion, parse_endpoint};
 use aws_sdk_ram::{
     Client,
     primitives::DateTime,
@@ -52,7 +52,7 @@ pub(crate) use require;
 pub type TypeDefaults = Arc<Mutex<HashMap<String, bool>>>;
 
 pub struct Ram {
-    pub aws: Aws,
+    pub aws: Arc<Aws>,
     clients: Mutex<HashMap<AccountRegion, (Client, Service, TypeDefaults)>>,
 }
 
@@ -67,19 +67,14 @@ pub struct Session {
 
 impl Ram {
     pub fn new(aws: Aws) -> Self {
-        Self { aws, clients: Mutex::default() }
+        Self { aws: Arc::new(aws), clients: Mutex::default() }
     }
 
     pub async fn session(&self, scope: &AccountRegion) -> Result<Session, Problem> {
         let (aws, region) = (&self.aws, &scope.region);
-        let role = match &scope.access {
-            Access::Either(role) if aws.account(region).await? == role.account => None,
-            access => access.role(),
-        };
+        let role = aws.role_of(&scope.caller, region).await?;
         let connect = || {
-            let url = scope.endpoint.as_deref();
-            let config =
-                role.map_or_else(|| aws.config_for("RAM", region, url), |role| aws.config_as(role, "RAM", region, url));
+            let config = aws.config_as(role, "RAM", region, scope.endpoint.as_deref());
             (Client::new(&config), aws.service("ram").observed_by(ack::metrics::count).rate_limited(), Arc::default())
         };
         let (client, calls, type_defaults) = self.clients.lock().entry(scope.clone()).or_insert_with(connect).clone();

@@ -84,7 +84,7 @@ impl Controller for RamController {
 
         let mut aws = Aws::load(&aws, app.settings().call_timeout).await?;
         aws.sts_endpoint = ack.sts_endpoint()?;
-        aws.external_id = crate::ack::given(ack.role_external_id.as_ref()).map(str::to_owned);
+        aws.external_id = ack.roles.external_id();
         let accounts = Accounts::watch(app, Ram::new(aws), ack.rules()?);
         let cluster = app.settings().cluster_name().map(str::to_owned);
         let tags = TagRules { policy: tags, templates: ack.tag_templates()?, cluster };

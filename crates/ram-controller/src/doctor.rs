@@ -1,12 +1,15 @@
 //! What `doctor` asks of RAM.
 
 use aws_sdk_ram::types::{ResourceOwner, ResourceShareAssociationType};
-use hawser_core::{Check, CheckResult, aws::Role};
+use hawser_core::{
+    Check, CheckResult,
+    aws::{Caller, Role},
+};
 
 use crate::{
     accounts::Accounts,
     ack,
-    cloud::{Access, AccountRegion, Session},
+    cloud::{AccountRegion, Session},
     flags::AckKind,
 };
 
@@ -20,14 +23,12 @@ pub async fn check(accounts: &Accounts, left_out: &[AckKind]) -> Vec<Check> {
     if checks.iter().any(|check| matches!(check.result, CheckResult::Fault(_))) {
         return checks;
     }
-    checks.extend(accounts.unmapped_namespaces().into_iter().map(|(fault, namespaces)| {
-        Check::new(format!("namespace {}", hawser_core::text::some_of(namespaces, ", ")), Err(fault))
-    }));
-    let roles = accounts.roles();
-    let accesses = roles.iter().map(|arn| (format!("as {arn}, "), Role::parse(arn).map(Access::Role)));
-    for (who, access) in [(String::new(), Ok(Access::Own))].into_iter().chain(accesses) {
+    checks.extend(accounts.roles.check_namespaces());
+    let roles = accounts.roles.all();
+    let callers = roles.iter().map(|arn| (format!("as {arn}, "), Role::parse(arn).map(Caller::Role)));
+    for (who, caller) in [(String::new(), Ok(Caller::Own))].into_iter().chain(callers) {
         let (region, endpoint) = (region.clone(), accounts.rules.endpoint.clone());
-        let scope = access.map(|access| AccountRegion { region, access, endpoint });
+        let scope = caller.map(|caller| AccountRegion { region, caller, endpoint });
         let session = async { accounts.ram.session(&scope?).await.map_err(|problem| problem.message) };
         let session = match session.await {
             Ok(session) => session,

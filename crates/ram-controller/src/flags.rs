@@ -1,17 +1,18 @@
 //! The flags that ACK's chart passes, and those of ours that belong beside them.
 
-use anyhow::{anyhow, ensure};
+use anyhow::anyhow;
 use clap::ValueEnum;
 use derive_more::Display;
 use hawser_core::{
-    Switch, check_name,
+    Switch,
+    accounts::RoleFlags,
     tags::{self, Tags},
-    text,
+    text::{self, given},
 };
 
 use crate::{
     accounts::Rules,
-    ack::{gates::Gates, given, tags::DEFAULT_TEMPLATES},
+    ack::{gates::Gates, tags::DEFAULT_TEMPLATES},
     cloud::parse_endpoint,
 };
 
@@ -37,13 +38,6 @@ pub struct AckFlags {
     /// ACK's gates [default: ResourceAdoption=true,ReadOnlyResources=true,IgnoreFieldDrift=true]
     #[arg(long, value_name = "NAME=BOOL,…")]
     feature_gates: Vec<String>,
-    /// Let namespaces' annotations choose a role from the role maps
-    #[arg(long, switch = true)]
-    enable_carm: bool,
-    /// Namespace of the role maps [default: $ACK_SYSTEM_NAMESPACE, else ack-system]
-    #[expect(clippy::doc_markdown, reason = "--help does not render Markdown")]
-    #[arg(long, value_name = "NAME")]
-    role_map_namespace: Option<String>,
     /// Serve field exports, which write to config maps and secrets
     #[arg(long, switch = false)]
     pub enable_field_export: bool,
@@ -63,9 +57,6 @@ pub struct AckFlags {
     /// Allow http:// in those two, and in a namespace's endpoint
     #[arg(long, switch = false, help_heading = "AWS")]
     allow_unsafe_aws_endpoint_urls: bool,
-    /// External id to give with every role that is assumed [default: none]
-    #[arg(long, value_name = "ID", help_heading = "AWS")]
-    pub role_external_id: Option<String>,
 
     #[arg(long, hide = true)]
     reconcile_default_resync_seconds: Vec<String>,
@@ -75,6 +66,9 @@ pub struct AckFlags {
     reconcile_resource_max_concurrent_syncs: Vec<String>,
     #[arg(long, hide = true, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
     enable_development_logging: Vec<String>,
+
+    #[command(flatten)]
+    pub roles: RoleFlags,
 }
 
 /// Gives the common flags ACK's names too.
@@ -107,18 +101,9 @@ impl AckFlags {
 
     pub fn rules(&self) -> anyhow::Result<Rules> {
         let gates = Gates::parse(&self.feature_gates.join(",")).map_err(|fault| anyhow!("--feature-gates: {fault}"))?;
-        ensure!(
-            !(gates.role_selectors && self.enable_carm),
-            "the gate IAMRoleSelector and the role maps exclude each other; add --enable-carm=false"
-        );
-        let from_ack = std::env::var("ACK_SYSTEM_NAMESPACE").ok();
-        let map_namespace =
-            given(self.role_map_namespace.as_ref()).or(given(from_ack.as_ref())).unwrap_or("ack-system");
-        check_name(map_namespace).map_err(|fault| anyhow!("--role-map-namespace or ACK_SYSTEM_NAMESPACE: {fault}"))?;
         Ok(Rules {
             gates,
-            uses_maps: self.enable_carm,
-            map_namespace: map_namespace.to_owned(),
+            roles: self.roles.rules("ram", gates.roles)?,
             endpoint: self.endpoint("--aws-endpoint-url", self.aws_endpoint_url.as_ref())?,
             allows_namespace_endpoints: self.enable_namespace_endpoints,
             allows_http: self.allow_unsafe_aws_endpoint_urls,

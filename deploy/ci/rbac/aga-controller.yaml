@@ -7,6 +7,8 @@ metadata:
 rules:
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list] }
   - { apiGroups: [aga.k8s.aws], resources: [globalaccelerators], verbs: [list] }
+  - { apiGroups: [aga.hawser.dev], resources: [endpointgroupbindings], verbs: [list] }
+  - { apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [list] }
   - { apiGroups: [""], resources: [services], verbs: [list] }
   - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list] }
   - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, referencegrants], verbs: [list] }

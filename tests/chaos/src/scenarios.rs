@@ -2,6 +2,7 @@
 
 mod aga;
 mod alb;
+mod binding;
 mod export;
 mod following;
 mod ram;
@@ -13,12 +14,13 @@ use serde_json::Value;
 use crate::{oracle::FOREIGN, scenario::ScenarioSpec};
 
 /// Each controller's first scenario also gets the cases that are too slow to repeat.
-pub const SPECS: [&ScenarioSpec; 10] = [
+pub const SPECS: [&ScenarioSpec; 11] = [
     &ram::SHARE,
     &ram::ACCEPTER,
     &ram::PERMISSION,
     &export::EXPORT,
     &aga::ACCELERATOR,
+    &binding::BINDING,
     &following::SHIFTED,
     &following::SHIFTING,
     &zonalshift::SHIFT,

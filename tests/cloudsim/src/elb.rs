@@ -25,8 +25,11 @@ const MAX_PAGE_SIZE: usize = 400;
 type Reply = Result<Value, Error>;
 type Handler = fn(&mut World, &Caller, &Invocation) -> Reply;
 
-const HANDLERS: [(&str, Handler); 2] =
-    [("DescribeLoadBalancers", describe_load_balancers), ("DescribeListeners", describe_listeners)];
+const HANDLERS: [(&str, Handler); 3] = [
+    ("DescribeLoadBalancers", describe_load_balancers),
+    ("DescribeListeners", describe_listeners),
+    ("DescribeTags", describe_tags),
+];
 
 pub fn operations() -> impl Iterator<Item = (&'static str, &'static str)> {
     HANDLERS.into_iter().map(|(name, _)| (SERVICE, name))
@@ -85,6 +88,20 @@ fn describe_listeners(world: &mut World, caller: &Caller, call: &Invocation) -> 
         (index, described)
     });
     page(world, call, "Listeners", listeners)
+}
+
+fn describe_tags(world: &mut World, caller: &Caller, call: &Invocation) -> Reply {
+    let arns = query::list(&call.input, "ResourceArns.member");
+    if !(1..=MAX_PER_BATCH).contains(&arns.len()) {
+        return Err(codes::ELB.invalid(format!("From 1 to {MAX_PER_BATCH} resources can be described at a time")));
+    }
+    let describe = |arn: &str| {
+        check_arn(arn, caller)?;
+        let balancer = visible(world, caller).find(|balancer| balancer.arn == arn).ok_or_else(not_found)?;
+        let tags: Value = balancer.tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value })).collect();
+        Ok(json!({ "ResourceArn": arn, "Tags": tags }))
+    };
+    Ok(json!({ "TagDescriptions": arns.into_iter().map(describe).collect::<Result<Value, Error>>()? }))
 }
 
 fn visible<'a>(world: &'a World, caller: &Caller) -> impl Iterator<Item = &'a LoadBalancer> {

@@ -65,12 +65,12 @@ fn a_resync_reads_tags_in_bulk_or_else_one_by_one_and_stays_within_five_reads() 
             let calls = operations(s);
             calls.split(|operation| operation == "ListAccelerators").nth(1).unwrap().join(" ")
         };
-        let shared = "GetResources DescribeLoadBalancers";
+
         let own = "ListListeners ListEndpointGroups ListEndpointGroups DescribeAcceleratorAttributes";
-        assert_eq!(one_resync(), format!("{shared} {own}"));
+        assert_eq!(one_resync(), format!("GetResources {own} DescribeLoadBalancers"));
 
         s.fail("GetResources", "AccessDenied");
-        assert_eq!(one_resync(), format!("{shared} ListTagsForResource {own}"));
+        assert_eq!(one_resync(), format!("GetResources ListTagsForResource {own} DescribeLoadBalancers"));
         assert_eq!(s.controller().log().matches("accelerator by accelerator").count(), 1);
     });
 }

@@ -74,14 +74,14 @@ fn f5_and_report_5_each_occurrence_has_its_own_weight_and_zero_is_sent() {
 }
 
 #[test]
-fn a_service_that_gets_a_new_load_balancer_is_followed_in_one_write() {
+fn a_service_that_gets_a_new_load_balancer_is_followed() {
     scenario(|s| {
         let web = s.service("web");
         let (shop, arn) = s.deployed(&fronting(&[service("web", 1)]));
         s.run_without_resync();
         web.report_entries(&json!([{ "hostname": s.load_balancer("second", json!({})).1 }]));
         s.until_layout(&arn, &["TCP 443 | eu-west-1 second=1"]);
-        assert_eq!(s.writes(), ["UpdateEndpointGroup"]);
+        assert_eq!(s.writes(), ["AddEndpoints", "RemoveEndpoints"]);
         assert!(!shop.events().concat().contains("Drifted"));
     });
 }
@@ -124,7 +124,7 @@ fn f8_gateway_api_may_arrive_late_and_a_revoked_grant_stops_the_traffic_but_keep
         s.run(ACCOUNT, &[]);
         let shop = s.accelerator("shop", &discovering(json!({ "type": "Gateway", "name": "door", "namespace": edge })));
         assert_mentions(&shop.says(UNRESOLVED), &["ReferenceGrant"]);
-        assert_eq!(s.controller().log().matches("working without this kind").count(), 2);
+        assert_eq!(s.controller().log().matches("working without this kind").count(), 3);
 
         s.cluster.install_crds(include_str!("gateway-api.yaml")).unwrap();
         s.backend("Gateway", &edge, "door", json!({}));

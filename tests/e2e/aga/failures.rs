@@ -76,7 +76,7 @@ fn f13_a_refused_group_keeps_its_old_endpoint_and_holds_back_no_other() {
         assert_mentions(&shop.says("Rejected"), &["Elastic IP", field]);
         assert_eq!(s.layout(&arn), ["TCP 80 | eu-west-1 web=128 | us-east-2 5%"]);
 
-        let abroad = s.calls("UpdateEndpointGroup").remove(1).input;
+        let abroad = s.calls("UpdateEndpointGroup").remove(0).input;
         s.console("UpdateEndpointGroup", &with(abroad, json!({ "TrafficDialPercentage": 50 })));
         s.until_layout(&arn, &["TCP 80 | eu-west-1 web=128 | us-east-2 5%"]);
         assert_eq!(s.all_calls().filter(|call| call.write && call.status != 200).count(), 1);

@@ -19,7 +19,7 @@ fn upstreams_flags_work_in_both_spellings_and_the_meaningless_draw_one_warning()
             let shop = s.accelerator(prefix, &json!({ "tags": { "team": "own" } }));
             let tags = s.live_tags(&text(&shop.reaches(READY)["status"]["acceleratorARN"]));
             assert_eq!([&tags["team"], &tags["env"]], ["own", "prod"]);
-            assert_eq!(metric(s.controller(), &["max_concurrent_reconciles"]), workers);
+            assert_eq!(metric(s.controller(), &["max_concurrent_reconciles", "globalaccelerator"]), workers);
             let warnings: Vec<_> = s
                 .controller()
                 .log_lines()

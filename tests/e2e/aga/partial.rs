@@ -18,6 +18,7 @@ fn a_region_is_drained_while_its_load_balancers_cannot_be_read() {
     scenario(|s| {
         let _backends = (s.service("blue"), s.service("green"));
         let (shop, arn) = s.deployed(&fronting(&[service("blue", 1), service("green", 1)]));
+        shop.annotate(super::ALLOW_LOSS, "true");
         s.steer("faults", &json!({ "operation": "DescribeLoadBalancers", "status": 503 }));
         shop.edit(&dialled(fronting(&[service("blue", 0), service("green", 9)]), 0));
         until("the dial", || s.live_group(&arn)["TrafficDialPercentage"] == 0.0);

@@ -4,15 +4,14 @@ use serde_json::{Value, json};
 
 use super::{
     KIND, NO_WRITES, READY, UNRESOLVED, by_id, fronting,
-    scenario::{scenario, scenario_in},
+    scenario::{own_cluster, scenario, scenario_in},
     service,
 };
 use crate::support::{ACCOUNT, Object, assert_mentions, new_namespace, text, until};
 
 #[test]
 fn another_namespaces_load_balancer_needs_a_grant_by_its_arn_too_and_a_live_one_stays() {
-    let cluster = std::sync::Arc::new(harness::Cluster::start(harness::paths::tool).unwrap());
-    cluster.install("aga-controller").unwrap();
+    let cluster = own_cluster();
     cluster.install_crds(include_str!("gateway-api.yaml")).unwrap();
     scenario_in(cluster, |s| {
         let bank = new_namespace(&s.cluster);

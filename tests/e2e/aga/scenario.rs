@@ -5,7 +5,7 @@ use std::{fs, sync::Arc};
 use harness::{Cloud, Cluster, REGION, paths};
 use serde_json::{Value, json};
 
-use super::{KIND, READY, with};
+use super::{BINDING, KIND, READY, with};
 use crate::support::{self, ACCOUNT, ControllerUnderTest, Object, text};
 
 pub struct Aga;
@@ -14,6 +14,12 @@ pub type Scenario = support::Scenario<Aga>;
 
 pub fn scenario(test: impl FnOnce(&mut Scenario)) {
     scenario_in(support::shared_cluster(), test);
+}
+
+pub fn own_cluster() -> Arc<Cluster> {
+    let cluster = Cluster::start(paths::tool).unwrap();
+    cluster.install(Aga::BINARY).unwrap();
+    Arc::new(cluster)
 }
 
 pub fn scenario_in(cluster: Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {
@@ -27,12 +33,24 @@ pub fn scenario_in(cluster: Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {
 impl ControllerUnderTest for Aga {
     const BINARY: &str = "aga-controller";
     const API_VERSION: &str = "aga.k8s.aws/v1beta1";
-    const KINDS: &[&str] = &[KIND];
+    const KINDS: &[&str] = &[KIND, BINDING];
     const ENVIRONMENT: &[(&str, &str)] = &[("HAWSER_CLUSTER_NAME", "prod")];
+
+    fn api_version(kind: &str) -> &'static str {
+        if kind == BINDING { "aga.hawser.dev/v1alpha1" } else { Self::API_VERSION }
+    }
+
+    fn values(scenario: &Scenario, _: &[&str]) -> Value {
+        if scenario.assumed.is_empty() {
+            json!({})
+        } else {
+            json!({ "enableCARM": true, "roleMapNamespace": scenario.namespace })
+        }
+    }
 
     fn policy(_: &str) -> String {
         let read = |name| fs::read_to_string(paths::repository(&format!("deploy/iam/{name}.json"))).unwrap();
-        ["aga", "aga-flow-logs"].map(read).concat()
+        ["aga", "aga-flow-logs", "ram-assume-roles"].map(read).concat()
     }
 
     fn add_bystander(scenario: &Scenario) {
@@ -125,6 +143,20 @@ impl Scenario {
 
     pub fn write_status(&self, object: &Object, status: &Value) {
         self.cluster.api.patch(&format!("{}/status", object.path()), &json!({ "status": status })).unwrap();
+    }
+
+    /// None lets it follow its load balancer again.
+    pub fn set_health(&self, id: &str, state: Option<&str>) {
+        self.steer("aws/endpoint-health", &json!({ "id": id, "state": state }));
+    }
+
+    pub fn delete_load_balancer(&self, arn: &str) {
+        self.cloud.withdraw("aws/load-balancers", &json!({ "arn": arn })).unwrap();
+    }
+
+    /// Requires that a whole resync makes no write, in the cloud or the cluster.
+    pub fn rests(&self) {
+        support::check_rest(self.controller(), || [self.writes(), self.kubernetes_writes()].concat());
     }
 
     /// Holds every deployment until the clock is advanced by an hour.

@@ -12,7 +12,7 @@ use crate::support::{
 const UPSTREAM_CRD: &str = "aga/aga.k8s.aws_globalaccelerators.yaml";
 
 fn read(path: &Path) -> Value {
-    serde_saphyr::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+    serde_saphyr::from_multiple(&fs::read_to_string(path).unwrap()).unwrap().remove(0)
 }
 
 #[test]
@@ -43,8 +43,8 @@ fn our_examples_converge() {
     scenario(|s| {
         let _ = (s.service("blue"), s.service("green"));
         s.run(ACCOUNT, &[]);
-        for example in fs::read_dir(paths::repository("deploy/examples/aga")).unwrap() {
-            Object::create(&s.cluster, &s.collection(KIND), &read(&example.unwrap().path())).reaches(READY);
+        for example in ["accelerator", "two-regions"] {
+            s.example(&format!("aga/{example}.yaml"))[0].reaches(READY);
         }
     });
 }

@@ -21,13 +21,13 @@ fn reports_4_and_10_tags_follow_the_spec_and_spare_those_of_aws_and_other_tools(
 }
 
 #[test]
-fn f16_an_edited_address_is_reported_and_the_accelerator_stays() {
+fn f16_an_address_that_aws_cannot_change_is_reported_and_the_accelerator_stays() {
     scenario(|s| {
-        let (shop, arn) = s.deployed(&json!({ "ipAddresses": ["198.51.100.10"] }));
-        assert_mentions(&s.live(&arn)["IpSets"].to_string(), &["198.51.100.10"]);
+        let (shop, _) = s.deployed(&json!({}));
         shop.edit(&with(fronting(&[]), json!({ "ipAddresses": ["198.51.100.11"] })));
-        assert_mentions(&shop.says("AddressesImmutable"), &["spec.ipAddresses", "198.51.100.10", "198.51.100.11"]);
-        assert_eq!(s.writes(), ["CreateListener", "CreateEndpointGroup"]);
+        assert_mentions(&shop.says("AddressesImmutable"), &["spec.ipAddresses", "an address of your own"]);
+        s.resync();
+        assert_eq!(s.writes(), ["CreateListener", "CreateEndpointGroup", "UpdateAccelerator"]);
     });
 }
 

@@ -68,6 +68,7 @@ fn report_6_a_dial_of_zero_is_sent_with_the_group_and_on_its_own() {
             with(group(&[elsewhere(region, "web")]), json!({ "region": region, "trafficDialPercentage": dial }))
         };
         let (shop, arn) = s.deployed(&listening(&[tcp(&[443], &[dialled("eu-west-1", 100)])]));
+        shop.annotate(super::ALLOW_LOSS, "true");
         for home in [100, 0] {
             shop.edit(&listening(&[tcp(&[443], &[dialled("eu-west-1", home), dialled("us-east-1", 0)])]));
             shop.reaches(READY);
@@ -141,7 +142,9 @@ fn going_from_a_to_b_draws_no_refusal_keeps_the_addresses_and_ends_where_creatin
             specs
                 .iter()
                 .enumerate()
-                .map(|(index, spec)| s.accelerator(&format!("r{round}-{index}"), spec))
+                .map(|(index, spec)| {
+                    s.create(super::KIND, &format!("r{round}-{index}"), &json!({ super::ALLOW_LOSS: "true" }), spec)
+                })
                 .collect::<Vec<_>>()
         };
         let addresses = |object: &Object| object.reaches(READY)["status"]["ipSets"][0].take();

@@ -103,8 +103,7 @@ fn on_accelerators() {
     );
     assert_eq!(r.settle(), NOTHING);
 
-    // One call replaces the whole list.
-    assert_eq!(r.merge(&[shop(fields, &[("blue", 10), ("red", 7)])]).len(), 1);
+    assert_eq!(r.merge(&[shop(fields, &[("blue", 10), ("red", 7)])]).len(), 2);
     let live = r.truth()["accelerators"][0]["listeners"][0]["groups"][0].take();
     let weights: Value = items(&live["endpoints"]).iter().map(|endpoint| endpoint["weight"].clone()).collect();
     assert_eq!(json!([live["dial"], weights]), json!([30.0, [99, 7]]));

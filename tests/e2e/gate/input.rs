@@ -32,6 +32,21 @@ fn input_is_taken_as_kubectl_takes_it() {
     let piped = r.in_ci(r.command(&["plan", "-f", "-"]).stdin(fs::File::open(r.path("tree/a.yaml")).unwrap()));
     expect(&piped, 2, &["validation was skipped, since a dry run takes the right to write: ResourceShare default/a"]);
     assert!(!r.as_admin(&["plan", "-f", "tree"]).stdout.contains("validation"));
+    fs::create_dir_all(r.path("only/inner")).unwrap();
+    assert_mentions(&r.ci(&["plan", "-f", "only"]).stderr, &["add -R"]);
+    expect(&r.ci(&["plan", "-f", "tree", "--watch-selectors=shard in (a,b)"]), 0, &["--watch-selectors leaves it out"]);
+    fs::write(r.path("broken.yaml"), "kind: [").unwrap();
+    expect(
+        &r.ci(&["plan", "-f", "tree", "--base", "broken.yaml", "--fail-on=destructive"]),
+        3,
+        &["what is gone from it is not planned"],
+    );
+    fs::write(r.path("faulty.json"), manifest("ResourceShare", "faulty", json!({ "nmae": "x" })).to_string()).unwrap();
+    expect(
+        &r.ci(&["plan", "-f", "tree", "faulty.json", "--base", "faulty.json"]),
+        2,
+        &["not planned, as before this change"],
+    );
     expect(&r.ci(&["plan", "-n", "shop"]), 0, &["no objects checked"]);
 
     let plan = |manifests: &[Value], flags: &[&str]| {

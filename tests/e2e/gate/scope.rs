@@ -74,6 +74,12 @@ fn an_ingress_is_planned_beside_the_live_ones() {
         &["add allowed source 10.0.0.0/8 [destructive]", "destructive)."],
     );
 
+    let everybody = manifests::class("edge", &["allowed-source-ranges: 0.0.0.0/0"]);
+    expect(&gate(&[&[everybody], &live[1..]].concat()), 2, &["add allowed source 0.0.0.0/0\n"]);
+    let mut moved = live.clone();
+    moved[4]["spec"]["ingressClassName"] = json!("nginx");
+    expect(&gate(&moved), 3, &["once the cloud has settled", "remove route http://shop.test/ (prefix) [destructive]"]);
+
     r.kubectl(&["annotate", "ingressclass", "edge", "alb.stackit.cloud/internal-alb=perhaps"]);
     let edited = [&live[..4], &[manifests::ingress("default/shop", &["shop.test /v2 shop"])]].concat();
     expect(&gate(&edited), 1, &["IngressClass edge\n  error: "]);

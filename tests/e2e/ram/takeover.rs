@@ -109,7 +109,10 @@ fn plan_shows_the_drift_that_ack_called_synced() {
         left_by_ack(s, SHARE, "ranges", &json!({ "name": "theirs", "principals": [super::THIRD] }), &arn);
         let planned = output(&mut s.command(OWNER, &["plan"]));
         assert_eq!(planned.code, 2);
-        assert_mentions(&planned.stdout, &["- remove principal 222222222222\n  - add principal 333333333333\n\n"]);
+        assert_mentions(
+            &planned.stdout,
+            &["- remove principal 222222222222 [destructive]\n  - add principal 333333333333\n\n"],
+        );
     });
 }
 

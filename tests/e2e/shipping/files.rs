@@ -47,7 +47,7 @@ fn each_zarf_package_holds_its_chart_and_exactly_its_image() {
 /// Other tests hold the docs against what the controllers really serve.
 #[test]
 fn alerts_and_the_dashboard_use_only_documented_metrics() {
-    let docs = ["controllers", "zonalshift", "alb"].map(|page| read(&format!("docs/{page}.md"))).concat();
+    let docs = ["controllers", "aga", "zonalshift", "alb"].map(|page| read(&format!("docs/{page}.md"))).concat();
     let dashboard: Value = serde_json::from_str(&read("deploy/monitoring/dashboard.json")).unwrap();
     let panels = dashboard["panels"].as_array().unwrap().iter();
     let mut queries: Vec<Value> = panels.filter_map(|panel| panel["targets"].as_array()).flatten().cloned().collect();

@@ -33,7 +33,7 @@ fn plan_and_a_dry_run_list_the_nodes_and_pools_and_change_none() {
         s.shift(CLUSTER, A);
         let planned = output(&mut s.command(&["plan"]));
         assert_eq!(planned.code, 2);
-        assert_mentions(&planned.stdout, &[ENGAGE, "3 changes."]);
+        assert_mentions(&planned.stdout, &[ENGAGE, "3 changes, 1 warning."]);
         assert_eq!(s.kubernetes_writes(), NONE);
 
         s.run(&["--dry-run"]);

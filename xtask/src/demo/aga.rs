@@ -1,9 +1,9 @@
-//! An accelerator in front of two Services, and a release from blue to green.
+//! An accelerator in front of two Services, a release from blue to green, and a second region.
 
 use std::{fs, process::Command};
 
 use anyhow::{Context, ensure};
-use harness::{Controller, Launch, REGION, paths};
+use harness::{Controller, Launch, REGION, json::text, paths};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -14,6 +14,8 @@ use crate::{
 
 const ACCOUNT: &str = "111111111111";
 const MANIFEST: &str = "accelerator.yaml";
+const BINDING: &str = "binding.yaml";
+const AWAY: &str = "us-east-1";
 const SERVICES: &str = "/api/v1/namespaces/default/services";
 
 struct Release<'a> {
@@ -44,6 +46,8 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     ensure!([release.weight(&blue)?, release.weight(&green)?] == [0, 100], "green should have all the traffic");
     show(&mut release.controller(&["plan"])?, 0)?;
 
+    release.share_with_another_region(&swapped)?;
+
     say("A pull request renames the object. That would give up its addresses, so the gate stops it.");
     fs::write(release.folder.path().join("renamed.yaml"), swapped.replace("name: shop", "name: store"))?;
     let gate = ["plan", "-f", "renamed.yaml", "--base", MANIFEST, "--fail-on", "destructive"];
@@ -68,6 +72,45 @@ impl Release<'_> {
         let status = json!({ "status": { "loadBalancer": { "ingress": [{ "hostname": balancer.get("dnsName") }] } } });
         cluster.api.patch(&format!("{SERVICES}/{name}/status"), &status)?;
         balancer.get("arn").cloned().context("the load balancer has no ARN")
+    }
+
+    /// One controller plays both parts here. The guest is usually in a cluster of its own.
+    fn share_with_another_region(&self, manifest: &str) -> anyhow::Result<()> {
+        say("Another region joins. The owner delegates it, and a binding picks its load balancer by tags.");
+        let tags = json!({ "app": "shop", "elbv2.k8s.aws/cluster": "prod-us" });
+        self.stack.cloud.register(
+            "aws/load-balancers",
+            &json!({ "region": AWAY, "name": "us", "type": "network", "tags": tags }),
+        )?;
+        self.roll_out(
+            &format!("{manifest}  delegations: [{{region: {AWAY}, cluster: demo, namespace: default}}]\n"),
+            3,
+        )?;
+        let accelerator = self.first("Accelerators", &json!({}))?.context("there is no accelerator")?;
+        let (arn, example) = (
+            text(&accelerator, "/AcceleratorArn"),
+            fs::read_to_string(paths::repository("deploy/examples/aga").join(BINDING))?,
+        );
+        let placeholder =
+            example.split_whitespace().find(|word| word.starts_with("arn:")).context("the example has no ARN")?;
+        fs::write(
+            self.folder.path().join(BINDING),
+            format!("{}  region: {AWAY}\n", example.replace(placeholder, arn)),
+        )?;
+        show(&mut self.controller(&["plan", "-f", BINDING])?, 2)?;
+        show(&mut self.kubectl(&["apply", "-f", BINDING]), 0)?;
+        show(&mut self.kubectl(&["wait", "-f", BINDING, "--for=condition=Ready", "--timeout=60s"]), 0)?;
+        show(&mut self.kubectl(&["get", "endpointgroupbindings"]), 0)?;
+
+        say("A region is drained with nothing but AWS credentials. The last open one is not.");
+        ensure!(
+            show(&mut self.controller(&["drain", arn, "--region", REGION])?, 0)?.contains("dial 100% -> 0%"),
+            "nothing was drained"
+        );
+        show(&mut self.controller(&["drain", arn, "--region", AWAY])?, 1)?;
+        show(&mut self.controller(&["undrain", arn, "--region", REGION])?, 0)?;
+        show(&mut self.kubectl(&["delete", "-f", BINDING, "--timeout=60s"]), 0)?;
+        self.roll_out(manifest, 4).map(drop)
     }
 
     /// Plans and applies `manifest`, and returns the addresses once it is deployed.

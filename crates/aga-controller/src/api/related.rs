@@ -1,4 +1,4 @@
-//! Excerpts of the kinds that endpoints refer to. Every one in the cluster is cached, so they keep
+//! Excerpts of the kinds that specs refer to. Every one in the cluster is cached, so they keep
 //! only what is read.
 
 use kube::api::ObjectMeta;
@@ -22,6 +22,7 @@ macro_rules! excerpt {
 excerpt!(Service, "", "v1", "services", { spec: ServiceSpec, status: BalancedStatus });
 excerpt!(Ingress, "networking.k8s.io", "v1", "ingresses", { status: BalancedStatus });
 excerpt!(Gateway, GATEWAY_GROUP, "v1", "gateways", { spec: GatewaySpec, status: GatewayStatus });
+excerpt!(DNSEndpoint, "externaldns.k8s.io", "v1alpha1", "dnsendpoints", { spec: serde_json::Value });
 excerpt!(ReferenceGrant, GATEWAY_GROUP, "v1beta1", "referencegrants", { spec: GrantSpec });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -24,6 +24,7 @@ pub const MAX_ITEMS: usize = 100;
     printcolumn = r#"{"name":"Type","type":"string","jsonPath":".spec.ipAddressType"}"#,
     printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.status"}"#,
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
+    printcolumn = r#"{"name":"Healthy","type":"string","jsonPath":".status.conditions[?(@.type=='Healthy')].status"}"#,
     printcolumn = r#"{"name":"ARN","type":"string","priority":1,"jsonPath":".status.acceleratorARN"}"#,
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type=='Ready')].message"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
@@ -40,7 +41,7 @@ pub struct GlobalAcceleratorSpec {
     /// DUAL_STACK adds two IPv6 addresses, and needs every endpoint to be dual-stack. It changes in place.
     #[serde(default)]
     pub ip_address_type: AddressType,
-    /// One or two IPv4 addresses from a range that you brought to AWS. They count only at creation.
+    /// One or two IPv4 addresses from a range that you brought to AWS. If it was created with one, they change in place.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 2))]
     pub ip_addresses: Vec<String>,
@@ -53,13 +54,37 @@ pub struct GlobalAcceleratorSpec {
     pub listeners: Vec<ListenerSpec>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow_logs: Option<FlowLogs>,
+    /// The regions whose endpoint groups are managed by EndpointGroupBindings, usually in other clusters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_ITEMS))]
+    pub delegations: Vec<Delegation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dns: Option<Dns>,
+}
+
+#[derive(Clone, Debug, JsonSchema, Serialize, Deserialize)]
+pub struct Delegation {
+    /// A region in which no listener of this spec has a group.
+    #[schemars(length(max = 255))]
+    pub region: String,
+    /// The --cluster-name of the controller that serves the bindings.
+    #[schemars(length(max = 190))]
+    pub cluster: String,
+    /// The namespace of the bindings.
+    #[schemars(length(max = 63))]
+    pub namespace: String,
+}
+
+/// Records for external-dns to publish, kept in a DNSEndpoint that has this object's name.
+#[derive(Clone, Debug, Default, JsonSchema, Serialize, Deserialize)]
+pub struct Dns {
+    /// The names that are to lead to the accelerator.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = MAX_ITEMS))]
+    pub hostnames: Vec<String>,
 }
 
 impl GlobalAcceleratorSpec {
-    pub fn endpoints(&self) -> impl Iterator<Item = &EndpointSpec> {
-        self.listeners.iter().flat_map(|listener| &listener.endpoint_groups).flat_map(|group| &group.endpoints)
-    }
-
     /// The listener and its endpoint, if there is just one of each and something to discover.
     pub fn discovery(&self) -> Option<(&ListenerSpec, &EndpointSpec)> {
         let [listener] = self.listeners.as_slice() else { return None };
@@ -104,7 +129,7 @@ pub struct PortRange {
 #[derive(Clone, Debug, JsonSchema, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct GroupSpec {
-    /// If omitted or empty, the cluster's region. Another region takes only endpoints of type EndpointID.
+    /// If omitted or empty, the cluster's region. Another region takes only the types EndpointID and LoadBalancerSelector.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 255))]
     pub region: Option<String>,
@@ -137,11 +162,11 @@ pub struct PortOverride {
 #[x_kube(
     validation = Rule::new("self.type != 'EndpointID' || (has(self.endpointID) && !has(self.name))")
         .message("type EndpointID takes an endpointID and no name"),
-    validation = Rule::new("self.type == 'EndpointID' || (has(self.name) && !has(self.endpointID))")
+    validation = Rule::new("self.type in ['EndpointID', 'LoadBalancerSelector'] || (has(self.name) && !has(self.endpointID))")
         .message("types Service, Ingress and Gateway take a name and no endpointID")
 )]
 pub struct EndpointSpec {
-    /// An object whose load balancer gets the traffic, or EndpointID for something in AWS.
+    /// An object whose load balancer gets the traffic, EndpointID for something in AWS, or LoadBalancerSelector.
     #[serde(rename = "type")]
     pub type_: EndpointType,
     /// A load balancer's ARN, an Elastic IP's allocation id or an instance id, in the group's region.
@@ -154,6 +179,9 @@ pub struct EndpointSpec {
     /// If omitted, this object's. Another namespace must hold a ReferenceGrant that allows it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
+    /// For a LoadBalancerSelector: the tags that a load balancer in the group's region must all have. Each match gets the weight.
+    #[serde(rename = "matchTags", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub match_tags: BTreeMap<String, String>,
     /// Its share of the group's traffic, against the other weights. 0 drains it.
     #[serde(default = "whole::<128>")]
     #[schemars(with = "i32", range(min = 0, max = 255))]
@@ -238,9 +266,9 @@ words!(AddressType: Ipv4 = "IPV4", DualStack = "DUAL_STACK");
 words!(Protocol: Tcp = "TCP", Udp = "UDP");
 words!(Affinity: None = "NONE", SourceIp = "SOURCE_IP");
 words!(HealthProtocol: Tcp = "TCP", Http = "HTTP", Https = "HTTPS");
-words!(EndpointType: Id = "EndpointID", Service = "Service", Ingress = "Ingress", Gateway = "Gateway");
+words!(EndpointType: Id = "EndpointID", Service = "Service", Ingress = "Ingress", Gateway = "Gateway", Selector = "LoadBalancerSelector");
 
-fn whole<const N: u8>() -> u8 {
+pub(super) fn whole<const N: u8>() -> u8 {
     N
 }
 

@@ -24,6 +24,9 @@ pub struct GlobalAcceleratorStatus {
     /// Each endpoint in the spec, and what has become of it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<EndpointStatus>,
+    /// Each delegated region, and the groups that are there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub delegations: Vec<DelegationStatus>,
     #[serde(flatten)]
     pub common: CommonStatus,
 }
@@ -48,7 +51,7 @@ pub struct EndpointStatus {
     pub region: String,
     /// What the spec names, such as "Service web/shop".
     pub target: String,
-    /// Resolved, Pending, Provisioning, NotFound, NotGranted or NoLoadBalancer.
+    /// Resolved, Pending, Provisioning, NotFound, NotGranted, NoLoadBalancer or TooManyMatches.
     pub resolution: String,
     /// Why it is not resolved, and the fix.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,4 +65,30 @@ pub struct EndpointStatus {
     /// INITIAL, HEALTHY or UNHEALTHY. Absent while it is not in the group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub health: Option<String>,
+}
+
+#[derive(Clone, Debug, JsonSchema, Serialize, Deserialize)]
+pub struct DelegationStatus {
+    /// The region.
+    pub region: String,
+    /// The cluster that it is delegated to.
+    pub cluster: String,
+    /// The namespace in that cluster.
+    pub namespace: String,
+    /// Absent until the guest has joined.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<DelegatedGroup>,
+}
+
+#[derive(Clone, Debug, JsonSchema, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DelegatedGroup {
+    /// The listener's protocol and ports.
+    pub listener: String,
+    /// The dial that AWS reports.
+    pub traffic_dial_percentage: i64,
+    /// How many of its endpoints have a weight.
+    pub endpoints: i64,
+    /// How many of those are healthy.
+    pub healthy_endpoints: i64,
 }

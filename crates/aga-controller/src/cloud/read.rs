@@ -11,7 +11,7 @@ use hawser_core::{
     tags::Tags,
 };
 
-use super::{Cloud, ExtraReads, PAGE_SIZE, shapes, unreadable};
+use super::{Cloud, ExtraReads, PAGE_SIZE, elb::ElbReader, shapes, unreadable};
 use crate::{
     api::FlowLogs,
     model::{Accelerator, Found, Live, LiveListener, Observed},
@@ -43,8 +43,38 @@ impl Cloud {
             Found::Nothing => {}
             _ => return Ok(Observed { found, ..Observed::default() }),
         }
-        let listed = if reads.load_balancers { Some(self.load_balancers().await) } else { None };
-        Ok(self.with_elb(found, reads, listed).await)
+        Ok(ElbReader::new(self).complete(found, reads).await)
+    }
+
+    /// Reads an accelerator that somebody else owns.
+    pub async fn observe_as_guest(&self, arn: &str, is_polling: bool, reads: &ExtraReads) -> Result<Observed, Problem> {
+        let found = match self.describe(arn).await {
+            Err(error)
+                if (error.is(NOT_FOUND) || error.is_denied())
+                    && let Some(problem) = self.mismatch(arn).await? =>
+            {
+                Found::InOtherAccount(problem)
+            }
+            Err(error) if error.is(NOT_FOUND) => Found::Nothing,
+            described => match described?.ok_or_else(|| unreadable("DescribeAccelerator", arn))? {
+                accelerator if is_polling && !accelerator.is_deployed => Found::Deploying(accelerator),
+                accelerator => {
+                    let mut live = Box::new(Live { accelerator, tags: self.tags(arn).await?, ..Live::default() });
+                    self.complete(&mut live, reads).await?;
+                    return Ok(ElbReader::new(self).complete(Found::Whole(live), reads).await);
+                }
+            },
+        };
+        Ok(Observed { found, ..Observed::default() })
+    }
+
+    /// In another account the accelerator is unknown, which must not be taken for its absence.
+    pub(super) async fn mismatch(&self, arn: &str) -> Result<Option<Problem>, Problem> {
+        let account = self.account().await?;
+        Ok(Arn::parse(arn).ok().and_then(|arn| arn.account).filter(|home| *home != account).map(|home| {
+let fix = format!("give it credentials for {home} or map the namespace to a role there, or delete the object with the deletion policy retain");
+Problem::terminal("AccountMismatch", format!("{arn} is in account {home}, but the controller acts as {account}; {fix}"))
+}))
     }
 
     /// Without its listeners.
@@ -73,11 +103,8 @@ impl Cloud {
     }
 
     async fn confirm_loss(&self, lookup: &Lookup<'_>, arn: &str, error: CallError) -> Result<Found, Problem> {
-        let account = self.aws.account(&self.region).await?;
-        if let Some(home) = Arn::parse(arn).ok().and_then(|arn| arn.account).filter(|home| *home != account) {
-            let fix = format!("give it credentials for {home}, or delete the object with the deletion policy retain");
-            let message = format!("{arn} is in account {home}, but the controller acts as {account}; {fix}");
-            return Ok(Found::InOtherAccount(Problem::terminal("AccountMismatch", message)));
+        if let Some(problem) = self.mismatch(arn).await? {
+            return Ok(Found::InOtherAccount(problem));
         }
         let candidates = self.candidates(lookup).await?;
         if candidates.iter().any(|listed| listed == arn) {
@@ -122,8 +149,9 @@ impl Cloud {
     }
 
     /// With all of its parts, or an error.
-    pub async fn read_whole(&self, mut live: Live) -> Result<Live, Problem> {
-        self.complete(&mut live, &ExtraReads { flow_logs: true, ..ExtraReads::default() }).await?;
+    pub async fn read_whole(&self, accelerator: Accelerator, tags: Tags, flow_logs: bool) -> Result<Live, Problem> {
+        let mut live = Live { accelerator, tags, ..Live::default() };
+        self.complete(&mut live, &ExtraReads { flow_logs, ..ExtraReads::default() }).await?;
         live.flow_logs_failure.take().map_or(Ok(live), Err)
     }
 

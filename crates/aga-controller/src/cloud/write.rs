@@ -11,6 +11,7 @@ use hawser_core::{
 
 use super::{Cloud, shapes, unreadable};
 use crate::{
+    marks,
     model::{Accelerator, Record, endpoint_key},
     ownership::ObjectOwner,
     plan::{deploying, disabling},
@@ -24,7 +25,7 @@ macro_rules! with_settings {
     ($request:expr, $settings:expr) => {{
         let check = $settings.health_check.clone();
         $request
-            .set_traffic_dial_percentage($settings.dial.map(f32::from))
+            .set_traffic_dial_percentage($settings.dial)
             .set_port_overrides(shapes::overrides($settings))
             .set_endpoint_configurations($settings.members.as_deref().map(shapes::members))
             .set_health_check_port(check.port)
@@ -47,12 +48,32 @@ impl Cloud {
             return self.create(step, new, owner, effects).await.map(Some);
         }
         let record = &mut effects.record;
+        self.confirm(step, record.arn.as_deref().unwrap_or_default()).await?;
         match (self.send(step, record).await, step) {
             (Err(error), _) if !(is_deletion(step) && error.is(GONE)) => Err(classify(error, step)),
             (_, Step::CreateListener { ports, .. }) if !record.new_listeners.contains_key(ports) => {
                 Err(unreadable(step.operation(), "the listener has no ARN"))
             }
             _ => Ok(None),
+        }
+    }
+
+    /// Checks what may have changed since the plan was made, and would make the step do harm.
+    async fn confirm(&self, step: &Step, arn: &str) -> Result<(), Problem> {
+        if self.role.is_some() {
+            self.mismatch(arn).await?.map_or(Ok(()), Err)?;
+        }
+        match step {
+            Step::Group(step)
+                if let Some(was_drained) = step.is_drained
+                    && marks::is_drained(&self.tags(arn).await?, &step.region) != was_drained =>
+            {
+                Err(deploying().reworded(format!(
+                    "{} has just been drained or undrained; reading the accelerator again",
+                    step.region
+                )))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -86,7 +107,7 @@ impl Cloud {
         }
     }
 
-    async fn send(&self, step: &Step, record: &mut Record) -> Result<(), CallError> {
+    pub async fn send(&self, step: &Step, record: &mut Record) -> Result<(), CallError> {
         let (client, calls, operation) = (&self.client, &self.calls, step.operation());
         let own = record.arn.clone().unwrap_or_default();
         let update = || client.update_accelerator().accelerator_arn(&own);
@@ -94,14 +115,19 @@ impl Cloud {
             calls.write(operation, client.tag_resource().resource_arn(arn).set_tags(Some(shapes::tags(tags))).send())
         };
         match step {
-            Step::Create(_) => {}
+            Step::Create(_) | Step::Dns { .. } => {}
             Step::Adopt { arn, tags } => {
                 tag(arn, tags).await?;
                 record.arn = Some(arn.clone());
             }
             Step::Release => drop(tag(&own, &[(RELEASED.to_owned(), "true".to_owned())].into()).await?),
             Step::Tag(tags) => drop(tag(&own, tags).await?),
-            Step::Untag(keys) => {
+            Step::Delegate { region, guest } => drop(tag(&own, &marks::tag(marks::DELEGATE, region, guest)).await?),
+            Step::NoteDials { region, dials } => drop(tag(&own, &marks::dials_tag(region, dials)).await?),
+            Step::SetAddresses { to, .. } => {
+                calls.write(operation, update().set_ip_addresses(Some(to.clone())).send()).await?;
+            }
+            Step::Untag(keys) | Step::Undelegate { keys, .. } => {
                 let request = client.untag_resource().resource_arn(&own).set_tag_keys(Some(keys.clone()));
                 calls.write(operation, request.send()).await?;
             }
@@ -216,6 +242,10 @@ fn classify(error: CallError, step: &Step) -> Problem {
     } else if error.is(&["LimitExceeded"]) {
         let message = format!("cannot {step}: {error}; ask AWS for a higher quota, or use less");
         Problem::retry("QuotaExceeded", message).during(step.operation())
+    } else if error.is(&["InvalidArgument"]) && matches!(step, Step::SetAddresses { .. }) {
+        let fix = "AWS changes them only where the accelerator was created with an address of your own, and it is never replaced; \
+correct or undo the edit, or create another object";
+        Problem::terminal("AddressesImmutable", format!("spec.ipAddresses: {error}. {fix}")).during(step.operation())
     } else if error.is(&["InvalidArgument", "InvalidPortRange"]) {
         let field = culprit(step, &error.message);
         error.into_terminal(&format!("correct {field}, or fix it in AWS and annotate {}", controls::RECONCILE_AT))
@@ -238,6 +268,7 @@ fn culprit(step: &Step, words: &str) -> String {
         Step::Group(group) => group,
         Step::Tag(_) | Step::Untag(_) | Step::Adopt { .. } => return "spec.tags".to_owned(),
         Step::Convert { .. } => return "spec.ipAddressType or the endpoints".to_owned(),
+        Step::Delegate { .. } => return "spec.delegations".to_owned(),
         Step::SetFlowLogs(_) => return "spec.flowLogs".to_owned(),
         Step::CreateListener { .. } | Step::UpdateListener { .. } => return "spec.listeners".to_owned(),
         _ => return "the spec".to_owned(),

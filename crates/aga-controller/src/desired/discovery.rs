@@ -31,6 +31,10 @@ impl Discovery {
                 errors.add(PATH, format!("only a load balancer's ports can be discovered; {FIX}"));
                 ServedPorts::new()
             }
+            Some(Target::Selector(_)) => {
+                errors.add(PATH, format!("a selector's ports cannot be discovered; {FIX}"));
+                ServedPorts::new()
+            }
             _ => ServedPorts::new(),
         };
         let (protocol, ranges, affinity) = (spec.protocol, spec.port_ranges.clone(), spec.client_affinity);

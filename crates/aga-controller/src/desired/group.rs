@@ -4,6 +4,7 @@ use derive_more::Display;
 use hawser_core::{
     FieldErrors,
     aws::{Arn, Region},
+    tags::{MAX_TAGS, Tags},
     text,
 };
 use serde::Serialize;
@@ -11,6 +12,7 @@ use serde::Serialize;
 use super::SpecContext;
 use crate::{
     api::{EndpointSpec, EndpointType, GroupSpec, HealthCheck, HealthProtocol, PortOverride},
+    model::Resolution,
     sources::{RefStatus, Reference},
 };
 
@@ -41,6 +43,17 @@ pub struct Endpoint {
     /// Why the load balancer that the id names may not be added.
     #[serde(skip)]
     pub withheld: Option<String>,
+    /// Which of a selector's matches this is, once the planner has put one endpoint in the selector's place for each.
+    #[serde(skip)]
+    pub selected: Option<Resolution>,
+}
+
+impl Endpoint {
+    /// What people know it as.
+    pub fn label(&self) -> String {
+        let selected = self.selected.as_ref().and_then(|selected| selected.id.as_ref());
+        selected.map_or_else(|| self.target.to_string(), |id| format!("{id}, of {}", self.target))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
@@ -48,6 +61,12 @@ pub enum Target {
     Id(String),
     #[display("{_0}")]
     Object(Reference, RefStatus),
+    #[display("LoadBalancerSelector {}", text::join(_0.iter().map(|(key, value)| format!("{key}={value}")), ","))]
+    Selector(Tags),
+}
+
+pub fn region_of(typed: Option<&String>, home: &Region) -> Result<Region, String> {
+    text::given(typed).map_or_else(|| Ok(home.clone()), Region::parse)
 }
 
 pub(super) fn groups(
@@ -59,31 +78,40 @@ pub(super) fn groups(
     let mut groups: Vec<Group> = Vec::new();
     for (index, spec) in specs.iter().enumerate() {
         let path = format!("{listener}.endpointGroups[{index}]");
-        let named = spec.region.as_deref().filter(|region| !text::trim(region).is_empty());
-        let region = named.map_or_else(|| Ok(context.owner.cluster.region.clone()), Region::parse);
+        let region = region_of(spec.region.as_ref(), &context.owner.cluster.region);
         let Some(region) = errors.check(format!("{path}.region"), region) else { continue };
         if let Some(first) = groups.iter().find(|group| group.region == region) {
             errors.add(format!("{path}.region"), format!("{} is in {region} too; merge the two groups", first.path));
         }
-        if spec.traffic_dial_percentage > 100 {
-            errors.add(format!("{path}.trafficDialPercentage"), "use 0 to 100");
-        }
-        if spec.port_overrides.len() > MAX_OVERRIDES {
-            errors.add(
-                format!("{path}.portOverrides"),
-                format!("AWS takes {MAX_OVERRIDES}; move some ports to another listener"),
-            );
-        }
-        groups.push(Group {
-            endpoints: endpoints(&path, &region, &spec.endpoints, context, errors),
-            health_check: health_check(&path, spec.health_check.clone().unwrap_or_default(), errors),
-            dial: spec.traffic_dial_percentage,
-            overrides: spec.port_overrides.clone(),
-            region,
-            path,
-        });
+        groups.push(group(path, region, spec, context, errors));
     }
     groups
+}
+
+pub(super) fn group(
+    path: String,
+    region: Region,
+    spec: &GroupSpec,
+    context: &SpecContext<'_>,
+    errors: &mut FieldErrors,
+) -> Group {
+    if spec.traffic_dial_percentage > 100 {
+        errors.add(format!("{path}.trafficDialPercentage"), "use 0 to 100");
+    }
+    if spec.port_overrides.len() > MAX_OVERRIDES {
+        errors.add(
+            format!("{path}.portOverrides"),
+            format!("AWS takes {MAX_OVERRIDES}; move some ports to another listener"),
+        );
+    }
+    Group {
+        endpoints: endpoints(&path, &region, &spec.endpoints, context, errors),
+        health_check: health_check(&path, spec.health_check.clone().unwrap_or_default(), errors),
+        dial: spec.traffic_dial_percentage,
+        overrides: spec.port_overrides.clone(),
+        region,
+        path,
+    }
 }
 
 fn endpoints(
@@ -99,6 +127,15 @@ fn endpoints(
         let attachment = spec.attachment_arn.as_deref().map(parse_attachment);
         let attachment = attachment.and_then(|arn| errors.check(format!("{path}.attachmentARN"), arn));
         let target = match (spec.type_, &spec.endpoint_id, &spec.name) {
+            (EndpointType::Selector, None, None) => {
+                errors.check(format!("{path}.matchTags"), by_tags(&spec.match_tags))
+            }
+            (EndpointType::Selector, ..) => {
+                errors.check(&path, Err("give matchTags, and no name or endpointID".to_owned()))
+            }
+            _ if !spec.match_tags.is_empty() => {
+                errors.check(&path, Err("matchTags goes with the type LoadBalancerSelector".to_owned()))
+            }
             (EndpointType::Id, Some(id), None) => errors.check(format!("{path}.endpointID"), by_id(id, region)),
             (EndpointType::Id, ..) => errors.check(&path, Err("give an endpointID and no name".to_owned())),
             _ => errors.check(&path, by_reference(spec, region, context)),
@@ -109,7 +146,7 @@ fn endpoints(
         }
         let (weight, preserves_client_ip) = (spec.weight, spec.preserves_client_ip);
         let withheld = if let Target::Id(id) = &target { (context.withheld)(id) } else { None };
-        endpoints.push(Endpoint { path, target, weight, preserves_client_ip, attachment, withheld });
+        endpoints.push(Endpoint { path, target, weight, preserves_client_ip, attachment, withheld, selected: None });
     }
     endpoints
 }
@@ -132,6 +169,23 @@ fn by_id(given: &str, region: &Region) -> Result<Target, String> {
     }
 }
 
+fn by_tags(given: &Tags) -> Result<Target, String> {
+    if !(1..=MAX_TAGS).contains(&given.len()) {
+        return Err(format!("give 1 to {MAX_TAGS} tags"));
+    }
+    let tags: Tags =
+        given.iter().map(|(key, value)| (text::trim(key).to_owned(), text::trim(value).to_owned())).collect();
+    let is_unfit = |(key, value): &(&String, &String)| {
+        !(1..=128).contains(&key.chars().count())
+            || value.chars().count() > 256
+            || [key, value].iter().any(|part| part.contains(char::is_control))
+    };
+    match tags.iter().find(is_unfit) {
+        Some((key, _)) => Err(format!("no load balancer can have the tag {} like this; correct it", text::quote(key))),
+        None => Ok(Target::Selector(tags)),
+    }
+}
+
 fn by_reference(spec: &EndpointSpec, region: &Region, context: &SpecContext<'_>) -> Result<Target, String> {
     let reference = Reference::of(spec, &context.owner.identity.namespace).filter(|_| spec.endpoint_id.is_none());
     let reference = reference.ok_or_else(|| format!("give the {}'s name and no endpointID", spec.type_))?;
@@ -142,7 +196,7 @@ fn by_reference(spec: &EndpointSpec, region: &Region, context: &SpecContext<'_>)
     }
     let home = &context.owner.cluster.region;
     if region != home {
-        let fix = "name a load balancer there by its endpointID";
+        let fix = "name a load balancer there by its endpointID or its tags, or delegate the region";
         return Err(format!("{reference} is in the cluster's region {home}, but its group is in {region}; {fix}"));
     }
     let ref_status = (context.look_up)(&reference).ref_status;

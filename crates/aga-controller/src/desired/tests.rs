@@ -104,7 +104,7 @@ fn what_people_paste_reads_as_the_clean_form() {
         object(&format!("\u{feff}{arn}\r\n"), " 198.51.100.10\n", "US-EAST-1 ", "Api\n", " EIPALLOC-0A1\r\n"),
         object(arn, "198.51.100.10", "us-east-1", "api", "eipalloc-0a1")
     );
-    assert!(parse_adopted(&format!("{arn}/listener/1")).unwrap_err().contains("the form is"));
+    assert!(parse_accelerator(&format!("{arn}/listener/1")).unwrap_err().contains("the form is"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use hawser_core::{Problem, digest, text};
 use super::{
     PlanInput, Resolver,
     groups::{describe_member, kept},
+    guests::Guests,
 };
 use crate::{
     api::AddressType,
@@ -59,14 +60,19 @@ pub fn admit_early(member: &mut Member, live: Option<&LiveGroup>) {
 }
 
 /// Turns preservation off where it would stand in the way of IPv4, unless the spec insists on it.
-pub fn prepare_for_ipv4(resolver: &Resolver<'_>, desired: &Desired, listeners: &mut [LiveListener]) -> Vec<Step> {
+pub fn prepare_for_ipv4(
+    resolver: &Resolver<'_>,
+    desired: &Desired,
+    listeners: &mut [LiveListener],
+    guests: &Guests,
+) -> Vec<Step> {
     let insists = |id: &str| {
         let mut preserving = desired.endpoints().filter(|endpoint| endpoint.preserves_client_ip);
         preserving.any(|endpoint| resolver.resolve(endpoint).id.as_deref() == Some(id))
     };
     let mut steps = Vec::new();
     for LiveListener { ports, groups, .. } in listeners {
-        for (region, group) in groups {
+        for (region, group) in groups.iter_mut().filter(|(region, _)| !guests.has(region)) {
             let (mut members, mut details) = (Vec::new(), Vec::new());
             // A list that names a dead load balancer is refused.
             let mut endpoints = group.endpoints.clone();

@@ -6,7 +6,8 @@ use serde_json::json;
 use super::PlanInput;
 use crate::{
     desired::{Desired, Listeners},
-    manifest,
+    manifest::{self, Naming},
+    marks,
     model::Live,
 };
 
@@ -23,13 +24,14 @@ pub fn fill_in(input: &PlanInput<'_>, desired: &Desired, live: &Live) -> Option<
         .diff(&live.tags)
         .remove
         .into_iter()
-        .filter(|key| key != tags::RELEASED && !tags::is_ownership_key(key));
+        .filter(|key| key != tags::RELEASED && !tags::is_ownership_key(key) && !marks::is_mark(key));
     let spec = json!({
         "name": if has_name { &desired.name } else { &live.accelerator.name },
         "enabled": manifest::unless(live.accelerator.is_enabled, true),
         "ipAddressType": live.accelerator.address_type,
         "tags": kept.filter_map(|key| live.tags.get_key_value(&key)).map(|(key, value)| (key.clone(), value.clone())).collect::<tags::Tags>(),
-        "listeners": manifest::listeners(live, "", |_| None),
+        "listeners": manifest::listeners(live, &Naming { namespace: "", reference: &|_| None }),
+        "delegations": manifest::delegations(live),
     });
     Some(Amendment { spec: Some(spec), ..Amendment::default() })
 }

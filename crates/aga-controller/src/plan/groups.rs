@@ -4,25 +4,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{Cause, Problem, text};
 
-use super::{Resolver, resolve::State};
+use super::Resolver;
 use crate::{
     api::{HealthCheck, PortOverride},
     desired::{Endpoint, Group},
     fields,
-    model::{LiveEndpoint, LiveGroup, LiveListener},
+    model::{LiveEndpoint, LiveGroup, LiveListener, State},
     ports::Ports,
     step::{GroupCall, GroupSettings, GroupStep, Member, Step},
 };
 
 /// The most endpoints that one call takes.
-const BATCH: usize = 10;
+pub const BATCH: usize = 10;
 
+#[derive(Clone)]
 pub struct GroupPlanner<'a> {
     pub resolver: &'a Resolver<'a>,
     pub listener: &'a Ports,
     pub wanted: &'a Group,
     /// By id.
     pub members: BTreeMap<String, Member>,
+    /// None leaves it as it is.
+    pub dial: Option<u8>,
+    /// Live endpoints that are no members, and stay for now.
+    pub spared: BTreeSet<String>,
 }
 
 /// The endpoints that belong in the group. Where two share a load balancer, the last wins, and [`merged`] says so.
@@ -35,7 +40,7 @@ pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTre
             weight: endpoint.weight.into(),
             preserves_client_ip: endpoint.preserves_client_ip,
             attachment: endpoint.attachment.as_ref().or(resolver.attachment(listener, &id)).cloned(),
-            label: endpoint.target.to_string(),
+            label: endpoint.label(),
             path: Some(endpoint.path.clone()),
         };
         members.insert(id, member);
@@ -72,6 +77,20 @@ pub fn keep_ignored(
     }
 }
 
+/// `wanted`, with what the group has in each of its own settings whose drift is ignored.
+pub fn with_live_settings(resolver: &Resolver<'_>, wanted: &Group, live: Option<&LiveListener>) -> Group {
+    let mut group = wanted.clone();
+    if let Some(live) = live.and_then(|live| live.groups.get(wanted.region.as_str())) {
+        if resolver.ignores(fields::OVERRIDES) {
+            group.overrides = live.overrides.iter().copied().collect();
+        }
+        if resolver.ignores(fields::HEALTH_CHECK) {
+            group.health_check = HealthCheck::default();
+        }
+    }
+    group
+}
+
 /// The first endpoint whose settings are lost, because a later one has the same load balancer.
 pub fn merged(resolver: &Resolver<'_>, group: &Group) -> Option<Problem> {
     let mut by_id = BTreeMap::new();
@@ -99,9 +118,9 @@ pub fn kept(resolver: &Resolver<'_>, listener: &Ports, id: &str, live: &LiveEndp
 impl GroupPlanner<'_> {
     /// In one call, so that the group never takes traffic with a default dial. A later plan adds what does not fit.
     pub fn create(&self, listener: Option<&LiveListener>) -> Step {
-        let dial = self.wanted.dial;
+        let dial = self.dial.unwrap_or(self.wanted.dial);
         let (mut settings, mut details) = self.settings(&LiveGroup { dial: dial.into(), ..LiveGroup::default() });
-        settings.dial = Some(dial);
+        settings.dial = Some(dial.into());
         details.extend((dial != 100).then(|| format!("dial {dial}%")));
         let mut members: Vec<Member> = self.members.values().cloned().collect();
         if members.len() > BATCH {
@@ -117,9 +136,11 @@ impl GroupPlanner<'_> {
     pub fn update(&self, live: &LiveGroup) -> (Vec<Step>, Option<Problem>) {
         let (arn, withdrawn) = (|| live.arn.clone(), self.resolver.withdrawn(self.wanted));
         let strays = live.endpoints.iter().filter(|(id, _)| !self.members.contains_key(*id));
-        let (proven, mut unwanted): (Vec<_>, Vec<_>) =
+        let (proven, others): (Vec<_>, Vec<_>) =
             strays.partition(|(id, _)| withdrawn.contains(*id) || self.resolver.is_gone(id));
-        let staying = if self.resolver.keeps_strays(self.wanted) { std::mem::take(&mut unwanted) } else { Vec::new() };
+        let keeps_strays = self.resolver.keeps_strays(self.wanted);
+        let (staying, unwanted): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|(id, _)| keeps_strays || self.spared.contains(*id));
 
         // These go first and alone: a list that names a dead load balancer is refused, and no refusal
         // may keep a revoked endpoint in.
@@ -147,7 +168,7 @@ impl GroupPlanner<'_> {
             (steps, (!undone.is_empty()).then(|| Problem::invalid(format!("{}.endpoints", self.wanted.path), fault)))
         } else {
             // Draining a region must not wait on an endpoint that AWS may refuse.
-            if let Some(dial) = settings.dial.take_if(|dial| f32::from(*dial) < live.dial) {
+            if let Some(dial) = settings.dial.take_if(|dial| *dial < live.dial) {
                 let settings = GroupSettings { dial: Some(dial), ..GroupSettings::default() };
                 steps.push(self.step(GroupCall::Update { arn: arn(), settings }, details.drain(..1).collect()));
             }
@@ -175,8 +196,7 @@ impl GroupPlanner<'_> {
 
     /// What differs, apart from the endpoints. The dial's line comes first.
     fn settings(&self, live: &LiveGroup) -> (GroupSettings, Vec<String>) {
-        let dial = Some(self.wanted.dial)
-            .filter(|dial| (f32::from(*dial) - live.dial).abs() > 0.001 && !self.resolver.ignores(fields::DIAL));
+        let dial = self.dial.map(f32::from).filter(|dial| (dial - live.dial).abs() > 0.001);
         let overrides: BTreeSet<PortOverride> = self.wanted.overrides.iter().copied().collect();
         let mut details = Vec::from_iter(dial.map(|dial| format!("dial {}% -> {dial}%", live.dial)));
         details.extend(describe_overrides(&live.overrides, &overrides));
@@ -208,15 +228,11 @@ impl GroupPlanner<'_> {
     }
 
     fn step(&self, call: GroupCall, details: Vec<String>) -> Step {
-        let (region, path) = (self.wanted.region.to_string(), Some(self.wanted.path.clone()));
-        Step::Group(Box::new(GroupStep {
-            listener: self.listener.clone(),
-            region,
-            path,
-            call,
-            details,
-            is_destructive: false,
-        }))
+        GroupStep {
+            path: Some(self.wanted.path.clone()),
+            ..GroupStep::new(self.listener, self.wanted.region.as_str(), call, details)
+        }
+        .into()
     }
 }
 

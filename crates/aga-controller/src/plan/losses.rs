@@ -39,7 +39,7 @@ impl Capacity {
         match call {
             GroupCall::Create { settings, .. } | GroupCall::Update { settings, .. } => {
                 let GroupSettings { dial, members, .. } = settings;
-                self.is_open = dial.map_or(self.is_open, |dial| dial > 0);
+                self.is_open = dial.map_or(self.is_open, |dial| dial > 0.0);
                 self.weights = members.as_deref().map_or(std::mem::take(&mut self.weights), weights);
             }
             GroupCall::Add { members, .. } => self.weights.extend(weights(members)),

@@ -2,41 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Problem, aws::Arn};
+use hawser_core::{
+    Problem,
+    aws::{Arn, Region},
+};
 
 use super::PlanInput;
 use crate::{
+    api::Kind,
     desired::{Desired, Endpoint, Group, Listener, Listeners, Target},
-    model::{Live, LoadBalancer, endpoint_key},
+    fields,
+    model::{Live, LoadBalancer, Resolution, State, endpoint_key},
     ports::Ports,
     sources::{RefStatus, Reference},
 };
 
-/// Its name is a word in status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    Resolved,
-    /// The cluster does not say where its load balancer is.
-    Pending,
-    /// Its load balancer takes no traffic yet.
-    Provisioning,
-    NotFound,
-    NotGranted,
-    NoLoadBalancer,
-}
-
-pub struct Resolution {
-    pub state: State,
-    /// What belongs in the group. In doubt, that is the load balancer that it had before.
-    pub id: Option<String>,
-    /// The load balancer that it had before, and that must now go.
-    pub withdrawn: Option<String>,
-    pub why: Option<String>,
-}
-
+#[derive(Clone, Copy)]
 pub struct Resolver<'a> {
-    input: &'a PlanInput<'a>,
-    live: &'a Live,
+    pub(super) input: &'a PlanInput<'a>,
+    pub(super) live: &'a Live,
 }
 
 impl<'a> Resolver<'a> {
@@ -45,7 +29,10 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn ignores(&self, field: &str) -> bool {
-        self.input.ignored.has(field)
+        match self.input.kind {
+            Kind::GlobalAccelerator => self.input.ignored.has(field),
+            Kind::EndpointGroupBinding => self.input.ignored.has(&fields::in_binding(field)),
+        }
     }
 
     pub fn listeners(&self, desired: &Desired) -> Result<Vec<Listener>, Problem> {
@@ -63,16 +50,15 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn resolve(&self, endpoint: &Endpoint) -> Resolution {
-        let resolved = |id| Resolution { state: State::Resolved, id: Some(id), withdrawn: None, why: None };
         let (reference, ref_status) = match &endpoint.target {
-            Target::Id(id) => match endpoint.withheld.clone().filter(|_| !self.is_live(id)) {
-                Some(why) => return Resolution { state: State::NotGranted, id: None, withdrawn: None, why: Some(why) },
-                None => return resolved(id.clone()),
-            },
+            Target::Id(id) => return self.resolve_id(id, endpoint.withheld.as_ref()),
+            Target::Selector(_) => {
+                return endpoint.selected.clone().unwrap_or_else(|| Resolution::failed(State::Pending, String::new()));
+            }
             Target::Object(reference, ref_status) => (reference, ref_status),
         };
         let (state, why) = match self.find(reference, ref_status) {
-            Ok(load_balancer) => return resolved(load_balancer.arn.clone()),
+            Ok(load_balancer) => return Resolution::resolved(&load_balancer.arn),
             Err(failure) => failure,
         };
         let PlanInput { record, uid, .. } = self.input;
@@ -87,6 +73,16 @@ impl<'a> Resolver<'a> {
         Resolution { state, id, withdrawn: None, why: Some(format!("{reference} {why}{meanwhile}")) }
     }
 
+    /// It is taken on trust, unless it shows some sign of being gone and ELB bears that out.
+    pub(super) fn resolve_id(&self, id: &str, withheld: Option<&String>) -> Resolution {
+        if self.input.observed.suspects.contains(id) && self.is_gone(id) {
+            let why = format!("{id} does not exist; correct the id, or name the load balancer by its tags");
+            return Resolution { withdrawn: Some(id.to_owned()), ..Resolution::failed(State::NoLoadBalancer, why) };
+        }
+        let withheld = withheld.filter(|_| !self.is_live(id));
+        withheld.map_or_else(|| Resolution::resolved(id), |why| Resolution::failed(State::NotGranted, why.clone()))
+    }
+
     fn find(&self, reference: &Reference, ref_status: &RefStatus) -> Result<&LoadBalancer, (State, String)> {
         let fail = |state, why: &str| Err((state, why.to_owned()));
         let hostname = match ref_status {
@@ -98,11 +94,11 @@ impl<'a> Resolver<'a> {
             RefStatus::NotLoadBalancer => return fail(State::NotFound, "is not of type LoadBalancer; change its type"),
             RefStatus::NotGranted => {
                 let (kind, from) = (reference.type_, &self.input.owner.identity.namespace);
-                let fix = format!("create a ReferenceGrant there from GlobalAccelerators in {from} to that {kind}");
+                let fix = format!("create a ReferenceGrant there from {}s in {from} to that {kind}", self.input.kind);
                 return fail(State::NotGranted, &format!("is in another namespace; {fix}"));
             }
         };
-        if self.input.observed.elb_failure.is_some() && self.input.observed.load_balancers.is_none() {
+        if self.input.observed.elb_failure.is_some() && !self.has_listed(&self.input.owner.cluster.region) {
             return fail(State::Pending, "has a load balancer that cannot be looked up");
         }
         match self.load_balancers().find(|listed| listed.hostname.eq_ignore_ascii_case(hostname)) {
@@ -138,19 +134,28 @@ impl<'a> Resolver<'a> {
         endpoints.peek().is_some() && endpoints.all(|endpoint| self.resolve(endpoint).id.is_none())
     }
 
+    /// The endpoints that must go, whatever becomes of the traffic.
     pub fn withdrawn(&self, group: &Group) -> BTreeSet<String> {
-        group.endpoints.iter().filter_map(|endpoint| self.resolve(endpoint).withdrawn).collect()
+        let own = group.endpoints.iter().filter_map(|endpoint| self.resolve(endpoint).withdrawn);
+        own.chain(self.input.observed.vanished.iter().cloned()).collect()
     }
 
-    /// Whether this is a load balancer that the listing would show, and does not.
+    /// Whether this is a load balancer that a listing would show, and does not.
     pub fn is_gone(&self, id: &str) -> bool {
-        let account = Arn::parse(&self.live.accelerator.arn).ok().and_then(|arn| arn.account);
+        let own = Arn::parse(&self.live.accelerator.arn).ok().and_then(|arn| arn.account);
         let is_covered = Arn::parse(id).is_ok_and(|arn| {
+            let mut inventories = self.input.observed.inventories.iter();
             arn.service == "elasticloadbalancing"
-                && arn.region.as_ref() == Some(&self.input.owner.cluster.region)
-                && arn.account == account
+                && inventories.any(|one| {
+                    arn.region.as_ref() == Some(&one.region)
+                        && arn.account.as_ref() == one.account.as_ref().or(own.as_ref())
+                })
         });
-        is_covered && self.input.observed.load_balancers.is_some() && self.load_balancer(id).is_none()
+        is_covered && self.load_balancer(id).is_none()
+    }
+
+    fn has_listed(&self, region: &Region) -> bool {
+        self.input.observed.inventories.iter().any(|inventory| inventory.region == *region)
     }
 
     pub fn load_balancer(&self, id: &str) -> Option<&LoadBalancer> {
@@ -171,8 +176,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// The load balancer that each object has, or last had.
-    pub fn last_known(&self, desired: &Desired) -> BTreeMap<String, String> {
-        let objects = desired.endpoints().filter(|endpoint| matches!(endpoint.target, Target::Object(..)));
+    pub fn last_known(&self, groups: &[&Group]) -> BTreeMap<String, String> {
+        let objects = groups
+            .iter()
+            .flat_map(|group| &group.endpoints)
+            .filter(|endpoint| matches!(endpoint.target, Target::Object(..)));
         let entry = |endpoint: &Endpoint| {
             let Resolution { id, withdrawn, .. } = self.resolve(endpoint);
             Some((endpoint.target.to_string(), id.or(withdrawn)?))
@@ -181,10 +189,10 @@ impl<'a> Resolver<'a> {
     }
 
     fn load_balancers(&self) -> impl Iterator<Item = &LoadBalancer> {
-        self.input.observed.load_balancers.as_deref().into_iter().flatten()
+        self.input.observed.inventories.iter().flat_map(|inventory| &inventory.load_balancers)
     }
 
-    fn is_live(&self, id: &str) -> bool {
+    pub(super) fn is_live(&self, id: &str) -> bool {
         self.live.endpoint_ids().any(|live| live == id)
     }
 }

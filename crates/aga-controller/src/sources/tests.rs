@@ -60,6 +60,10 @@ fn one_grant_in_the_targets_namespace_must_name_both_sides() {
         ("web", us, "{group: networking.k8s.io, kind: Ingress}", false),
     ] {
         let grant = parse(&format!("metadata: {{namespace: {namespace}}}\nspec: {{from: [{from}], to: [{to}]}}"));
-        assert_eq!(allows(&grant, "web", &ingress), is_allowed, "{namespace} {from} {to}");
+        assert_eq!(
+            allows(&grant, Referrer { kind: Kind::GlobalAccelerator, namespace: "web" }, &ingress),
+            is_allowed,
+            "{namespace} {from} {to}"
+        );
     }
 }

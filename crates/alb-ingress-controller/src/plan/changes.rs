@@ -47,18 +47,31 @@ pub struct Changes {
     pub destructive: Vec<String>,
 }
 
-/// `title` names a certificate, given its id.
+/// What a load balancer's own fields do not say.
+pub struct Lookups<'a> {
+    /// Names a certificate, given its id.
+    pub title: &'a dyn Fn(&str) -> String,
+    /// Whether the certificate with this id is valid for this host.
+    pub covers: &'a dyn Fn(&str, &str) -> bool,
+    /// The routes that the responder redirects, before and after. To its others it answers 503.
+    pub redirects: [BTreeSet<Route>; 2],
+}
+
+/// A port, a host and a path.
+pub type Route = (u16, String, String);
+
 pub fn between(
     live: Option<&LoadBalancer>,
     wanted: &LoadBalancer,
     pending: &BTreeMap<String, Backend>,
-    title: impl Fn(&str) -> String,
+    lookups: &Lookups<'_>,
 ) -> Changes {
-    let mut hosts = BTreeMap::new();
-    let before = live.map(|live| facts(live, pending, &title, &mut hosts)).unwrap_or_default();
-    let after = facts(wanted, pending, &title, &mut hosts);
+    let (mut routes, [old_redirects, new_redirects]) = (BTreeMap::new(), &lookups.redirects);
+    let before = live.map(|live| facts(live, pending, lookups.title, &mut routes)).unwrap_or_default();
+    let after = facts(wanted, pending, lookups.title, &mut routes);
     let certificates = |facts: &Facts| facts.keys().filter(|(topic, _)| *topic == Topic::Certificate).count();
-    let is_restricted = |facts: &Facts| facts.keys().any(|(_, subject)| subject.starts_with(SOURCE));
+    let is_needed = |subject: &str| live.is_some_and(|live| leaves_host_uncovered(subject, live, wanted, lookups));
+
     let mut changes = Changes::default();
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (topic, subject) = key;
@@ -70,28 +83,62 @@ pub fn between(
             (Some(_), None) => format!("remove {subject}"),
         };
         changes.lines.push(text::message(&told));
-        changes.hosts.extend(hosts.get(key).cloned());
-        let is_served = |facts: &Facts| facts.get(key).is_some_and(|how| !how.starts_with(DEAD));
+        changes.hosts.extend(routes.get(key).map(|(_, host, _)| host.clone()));
+
+        let is_served = |facts: &Facts, redirects: &BTreeSet<Route>| {
+            facts.get(key).is_some_and(|how| {
+                !how.starts_with(DEAD) || routes.get(key).is_some_and(|route| redirects.contains(route))
+            })
+        };
         let is_lost = match topic {
-            Topic::Route => is_served(&before) && !is_served(&after),
-            Topic::Certificate => is_served(&before) && certificates(&after) < certificates(&before),
+            Topic::Route => is_served(&before, old_redirects) && !is_served(&after, new_redirects),
+            Topic::Certificate => {
+                before.contains_key(key) && (certificates(&after) < certificates(&before) || is_needed(subject))
+            }
             _ => false,
         };
         changes.losses.extend(is_lost.then(|| subject.clone()));
-        // With no range, everybody is let in.
-        let shuts_out = subject.starts_with(SOURCE)
-            && if after.contains_key(key) { !is_restricted(&before) } else { is_restricted(&after) };
+        let shuts_out = subject.strip_prefix(SOURCE).is_some_and(|range| shuts_out(range.trim(), &before, &after));
         changes.destructive.extend((is_lost || shuts_out).then(|| text::message(&told)));
     }
     changes
 }
 
-/// Notes in `hosts` which host each route is on.
+/// Whether some client loses access by this range coming or going. With no range, everybody is let in.
+fn shuts_out(range: &str, before: &Facts, after: &Facts) -> bool {
+    let ranges = |facts: &Facts| -> Vec<IpNet> {
+        facts.keys().filter_map(|(_, subject)| subject.strip_prefix(SOURCE)?.trim().parse().ok()).collect()
+    };
+    let (old, new) = (ranges(before), ranges(after));
+    let is_let_in = |clients: IpNet| new.is_empty() || new.iter().any(|range| range.contains(&clients));
+    if old.is_empty() { !is_let_in(IpNet::default()) } else { range.parse().is_ok_and(|range| !is_let_in(range)) }
+}
+
+fn certificate_on(title: &str, port: u16) -> String {
+    format!("certificate {title} on port {port}")
+}
+
+/// Whether a host that the certificate `subject` covers is left with none that does.
+fn leaves_host_uncovered(subject: &str, live: &LoadBalancer, wanted: &LoadBalancer, lookups: &Lookups<'_>) -> bool {
+    live.listeners.iter().any(|listener| {
+        let remaining = wanted.listener(listener.port).map(Listener::certificate_ids).unwrap_or_default();
+        let mut leaving = listener
+            .certificate_ids()
+            .iter()
+            .filter(|id| certificate_on(&(lookups.title)(id), listener.port) == subject);
+        leaving.any(|id| {
+            let mut served = listener.hosts().iter().filter(|host| (lookups.covers)(id, &host.host));
+            served.any(|host| !remaining.iter().any(|id| (lookups.covers)(id, &host.host)))
+        })
+    })
+}
+
+/// Notes in `places` where each route is.
 fn facts(
     balancer: &LoadBalancer,
     pending: &BTreeMap<String, Backend>,
     title: impl Fn(&str) -> String,
-    hosts: &mut BTreeMap<(Topic, String), String>,
+    places: &mut BTreeMap<(Topic, String), Route>,
 ) -> Facts {
     let mut facts = settings(balancer);
     let pools = balancer.target_pools.iter().map(|rendered| {
@@ -109,11 +156,11 @@ fn facts(
             if waf_config_name.is_empty() { String::new() } else { format!(" behind firewall {waf_config_name}") };
         add(&mut facts, Topic::Listener, format!("listener on port {port}"), format!("{protocol}{firewall}"));
         for id in listener.certificate_ids() {
-            add(&mut facts, Topic::Certificate, format!("certificate {} on port {port}", title(id)), String::new());
+            add(&mut facts, Topic::Certificate, certificate_on(&title(id), *port), String::new());
         }
         for host in listener.hosts() {
-            for (what, how) in routes(&origin(protocol_of(listener), &host.host, *port), host, &pools) {
-                hosts.insert((Topic::Route, what.clone()), host.host.clone());
+            for (what, how, path) in routes(&origin(protocol_of(listener), &host.host, *port), host, &pools) {
+                places.insert((Topic::Route, what.clone()), (*port, host.host.clone(), path));
                 add(&mut facts, Topic::Route, what, how);
             }
         }
@@ -154,9 +201,9 @@ fn settings(balancer: &LoadBalancer) -> Facts {
         .collect()
 }
 
-fn routes(origin: &str, host: &Host, pools: &BTreeMap<&str, String>) -> Vec<(String, String)> {
+fn routes(origin: &str, host: &Host, pools: &BTreeMap<&str, String>) -> Vec<(String, String, String)> {
     if host.rules.is_empty() {
-        return vec![(format!("empty host {origin}"), String::new())];
+        return vec![(format!("empty host {origin}"), String::new(), String::new())];
     }
     let (mut routes, mut earlier) = (Vec::new(), Vec::new());
     for rule in &host.rules {
@@ -169,13 +216,13 @@ fn routes(origin: &str, host: &Host, pools: &BTreeMap<&str, String>) -> Vec<(Str
         how.extend((!cookie.name.is_empty()).then(|| format!("cookie {} for {ttl}", cookie.name)));
         let hider = earlier.iter().find(|earlier| crate::routing::Path::hides(earlier, &path));
         how.extend(hider.map(|hider| format!("hidden by {hider}")));
-        let mut what = format!("route {origin}{path}");
+        let (mut what, shown) = (format!("route {origin}{path}"), path.to_string());
         if rule.has_conditions() {
             what = format!("{what} if {}", json!([headers.as_slice(), query_parameters].concat()));
         } else {
             earlier.push(path);
         }
-        routes.push((what, how.join(", ")));
+        routes.push((what, how.join(", "), shown));
     }
     routes
 }

@@ -84,6 +84,12 @@ impl<'a> Tls<'a> {
             .unwrap_or_else(|| id.to_owned())
     }
 
+    pub fn covers(&self, id: &str, host: &str) -> bool {
+        let chosen = self.choices().find(|choice| self.id(choice) == id).map(|choice| choice.chain);
+        let stored = || self.input.stored().iter().find(|stored| stored.id == id)?.chain.as_ref();
+        chosen.or_else(stored).is_some_and(|chain| chain.cover(host).is_some())
+    }
+
     /// The names of those that are yet to be attached.
     pub fn additions(&self) -> Vec<String> {
         let additions = self.choices().filter(|choice| !choice.is_attached);

@@ -39,6 +39,33 @@ impl Role {
     }
 }
 
+/// As whom calls are made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Caller {
+    Own,
+    Role(Role),
+    /// The role, unless the controller's own credentials turn out to be of its account.
+    Either(Role),
+}
+
+impl Caller {
+    pub fn role(&self) -> Option<&Role> {
+        match self {
+            Self::Own => None,
+            Self::Role(role) | Self::Either(role) => Some(role),
+        }
+    }
+
+    /// What the `scope` label of a resync's metrics begins with.
+    pub fn prefix(&self) -> String {
+        match self {
+            Self::Own => String::new(),
+            Self::Role(role) => format!("{}/{}/", role.account, role.name),
+            Self::Either(role) => format!("{}/", role.account),
+        }
+    }
+}
+
 /// One role's credentials, for all regions.
 ///
 /// They are renewed before a reconcile and not inside the SDK, which would hide STS's answer behind

@@ -32,6 +32,20 @@ pub trait Controller {
     /// Says what is watched and what reconciles it. `run`, `plan` and `doctor` share the result.
     fn wire(flags: Self::Flags, app: &mut App) -> impl Future<Output = anyhow::Result<()>>;
 
+    /// Commands of its own that need no cluster.
+    fn commands() -> Vec<clap::Command> {
+        Vec::new()
+    }
+
+    /// Runs the one of those that `matches` names.
+    fn run_command(
+        _flags: Self::Flags,
+        _settings: &Settings,
+        _matches: &clap::ArgMatches,
+    ) -> impl Future<Output = anyhow::Result<()>> {
+        std::future::ready(Ok(()))
+    }
+
     /// Gives the common flags an upstream controller's names and defaults.
     fn adapt(command: clap::Command) -> clap::Command {
         command

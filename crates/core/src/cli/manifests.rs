@@ -1,15 +1,18 @@
 //! Reads manifests as `kubectl apply -f` does: from files, folders and standard input.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use anyhow::{Context, bail};
+use serde::Deserialize;
 use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::files;
+use crate::{problem::Problem, resource::controls};
 
 pub(super) struct Manifest {
     pub object: Value,
@@ -20,6 +23,16 @@ impl Manifest {
     /// Empty if it is missing.
     pub fn field(&self, pointer: &str) -> &str {
         self.object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// Its labels or its annotations.
+    pub fn entries(&self, field: &str) -> BTreeMap<String, String> {
+        let entries = self.object.get("metadata").and_then(|metadata| metadata.get(field));
+        entries.and_then(|entries| BTreeMap::deserialize(entries).ok()).unwrap_or_default()
+    }
+
+    pub fn protection(&self) -> Option<Problem> {
+        controls::protection(&self.entries("annotations"))
     }
 }
 
@@ -34,12 +47,17 @@ pub(super) fn expand(paths: &[PathBuf], is_recursive: bool) -> anyhow::Result<Ve
             files.push(path.clone());
             continue;
         }
+        let (before, mut has_folders) = (files.len(), false);
         for entry in WalkDir::new(path).max_depth(if is_recursive { usize::MAX } else { 1 }).sort_by_file_name() {
             let file = entry.with_context(|| format!("cannot read {}", path.display()))?.into_path();
+            has_folders |= file != *path && file.is_dir();
             let is_manifest = |ending: &str| file.extension().is_some_and(|its| its.eq_ignore_ascii_case(ending));
             if ["yaml", "yml", "json"].into_iter().any(is_manifest) && !file.is_dir() {
                 files.push(file);
             }
+        }
+        if has_folders && !is_recursive && files.len() == before {
+            bail!("{} has no manifests, only folders; add -R to read those", path.display());
         }
     }
     Ok(files)

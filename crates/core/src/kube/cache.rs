@@ -158,6 +158,10 @@ impl<K: Object> Cache<K> {
         self.0.deletion_listeners.lock().push(Box::new(listener));
     }
 
+    pub(crate) fn controller_name(&self) -> &'static str {
+        self.0.connection.name
+    }
+
     pub(super) fn is_managed(&self) -> bool {
         self.0.selections.iter().any(|selection| selection.is_managed)
     }

@@ -28,6 +28,11 @@ impl<K: Object> Cache<K> {
         self
     }
 
+    /// Whether its CRD was not installed at the last list.
+    pub fn is_missing(&self) -> bool {
+        self.0.lists.borrow().iter().any(|state| state.is_missing)
+    }
+
     /// Fails if the kind has not been listed, or if its last list failed.
     pub fn check_listed(&self) -> Result<(), Problem> {
         self.check_lists(|state| state.has_listed && state.failure.is_none())

@@ -1,5 +1,7 @@
 //! Shows a cache as it would be after a change, for `plan -f`.
 
+use std::sync::LazyLock;
+
 use anyhow::{anyhow, bail};
 use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::Time,
@@ -86,8 +88,9 @@ impl<K: Object> Cache<K> {
         }
         let mut object: Stored<K> = serde_json::from_value(merged)?;
         if is_new {
-            // Creation times are whole seconds, and it must lose to an object of this very second.
-            object.meta_mut().creation_timestamp = Some(Time(Timestamp::now() + SignedDuration::from_secs(1)));
+            // Creation times are whole seconds. It must lose to a live object of this very second, and tie with the other new ones.
+            static SOON: LazyLock<Timestamp> = LazyLock::new(|| Timestamp::now() + SignedDuration::from_secs(1));
+            object.meta_mut().creation_timestamp = Some(Time(*SOON));
         }
         let as_json = |object: &Stored<K>| object.decoded().map(|object| without_blanks(json!(object)));
         let is_unchanged = self.get(key).is_some_and(|cached| as_json(&cached) == as_json(&object));

@@ -1,19 +1,19 @@
 //! A cache of any kind, as the commands and the engine see it.
 
-use std::sync::atomic::Ordering;
+use std::{collections::BTreeMap, sync::atomic::Ordering};
 
 use futures::future::{BoxFuture, join_all};
-use kube::api::ApiResource;
+use kube::{api::ApiResource, core::SelectorExt};
 
-use super::{Cache, Key, Object, Overlay, Revision, listing::ListState, watch::ListWatch};
+use super::{Cache, Key, Object, Overlay, Revision, Selection, listing::ListState, selector, watch::ListWatch};
 use crate::problem::Problem;
 
 pub(crate) trait Source: Send + Sync {
     fn resource(&self) -> ApiResource;
     fn is_namespaced(&self) -> bool;
     fn keys(&self) -> Vec<Key>;
-    /// Whether a watch would bring such an object, as far as its key tells.
-    fn covers(&self, key: &Key) -> bool;
+    /// Whether a watch would bring an object with this key and these labels.
+    fn covers(&self, key: &Key, labels: &BTreeMap<String, String>) -> bool;
     /// Whether its objects are reconciled, and not only read.
     fn is_managed(&self) -> bool;
     /// Whether its CRD was not installed at the last list.
@@ -46,8 +46,11 @@ impl<K: Object> Source for Cache<K> {
         self.select(|key, _| Some(key.clone()))
     }
 
-    fn covers(&self, key: &Key) -> bool {
-        self.0.selections.iter().any(|selection| selection.covers(key))
+    fn covers(&self, key: &Key, labels: &BTreeMap<String, String>) -> bool {
+        let has_labels = |selection: &Selection| {
+            selection.labels.as_ref().is_none_or(|selector| selector::parse(selector).matches(labels))
+        };
+        self.0.selections.iter().any(|selection| selection.covers(key) && has_labels(selection))
     }
 
     fn is_managed(&self) -> bool {
@@ -55,7 +58,7 @@ impl<K: Object> Source for Cache<K> {
     }
 
     fn is_missing(&self) -> bool {
-        self.0.lists.borrow().iter().any(|state| state.is_missing)
+        Self::is_missing(self)
     }
 
     fn check(&self) -> Result<(), Problem> {

@@ -199,7 +199,7 @@ impl<'a, K: Object> ListWatch<'a, K> {
         if is_repeat || cause.is(GONE) {
             tracing::debug!(%kind, operation = label, %cause, "cannot watch");
         } else if self.was_missing && self.cache.0.presence != Presence::Required {
-            tracing::warn!(%kind, operation = label, %cause, "working without this kind");
+            tracing::info!(%kind, operation = label, %cause, "working without this kind");
         } else {
             tracing::error!(%kind, operation = label, %cause, "cannot watch");
         }

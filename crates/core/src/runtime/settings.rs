@@ -100,22 +100,17 @@ impl Settings {
     }
 
     pub fn cluster_name(&self) -> Option<&str> {
-        given(self.cluster_name.as_deref())
+        text::given(self.cluster_name.as_ref())
     }
 
     pub fn selector(&self) -> Option<&str> {
-        given(self.watch_selectors.as_deref())
+        text::given(self.watch_selectors.as_ref())
     }
 
     pub(crate) fn log_format(&self) -> Format {
         let by_default = if std::io::stderr().is_terminal() { Format::Text } else { Format::Json };
         self.log_format.unwrap_or(by_default)
     }
-}
-
-/// Charts pass an empty string for a value that is not set.
-fn given(value: Option<&str>) -> Option<&str> {
-    value.map(text::trim).filter(|value| !value.is_empty())
 }
 
 fn parse_namespaces(list: &str) -> Result<BTreeSet<String>, String> {

@@ -3,44 +3,22 @@
 use std::fmt;
 
 use hawser_core::{
-    aws::{Region, Role},
+    aws::{Caller, Region},
     parse_url, text,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AccountRegion {
     pub region: Region,
-    pub access: Access,
+    pub caller: Caller,
     /// In place of the one that the SDK would find.
     pub endpoint: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    Own,
-    Role(Role),
-    /// The role, unless the controller's own credentials turn out to be of its account.
-    Either(Role),
-}
-
-impl Access {
-    pub fn role(&self) -> Option<&Role> {
-        match self {
-            Self::Own => None,
-            Self::Role(role) | Self::Either(role) => Some(role),
-        }
-    }
 }
 
 /// As the `scope` label of the resync's metrics has it.
 impl fmt::Display for AccountRegion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.access {
-            Access::Own => {}
-            Access::Role(role) => write!(f, "{}/{}/", role.account, role.name)?,
-            Access::Either(role) => write!(f, "{}/", role.account)?,
-        }
-        write!(f, "{}", self.region)?;
+        write!(f, "{}{}", self.caller.prefix(), self.region)?;
         self.endpoint.iter().try_for_each(|endpoint| write!(f, "@{endpoint}"))
     }
 }

@@ -1,14 +1,14 @@
 //! What an export asks for, validated.
 
 use derive_more::Display;
-use hawser_core::{FieldErrors, Key, Problem, check_name, text};
+use hawser_core::{
+    FieldErrors, Key, Problem, check_name,
+    text::{self, given},
+};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{
-    ack::{self, given},
-    api::{FieldExport, FieldExportSpec},
-};
+use crate::api::{FieldExport, FieldExportSpec};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -35,7 +35,7 @@ impl Slot {
         let own_namespace = own.namespace.as_deref().unwrap_or_default();
         let (namespace, name) = (given(to.namespace.as_ref()).unwrap_or(own_namespace), text::trim(&to.name));
         if namespace != own_namespace && !may_cross_namespaces {
-            return Err(ack::not_allowed("spec.to.namespace", "--enable-cross-namespace"));
+            return Err(Problem::not_allowed("spec.to.namespace", "--enable-cross-namespace"));
         }
         let key = given(to.key.as_ref()).map_or_else(|| format!("{own_namespace}.{}", own.name), str::to_owned);
         let kind = text::trim(&to.kind).to_ascii_lowercase();

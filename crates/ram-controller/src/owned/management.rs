@@ -72,7 +72,7 @@ impl Target {
     fn read<R: Resource>(object: &Annotations, name_in_spec: Option<&str>) -> Result<Self, Problem> {
         let invalid = |fault: String| Problem::invalid(format!("annotation {ADOPTION_FIELDS}"), fault);
         let fields: BTreeMap<String, String> =
-            serde_json::from_str(ack::given(object.get(ADOPTION_FIELDS)).unwrap_or("{}"))
+            serde_json::from_str(text::given(object.get(ADOPTION_FIELDS)).unwrap_or("{}"))
                 .map_err(|error| invalid(format!("it is not a JSON object of strings ({error}); {FORM}")))?;
         let (mut name, mut arn, noun) = (name_in_spec, None, R::NOUN);
         for (key, value) in &fields {

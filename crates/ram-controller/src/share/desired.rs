@@ -38,6 +38,9 @@ pub struct Desired {
     /// For `plan`: by ARN, the resource types of the permissions that an object is yet to create.
     #[serde(skip)]
     pub expected: BTreeMap<String, String>,
+    /// For `plan`: those of the permissions whose version is yet to be added.
+    #[serde(skip)]
+    pub foreseen: BTreeSet<String>,
     /// The annotation that asks for another try.
     #[serde(skip)]
     pub reconcile_at: Option<String>,

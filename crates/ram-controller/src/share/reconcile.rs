@@ -102,6 +102,15 @@ impl Managed for ShareReconciler {
         }
         desired.permissions.extend(self.references.resolve(cx.object, prefix.as_deref())?);
         desired.versions = self.references.versions(&desired.permissions, self.is_plan);
+        if self.is_plan {
+            let present = self.references.versions(&desired.permissions, false);
+            desired.foreseen = desired
+                .versions
+                .iter()
+                .filter(|(arn, next)| present.get(*arn) != Some(next))
+                .map(|(arn, _)| arn.clone())
+                .collect();
+        }
         desired.expected =
             prefix.map(|prefix| self.references.expected(&desired.permissions, &prefix)).unwrap_or_default();
         Ok(desired)

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use hawser_core::{
     Cache, Cause, Index, Key, Next, Problem, Stored,
     conditions::{Condition, Truth},
-    decoded, text,
+    decoded,
+    text::{self, given},
 };
 use kube::ResourceExt;
 
 use crate::{
-    ack::{self, REFERENCES_RESOLVED, given},
+    ack::{self, REFERENCES_RESOLVED},
     api::{Permission, Reporting, ResourceShare},
     permission,
 };
@@ -42,7 +43,7 @@ impl References {
             let path = format!("spec.permissionRefs[{index}].from");
             let key = key.ok_or_else(|| Problem::invalid(format!("{path}.name"), "give the name of a Permission"))?;
             if key.namespace != Key::of(share).namespace && !self.may_cross_namespaces {
-                return Err(ack::not_allowed(&format!("{path}.namespace"), "--enable-cross-namespace"));
+                return Err(Problem::not_allowed(&format!("{path}.namespace"), "--enable-cross-namespace"));
             }
             arn_of(&format!("{path}: Permission {key}"), self.permissions.get(&key).as_deref(), prefix)
         };

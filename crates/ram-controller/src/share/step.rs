@@ -35,6 +35,8 @@ pub enum Step {
         permission: String,
         from: u32,
         to: u32,
+        /// The same plan adds that version after `from`, and says there whether it allows less.
+        is_foreseen: bool,
     },
     Detach(String),
     Tag(Tags),
@@ -89,13 +91,14 @@ impl hawser_core::Step<Record> for Step {
         }
     }
 
-    /// Another permission may allow less.
+    /// Another permission, or another version, may allow less.
     fn is_destructive(&self) -> bool {
         matches!(
             self,
             Self::Disassociate(_)
                 | Self::AllowExternal(false)
                 | Self::Attach { replaces: Some(_), .. }
+                | Self::Move { is_foreseen: false, .. }
                 | Self::Delete(_)
         )
     }
@@ -122,7 +125,7 @@ impl fmt::Display for Step {
             Self::Disassociate(members) => write!(f, "remove {}", text::join(members.phrases(), " and ")),
             Self::Attach { permission, replaces: None } => write!(f, "attach permission {permission}"),
             Self::Attach { permission, replaces: Some(old) } => write!(f, "replace permission {old} with {permission}"),
-            Self::Move { permission, from, to } => {
+            Self::Move { permission, from, to, .. } => {
                 write!(f, "move from version {from} to {to} of permission {permission}")
             }
             Self::Detach(permission) => write!(f, "detach permission {permission}"),

@@ -22,16 +22,18 @@ const KIND: &str = "GlobalAccelerator";
 const ACCOUNT: &str = "111111111111";
 const ADDRESS: &str = "eipalloc-000000b2";
 
+pub(super) const CONTROLLER: ControllerUnderTest = ControllerUnderTest {
+    binary: "aga-controller",
+    service: "globalaccelerator",
+    policies: Some("aga"),
+    values: "{}",
+    environment: &[("HAWSER_CLUSTER_NAME", "prod")],
+    kinds: &[("aga.hawser.dev/v1alpha1", "EndpointGroupBinding"), (API, KIND), ("v1", "Service")],
+};
+
 pub const ACCELERATOR: ScenarioSpec = ScenarioSpec {
     name: "aga/accelerator",
-    controller: &ControllerUnderTest {
-        binary: "aga-controller",
-        service: "globalaccelerator",
-        policies: Some("aga"),
-        values: "{}",
-        environment: &[("HAWSER_CLUSTER_NAME", "prod")],
-        kinds: &[(API, KIND), ("v1", "Service")],
-    },
+    controller: &CONTROLLER,
     account: ACCOUNT,
     phases: LIFE,
     kind: Some(KIND),
@@ -172,7 +174,12 @@ impl Scenario for Accelerator {
     }
 
     fn samples(&self, name: &str) -> anyhow::Result<Vec<Sample>> {
-        let specs = [self.second(), self.first(), json!({ "ipAddresses": ["203.0.113.7"] })];
+        let rest = json!({
+            "ipAddresses": ["203.0.113.7"],
+            "delegations": [{ "region": "us-east-2", "cluster": "us", "namespace": "shop" }],
+            "dns": { "hostnames": ["shop.example.com"] },
+        });
+        let specs = [self.second(), self.first(), rest];
         Ok(specs.map(|spec| vec![manifest(API, KIND, name, &spec)]).into())
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{arn::Arn, ids, input::Port, inventory::check_place, wire::DEFAULT_ACCOUNT, world::World};
+use crate::{arn::Arn, ids, input::Port, inventory::check_place, tags::Tags, wire::DEFAULT_ACCOUNT, world::World};
 
 pub struct LoadBalancer {
     pub arn: String,
@@ -18,6 +18,7 @@ pub struct LoadBalancer {
     pub target_type: TargetType,
     pub security_groups: Vec<String>,
     pub listeners: Vec<Listener>,
+    pub tags: Tags,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +108,8 @@ pub struct Registration {
     security_groups: Option<Vec<String>>,
     #[serde(default)]
     listeners: Vec<Listener>,
+    #[serde(default)]
+    tags: Tags,
 }
 
 pub fn kind_and_name(arn: Arn<'_>) -> Option<(Kind, &str)> {
@@ -140,6 +143,7 @@ pub fn register(world: &mut World, new: Registration) -> Result<Value, String> {
         target_type: new.target_type,
         security_groups: new.security_groups.unwrap_or_else(|| vec![format!("sg-{}", ids::hex(17))]),
         listeners: new.listeners,
+        tags: new.tags,
     };
     world.inventory.load_balancers.insert(text, balancer);
     Ok(reply)

@@ -18,7 +18,7 @@ fn with_group(group: Value) -> Value {
 #[test]
 fn the_accelerators_own_fields_keep_the_laws_of_a_parser() {
     Parser::of("[a-zA-Z0-9_-]{1,64}", parse_name).round_trips().withstands_damage(r"[\w.-]{1,64}", &["use 1 to 64"]);
-    Parser::of("arn:aws:globalaccelerator::[0-9]{12}:accelerator/[0-9]{1,4}", parse_adopted)
+    Parser::of("arn:aws:globalaccelerator::[0-9]{12}:accelerator/[0-9]{1,4}", parse_accelerator)
         .round_trips()
         .ignores_padding()
         .withstands_damage(r"arn:[a-z0-9-]+:globalaccelerator::[0-9]{12}:accelerator/[^\s/]+", &["is not an"]);

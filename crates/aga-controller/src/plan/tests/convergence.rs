@@ -45,6 +45,7 @@ proptest! {
     #[test]
     fn going_from_a_to_b_breaks_no_rule_and_ends_at_b(a in any_spec(), b in any_spec(), cut in 0..6_usize) {
         let (mut edited, mut created) = (World::new(), World::new());
+        edited.allows_loss = true;
         edited.converge(&a);
         edited.plan(&b).steps.into_iter().take(cut).for_each(|step| edited.send(step));
 

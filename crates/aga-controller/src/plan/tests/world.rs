@@ -8,7 +8,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::*;
 use crate::{
     api::IpSet,
-    model::{LiveEndpoint, LiveGroup, LiveListener, LoadBalancer},
+    model::{Inventory, LiveEndpoint, LiveGroup, LiveListener, LoadBalancer},
     step::{GroupCall, GroupSettings, GroupStep, Member},
 };
 
@@ -17,6 +17,7 @@ pub struct World {
     pub record: Record,
     pub uid: &'static str,
     pub load_balancers: Vec<LoadBalancer>,
+    pub allows_loss: bool,
     listeners_made: u32,
 }
 
@@ -33,17 +34,30 @@ impl World {
             is_ipv4_only: name != "dual",
         };
         let load_balancers = ["blue", "green", "dual", "alias", "starting"].map(listed).into();
-        Self { live: None, record: Record::default(), uid: "uid", load_balancers, listeners_made: 0 }
+        Self {
+            live: None,
+            record: Record::default(),
+            uid: "uid",
+            load_balancers,
+            allows_loss: false,
+            listeners_made: 0,
+        }
     }
 
     fn ask(&self, question: impl FnOnce(PlanInput<'_>) -> Plan) -> Plan {
         let found = self.live.clone().map_or(Found::Nothing, |live| Found::Whole(Box::new(live)));
-        let load_balancers = Some(self.load_balancers.clone().into());
+        let inventory = Inventory {
+            account: None,
+            region: owner().cluster.region.clone(),
+            load_balancers: self.load_balancers.clone(),
+        };
         question(PlanInput {
             ignored: hawser_core::IgnoredFields::NONE,
             cluster: &ClusterIdentity::new("here"),
             is_restoring: false,
-            observed: &Observed { found, load_balancers, served_ports: Vec::new(), elb_failure: None },
+            kind: crate::api::Kind::GlobalAccelerator,
+            allows_loss: self.allows_loss,
+            observed: &Observed { found, inventories: vec![inventory.into()], ..Observed::default() },
             record: &self.record,
             known_arn: self.record.arn.clone(),
             reported: None,
@@ -129,7 +143,7 @@ fn send_to_group(listeners: &mut [LiveListener], GroupStep { listener, region, c
     match call {
         GroupCall::Create { settings, .. } | GroupCall::Update { settings, .. } => {
             let GroupSettings { dial, overrides, members, .. } = settings;
-            group.dial = dial.map_or(group.dial, f32::from);
+            group.dial = dial.unwrap_or(group.dial);
             group.overrides = overrides.unwrap_or(group.overrides.clone());
             group.endpoints = members.map_or(group.endpoints.clone(), |list| list.into_iter().map(entry).collect());
         }

@@ -29,8 +29,15 @@ pub(in crate::cli) struct Input {
     pub namespace: Option<String>,
 }
 
+impl Input {
+    fn copies_in_base(&self, manifest: &Manifest) -> usize {
+        self.base.iter().filter(|old| old.object == manifest.object).count()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Change {
+    has_unread_base: bool,
     overlays: Vec<Overlay>,
     /// What no watch covers.
     unwatched: HashMap<(String, Key), Value>,
@@ -63,18 +70,26 @@ impl Change {
         let base = Self::default().place(app, input, &input.base, false).await;
         let unread = input.unread.clone();
         if !unread.is_empty() {
+            change.has_unread_base = true;
             change.remarks.push(Preview { warnings: unread, ..remark("Base", &Key::new(None, "manifests")) });
         }
         change.apply(app, &objects, &base).await;
 
         // A manifest with a fault is still there.
         let faulty: HashSet<String> = change.remarks.iter().map(Preview::title).collect();
-        for ((kind, key), Placed { source, .. }) in &base {
+        for ((kind, key), Placed { source, manifest }) in &base {
             let is_kept =
                 objects.contains_key(&(kind.clone(), key.clone())) || faulty.contains(&format!("{kind} {key}"));
             // The objects of a namespace take their deletion policy from it.
-            if !is_kept && kind != "Namespace" {
-                change.remove(*source, key);
+            if is_kept || kind == "Namespace" {
+                continue;
+            }
+            change.remove(*source, key);
+            // The plan of a managed object says so itself.
+            if let Some(problem) =
+                manifest.protection().filter(|_| !source.is_managed() && app.reviewer(kind).is_some())
+            {
+                change.remarks.push(Preview::of(kind, key).failed(problem));
             }
         }
         let (before, after) = (namespaces(&input.base), namespaces(&input.manifests));
@@ -99,7 +114,7 @@ impl Change {
             let source = match kinds.get(&type_) {
                 Some(Kinship::Read(source)) => *source,
                 Some(Kinship::Misspelt(fault)) => {
-                    self.refuse(kind, &key, manifest, fault);
+                    self.refuse(kind, &key, manifest, fault, input.copies_in_base(manifest) > 0);
                     continue;
                 }
                 _ => {
@@ -109,13 +124,14 @@ impl Change {
             };
             let key = Key { namespace: key.namespace.filter(|_| source.is_namespaced()), ..key };
             if let Err(fault) = check_key(&key, input.namespace.as_deref().filter(|_| tells)) {
-                self.refuse(kind, &key, manifest, &fault);
-            } else if !source.covers(&key) {
-                let skipped = format!("{kind} {key} is not planned, since --watch-namespace leaves it out");
+                self.refuse(kind, &key, manifest, &fault, input.copies_in_base(manifest) > 0);
+            } else if !source.covers(&key, &manifest.entries("labels")) {
+                let skipped =
+                    format!("{kind} {key} is not planned, since --watch-namespace or --watch-selectors leaves it out");
                 self.notes.extend(source.is_managed().then_some(skipped));
                 self.unwatched.insert((kind.to_owned(), key), manifest.object.clone());
             } else if let Some(first) = objects.insert((kind.to_owned(), key.clone()), Placed { source, manifest }) {
-                self.note_duplicate(&key, first.manifest, manifest);
+                self.note_duplicate(input, &key, first.manifest, manifest);
             } else if own.is_empty() && key.namespace.is_some() {
                 defaulted.push(format!("{kind} {}", key.name));
             }
@@ -143,7 +159,7 @@ impl Change {
         let mut unvalidated: BTreeMap<&str, Vec<String>> = BTreeMap::new();
         for (id @ (kind, key), manifest, is_as_in_base, overlay) in staged.collect::<Vec<_>>().await {
             match overlay {
-                Err(error) => self.refuse(kind, key, manifest, &format!("{error:#}")),
+                Err(error) => self.refuse(kind, key, manifest, &format!("{error:#}"), is_as_in_base),
                 Ok(overlay) => {
                     if !(is_as_in_base && overlay.is_unchanged) {
                         self.subjects.insert(format!("{kind} {key}"));
@@ -174,18 +190,23 @@ impl Change {
         }
     }
 
-    fn refuse(&mut self, kind: &str, key: &Key, manifest: &Manifest, fault: &str) {
+    /// A fault that `was_merged` already is not this change's.
+    fn refuse(&mut self, kind: &str, key: &Key, manifest: &Manifest, fault: &str, was_merged: bool) {
         let problem = Problem::terminal("InvalidManifest", format!("in {}: {fault}", manifest.file));
-        self.remarks.push(Preview::of(kind, key).failed(problem));
+        self.remarks.push(if was_merged {
+            Preview { notes: vec![format!("it is not planned, as before this change: {problem}")], ..remark(kind, key) }
+        } else {
+            Preview::of(kind, key).failed(problem)
+        });
     }
 
-    fn note_duplicate(&mut self, key: &Key, first: &Manifest, second: &Manifest) {
+    fn note_duplicate(&mut self, input: &Input, key: &Key, first: &Manifest, second: &Manifest) {
         let (kind, fault) = (second.field("/kind"), format!("it is given twice, also in {}; keep one", first.file));
-        if first.object == second.object {
+        if first.object != second.object {
+            self.refuse(kind, key, second, &fault, [first, second].iter().all(|one| input.copies_in_base(one) > 0));
+        } else if input.copies_in_base(first) < 2 {
             let warning = text::message(&format!("in {}: {fault}", second.file));
             self.remarks.push(Preview { warnings: vec![warning], ..remark(kind, key) });
-        } else {
-            self.refuse(kind, key, second, &fault);
         }
     }
 
@@ -229,7 +250,7 @@ impl Change {
     }
 
     pub fn into_report(self) -> Report {
-        Report { objects: self.remarks, notes: self.notes, ..Report::default() }
+        Report { objects: self.remarks, notes: self.notes, is_incomplete: self.has_unread_base, ..Report::default() }
     }
 }
 

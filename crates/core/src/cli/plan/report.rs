@@ -38,6 +38,9 @@ pub(super) struct Report {
     pub objects: Vec<Preview>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// A part of the base could not be read, so there may be deletions that it does not show.
+    #[serde(skip)]
+    pub is_incomplete: bool,
 }
 
 impl Report {
@@ -67,7 +70,9 @@ impl Report {
     pub fn exit_code(&self, gates: &[Gate]) -> ExitCode {
         match self {
             Self { errors: 1.., .. } => ExitCode::FAILURE,
-            Self { destructive: 1.., .. } if gates.contains(&Gate::Destructive) => FAILED_GATE.into(),
+            Self { destructive: 1.., .. } | Self { is_incomplete: true, .. } if gates.contains(&Gate::Destructive) => {
+                FAILED_GATE.into()
+            }
             Self { warnings: 1.., .. } if gates.contains(&Gate::Warning) => FAILED_GATE.into(),
             Self { changes: 1.., .. } => HAS_CHANGES.into(),
             _ => ExitCode::SUCCESS,

@@ -22,6 +22,7 @@ use super::{
 use crate::{
     backoff::jitter,
     kube::{Cache, Key, Stored, client::CallError},
+    metrics::METRICS,
     problem::Next,
     reconcile::{
         Conclusion, Engine, Job, Managed, ObjectState, Options, Preview, Priority, ResyncMode, StatusStyle, Trigger,
@@ -293,6 +294,7 @@ impl<M: Managed> ManagedRunner<M> {
         if !would_write {
             state.waiter = decision.conclusion.resync_soon.then(|| subscription.waiter());
             state.count(&self.workers.label, Some(&decision.conclusion.outcome));
+            METRICS.replace_gauges(&mut state.gauges, decision.conclusion.report.gauges);
         }
         would_write
     }

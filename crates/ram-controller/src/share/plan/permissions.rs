@@ -47,7 +47,8 @@ pub fn steps(desired: &Desired, share: &Share, catalogue: &Catalogue) -> Result<
     }
     for old in attached {
         if let Some(&to) = desired.versions.get(&old.arn).filter(|newest| old.version < **newest) {
-            steps.push(Step::Move { permission: old.arn.clone(), from: old.version, to });
+            let is_foreseen = desired.foreseen.contains(&old.arn) && to - old.version == 1;
+            steps.push(Step::Move { permission: old.arn.clone(), from: old.version, to, is_foreseen });
         }
     }
     // RAM refuses to detach a permission while resources of its type remain.

@@ -6,11 +6,11 @@ fn entries(pairs: &[(&str, &str)]) -> Entries {
     pairs.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect()
 }
 
-fn summary(access: Result<Access, Problem>) -> String {
+fn summary(access: Result<Caller, Problem>) -> String {
     match access {
-        Ok(Access::Own) => "own".to_owned(),
-        Ok(Access::Role(role)) => role.name,
-        Ok(Access::Either(role)) => format!("own or {}", role.name),
+        Ok(Caller::Own) => "own".to_owned(),
+        Ok(Caller::Role(role)) => role.name,
+        Ok(Caller::Either(role)) => format!("own or {}", role.name),
         Err(problem) => problem.reason.to_owned(),
     }
 }
@@ -44,7 +44,12 @@ fn the_role_maps_table() {
         ("", &[], two, two, "own"),
         ("", &[], two, None, "own or plain"),
     ] {
-        let rules = Rules { gates: Gates::parse(gates).unwrap(), uses_maps: true, ..Rules::default() };
+        let switches = RoleGates {
+            team_maps: gates.starts_with("Team"),
+            service_keys: gates.starts_with("Service"),
+            role_selectors: false,
+        };
+        let rules = RoleRules { gates: switches, uses_maps: true, service: "ram", ..RoleRules::default() };
         let (own, earlier) = (own.map(account), earlier.map(account));
         let directory = Directory { accounts: accounts.clone(), teams: teams.clone(), own: own.as_ref() };
         let access = rules.mapped(&entries(namespace), earlier.as_ref(), &directory);
@@ -54,8 +59,8 @@ fn the_role_maps_table() {
 
 #[test]
 fn annotations_count_only_where_ack_heeds_them() {
-    let with_maps = Rules { uses_maps: true, ..Rules::default() };
-    assert!(with_maps.heeds("web") && !with_maps.heeds("kube-system") && !Rules::default().heeds("web"));
+    let with_maps = RoleRules { uses_maps: true, ..RoleRules::default() };
+    assert!(with_maps.heeds("web") && !with_maps.heeds("kube-system") && !RoleRules::default().heeds("web"));
 }
 
 #[test]

@@ -1,38 +1,31 @@
-//! Chooses an object's role and endpoint. What was asked for and can't be given is an error: the
-//! controller's own credentials would make or join a share in the wrong account.
+//! Chooses an object's role. What was asked for and can't be given is an error: with the controller's own credentials, the
+//! resource would be made in the wrong account.
 
 use std::collections::BTreeMap;
 
-use hawser_core::{
-    Problem,
-    aws::{AccountId, Role},
-    controls::Annotations,
-    text,
-};
-
+use super::{RoleGates, selector::IAMRoleSelectorSpec};
 use crate::{
-    ack::{self, gates::Gates},
-    api::IAMRoleSelectorSpec,
-    cloud::{Access, parse_endpoint},
+    aws::{AccountId, Caller, Role},
+    problem::Problem,
+    resource::controls::Annotations,
+    text::{self, given},
 };
 
 pub const ACCOUNT_MAP: &str = "ack-role-account-map";
 pub const TEAM_MAP: &str = "ack-role-team-map";
 const ACCOUNT: &str = "services.k8s.aws/owner-account-id";
 const TEAM: &str = "services.k8s.aws/team-id";
-const ENDPOINT: &str = "services.k8s.aws/endpoint-url";
 
 type Entries = BTreeMap<String, String>;
 
 /// What the administrator has turned on.
 #[derive(Clone, Debug, Default)]
-pub struct Rules {
-    pub gates: Gates,
+pub struct RoleRules {
+    pub gates: RoleGates,
     pub uses_maps: bool,
     pub map_namespace: String,
-    pub endpoint: Option<String>,
-    pub allows_namespace_endpoints: bool,
-    pub allows_http: bool,
+    /// As ACK calls it, for the keys of the maps that are for one service.
+    pub service: &'static str,
 }
 
 /// The role maps, and the controller's own account once that is known.
@@ -42,44 +35,36 @@ pub struct Directory<'a> {
     pub own: Option<&'a AccountId>,
 }
 
-impl Rules {
+impl RoleRules {
     /// Whether this namespace's annotations count, by ACK's rule.
     pub fn heeds(&self, namespace: &str) -> bool {
         (self.uses_maps || self.gates.role_selectors)
             && !["kube-system", "kube-public", "kube-node-lease"].contains(&namespace)
     }
 
-    pub fn endpoint_for(&self, namespace: &Annotations) -> Result<Option<String>, Problem> {
-        let Some(url) = ack::given(namespace.get(ENDPOINT)) else { return Ok(self.endpoint.clone()) };
-        if !self.allows_namespace_endpoints {
-            return Err(ack::not_allowed(&path(ENDPOINT), "--enable-namespace-endpoints"));
-        }
-        parse_endpoint(url, self.allows_http).map(Some).map_err(|fault| Problem::invalid(path(ENDPOINT), fault))
-    }
-
     /// `earlier` is the account that the object's resource is known to be in.
-    pub fn mapped(
+    pub(super) fn mapped(
         &self,
         namespace: &Annotations,
         earlier: Option<&AccountId>,
         directory: &Directory<'_>,
-    ) -> Result<Access, Problem> {
+    ) -> Result<Caller, Problem> {
         if !self.uses_maps {
-            return Ok(Access::Own);
+            return Ok(Caller::Own);
         }
-        match (ack::given(namespace.get(TEAM)), ack::given(namespace.get(ACCOUNT))) {
-            (Some(team), _) if self.gates.team_maps => self.look_up(TEAM_MAP, &directory.teams, team).map(Access::Role),
+        match (given(namespace.get(TEAM)), given(namespace.get(ACCOUNT))) {
+            (Some(team), _) if self.gates.team_maps => self.look_up(TEAM_MAP, &directory.teams, team).map(Caller::Role),
             (_, Some(account)) => {
                 let account = AccountId::parse(account).map_err(|fault| Problem::invalid(path(ACCOUNT), fault))?;
-                self.role_in(&account, directory).map(Access::Role)
+                self.role_in(&account, directory).map(Caller::Role)
             }
-            (Some(_), None) => Err(ack::not_allowed(&path(TEAM), "--feature-gates=TeamLevelCARM=true")),
+            (Some(_), None) => Err(Problem::not_allowed(&path(TEAM), "--feature-gates=TeamLevelCARM=true")),
             (None, None) => {
                 // Without an entry, the session refuses to serve the object from another account.
                 let role = earlier
                     .filter(|earlier| directory.own != Some(earlier))
                     .and_then(|earlier| self.role_in(earlier, directory).ok());
-                Ok(role.map_or(Access::Own, if directory.own.is_some() { Access::Role } else { Access::Either }))
+                Ok(role.map_or(Caller::Own, if directory.own.is_some() { Caller::Role } else { Caller::Either }))
             }
         }
     }
@@ -96,11 +81,11 @@ impl Rules {
     }
 
     fn look_up(&self, map: &str, entries: &Entries, id: &str) -> Result<Role, Problem> {
-        let for_ram = entries.get(&format!("ram.{id}")).filter(|_| self.gates.service_keys);
+        let for_service = entries.get(&format!("{}.{id}", self.service)).filter(|_| self.gates.service_keys);
         let key = text::quote(id);
         let missing =
             || self.unmapped(map, &format!("has no role for {key}; add that key, with the role's ARN as its value"));
-        Role::parse(for_ram.or(entries.get(id)).ok_or_else(missing)?)
+        Role::parse(for_service.or(entries.get(id)).ok_or_else(missing)?)
             .map_err(|fault| self.unmapped(map, &format!("at {key}: {fault}")))
     }
 
@@ -126,7 +111,7 @@ pub struct SelectorInput<'a> {
 pub fn selected(
     selectors: &[(String, Option<IAMRoleSelectorSpec>)],
     input: &SelectorInput<'_>,
-) -> Result<Option<(String, Access)>, Problem> {
+) -> Result<Option<(String, Caller)>, Problem> {
     let faulty = |name, fault: &str| Problem::blocked("RoleNotMapped", format!("IAMRoleSelector {name}: {fault}"));
     let matching: Vec<_> =
         selectors.iter().filter(|(_, spec)| spec.as_ref().is_none_or(|spec| input.matches(spec))).collect();
@@ -135,7 +120,7 @@ pub fn selected(
         [(name, None)] => Err(faulty(name, "it can't be read, so it may be meant for this object; correct it")),
         [(name, Some(spec))] => {
             let role = Role::parse(&spec.arn).map_err(|fault| faulty(name, &format!("spec.arn: {fault}")))?;
-            Ok(Some((name.clone(), Access::Role(role))))
+            Ok(Some((name.clone(), Caller::Role(role))))
         }
         several => {
             let names = text::some_of(several.iter().map(|(name, _)| name), " and ");
