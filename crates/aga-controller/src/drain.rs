@@ -112,7 +112,13 @@ fn check_region(live: &Live, region: &str) -> anyhow::Result<()> {
 fn drain(live: &Live, region: &str, is_forced: bool, now: Timestamp) -> anyhow::Result<Vec<Step>> {
     check_region(live, region)?;
     let is_last = |(listener, group): &(&LiveListener, &LiveGroup)| {
-        !group.may_close(listener.groups.iter().filter(|(its, _)| *its != region).map(|(_, other)| other))
+        !group.may_close(
+            listener
+                .groups
+                .iter()
+                .filter(|(its, _)| *its != region && !marks::is_drained(&live.tags, its))
+                .map(|(_, other)| other),
+        )
     };
     let last = text::some_of(groups_in(live, region).filter(is_last).map(|(listener, _)| &listener.ports), " and ");
     ensure!(

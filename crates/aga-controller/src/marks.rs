@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use derive_more::Display;
 use hawser_core::{tags::Tags, text};
+use itertools::Itertools;
 use serde::Serialize;
 
 /// Its value is a [`Guest`].
@@ -34,9 +35,12 @@ fn region_in(key: &str, prefix: &str) -> Option<String> {
     Some(text::trim(key).to_ascii_lowercase().strip_prefix(prefix)?.to_owned())
 }
 
-/// Each region that has this mark, with the mark's value.
+/// Each region that has this mark, with the mark's value. The keys that a controller writes come last, so that they win.
 fn marked<'a>(tags: &'a Tags, prefix: &'a str) -> impl Iterator<Item = (String, &'a str)> {
-    tags.iter().filter_map(move |(key, value)| Some((region_in(key, prefix)?, text::trim(value))))
+    let found = tags.iter().filter_map(|(key, value)| Some((key, region_in(key, prefix)?, text::trim(value))));
+    found
+        .sorted_by_key(|(key, region, _)| key.strip_prefix(prefix) == Some(region))
+        .map(|(_, region, value)| (region, value))
 }
 
 /// The keys of a region's mark, as they were typed.
@@ -93,6 +97,8 @@ mod tests {
         let tags: Tags = tags.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
         assert!(tags.keys().all(|key| is_mark(key)));
         assert_eq!(guests(&tags)["eu-west-1"].to_string(), "arn:aws:eks:x:cluster/Prod/web");
+        let both = tag(DELEGATE, "eu-west-1 ", &"old/web").into_iter().chain(tag(DELEGATE, "eu-west-1", &"new/web"));
+        assert_eq!(guests(&both.collect())["eu-west-1"].cluster, "new");
         assert_eq!(drained(&tags).collect::<Vec<_>>(), ["eu-west-1"]);
         assert_eq!(dials_tag("eu-west-1", &dials(&tags, "eu-west-1"))["hawser.dev/dials/eu-west-1"], "a=12.5");
     }

@@ -87,7 +87,7 @@ pub struct Observed {
     pub elb_failure: Option<Problem>,
     /// By ARN, why a load balancer that a selector matches may not be added.
     pub withheld: BTreeMap<String, String>,
-    /// The load balancers in the record whose Service, Ingress or Gateway is gone.
+    /// The load balancers in the record whose Service, Ingress or Gateway is gone, or its grant.
     pub vanished: BTreeSet<String>,
     /// The object's `DNSEndpoint`, or why there can be none.
     pub dns: Option<Result<Child, Problem>>,
@@ -249,7 +249,7 @@ impl LiveGroup {
         self.dial > 0.0 && self.weighted().next().is_some()
     }
 
-    fn serves(&self) -> bool {
+    pub fn serves(&self) -> bool {
         self.dial > 0.0 && self.weighted().any(|(_, endpoint)| endpoint.is_healthy())
     }
 

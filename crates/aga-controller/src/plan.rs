@@ -7,6 +7,7 @@ mod address_type;
 mod adoption;
 mod binding;
 mod dns;
+mod drains;
 mod groups;
 mod guests;
 mod listeners;
@@ -29,6 +30,7 @@ pub use resolve::Resolver;
 use crate::{
     api::{ADOPT, GlobalAcceleratorStatus, Kind},
     desired::Desired,
+    marks,
     model::{self, Accelerator, Found, Live, Observed, Record},
     ownership::{self, ObjectOwner},
     step::{NewAccelerator, Step},
@@ -110,7 +112,12 @@ impl<'a> PlanInput<'a> {
     /// `tagged` is `live` with this object's tags.
     fn update(&self, desired: &Desired, live: &Live, tagged: &Live) -> Result<Plan, Problem> {
         let Some(amendment) = adoption::fill_in(self, desired, live) else {
-            return update::plan(self, desired, tagged);
+            let is_guests = |region: &str| {
+                desired.delegations.contains_key(region) || marks::guests(&live.tags).contains_key(region)
+            };
+            return drains::first(update::plan(self, desired, tagged), self.record, live, |_, region| {
+                !is_guests(region)
+            });
         };
         let waiting =
             Problem::waiting("Adopting", format!("adopting {}, and filling in the spec from it", live.accelerator.arn));
@@ -179,7 +186,6 @@ impl<'a> PlanInput<'a> {
 
     pub fn plan_retention(&self) -> Plan {
         self.plan_end(|live, plan| {
-            plan.steps.extend(dns::orphaning(self.observed));
             plan.steps.extend((!tags::is_released(&live.tags)).then_some(Step::Release));
             plan.outcome = Ok(Ready::new("Retained", format!("{} is kept, and released", live.accelerator.arn)));
         })
@@ -188,7 +194,10 @@ impl<'a> PlanInput<'a> {
     fn plan_end(&self, end: impl FnOnce(&Live, &mut Plan)) -> Plan {
         let is_deploying = matches!(self.observed.found, Found::Deploying(_));
         let ownership = if is_deploying { Ownership::Unknown(disabling()) } else { self.ownership() };
-        self.finish(Plan::deletion(self.record.clone(), ownership, end))
+        let dangling = dns::withdrawal(self.observed).filter(|_| matches!(ownership, Ownership::Absent));
+        let mut plan = Plan::deletion(self.record.clone(), ownership, end);
+        plan.steps.extend(dangling);
+        self.finish(plan)
     }
 
     /// Records the accelerator that was found and heeds its pause tag, or tells of its loss.
@@ -225,7 +234,9 @@ fn tear_down(live @ Live { accelerator, listeners, .. }: &Live, dns: Option<Step
     losses::mark(plan, listeners, &[]);
     let delete = Step::Delete { addresses: model::addresses(&accelerator.ip_sets).cloned().collect() };
     if let Some(problem) = guests::against_deletion(live) {
-        plan.deferred = std::mem::take(&mut plan.steps).into_iter().chain([delete]).collect();
+        // A guest keeps its group for as long as the listener has another that does not serve.
+        let is_idle = |step: &Step| guests::deletes_idle_group(live, step);
+        (plan.steps, plan.deferred) = std::mem::take(&mut plan.steps).into_iter().chain([delete]).partition(is_idle);
         (plan.outcome, plan.resync_soon) = (Err(problem), true);
     } else if plan.steps.is_empty() && accelerator.is_deployed {
         plan.steps.push(delete);

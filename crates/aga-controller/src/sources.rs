@@ -104,7 +104,7 @@ impl Sources {
         keys.into_iter().flat_map(|(type_, keys)| keys.into_iter().map(move |key| Reference { type_, key })).collect()
     }
 
-    /// Whether the object that a [`Reference`] printed like this named is known to have no load balancer any more.
+    /// Whether the object that a [`Reference`] printed like this named is known to have no load balancer any more, or no grant.
     pub fn has_vanished(&self, from: Referrer<'_>, printed: &str) -> bool {
         let parse = || {
             let (type_, key) = printed.split_once(' ')?;
@@ -112,7 +112,10 @@ impl Sources {
             Some(Reference { type_, key: Key::new(Some(namespace), name) })
         };
         parse().is_some_and(|reference| {
-            matches!(self.look_up(from, &reference).ref_status, RefStatus::Missing | RefStatus::NotLoadBalancer)
+            matches!(
+                self.look_up(from, &reference).ref_status,
+                RefStatus::Missing | RefStatus::NotLoadBalancer | RefStatus::NotGranted
+            )
         })
     }
 

@@ -5,11 +5,14 @@
 //! Organization, purges accepted ones after a week, and may leave one accepted after a revocation.
 
 mod cloud;
+mod config_map;
 mod desired;
 mod export;
 mod model;
 mod plan;
 mod reconcile;
+mod resources;
+mod sender;
 mod siblings;
 mod status;
 

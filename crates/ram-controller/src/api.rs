@@ -8,7 +8,10 @@ mod permission;
 
 mod share;
 
-pub use accepter::{InvitationStatus, ResourceShareAccepter, ResourceShareAccepterSpec, ResourceShareAccepterStatus};
+pub use accepter::{
+    InvitationStatus, ReceivedResource, ResourceShareAccepter, ResourceShareAccepterSpec, ResourceShareAccepterStatus,
+    SenderSpec,
+};
 pub use field_export::{FieldExport, FieldExportSpec};
 use hawser_core::{
     Object,
@@ -19,7 +22,10 @@ pub use permission::{Permission, PermissionSpec, PermissionStatus};
 use schemars::JsonSchema;
 
 use serde::{Deserialize, Serialize};
-pub use share::{AssociationStatus, ResourceShare, ResourceShareSpec, ResourceShareStatus, Tag};
+pub use share::{
+    AssociationStatus, Invited, ResourceRef, ResourceRefStatus, ResourceShare, ResourceShareSpec, ResourceShareStatus,
+    Tag,
+};
 
 /// Whether the object may change or leave what its status names. Users can't edit status, so this is the proof. A reconcile
 /// that fails leaves it as it is.

@@ -19,7 +19,7 @@ use crate::{
     field_export::{self, Sources},
     flags::{self, AckFlags, AckKind},
     permission::{self, PermissionReconciler},
-    share::{self, References, ShareReconciler},
+    share::{self, References, ResourceRefs, ShareReconciler},
 };
 
 pub struct RamController;
@@ -67,6 +67,7 @@ impl Controller for RamController {
         ack.rules()?;
         ack.sts_endpoint()?;
         ack.tag_templates()?;
+        ack.resource_ref_kinds()?;
         ack.left_out()?;
         tags.validate()
     }
@@ -101,8 +102,15 @@ impl Controller for RamController {
         };
 
         let references = References::new(&permissions, ack.enable_cross_namespace);
-        share::wire(app, &accounts, &tags, &shares, references);
-        accept::wire(app, &accounts, &accepters, &shares);
+        let refs = ResourceRefs::watch(app, &ack.resource_ref_kinds()?);
+        share::wire(app, &accounts, &tags, &shares, references, &refs);
+        accept::wire(
+            app,
+            &accounts,
+            &accepters,
+            &shares,
+            ack.enable_config_maps && serves(AckKind::ResourceShareAccepter),
+        );
         if serves(AckKind::Permission) {
             permission::wire(app, &accounts, &tags, &permissions);
         }

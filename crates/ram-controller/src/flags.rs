@@ -14,6 +14,7 @@ use crate::{
     accounts::Rules,
     ack::{gates::Gates, tags::DEFAULT_TEMPLATES},
     cloud::parse_endpoint,
+    share::ReadableKind,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Display)]
@@ -38,6 +39,14 @@ pub struct AckFlags {
     /// ACK's gates [default: ResourceAdoption=true,ReadOnlyResources=true,IgnoreFieldDrift=true]
     #[arg(long, value_name = "NAME=BOOL,…")]
     feature_gates: Vec<String>,
+    /// Kinds that spec.resourceRefs may name [default: none]
+    #[arg(long, value_name = "GROUP/VERSION/KIND[:PLURAL[:SERVICE]],…")]
+    resource_ref_kinds: Vec<String>,
+
+    /// Let accepters keep what they receive in a config map
+    #[arg(long, switch = true)]
+    pub enable_config_maps: bool,
+
     /// Serve field exports, which write to config maps and secrets
     #[arg(long, switch = false)]
     pub enable_field_export: bool,
@@ -93,6 +102,11 @@ impl AckFlags {
         let served = named.map(parse).collect::<anyhow::Result<Vec<_>>>()?;
         let kinds = AckKind::value_variants().iter().copied();
         Ok(kinds.filter(|kind| !served.is_empty() && !served.contains(kind)).collect())
+    }
+
+    pub fn resource_ref_kinds(&self) -> anyhow::Result<Vec<ReadableKind>> {
+        let named = self.resource_ref_kinds.iter().flat_map(|list| text::comma_list(list));
+        named.map(|kind| ReadableKind::parse(kind).map_err(|fault| anyhow!("--resource-ref-kinds: {fault}"))).collect()
     }
 
     pub fn tag_templates(&self) -> anyhow::Result<Tags> {

@@ -8,6 +8,7 @@ mod plan;
 mod principal;
 mod reconcile;
 mod references;
+mod resource_refs;
 mod status;
 mod step;
 
@@ -15,5 +16,6 @@ mod step;
 pub use model::Share;
 pub use reconcile::{ShareReconciler, wire};
 pub use references::References;
+pub use resource_refs::{ReadableKind, ResourceRefs};
 
 pub const FINALIZER: &str = "finalizers.ram.services.k8s.aws/ResourceShare";

@@ -6,6 +6,23 @@ properties:
   enableCARM: { $ref: "#/definitions/switch" }
   roleMapNamespace: { $ref: "#/definitions/text" }
   featureGates: { type: object, additionalProperties: { type: boolean } }
+  resourceRefKinds:
+    type: array
+    items:
+      type: object
+      additionalProperties: false
+      required: [apiVersion, kind, resource]
+      properties:
+        apiVersion: { type: string, pattern: "^[a-z0-9.-]+/[a-z0-9]+$" }
+        kind: { type: string, pattern: "^[A-Za-z0-9]+$" }
+        resource: { type: string, pattern: "^[a-z0-9]+$" }
+        service: { type: string, pattern: "^[a-z0-9-]+$" }
+  configMaps:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: { $ref: "#/definitions/switch" }
+      admissionPolicy: { $ref: "#/definitions/switch" }
   enableFieldExport: { $ref: "#/definitions/switch" }
   enableCrossNamespace: { $ref: "#/definitions/switch" }
   enableNamespaceEndpoints: { $ref: "#/definitions/switch" }

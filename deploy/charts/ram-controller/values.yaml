@@ -23,6 +23,16 @@ roleMapNamespace: ""
 # ACK's gates, such as IAMRoleSelector: true.
 featureGates: {}
 
+# The kinds that a share's resourceRefs may name. The controller may read just these. For example:
+#   - { apiVersion: ec2.services.k8s.aws/v1alpha1, kind: TransitGateway, resource: transitgateways }
+resourceRefKinds: []
+
+configMaps:
+  # Let an accepter keep the ids of what it receives in a ConfigMap. This grants the right to read and write ConfigMaps.
+  enabled: true
+  # Confine those writes to the controller's own ConfigMaps. It needs Kubernetes 1.30, and is left out before.
+  admissionPolicy: true
+
 # Serve FieldExports. This grants the right to change ConfigMaps and Secrets.
 enableFieldExport: false
 

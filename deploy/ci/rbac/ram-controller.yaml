@@ -7,7 +7,8 @@ metadata:
 rules:
   - { apiGroups: [""], resources: [namespaces], verbs: [get, list] }
   - { apiGroups: [ram.services.k8s.aws], resources: [resourceshares, resourceshareaccepters, permissions], verbs: [list] }
-  - { apiGroups: [""], resources: [configmaps], resourceNames: [ack-role-account-map, ack-role-team-map], verbs: [list] }
+  # The role maps, and those that accepters keep. Add each kind of the chart's resourceRefKinds too.
+  - { apiGroups: [""], resources: [configmaps], verbs: [list] }
   - { apiGroups: [services.k8s.aws], resources: [iamroleselectors], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

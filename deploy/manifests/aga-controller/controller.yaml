@@ -24,14 +24,13 @@ rules:
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["list","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways","referencegrants"],"verbs":["list","watch"]}
-  - {"apiGroups":["externaldns.k8s.io"],"resources":["dnsendpoints"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resourceNames":["kube-system"],"resources":["namespaces"],"verbs":["get"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["globalaccelerators.aga.k8s.aws","endpointgroupbindings.aga.hawser.dev"],"resources":["customresourcedefinitions"],"verbs":["get"]}
   - {"apiGroups":["aga.k8s.aws"],"resources":["globalaccelerators"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["aga.k8s.aws"],"resources":["globalaccelerators/status"],"verbs":["patch"]}
   - {"apiGroups":["aga.hawser.dev"],"resources":["endpointgroupbindings"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["aga.hawser.dev"],"resources":["endpointgroupbindings/status"],"verbs":["patch"]}
-  - {"apiGroups":["externaldns.k8s.io"],"resources":["dnsendpoints"],"verbs":["get","create","patch","delete"]}
+  - {"apiGroups":["externaldns.k8s.io"],"resources":["dnsendpoints"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -25,6 +25,7 @@ rules:
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["resourceshares.ram.services.k8s.aws","resourceshareaccepters.ram.services.k8s.aws","permissions.ram.services.k8s.aws"],"resources":["customresourcedefinitions"],"verbs":["get"]}
   - {"apiGroups":["ram.services.k8s.aws"],"resources":["resourceshares","resourceshareaccepters","permissions"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["ram.services.k8s.aws"],"resources":["resourceshares/status","resourceshareaccepters/status","permissions/status"],"verbs":["patch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -116,6 +117,8 @@ spec:
               value: "repair"
             - name: HAWSER_ENABLE_CARM
               value: "true"
+            - name: HAWSER_ENABLE_CONFIG_MAPS
+              value: "true"
             - name: HAWSER_ENABLE_CROSS_NAMESPACE
               value: "false"
             - name: HAWSER_ENABLE_FIELD_EXPORT
@@ -162,6 +165,30 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: "ram-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "ram-controller"
+    app.kubernetes.io/instance: "ram-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, DELETE, UPDATE] }
+  matchConditions:
+    - name: controller
+      expression: "request.userInfo.username == \"system:serviceaccount:hawser:ram-controller\""
+  validations:
+    - message: ram-controller may write only its own ConfigMaps
+      reason: Forbidden
+      expression: >-
+        [dyn(object), dyn(oldObject)].all(o, o == null || (has(o.metadata.labels) &&
+        o.metadata.labels[?'app.kubernetes.io/managed-by'].orValue('') == 'ram-controller'))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: "protect.ram-controller.hawser"
   labels:
     app.kubernetes.io/name: "ram-controller"
@@ -177,6 +204,19 @@ spec:
     - message: it has the annotation hawser.dev/protect; remove that first
       reason: Forbidden
       expression: oldObject.metadata.?annotations[?'hawser.dev/protect'].orValue('false').trim().lowerAscii() == 'false'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: "ram-controller.hawser"
+  labels:
+    app.kubernetes.io/name: "ram-controller"
+    app.kubernetes.io/instance: "ram-controller"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/part-of: hawser
+spec:
+  policyName: "ram-controller.hawser"
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

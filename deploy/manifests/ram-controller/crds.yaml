@@ -33,6 +33,9 @@ spec:
     - jsonPath: .status.ackResourceMetadata.arn
       name: ARN
       type: string
+    - jsonPath: .status.invitations
+      name: Invitations
+      type: string
     - jsonPath: .status.conditions[?(@.type=='Ready')].message
       name: Message
       priority: 1
@@ -108,6 +111,78 @@ spec:
                 items:
                   type: string
                 type: array
+              resourceRefs:
+                description: Objects in this namespace whose resources are shared
+                  too. The controller must be set up to read their kinds.
+                items:
+                  properties:
+                    apiVersion:
+                      description: Such as ec2.services.k8s.aws/v1alpha1. Only its
+                        group counts.
+                      type: string
+                    kind:
+                      description: Such as TransitGateway.
+                      type: string
+                    name:
+                      description: One object.
+                      type: string
+                    selector:
+                      description: Every object that has these labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: A label selector requirement is a selector
+                              that contains values, a key, and an operator that relates
+                              the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: operator represents a key's relationship
+                                  to a set of values. Valid operators are In, NotIn,
+                                  Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: values is an array of string values.
+                                  If the operator is In or NotIn, the values array
+                                  must be non-empty. If the operator is Exists or
+                                  DoesNotExist, the values array must be empty. This
+                                  array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: matchLabels is a map of {key,value} pairs.
+                            A single {key,value} in the matchLabels map is equivalent
+                            to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains
+                            only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                  required:
+                  - apiVersion
+                  - kind
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of name and selector
+                    rule: has(self.name) != has(self.selector)
+                maxItems: 100
+                type: array
+              retainSharingOnAccountLeaveOrganization:
+                description: Whether an account keeps its access when it leaves the
+                  Organization. RAM takes it only when the share is created.
+                type: boolean
               sources:
                 description: The accounts, ARNs, organization ids or organization
                   paths that service principals may act for.
@@ -135,6 +210,9 @@ spec:
               rule: '!has(self.acceptInvitation) || !(has(self.allowExternalPrincipals)
                 || has(self.principals) || has(self.resourceARNs) || has(self.sources)
                 || has(self.permissionARNs) || has(self.permissionRefs) || has(self.tags))'
+            - message: 'with acceptInvitation, remove resourceRefs and retainSharingOnAccountLeaveOrganization:
+                only the share''s owner sets them'
+              rule: '!has(self.acceptInvitation) || !(has(self.resourceRefs) || has(self.retainSharingOnAccountLeaveOrganization))'
           status:
             default:
               observedGeneration: -1
@@ -166,6 +244,15 @@ spec:
                   properties:
                     entity:
                       description: The principal, resource or source.
+                      type: string
+                    invitation:
+                      description: What has become of a principal's invitation. An
+                        expired one has been sent again.
+                      enum:
+                      - Accepted
+                      - Pending
+                      - Expired
+                      - Declined
                       type: string
                     message:
                       description: What AWS says about the state.
@@ -232,6 +319,10 @@ spec:
                 description: When the invitation was sent.
                 format: date-time
                 type: string
+              invitations:
+                description: How the invited principals have answered, such as "8
+                  accepted, 1 pending, 1 expired".
+                type: string
               lastUpdatedTime:
                 description: When the share was last changed.
                 format: date-time
@@ -246,11 +337,46 @@ spec:
               receiverAccountID:
                 description: The account that the share is for.
                 type: string
+              resourceRefs:
+                description: Each object that spec.resourceRefs names or selects.
+                items:
+                  properties:
+                    arn:
+                      description: The ARN that is shared for it, if one is.
+                      type: string
+                    message:
+                      description: Why its present ARN is not taken.
+                      type: string
+                    object:
+                      description: Its kind, group and name.
+                      type: string
+                  required:
+                  - object
+                  type: object
+                type: array
               resources:
                 description: The ARNs of the shared resources, sorted.
                 items:
                   type: string
                 type: array
+              resourcesByType:
+                additionalProperties:
+                  items:
+                    properties:
+                      arn:
+                        description: The resource's ARN.
+                        type: string
+                      id:
+                        description: The last part of the ARN, such as tgw-0a1.
+                        type: string
+                    required:
+                    - arn
+                    - id
+                    type: object
+                  type: array
+                description: The first 100 of each type and 500 in all, by the service
+                  and type in their ARNs, such as ec2:transit-gateway.
+                type: object
               senderAccountID:
                 description: The account that owns the share.
                 type: string
@@ -305,7 +431,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.shareARN
+    - jsonPath: .status.ackResourceMetadata.arn
       name: Share-ARN
       type: string
     - jsonPath: .status.invitationStatus
@@ -331,8 +457,35 @@ spec:
           when deleted.
         properties:
           spec:
-            description: The share to join.
+            description: 'The share to join: by its sender and its name, or by its
+              ARN.'
             properties:
+              configMapName:
+                description: A ConfigMap to create in this namespace, and to keep
+                  the ids and ARNs of the shared resources in.
+                maxLength: 253
+                type: string
+              from:
+                description: The share of this name from this account, whatever its
+                  ARN. It cannot be changed.
+                properties:
+                  ownerAccountID:
+                    description: The 12 digits of the account that owns the share.
+                    maxLength: 64
+                    type: string
+                  shareName:
+                    description: The name that the owner gave the share. Letter case
+                      counts.
+                    maxLength: 1024
+                    type: string
+                required:
+                - ownerAccountID
+                - shareName
+                type: object
+                x-kubernetes-validations:
+                - message: from cannot be changed; create another object, and then
+                    delete this one
+                  rule: self == oldSelf
               shareARN:
                 description: The ARN of the share, from its owner. It cannot be changed.
                 type: string
@@ -340,9 +493,13 @@ spec:
                 - message: shareARN cannot be changed; delete this object and create
                     another
                   rule: self == oldSelf
-            required:
-            - shareARN
             type: object
+            x-kubernetes-validations:
+            - message: set exactly one of from and shareARN
+              rule: has(self.shareARN) != has(self.from)
+            - message: an accepter cannot switch between from and shareARN; create
+                another, and then delete this one
+              rule: has(self.from) == has(oldSelf.from)
           status:
             default:
               observedGeneration: -1
@@ -422,6 +579,24 @@ spec:
                 items:
                   type: string
                 type: array
+              resourcesByType:
+                additionalProperties:
+                  items:
+                    properties:
+                      arn:
+                        description: The resource's ARN.
+                        type: string
+                      id:
+                        description: The last part of the ARN, such as tgw-0a1.
+                        type: string
+                    required:
+                    - arn
+                    - id
+                    type: object
+                  type: array
+                description: The first 100 of each type and 500 in all, by the service
+                  and type in their ARNs, such as ec2:transit-gateway.
+                type: object
               senderAccountID:
                 description: The account that owns the share.
                 type: string

@@ -1,4 +1,4 @@
-//! One scenario for each kind, and two for a shift.
+//! One scenario for each kind, and for each other way to write one.
 
 mod aga;
 mod alb;
@@ -6,6 +6,7 @@ mod binding;
 mod export;
 mod following;
 mod ram;
+mod resource_refs;
 mod zonalshift;
 
 use harness::json::{items, text};
@@ -14,9 +15,11 @@ use serde_json::Value;
 use crate::{oracle::FOREIGN, scenario::ScenarioSpec};
 
 /// Each controller's first scenario also gets the cases that are too slow to repeat.
-pub const SPECS: [&ScenarioSpec; 11] = [
+pub const SPECS: [&ScenarioSpec; 13] = [
     &ram::SHARE,
     &ram::ACCEPTER,
+    &ram::SENDER,
+    &resource_refs::REFS,
     &ram::PERMISSION,
     &export::EXPORT,
     &aga::ACCELERATOR,

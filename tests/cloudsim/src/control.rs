@@ -69,6 +69,7 @@ fn aws_routes() -> Router<Shared> {
         .route("/_sim/aws/ram/association-states", accept(force_state))
         .route("/_sim/aws/load-balancers", accept(elb::registry::register).merge(on_delete(inventory::delete)))
         .route("/_sim/aws/endpoints", accept(inventory::register_host).merge(on_delete(inventory::delete)))
+        .route("/_sim/aws/tagged-resources", accept(inventory::tag))
         .route("/_sim/aws/endpoint-health", accept(inventory::force_health))
         .route("/_sim/aws/accelerators", on_delete(aga::control::delete))
         .route("/_sim/aws/accelerator-tags", accept(aga::control::tag))

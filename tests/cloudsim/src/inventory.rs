@@ -1,4 +1,4 @@
-//! What an accelerator can send traffic to. Tests stock it through `/_sim/`.
+//! What an accelerator can send traffic to, and what else has tags. Tests stock it through `/_sim/`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     elb::registry::LoadBalancer,
     ids, regions,
+    tags::Tags,
     wire::{DEFAULT_ACCOUNT, is_account},
     world::World,
 };
@@ -19,6 +20,8 @@ pub struct Inventory {
     pub hosts: BTreeMap<String, Host>,
     /// ARNs and ids that do not exist unless they are registered again.
     deleted: BTreeSet<String>,
+    /// By ARN, the tags of resources that no simulated service has.
+    pub tagged: BTreeMap<String, Tags>,
     /// By endpoint id.
     pub health: BTreeMap<String, Health>,
 }
@@ -102,6 +105,19 @@ pub fn delete(world: &mut World, Deletion { id }: Deletion) -> Result<(), String
         world.aga.state.write(&world.settings, now).drop_endpoints(|endpoint| endpoint.id == id);
     }
     world.inventory.deleted.insert(id);
+    Ok(())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tagged {
+    arn: String,
+    tags: Tags,
+}
+
+pub fn tag(world: &mut World, Tagged { arn, tags }: Tagged) -> Result<(), String> {
+    crate::arn::Arn::parse(&arn).ok_or("arn: it is not an ARN")?;
+    world.inventory.tagged.insert(arn, tags);
     Ok(())
 }
 

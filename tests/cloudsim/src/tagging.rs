@@ -70,9 +70,13 @@ fn execute(world: &mut World, caller: &Caller, call: &Invocation) -> Result<Valu
     let seen = now.saturating_sub(settings.aga.tagging_lag_ms.max(settings.aws.read_lag_ms).into());
     let forgotten = seen.saturating_sub(Millis::from(settings.aga.tagging_linger_seconds) * SECOND);
     let is_indexed_here = caller.region == aga::REGION || settings.aga.tagging_lists_accelerators_everywhere;
+    let is_here = |arn: &str| {
+        crate::arn::Arn::parse(arn).is_some_and(|arn| arn.account == caller.account && arn.region == caller.region)
+    };
     let matches = (world.aga.state.latest().including_deleted_after(forgotten))
         .filter(|accelerator| is_indexed_here && accelerator.account == caller.account)
         .filter_map(|accelerator| Some((&accelerator.arn, accelerator.tags.as_of(seen)?)))
+        .chain(world.inventory.tagged.iter().filter(|(arn, _)| query.arns.is_some() && is_here(arn)))
         .filter(|(arn, tags)| query.admits(arn, tags))
         .map(|(arn, tags)| (arn, json!({ "ResourceARN": arn, "Tags": aga::tags::describe(tags, settings) })));
     let (page, next) = match query.arns {

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    KIND, READY,
+    KIND, READY, elsewhere, fronting,
     scenario::{own_cluster, scenario, scenario_in},
+    with,
 };
-use crate::support::{ACCOUNT, Object, assert_mentions, until, until_some};
+use crate::support::{ACCOUNT, Object, assert_mentions, until};
 
 const CRD: &str = "
 apiVersion: apiextensions.k8s.io/v1
@@ -36,17 +37,19 @@ fn names_are_published_once_deployed_and_withdrawn_before_a_deletion() {
         let published = || api.get(&path).unwrap();
         s.slow_down();
         s.run(ACCOUNT, &[]);
-        let shop = s.accelerator("shop", &naming(&[" Shop.Example.com.\r\n"]));
+        let serving = |hostname| with(fronting(&[elsewhere("eu-west-1", "web")]), naming(&[hostname]));
+        let shop = s.accelerator("shop", &with(serving(" Shop.Example.com.\r\n"), json!({ "enabled": false })));
         shop.reaches("Deploying");
         assert_eq!(published(), None);
+        s.steer("settings", &json!({ "settleMs": 0 }));
         s.advance(3600);
+        shop.reaches("NothingToServe");
+        assert_eq!(published(), None);
+        shop.edit(&json!({ "enabled": true }));
         let target = shop.reaches(READY)["status"]["dnsName"].take();
         let records = json!([{ "dnsName": "shop.example.com", "recordType": "CNAME", "targets": [target] }]);
         let first = published().unwrap();
-        assert_eq!(
-            json!([first["spec"]["endpoints"], first["metadata"]["ownerReferences"][0]["uid"]]),
-            json!([records, shop.uid()])
-        );
+        assert_eq!(json!([first["spec"]["endpoints"], first["metadata"]["ownerReferences"]]), json!([records, null]));
 
         api.patch(&path, &json!({ "spec": { "endpoints": [] } })).unwrap();
         until("the repair", || published().unwrap()["spec"]["endpoints"] == records);
@@ -55,10 +58,9 @@ fn names_are_published_once_deployed_and_withdrawn_before_a_deletion() {
 
         shop.annotate("hawser.dev/deletion-policy", "retain");
         shop.remove();
-        assert_eq!(published().unwrap()["metadata"]["ownerReferences"], Value::Null);
-        s.steer("settings", &json!({ "settleMs": 0 }));
-        let shop = s.accelerator("shop", &naming(&["shop.example.com"]));
-        until_some("an owner", || (published()?["metadata"]["ownerReferences"][0]["uid"] == shop.uid()).then_some(()));
+        assert_eq!(published().unwrap()["spec"]["endpoints"], records);
+        let shop = s.accelerator("shop", &serving("shop.example.com"));
+        shop.reaches(READY);
         s.fail("UpdateAccelerator", "InternalServiceError");
         shop.delete();
         until("the withdrawal", || published().is_none());

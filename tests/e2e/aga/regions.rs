@@ -212,6 +212,43 @@ fn the_owner_takes_nothing_from_under_a_guest() {
 }
 
 #[test]
+fn a_move_to_a_guests_region_waits_for_the_guest_and_the_two_can_be_deleted_together() {
+    scenario(|s| {
+        let home = elsewhere("eu-west-1", "home");
+        let (shop, arn) = s.deployed(&fronting(std::slice::from_ref(&home)));
+        shop.edit(&with(listening(&[tcp(&[443], &[])]), delegating("prod", &s.namespace)));
+        shop.reaches("TrafficHeld");
+        assert_eq!(s.layout(&arn), ["TCP 443 | eu-west-1 home=128"]);
+
+        let binding = bind(s, "shop", &arn, 443, away("web"));
+        s.until_layout(&arn, &["TCP 443 | us-east-1 web=128"]);
+        shop.edit(&listening(&[tcp(&[443], &[with(group(&[home]), json!({ "trafficDialPercentage": 0 }))])]));
+        shop.reaches(READY);
+        binding.delete();
+        binding.reaches("TrafficHeld");
+        shop.remove();
+        binding.until_gone();
+    });
+}
+
+#[test]
+fn a_drain_is_enforced_while_other_drift_is_only_reported() {
+    scenario(|s| {
+        let (shop, arn) =
+            s.deployed(&listening(&[tcp(&[443], &[group(&[elsewhere("eu-west-1", "home")]), away("web")])]));
+        shop.annotate("hawser.dev/drift", "report");
+        s.console("UpdateAccelerator", &json!({ "AcceleratorArn": arn, "Name": "by-hand" }));
+        shop.reaches("Drifted");
+        let mark = json!([{ "Key": format!("hawser.dev/drained/{AWAY}"), "Value": "by hand" }]);
+        s.console("TagResource", &json!({ "ResourceArn": arn, "Tags": mark }));
+        s.until_layout(&arn, &["TCP 443 | eu-west-1 home=128 | us-east-1 0% web=128"]);
+        s.resync();
+        shop.reaches("Drifted");
+        assert_eq!(s.live(&arn)["Name"], "by-hand");
+    });
+}
+
+#[test]
 fn an_accelerator_that_no_object_owns_delegates_by_a_tag_and_is_exported_as_a_binding() {
     scenario(|s| {
         let arn = s.made_in_console(

@@ -30,6 +30,8 @@ fn weights_do_not_move_to_a_service_without_a_load_balancer() {
         shop.reaches(READY);
         assert_eq!(s.layout(&arn), ["TCP 443 | eu-west-1 blue=0 green=100"]);
 
+        shop.edit(&listening(&[tcp(&[443], &[])]));
+        assert_mentions(&shop.says("TrafficHeld"), &["last open region"]);
         shop.edit(&fronting(&[]));
         shop.reaches("TrafficHeld");
         shop.annotate(ALLOW_LOSS, "True");
@@ -79,6 +81,21 @@ fn a_replacement_is_healthy_before_the_old_one_goes() {
         s.until_layout(&arn, &["TCP 443 | eu-west-1 a=1 c=1"]);
         let table = output(&mut s.cluster.kubectl(&["get", "aga", "-n", &s.namespace])).stdout;
         assert_mentions(&table, &["HEALTHY", "False"]);
+    });
+}
+
+#[test]
+fn an_unhealthy_leftover_does_not_lift_a_hold() {
+    scenario(|s| {
+        let [_blue, green, next] = ["blue", "green", "next"].map(|name| s.service(name));
+        next.report_entries(&Value::Null);
+        s.set_health(&green.arn, Some("UNHEALTHY"));
+        let (shop, arn) = s.deployed(&fronting(&[service("blue", 100)]));
+        shop.edit(&fronting(&[service("blue", 0), service("green", 100)]));
+        shop.event("which AWS reports it is not");
+        shop.edit(&fronting(&[service("blue", 0), service("next", 100)]));
+        shop.reaches("TrafficHeld");
+        assert_eq!(s.layout(&arn), ["TCP 443 | eu-west-1 blue=100 green=100"]);
     });
 }
 

@@ -207,7 +207,7 @@ fn waits_for_the_next(s: &mut Scenario, kind: &str, arn: &str, reason: &str) {
     s.run(RECEIVER, &[]);
     let object = s.accepter(kind, arn);
     assert_mentions(&object.says(reason), &["ask account 111111111111 to invite 222222222222 again"]);
-    assert_eq!(classes(&object.get()), WAITING);
+    assert_eq!(classes(&object.get()), TERMINAL);
     s.change("Associate", arn, "principals", &[RECEIVER]);
     object.reaches("Accepted");
     assert_eq!(s.writes(), [ACCEPT]);
@@ -217,7 +217,7 @@ fn revoked_access_is_reported_and_can_come_back(s: &mut Scenario, kind: &str) {
     let (object, arn) = joined(s, kind);
     s.change("Disassociate", &arn, "principals", &[RECEIVER]);
     let revoked = object.reaches("AccessRevoked");
-    assert_eq!((classes(&revoked), &revoked["status"]["resources"]), (WAITING, &Value::Null));
+    assert_eq!((classes(&revoked), &revoked["status"]["resources"]), (TERMINAL, &Value::Null));
     object.event("Warning AccessRevoked");
 
     s.advance(1);

@@ -15,7 +15,7 @@ fn role(account: &str) -> String {
 }
 
 /// A namespace for each account, and the map with their roles.
-fn tenants<const N: usize>(s: &mut Scenario, accounts: [&'static str; N]) -> ([String; N], Object) {
+pub fn tenants<const N: usize>(s: &mut Scenario, accounts: [&'static str; N]) -> ([String; N], Object) {
     s.assumed.extend(accounts);
     s.environment.push(("ACK_SYSTEM_NAMESPACE", s.namespace.clone()));
     let namespaces = accounts.map(|account| {

@@ -51,6 +51,9 @@ impl ControllerUnderTest for Ram {
         if has("--enable-field-export") {
             values["enableFieldExport"] = json!(true);
         }
+        if has("--resource-ref-kinds") {
+            values["resourceRefKinds"] = super::resource_refs::chart_values();
+        }
         if has("IAMRoleSelector=true") && has("--enable-carm=false") {
             (values["featureGates"], values["enableCARM"]) = (json!({ "IAMRoleSelector": true }), json!(false));
         }
@@ -64,7 +67,7 @@ impl ControllerUnderTest for Ram {
         let roles = if account == super::RECEIVER {
             ["receiver"].as_slice()
         } else {
-            &["owner", "receiver", "permission-author"]
+            &["owner", "receiver", "permission-author", "lattice-routes"]
         };
         let policy = |role| fs::read_to_string(paths::repository(&format!("deploy/iam/ram-{role}.json"))).unwrap();
         roles.iter().chain(&["assume-roles"]).map(policy).collect()

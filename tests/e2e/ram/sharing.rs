@@ -21,7 +21,7 @@ fn a_share_is_made_in_one_call_and_deleted_with_its_object() {
             ["ACTIVE", OWNER, "STANDARD"]
         );
         let associations = json!([
-            { "type": "PRINCIPAL", "entity": RECEIVER, "status": "ASSOCIATING" },
+            { "type": "PRINCIPAL", "entity": RECEIVER, "status": "ASSOCIATING", "invitation": "Pending" },
             { "type": "RESOURCE", "entity": LIST, "status": "ASSOCIATED" },
         ]);
         assert_eq!(status["associations"], associations);

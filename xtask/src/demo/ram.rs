@@ -2,8 +2,12 @@
 
 use std::{fs, path::Path, process::Command};
 
-use anyhow::{Context, ensure};
-use harness::{Controller, Launch, paths, wait};
+use anyhow::ensure;
+use harness::{
+    Controller, Launch,
+    json::{items, text},
+    paths, wait,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -12,7 +16,6 @@ use crate::{
 };
 
 const RESOURCE: &str = "arn:aws:ec2:eu-west-1:111111111111:prefix-list/pl-0a1";
-const EXAMPLE_ARN: &str = "arn:aws:ram:eu-west-1:111111111111:resource-share/00000000-0000-4000-8000-000000000001";
 
 /// The controller's own account. It shares and accepts nothing.
 const PLATFORM: &str = "999999999999";
@@ -39,35 +42,41 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     show(stack.cluster.kubectl(&["apply", "-f", "accounts.yaml"]).current_dir(&folder), 0)?;
     let _controller = Controller::start(&mut owner.controller(&["--sweep-interval=2s", "--poll-min=500ms"])?)?;
 
+    say("Account 222222222222 names the share that it expects, by its owner and its name. It waits.");
+    receiver.copy_example("accepter.yaml")?;
+    show(&mut receiver.kubectl(&["apply", "-f", "accepter.yaml"]), 0)?;
+    receiver.wait_until("to wait", |accepter| accepter.to_string().contains("NoInvitation"))?;
+    show(&mut receiver.kubectl(&["get", receiver.plural]), 0)?;
+
     say("Account 111111111111 is to share a prefix list.");
-    owner.copy_example("share.yaml", EXAMPLE_ARN)?;
+    owner.copy_example("share.yaml")?;
     show(&mut owner.controller(&["plan", "-f", "share.yaml"])?, 2)?;
     show(&mut owner.kubectl(&["apply", "-f", "share.yaml"]), 0)?;
-    let share = owner.wait_until_ready()?;
+    let share = owner.wait_until("to be accepted", is_accepted)?;
     show(&mut owner.kubectl(&["get", owner.plural]), 0)?;
-    let arn =
-        share.pointer("/status/ackResourceMetadata/arn").and_then(Value::as_str).context("the share has no ARN")?;
-    ensure!(receiver.resources_in_cloud()?.is_empty(), "the receiver had access before it accepted");
+    let first = arn_of(&share);
 
-    say("Account 222222222222 is invited. It accepts, by the share's ARN.");
-    receiver.copy_example("accepter.yaml", arn)?;
-    show(&mut receiver.kubectl(&["apply", "-f", "accepter.yaml"]), 0)?;
-    receiver.wait_until_ready()?;
+    say("The invitation is accepted, and a ConfigMap has the prefix list's id.");
+    receiver.wait_until_in(first)?;
     show(&mut receiver.kubectl(&["get", receiver.plural]), 0)?;
-    let listed = show(
-        &mut receiver.kubectl(&["get", receiver.plural, "-o", "custom-columns=RESOURCES:.status.resources[*]"]),
-        0,
-    )?;
+    let map = show(&mut receiver.kubectl(&["get", "configmap", "office-ranges", "-o", "jsonpath={.data}"]), 0)?;
     ensure!(
-        listed.contains(RESOURCE) && receiver.resources_in_cloud()? == [RESOURCE],
+        map.contains(RESOURCE) && receiver.resources_in_cloud()? == [RESOURCE],
         "the receiver can't see the prefix list"
     );
+
+    say("Somebody deletes the share in the console. It is made again, and the receiver follows with no edit.");
+    owner.ram("DeleteResourceShare", &json!({ "resourceShareArn": first }))?;
+    let share = owner.wait_until("to be made again", |share| arn_of(share) != first && is_accepted(share))?;
+    let arn = arn_of(&share);
+    receiver.wait_until_in(arn)?;
+    show(&mut receiver.kubectl(&["get", receiver.plural]), 0)?;
 
     say("Somebody removes the prefix list in the console. The resync notices, and puts it back.");
     let removal = json!({ "resourceShareArn": arn, "resourceArns": [RESOURCE] });
     owner.ram("DisassociateResourceShare", &removal)?;
     wait::until("the repair", || Ok((receiver.resources_in_cloud()? == [RESOURCE]).then_some(())))?;
-    owner.wait_until_ready()?;
+    owner.wait_until("to be ready", is_ready)?;
     let columns = "custom-columns=REASON:.reason,MESSAGE:.message";
     show(&mut owner.kubectl(&["get", "events", "--field-selector", "type=Warning", "-o", columns]), 0)?;
     show(&mut owner.controller(&["plan"])?, 0)?;
@@ -76,7 +85,7 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     show(&mut owner.kubectl(&["delete", "-f", "share.yaml", "--timeout=60s"]), 0)?;
     show(&mut receiver.kubectl(&["delete", "-f", "accepter.yaml", "--timeout=60s"]), 0)?;
     let shares = owner.ram("GetResourceShares", &json!({ "resourceOwner": "SELF" }))?;
-    ensure!(values(&shares, "resourceShares", "status") == ["DELETED"], "a share was left behind: {shares}");
+    ensure!(values(&shares, "resourceShares", "status") == ["DELETED"; 2], "a share was left behind: {shares}");
     let as_itself =
         stack.cloud.calls()?.into_iter().find(|call| call.account == PLATFORM && call.operation != "AssumeRole");
     ensure!(as_itself.is_none(), "the controller used its own credentials: {as_itself:?}");
@@ -96,21 +105,21 @@ impl Party<'_> {
         command
     }
 
-    /// With this party's namespace, and the real share in place of the example's.
-    fn copy_example(&self, name: &str, share: &str) -> anyhow::Result<()> {
+    /// In this party's namespace.
+    fn copy_example(&self, name: &str) -> anyhow::Result<()> {
         let example = fs::read_to_string(paths::repository("deploy/examples/ram").join(name))?;
         let placed = example.replace("\nmetadata:\n", &format!("\nmetadata:\n  namespace: {}\n", self.namespace));
-        Ok(fs::write(self.folder.join(name), placed.replace(EXAMPLE_ARN, share))?)
+        Ok(fs::write(self.folder.join(name), placed)?)
     }
 
-    fn wait_until_ready(&self) -> anyhow::Result<Value> {
+    fn wait_until(&self, what: &str, holds: impl Fn(&Value) -> bool) -> anyhow::Result<Value> {
         let path =
             format!("/apis/ram.services.k8s.aws/v1alpha1/namespaces/{}/{}/office-ranges", self.namespace, self.plural);
-        let is_ready = |object: &Value| {
-            let mut conditions = object.pointer("/status/conditions").and_then(Value::as_array).into_iter().flatten();
-            conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
-        };
-        wait::until(&format!("{path} to be ready"), || Ok(self.launch.cluster.api.get(&path)?.filter(is_ready)))
+        wait::until(&format!("{path} {what}"), || Ok(self.launch.cluster.api.get(&path)?.filter(&holds)))
+    }
+
+    fn wait_until_in(&self, share: &str) -> anyhow::Result<Value> {
+        self.wait_until("to be in the share", |accepter| is_ready(accepter) && arn_of(accepter) == share)
     }
 
     fn ram(&self, operation: &str, input: &Value) -> anyhow::Result<Value> {
@@ -124,6 +133,20 @@ impl Party<'_> {
     fn resources_in_cloud(&self) -> anyhow::Result<Vec<String>> {
         Ok(values(&self.ram("ListResources", &json!({ "resourceOwner": "OTHER-ACCOUNTS" }))?, "resources", "arn"))
     }
+}
+
+fn is_ready(object: &Value) -> bool {
+    items(object, "/status/conditions")
+        .iter()
+        .any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+}
+
+fn is_accepted(share: &Value) -> bool {
+    is_ready(share) && text(share, "/status/invitations") == "1 accepted"
+}
+
+fn arn_of(object: &Value) -> &str {
+    text(object, "/status/ackResourceMetadata/arn")
 }
 
 fn values(reply: &Value, list: &str, field: &str) -> Vec<String> {

@@ -3,7 +3,7 @@
 use hawser_core::{Problem, Ready, resource::ownership::Ownership, tags, text};
 use serde::Serialize;
 
-use super::{Plan, PlanInput, Resolver, deploying, groups, losses, traffic::Traffic};
+use super::{Plan, PlanInput, Resolver, deploying, drains, groups, losses, traffic::Traffic};
 use crate::{
     api::Protocol,
     desired::{DesiredBinding, Listener},
@@ -107,7 +107,11 @@ impl<'a> BindingInput<'a> {
     }
 
     pub fn plan(&self, desired: &DesiredBinding) -> Plan {
-        let planned = self.place(desired).and_then(|(live, listener)| self.update(desired, live, listener));
+        let planned = self.place(desired).and_then(|(live, listener)| {
+            let is_own =
+                |its: &LiveListener, region: &str| its.arn == listener.arn && region == desired.group.region.as_str();
+            drains::first(self.update(desired, live, listener), self.common.record, live, is_own)
+        });
         planned.unwrap_or_else(|problem| {
             let mut record = self.common.record.clone();
             // The group has been handed over, so deleting the binding must leave it.

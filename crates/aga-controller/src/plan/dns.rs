@@ -37,7 +37,8 @@ pub fn publication(
     accelerator: &Accelerator,
 ) -> Result<Option<Step>, Problem> {
     let Some(child) = observed.dns.as_ref().filter(|_| !hostnames.is_empty()) else { return Ok(withdrawal(observed)) };
-    let child = child.as_ref().map_err(Problem::clone)?;
+    // The names of an accelerator that is retained must go on leading to it.
+    let child = &child.clone()?.without_owner();
     let target = accelerator.dual_stack_dns_name.as_ref().or(accelerator.dns_name.as_ref());
     let record = |name: &String| json!({ "dnsName": name, "recordType": "CNAME", "targets": [target] });
     let edit = child.set("spec.dns", &json!({ "endpoints": hostnames.iter().map(record).collect::<Value>() }))?;
@@ -53,10 +54,4 @@ pub fn withdrawal(observed: &Observed) -> Option<Step> {
     let (child, edit) = child(observed).and_then(|child| Some((child, child.delete()?)))?;
     let withdrawn = withdrawn(child, &BTreeSet::new());
     Some(Step::Dns { edit, details: withdrawn.clone(), withdrawn })
-}
-
-/// The names of an accelerator that is retained go on leading to it.
-pub fn orphaning(observed: &Observed) -> Option<Step> {
-    let details = vec!["keep it once the object is gone".to_owned()];
-    Some(Step::Dns { edit: child(observed)?.orphan()?, details, withdrawn: Vec::new() })
 }

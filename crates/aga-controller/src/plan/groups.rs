@@ -48,6 +48,25 @@ pub fn members(resolver: &Resolver<'_>, listener: &Ports, group: &Group) -> BTre
     members
 }
 
+/// The load balancers that may stay where they are without a grant, but would get the traffic of other ports here.
+pub fn withheld(
+    resolver: &Resolver<'_>,
+    listener: &Ports,
+    group: &Group,
+    live: Option<&LiveGroup>,
+) -> impl Iterator<Item = (String, Problem)> {
+    group.endpoints.iter().filter_map(move |endpoint| {
+        let (why, id) = (endpoint.withheld.as_ref()?, resolver.resolve(endpoint).id?);
+        let alike =
+            resolver.live.groups().filter(|(its, ..)| its.ports.clashes_with(listener)).map(|(.., group)| group);
+        let problem = Problem::blocked("EndpointUnresolved", format!("{}: {why}", endpoint.path));
+        alike
+            .chain(live)
+            .all(|group| !group.endpoints.contains_key(&id))
+            .then(|| (id, problem.because(Cause::ReferenceNotReady)))
+    })
+}
+
 /// Gives `members` what the group has in each field whose drift is ignored, since one call replaces the whole list.
 pub fn keep_ignored(
     resolver: &Resolver<'_>,

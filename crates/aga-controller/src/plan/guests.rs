@@ -10,7 +10,7 @@ use crate::{
     desired::Listener,
     marks::{self, Guest},
     model::{Live, LiveListener},
-    step::Step,
+    step::{GroupCall, Step},
 };
 
 const REASON: &str = "GuestsRemain";
@@ -92,6 +92,13 @@ pub fn against_deletion(live: &Live) -> Option<Problem> {
         format!("have the binding deleted or, if its cluster is gone, remove the tag {}<region>", marks::DELEGATE);
     (!there.is_empty())
         .then(|| Problem::blocked(REASON, format!("the accelerator is not deleted, since {there}; {fix}")))
+}
+
+pub fn deletes_idle_group(live: &Live, step: &Step) -> bool {
+    let Step::Group(step) = step else { return false };
+    let GroupCall::Delete { arn } = &step.call else { return false };
+    !marks::guests(&live.tags).contains_key(&step.region)
+        && live.groups().any(|(.., group)| group.arn == *arn && !group.serves())
 }
 
 /// Empty if no guest has a group on these listeners.

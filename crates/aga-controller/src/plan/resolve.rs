@@ -175,7 +175,7 @@ impl<'a> Resolver<'a> {
         sent.get(&endpoint_key(listener, id)).or_else(in_any).or(self.live.attachments.get(id))
     }
 
-    /// The load balancer that each object has, or last had.
+    /// The load balancer that each object has, or last had. One that has left the spec counts while it is in a group.
     pub fn last_known(&self, groups: &[&Group]) -> BTreeMap<String, String> {
         let objects = groups
             .iter()
@@ -185,7 +185,12 @@ impl<'a> Resolver<'a> {
             let Resolution { id, withdrawn, .. } = self.resolve(endpoint);
             Some((endpoint.target.to_string(), id.or(withdrawn)?))
         };
-        objects.filter_map(entry).collect()
+        let PlanInput { record, uid, .. } = self.input;
+        let named: BTreeSet<_> =
+            groups.iter().flat_map(|group| &group.endpoints).filter_map(|endpoint| self.resolve(endpoint).id).collect();
+        let mut known = record.endpoints.clone();
+        known.retain(|_, id| record.seen_by.as_deref() == Some(uid) && self.is_live(id) && !named.contains(id));
+        known.into_iter().chain(objects.filter_map(entry)).collect()
     }
 
     fn load_balancers(&self) -> impl Iterator<Item = &LoadBalancer> {

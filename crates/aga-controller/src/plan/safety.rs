@@ -63,7 +63,7 @@ impl GroupPlanner<'_> {
             )
         };
 
-        let hold = if weighted.is_empty() && remaining.is_empty() {
+        let hold = if weighted.is_empty() {
             let what =
                 format!("no other endpoint is resolved and has a weight, so the traffic stays with {}", names(&losing));
             Hold::refused(&path, &what, "give one a weight")

@@ -81,8 +81,10 @@ impl<'a> Traffic<'a> {
         let planner_of = |region: &str| planners.iter().find(|planner| planner.wanted.region.as_str() == region);
 
         let all = || live.iter().flat_map(|live| &live.groups);
-        let stays =
-            |region: &str| is_foreign(region) || planner_of(region).is_some_and(|planner| planner.dial != Some(0));
+        let stays = |region: &str| match planner_of(region) {
+            Some(planner) => planner.dial != Some(0),
+            None => is_foreign(region) && !marks::is_drained(&resolver.live.tags, region),
+        };
         let opens = |planner: &GroupPlanner<'_>| {
             planner.dial != Some(0)
                 && planner.members.values().any(|member| member.weight > 0)
@@ -96,7 +98,8 @@ impl<'a> Traffic<'a> {
             self.group(planner, live, &others);
         }
 
-        let has_other_groups = !planners.is_empty() || all().any(|(region, _)| is_foreign(region));
+        // A guest may leave a listener on which it is alone.
+        let is_needed = resolver.input.kind == Kind::GlobalAccelerator || all().any(|(region, _)| is_foreign(region));
         let is_unresolved = planners.iter().any(|planner| resolver.keeps_strays(planner.wanted));
         let is_clear = self.plan.steps.len() == before && !is_unresolved;
         for (region, group) in all().filter(|(region, _)| !is_foreign(region) && planner_of(region).is_none()) {
@@ -104,9 +107,8 @@ impl<'a> Traffic<'a> {
             let deletion =
                 GroupStep::clearing(&wanted.ports, region, GroupCall::Delete { arn: group.arn.clone() }, details);
             // An old region goes only once the new ones carry the traffic.
-            let hold = self
-                .against_closing(&wanted.path, region, group, &others)
-                .filter(|_| has_other_groups && !is_unresolved);
+            let hold =
+                self.against_closing(&wanted.path, region, group, &others).filter(|_| is_needed && !is_unresolved);
             self.keeps_strays |= is_unresolved;
             if !matches!(hold, Some(Hold::Refused(_))) {
                 self.once_deployed(is_clear && hold.is_none(), [deletion]);
@@ -124,6 +126,8 @@ impl<'a> Traffic<'a> {
             self.asked.entry(region.to_owned()).or_default().insert(listener.id().to_owned(), group.dial.into());
         }
         self.left_out = self.left_out.take().or_else(|| groups::merged(&resolver, group));
+        let withheld = groups::withheld(&resolver, planner.listener, group, live).next().map(|(_, problem)| problem);
+        self.left_out = self.left_out.take().or(withheld);
         let Some(live) = live else { return self.plan.steps.push(planner.create(listener)) };
         self.keeps_strays |=
             live.endpoints.keys().any(|id| !planner.members.contains_key(id)) && resolver.keeps_strays(group);
@@ -131,12 +135,6 @@ impl<'a> Traffic<'a> {
         let (mut now, mut later) = (planner.clone(), planner.clone());
         if is_drained {
             (now.dial, later.dial) = (None, None);
-            let drain = GroupStep {
-                path: Some(group.path.clone()),
-                is_drained: Some(true),
-                ..GroupStep::dial(planner.listener, region, live, 0.0)
-            };
-            self.plan.steps.extend((live.dial > 0.0).then(|| drain.into()));
         }
         let closing = self
             .against_closing(&format!("{}.trafficDialPercentage", group.path), region, live, others)
@@ -151,7 +149,7 @@ impl<'a> Traffic<'a> {
         let (mut steps, left_out) = now.update(live);
         for step in &mut steps {
             if let Step::Group(step) = step
-                && matches!(&step.call, GroupCall::Update { settings, .. } if settings.dial > Some(0.0) && live.dial <= 0.0)
+                && matches!(&step.call, GroupCall::Update { settings, .. } if settings.dial > Some(0.0) )
             {
                 step.is_drained = Some(false);
             }
@@ -201,9 +199,9 @@ impl<'a> Traffic<'a> {
         let (held, lasting) = (self.held(), lasting.or(self.left_out.take()));
         let resolutions: Vec<_> = self.endpoints.iter().map(|endpoint| self.resolver.resolve(endpoint)).collect();
         let in_effect: Vec<_> = resolutions.iter().map(|resolution| &resolution.id).collect();
-        let drained: Vec<String> = marks::drained(&live.tags).collect();
+
         let reasons = [&held, &lasting].map(|problem| problem.as_ref().map(|problem| problem.reason));
-        let basis = digest(&(in_effect, input.is_restoring, reasons, &drained));
+        let basis = digest(&(in_effect, input.is_restoring, reasons));
 
         let is_only_waiting =
             held.as_ref().is_some_and(|held| held.reason == "AwaitingHealth" && held.next == Next::Waiting);
@@ -214,8 +212,8 @@ impl<'a> Traffic<'a> {
             .clone()
             .or(live.flow_logs_failure.clone().filter(|_| input.kind == Kind::GlobalAccelerator));
         let shortfall = unread.or(held).or_else(|| self.unresolved()).or(lasting);
-        // Selectors and drains change what is due without an edit.
-        let is_moving = !self.plan.record.matches.is_empty() || !drained.is_empty() || waiting.is_some();
+        // Selectors change what is due without an edit.
+        let is_moving = !self.plan.record.matches.is_empty() || waiting.is_some();
         // No watch tells of a load balancer that ELB is slow to list, or of health.
         let resync_soon =
             resolutions.iter().any(|resolution| resolution.state == State::NoLoadBalancer) || !self.holds.is_empty();
@@ -289,6 +287,7 @@ fn planner<'p>(
     awaits_dual_stack: bool,
 ) -> GroupPlanner<'p> {
     let (listener, mut members) = (&listener.ports, groups::members(resolver, &listener.ports, wanted));
+    groups::withheld(resolver, listener, wanted, live).for_each(|(id, _)| drop(members.remove(&id)));
     live.inspect(|live| groups::keep_ignored(resolver, listener, wanted, live, &mut members));
     for member in members.values_mut().filter(|_| awaits_dual_stack) {
         address_type::admit_early(member, live);

@@ -205,14 +205,17 @@ impl Update<'_> {
         let step = dns::publication(self.input.observed, &self.desired.hostnames, &self.live.accelerator)?;
         if self.desired.hostnames.is_empty() {
             self.traffic.plan.steps.extend(step);
-        } else {
-            let can_serve =
-                self.traffic.unresolved().is_none() || self.live.groups().any(|(.., group)| group.is_open());
-            self.traffic.once_deployed(
-                dns::is_published(self.input.observed) || (can_serve && self.traffic.plan.steps.is_empty()),
-                step,
-            );
+            return Ok(());
         }
+        let can_serve = self.live.accelerator.is_enabled && self.live.groups().any(|(.., group)| group.is_open());
+        let (is_published, is_at_rest) = (dns::is_published(self.input.observed), self.traffic.plan.steps.is_empty());
+        if !is_published && is_at_rest && !can_serve {
+            // No watch tells of a guest's group.
+            self.traffic.plan.resync_soon = true;
+            let message = "spec.dns: the names would lead nowhere, so they are not published yet; enable the accelerator, and open a region";
+            return Err(Problem::blocked("NothingToServe", message));
+        }
+        self.traffic.once_deployed(is_published || is_at_rest, step);
         Ok(())
     }
 

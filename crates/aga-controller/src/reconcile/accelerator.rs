@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Instant};
 
 use hawser_core::{
-    Access, App, Cache, Child, Context, Effects, Goal, Index, Key, Managed, Options, Plan, Presence, Problem, Resync,
-    ResyncMode, Resyncs, digest, record, resource::ownership::Ownership,
+    App, Cache, Child, Context, Effects, Goal, Index, Key, Managed, Options, Plan, Problem, Resync, ResyncMode,
+    Resyncs, digest, record, resource::ownership::Ownership,
 };
 
 use crate::{
@@ -47,8 +47,7 @@ pub fn wire(
     let by_arn = objects.index(|object| object.status.as_ref()?.accelerator_arn.clone());
     export::accelerators(app, shared, &by_arn);
 
-    let dns = app.watch_related::<DNSEndpoint>(Presence::Optional, None).checked_by_reader();
-    app.needs(&Access::to::<DNSEndpoint>(&["get", "create", "patch", "delete"]));
+    let dns = app.watch_children::<DNSEndpoint>();
     let trigger =
         app.manage(AcceleratorReconciler { shared: Arc::clone(shared), by_arn, dns: dns.clone() }, objects, options);
     trigger.watch(&dns, |changed| vec![Key::of(changed)]);
@@ -86,16 +85,14 @@ impl AcceleratorReconciler {
 
     /// None for an object that neither has a `DNSEndpoint` nor asks for one.
     fn dns_endpoint(&self, cx: &Context<'_, Self>) -> Option<Result<Child, Problem>> {
-        let live = self.dns.get(&Key::of(cx.object));
-        if live.is_none() && cx.object.spec.dns.is_none() {
+        if self.dns.get(&Key::of(cx.object)).is_none() && cx.object.spec.dns.is_none() {
             return None;
         }
         if self.dns.is_missing() {
             let message = "spec.dns: the cluster has no DNSEndpoint CRD; install external-dns with its source crd, or remove the field";
             return Some(Err(Problem::blocked("DNSUnavailable", message)));
         }
-        let live = live.as_ref().and_then(|live| live.decoded());
-        Some(self.dns.check_listed().map(|()| self.dns.child(cx.object, &cx.identity.name, "spec", live)))
+        Some(self.dns.cached_child(cx.object, &cx.identity.name, "spec"))
     }
 
     fn with_cluster(
@@ -144,7 +141,11 @@ impl Managed for AcceleratorReconciler {
             held: &|arn| !self.by_arn.keys(arn).iter().all(|key| *key == Key::of(cx.object)),
         };
         let reads = goal.desired().map(|_| self.reads(cx.object)).unwrap_or_default();
-        Ok(self.with_cluster(cx, goal.desired(), cloud.observe(&lookup, &reads).await?))
+        let (cluster, mut observed) = self.with_cluster(cx, goal.desired(), cloud.observe(&lookup, &reads).await?);
+        if let Some(dns @ Ok(_)) = &mut observed.dns {
+            *dns = self.dns.child(cx.object, &cx.identity.name, "spec").await;
+        }
+        Ok((cluster, observed))
     }
 
     fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, observed: &Self::Observed) -> Plan<Step, Record> {

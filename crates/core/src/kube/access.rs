@@ -3,7 +3,10 @@
 use std::fmt;
 
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
-use kube::{Api, Resource, api::PostParams};
+use kube::{
+    Api, Resource,
+    api::{ApiResource, PostParams},
+};
 
 use super::{Connection, client::CallError};
 
@@ -21,7 +24,11 @@ pub struct Access {
 
 impl Access {
     pub fn to<K: Resource<DynamicType = ()>>(verbs: &[&'static str]) -> Self {
-        let (group, resource) = (K::group(&()).into_owned(), K::plural(&()).into_owned());
+        Self::to_kind(&ApiResource::erase::<K>(&()), verbs)
+    }
+
+    pub(crate) fn to_kind(kind: &ApiResource, verbs: &[&'static str]) -> Self {
+        let (group, resource) = (kind.group.clone(), kind.plural.clone());
         Self { group, resource, subresource: None, namespace: None, name: None, verbs: verbs.to_vec() }
     }
 

@@ -7,12 +7,13 @@ use std::{
 
 use kube::{
     Api, Resource,
-    api::{GetParams, ListParams, ObjectMeta},
+    api::{ApiResource, GetParams, ListParams, ObjectMeta},
     core::Request,
 };
 use kube_runtime::watcher;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::{
@@ -20,6 +21,7 @@ use super::{
     client::{CallError, NOT_FOUND},
     entry::Entry,
     listing::ListState,
+    stored::LAST_APPLIED,
 };
 use crate::problem::Problem;
 
@@ -82,8 +84,10 @@ pub(super) struct Shared<K> {
     /// For each selection.
     pub lists: watch::Sender<Vec<ListState>>,
     pub is_checked_by_reader: AtomicBool,
-    /// The version that is served, where that is not `K`'s own.
-    pub version: Mutex<Option<String>>,
+    /// As it was asked for.
+    pub resource: ApiResource,
+    /// The same, in the version that is served.
+    pub served: Mutex<ApiResource>,
     objects: RwLock<BTreeMap<Key, Entry<K>>>,
     listeners: Mutex<Vec<Listener<K>>>,
     hooks: Mutex<Vec<Hook<K>>>,
@@ -98,15 +102,26 @@ impl<K> Clone for Cache<K> {
 
 impl<K: Object> Cache<K> {
     pub(crate) fn new(connection: Arc<Connection>, presence: Presence, selections: Vec<Selection>) -> Self {
+        Self::of_kind(connection, ApiResource::erase::<K>(&()), presence, selections)
+    }
+
+    /// For a kind that is known only at run time, and that is read as a `K`.
+    pub(crate) fn of_kind(
+        connection: Arc<Connection>,
+        resource: ApiResource,
+        presence: Presence,
+        selections: Vec<Selection>,
+    ) -> Self {
         let lists = watch::Sender::new(vec![ListState::default(); selections.len()]);
-        let (is_checked_by_reader, version, objects, listeners, hooks, deletion_listeners) = Default::default();
+        let (is_checked_by_reader, objects, listeners, hooks, deletion_listeners) = Default::default();
         Self(Arc::new(Shared {
             connection,
             presence,
             selections,
             lists,
             is_checked_by_reader,
-            version,
+            served: resource.clone().into(),
+            resource,
             objects,
             listeners,
             hooks,
@@ -166,11 +181,15 @@ impl<K: Object> Cache<K> {
         self.0.selections.iter().any(|selection| selection.is_managed)
     }
 
+    pub(super) fn served(&self) -> ApiResource {
+        self.0.served.lock().clone()
+    }
+
     pub(crate) fn api(&self, namespace: Option<&str>) -> Api<Stored<K>> {
-        let (client, version) = (self.0.connection.client.clone(), self.0.version.lock().clone());
+        let (client, served) = (self.0.connection.client.clone(), Some(self.served()));
         match namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, &version),
-            None => Api::all_with(client, &version),
+            Some(namespace) => Api::namespaced_with(client, namespace, &served),
+            None => Api::all_with(client, &served),
         }
     }
 
@@ -179,7 +198,7 @@ impl<K: Object> Cache<K> {
         let api = self.api(key.namespace.as_deref());
         let (before, live) = (self.get(key), self.0.connection.call(api.get_opt(&key.name)).await?);
         if before.zip(live.as_ref()).is_some_and(|(before, live)| is_newer(&before, live)) {
-            tracing::warn!(kind = %K::kind(&()), object = %key, "resource versions went back, as after an etcd restore; listing again");
+            tracing::warn!(kind = self.0.resource.kind, object = %key, "resource versions went back, as after an etcd restore; listing again");
             self.0.connection.relist.notify_waiters();
             live.clone().into_iter().for_each(|live| self.replace(live));
         }
@@ -202,11 +221,30 @@ impl<K: Object> Cache<K> {
             Err(error) if error.is(NOT_FOUND) => {
                 let expected = connection.expected.lock();
                 Ok(expected
-                    .get(&(K::kind(&()).into_owned(), key.clone()))
+                    .get(&(self.0.resource.kind.clone(), key.clone()))
                     .and_then(|manifest| T::deserialize(manifest).ok()))
             }
             read => read.map(Some).map_err(|error| error.into_problem("get an object that it refers to")),
         }
+    }
+
+    /// The live object, with the parts that a cache drops.
+    pub(crate) async fn read_whole(&self, key: &Key) -> Result<Option<Value>, CallError> {
+        let api = self.0.connection.dynamic(&self.served(), key.namespace.as_deref());
+        // By a list, since a watched kind can be listed and may not be open to `get`.
+        let named = ListParams::default().fields(&format!("metadata.name={}", key.name));
+        match self.0.connection.call(api.list(&named)).await {
+            Err(error) if error.is(NOT_FOUND) => Ok(None),
+            listed => Ok(listed?.items.pop().map(|live| json!(live))),
+        }
+    }
+
+    /// The manifest as `kubectl apply` last sent it, with the fields that the API server has pruned.
+    pub async fn last_applied(&self, key: &Key) -> Result<Option<Value>, Problem> {
+        let live = self.read_whole(key).await.map_err(|error| error.into_problem("list the object"))?;
+        Ok(live.and_then(|live| {
+            serde_json::from_str(live.pointer("/metadata/annotations")?.get(LAST_APPLIED)?.as_str()?).ok()
+        }))
     }
 
     /// The metadata of what the watches select, straight from the API server. It is for kinds with few objects.
@@ -269,7 +307,7 @@ impl<K: Object> Cache<K> {
         self.remove(&Key::of(last));
     }
 
-    pub(super) fn remove(&self, key: &Key) {
+    pub(crate) fn remove(&self, key: &Key) {
         if let Some(object) = self.set(key, None) {
             self.notify(&object, None);
         }

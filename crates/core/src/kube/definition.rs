@@ -26,11 +26,11 @@ impl Access {
 
 impl Connection {
     /// The best version in which a kind is served. None is proof that it is not, which a 404 is not.
-    pub async fn served_version<K: Object>(&self) -> Result<Option<String>, CallError> {
+    pub async fn served_version(&self, kind: &kube::api::ApiResource) -> Result<Option<String>, CallError> {
         let groups = self.call(self.client.list_api_groups()).await?.groups;
-        for served in groups.into_iter().filter(|group| group.name == K::group(&())).flat_map(|group| group.versions) {
+        for served in groups.into_iter().filter(|group| group.name == kind.group).flat_map(|group| group.versions) {
             let resources = self.call(self.client.list_api_group_resources(&served.group_version)).await?.resources;
-            if resources.iter().any(|resource| resource.name == K::plural(&())) {
+            if resources.iter().any(|resource| resource.name == kind.plural) {
                 return Ok(Some(served.version));
             }
         }

@@ -14,7 +14,7 @@ use super::{
 use crate::problem::Problem;
 
 /// One write, as data. A patch or a deletion lands only on the version that was read.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Edit {
     /// Of an object that the cache's watch selects.
     Create(Value),

@@ -42,7 +42,7 @@ impl<K: Object> Cache<K> {
         let states = self.0.lists.borrow();
         let Some(state) = states.iter().find(|state| !is_good(state)) else { return Ok(()) };
         let cause = state.failure.as_deref().unwrap_or("the list is under way");
-        let message = format!("cannot list {}: {cause}", K::plural(&()));
+        let message = format!("cannot list {}: {cause}", self.0.resource.plural);
         Err(Problem::blocked("KindUnavailable", message).because(Cause::KindUnavailable))
     }
 }

@@ -7,10 +7,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::Time,
     jiff::{SignedDuration, Timestamp},
 };
-use kube::{
-    Resource, ResourceExt,
-    api::{ApiResource, ListParams},
-};
+use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_ignored::Path;
 use serde_json::{Value, json};
@@ -67,7 +64,10 @@ impl<K: Object> Cache<K> {
         let metadata = json!({ "name": &*key.name, "namespace": key.namespace.as_deref(), "uid": uuid::Uuid::new_v4().to_string() });
         let live = live.unwrap_or_else(|| json!({ "metadata": metadata }));
         let mut merged = apply::as_if_applied(&live, revision.manifest, revision.base);
-        json_patch::merge(&mut merged, &json!({ "apiVersion": self.served().api_version, "kind": K::kind(&()) }));
+        json_patch::merge(
+            &mut merged,
+            &json!({ "apiVersion": self.served().api_version, "kind": self.0.resource.kind }),
+        );
 
         let unvalidated = match self.dry_run(key, &live, &merged, is_new).await {
             Ok(mut reply) => {
@@ -120,21 +120,6 @@ impl<K: Object> Cache<K> {
             None => cache.remove(&key),
         };
         Overlay { show: Box::new(show), is_unchanged: false, unvalidated: None, made_up_uid: None }
-    }
-
-    fn served(&self) -> ApiResource {
-        ApiResource::erase::<Stored<K>>(&self.0.version.lock())
-    }
-
-    /// The live object, with the parts that a cache drops.
-    async fn read_whole(&self, key: &Key) -> Result<Option<Value>, CallError> {
-        let api = self.0.connection.dynamic(&self.served(), key.namespace.as_deref());
-        // By a list, since a watched kind can be listed and may not be open to `get`.
-        let named = ListParams::default().fields(&format!("metadata.name={}", key.name));
-        match self.0.connection.call(api.list(&named)).await {
-            Err(error) if error.is(NOT_FOUND) => Ok(None),
-            listed => Ok(listed?.items.pop().map(|live| json!(live))),
-        }
     }
 
     /// Has the API server validate and default the object, without storing it.

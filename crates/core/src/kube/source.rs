@@ -35,7 +35,7 @@ pub(crate) trait Source: Send + Sync {
 
 impl<K: Object> Source for Cache<K> {
     fn resource(&self) -> ApiResource {
-        ApiResource::erase::<K>(&())
+        self.0.resource.clone()
     }
 
     fn is_namespaced(&self) -> bool {

@@ -4,7 +4,7 @@ use std::{any::TypeId, borrow::Cow, fmt, sync::Arc};
 
 use kube::{
     Resource,
-    api::ObjectMeta,
+    api::{ApiResource, ObjectMeta},
     core::{ClusterResourceScope, DynamicResourceScope},
 };
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
@@ -147,24 +147,24 @@ impl<'de, K: Object> Deserialize<'de> for Stored<K> {
 }
 
 impl<K: Object> Resource for Stored<K> {
-    /// The version to ask for, where it is not `K`'s own.
-    type DynamicType = Option<String>;
+    /// The resource to ask for, where it may not be `K`'s own.
+    type DynamicType = Option<ApiResource>;
     type Scope = DynamicResourceScope;
 
-    fn kind(_: &Option<String>) -> Cow<'_, str> {
-        K::kind(&())
+    fn kind(served: &Option<ApiResource>) -> Cow<'_, str> {
+        served.as_ref().map_or_else(|| K::kind(&()), |served| Cow::from(&served.kind))
     }
 
-    fn group(_: &Option<String>) -> Cow<'_, str> {
-        K::group(&())
+    fn group(served: &Option<ApiResource>) -> Cow<'_, str> {
+        served.as_ref().map_or_else(|| K::group(&()), |served| Cow::from(&served.group))
     }
 
-    fn version(served: &Option<String>) -> Cow<'_, str> {
-        served.as_deref().map_or_else(|| K::version(&()), Cow::Borrowed)
+    fn version(served: &Option<ApiResource>) -> Cow<'_, str> {
+        served.as_ref().map_or_else(|| K::version(&()), |served| Cow::from(&served.version))
     }
 
-    fn plural(_: &Option<String>) -> Cow<'_, str> {
-        K::plural(&())
+    fn plural(served: &Option<ApiResource>) -> Cow<'_, str> {
+        served.as_ref().map_or_else(|| K::plural(&()), |served| Cow::from(&served.plural))
     }
 
     fn metadata_api() -> bool {

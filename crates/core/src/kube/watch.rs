@@ -5,7 +5,7 @@
 use std::{collections::HashSet, pin::pin, time::Duration};
 
 use futures::{Stream, StreamExt};
-use kube::Resource;
+use kube::api::ApiResource;
 use kube_runtime::watcher::{self, Event, watcher};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -133,7 +133,7 @@ impl<'a, K: Object> ListWatch<'a, K> {
             }
             Event::InitDone => {
                 let listed = self.listing.take().unwrap_or_default();
-                tracing::debug!(kind = %K::kind(&()), objects = listed.len(), "listed");
+                tracing::debug!(kind = self.cache.0.resource.kind, objects = listed.len(), "listed");
                 (self.is_unbroken, self.was_missing) = (true, false);
                 self.conclude(&listed);
             }
@@ -161,12 +161,13 @@ impl<'a, K: Object> ListWatch<'a, K> {
     async fn recover(&mut self, mut failure: Failure) -> Option<Failure> {
         let (Cache(shared), was_missing) = (self.cache, std::mem::take(&mut self.was_missing));
         self.is_unbroken = false;
-        if failure.cause.is(NOT_FOUND) && K::group(&()).contains('.') {
-            let asked = Stored::<K>::version(&shared.version.lock()).into_owned();
-            match shared.connection.served_version::<K>().await {
-                Ok(Some(served)) if served != asked && self.selection.is_foreign => {
-                    tracing::info!(kind = %K::kind(&()), version = served, "following the version that is served");
-                    *shared.version.lock() = Some(served);
+        if failure.cause.is(NOT_FOUND) && shared.resource.group.contains('.') {
+            let asked = self.cache.served();
+            match shared.connection.served_version(&asked).await {
+                Ok(Some(served)) if served != asked.version && self.selection.is_foreign => {
+                    tracing::info!(kind = asked.kind, version = served, "following the version that is served");
+                    let api_version = format!("{}/{served}", asked.group);
+                    *shared.served.lock() = ApiResource { version: served, api_version, ..asked };
                     return None;
                 }
                 Ok(None) => {
@@ -194,8 +195,8 @@ impl<'a, K: Object> ListWatch<'a, K> {
     }
 
     fn report(&self, Failure { label, cause }: &Failure, is_repeat: bool) {
-        let kind = K::kind(&());
-        METRICS.watch_errors.with([&kind, label]).inc();
+        let kind = &self.cache.0.resource.kind;
+        METRICS.watch_errors.with([kind, label]).inc();
         if is_repeat || cause.is(GONE) {
             tracing::debug!(%kind, operation = label, %cause, "cannot watch");
         } else if self.was_missing && self.cache.0.presence != Presence::Required {

@@ -9,8 +9,8 @@ use crate::{
     problem::Problem,
 };
 
-/// It outlasts the owner reference, which an object that is retained takes off.
-const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+/// It marks a child that has no owner reference, too.
+pub(crate) const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 /// What is under the child's name now.
 #[derive(Clone, Debug, Serialize)]
@@ -31,7 +31,7 @@ enum State {
 }
 
 /// One write to a child.
-#[derive(Clone, Debug, derive_more::Display)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 #[display("{} {kind} {key}", self.verb())]
 pub struct ChildEdit {
     kind: String,
@@ -40,8 +40,24 @@ pub struct ChildEdit {
 }
 
 impl<K: Object> Cache<K> {
-    /// The child of `owner` that has this name, and its content in `field`. `live` is what has that name now.
-    pub fn child(&self, owner: &impl Object, name: &str, field: &'static str, live: Option<&K>) -> Child {
+    /// The child of `owner` that has this name, and its content in `field`.
+    pub async fn child(&self, owner: &impl Object, name: &str, field: &'static str) -> Result<Child, Problem> {
+        let cached = self.cached_child(owner, name, field)?;
+        if !matches!(cached.state, State::Absent) {
+            return Ok(cached);
+        }
+        let live =
+            self.read_whole(&cached.key).await.map_err(|error| error.into_problem("list the object that it keeps"))?;
+        Ok(self.child_from(owner, name, field, live.and_then(|live| serde_json::from_value(live).ok()).as_ref()))
+    }
+
+    /// The same without a call. To this, an object that somebody else made is absent.
+    pub fn cached_child(&self, owner: &impl Object, name: &str, field: &'static str) -> Result<Child, Problem> {
+        let live = self.get(&Key::new(owner.namespace().as_deref(), name));
+        self.check_listed().map(|()| self.child_from(owner, name, field, live.as_ref().and_then(|live| live.decoded())))
+    }
+
+    fn child_from(&self, owner: &impl Object, name: &str, field: &'static str, live: Option<&K>) -> Child {
         let (key, manager) = (Key::new(owner.namespace().as_deref(), name), self.controller_name());
         let owners = owner.controller_owner_ref(&()).into_iter().map(|mut owner| {
             // Setting it takes the right to update the owner's finalizers, where that is enforced.
@@ -67,7 +83,15 @@ impl<K: Object> Cache<K> {
     pub async fn edit_child(&self, ChildEdit { kind, key, edit }: &ChildEdit) -> Result<(), Problem> {
         match self.edit(key, edit).await.map_err(|error| error.into_problem("write it")) {
             Ok(true) => Ok(()),
-            Ok(false) => Err(Problem::waiting("Stale", format!("{kind} {key} changed during the reconcile"))),
+            Ok(false) => {
+                // The watch would never tell of the end of one that it does not select.
+                if self.get(key).is_some_and(|live| {
+                    live.labels().get(MANAGED_BY).is_none_or(|label| label != self.controller_name())
+                }) {
+                    self.remove(key);
+                }
+                Err(Problem::waiting("Stale", format!("{kind} {key} changed during the reconcile")))
+            }
             Err(problem) => Err(problem.reworded(format!("{kind} {key}: {problem}"))),
         }
     }
@@ -97,6 +121,7 @@ impl Child {
             }
             State::Ours { version, content, owners } => {
                 let whole = |content: &Value, owners: Option<&Value>| {
+                    let owners = owners.filter(|owners| owners.get(0).is_some());
                     [
                         (self.field.to_owned(), content.clone()),
                         ("metadata".to_owned(), json!({ "ownerReferences": owners })),
@@ -120,11 +145,12 @@ impl Child {
         Some(self.write(Edit::Delete { version: version.clone() }))
     }
 
-    /// Lets it outlast its owner.
-    pub fn orphan(&self) -> Option<ChildEdit> {
-        let State::Ours { version, owners, .. } = &self.state else { return None };
-        let merge_patch = json!({ "metadata": { "ownerReferences": null } });
-        owners.get(0).map(|_| self.write(Edit::Patch { version: version.clone(), merge_patch }))
+    /// Leaves out the owner reference, so that only the controller deletes it. In a foreground deletion, the
+    /// garbage collector would not wait for the owner's finalizer.
+    #[must_use]
+    pub fn without_owner(mut self) -> Self {
+        json_patch::merge(&mut self.blank, &json!({ "metadata": { "ownerReferences": null } }));
+        self
     }
 
     fn kind(&self) -> &str {

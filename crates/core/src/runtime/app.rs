@@ -16,6 +16,7 @@ use crate::{
     reconcile::{
         Aggregate, AggregateRunner, Engine, Job, Lister, Managed, ManagedRunner, Options, Resyncs, StatusStyle, Trigger,
     },
+    resource::child::MANAGED_BY,
 };
 
 type Probe = Box<dyn Fn() -> BoxFuture<'static, Vec<Check>> + Send + Sync>;
@@ -111,6 +112,29 @@ impl App {
         self.add_source(Presence::Required, vec![selection])
     }
 
+    /// Watches a kind that is named only at run time, in the watched namespaces, and reads it as a `K`.
+    pub fn watch_kind<K: Object>(&mut self, kind: ApiResource) -> Cache<K> {
+        self.watch_beside(kind, None)
+    }
+
+    /// Watches the objects that are made through [`Cache::child`].
+    pub fn watch_children<K: Object>(&mut self) -> Cache<K> {
+        self.needs(&Access::to::<K>(&["get", "create", "patch", "delete"]));
+        self.watch_beside(ApiResource::erase::<K>(&()), Some(&format!("{MANAGED_BY}={}", self.connection.name)))
+    }
+
+    /// Only some objects have a use for such a kind, so no reconciler waits for it.
+    fn watch_beside<K: Object>(&mut self, kind: ApiResource, labels: Option<&str>) -> Cache<K> {
+        let select = |namespace| Selection {
+            namespace,
+            labels: labels.map(str::to_owned),
+            is_foreign: true,
+            ..Selection::default()
+        };
+        self.add_kind(kind, Presence::Optional, watched_namespaces(self.settings()).map(select).collect())
+            .checked_by_reader()
+    }
+
     /// Watches single objects, which a role can grant by name.
     pub fn watch_named<K: Object>(&mut self, keys: impl IntoIterator<Item = Key>) -> Cache<K> {
         let select = |Key { namespace, name }| Selection {
@@ -136,10 +160,14 @@ impl App {
     }
 
     fn add_source<K: Object>(&mut self, presence: Presence, selections: Vec<Selection>) -> Cache<K> {
+        self.add_kind(ApiResource::erase::<K>(&()), presence, selections)
+    }
+
+    fn add_kind<K: Object>(&mut self, kind: ApiResource, presence: Presence, selections: Vec<Selection>) -> Cache<K> {
         for Selection { namespace, name, .. } in &selections {
-            self.needs.push(Access::to::<K>(&["list", "watch"]).within(namespace.clone(), name.clone()));
+            self.needs.push(Access::to_kind(&kind, &["list", "watch"]).within(namespace.clone(), name.clone()));
         }
-        let cache = Cache::new(Arc::clone(&self.connection), presence, selections);
+        let cache = Cache::of_kind(Arc::clone(&self.connection), kind, presence, selections);
         self.sources.push(Arc::new(cache.clone()));
         cache
     }

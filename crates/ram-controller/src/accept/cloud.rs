@@ -1,6 +1,6 @@
 //! The receiver's calls to RAM.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use aws_sdk_ram::types::ResourceOwner;
 use hawser_core::{
@@ -8,7 +8,9 @@ use hawser_core::{
     aws::{AccountId, CallError},
 };
 
-use super::model::{Answer, Invitation, Observed, Offer, PENDING, Record, Share, Step};
+use parking_lot::Mutex;
+
+use super::model::{Answer, Invitation, Observed, Offer, Offers, PENDING, Record, Share, Step};
 use crate::{
     arn::RamArn,
     cloud::{AccountRegion, Ram, Session, classify, fresh_token, list_all, only, require, timestamp, unknown_as_empty},
@@ -19,15 +21,46 @@ const SETTLED_OTHERWISE: &[&str] =
 const ALREADY_ACCEPTED: &[&str] = &["ResourceShareInvitationAlreadyAccepted"];
 const NOT_PERMITTED: &[&str] = &["OperationNotPermitted"];
 
-/// By share ARN.
-type Offers = HashMap<String, Offer>;
-
 /// Lists what other accounts offer to this one.
-pub struct Received(pub Arc<Ram>);
+pub struct Received {
+    pub ram: Arc<Ram>,
+    pub searches: Arc<Searches>,
+}
 
 pub struct Listing {
-    account: AccountId,
-    offers: Offers,
+    pub account: AccountId,
+    pub offers: Offers,
+}
+
+/// RAM cannot list invitations by sender or name. So the objects that search at one time share one listing.
+#[derive(Default)]
+pub struct Searches(Mutex<HashMap<AccountRegion, Arc<tokio::sync::Mutex<Option<Search>>>>>);
+
+struct Search {
+    began: Instant,
+    offers: Arc<Offers>,
+}
+
+impl Searches {
+    /// From a listing that began after `since`.
+    pub async fn offers(
+        &self,
+        scope: &AccountRegion,
+        session: &Session,
+        since: Instant,
+    ) -> Result<Arc<Offers>, CallError> {
+        let slot = Arc::clone(self.0.lock().entry(scope.clone()).or_default());
+        let mut latest = slot.lock().await;
+        let search = match latest.take().filter(|search| search.began >= since) {
+            Some(search) => search,
+            None => Search { began: Instant::now(), offers: Arc::new(all_offers(session).await?) },
+        };
+        Ok(Arc::clone(&latest.insert(search).offers))
+    }
+
+    fn forget(&self, scope: &AccountRegion) {
+        self.0.lock().remove(scope);
+    }
 }
 
 impl Lister for Received {
@@ -36,16 +69,18 @@ impl Lister for Received {
     const NAME: &str = "received";
 
     fn forget(&self, scope: &AccountRegion, _: &[&AccountRegion]) {
-        self.0.forget(scope);
+        self.ram.forget(scope);
+        self.searches.forget(scope);
     }
 
     async fn list(&self, scope: &AccountRegion) -> Result<Listing, Problem> {
-        let session = self.0.session(scope).await?;
+        self.searches.forget(scope);
+        let session = self.ram.session(scope).await?;
         Ok(Listing { offers: offers(&session, None, true).await?, account: session.account })
     }
 
     async fn has_changed(&self, scope: &AccountRegion, listing: &Listing) -> Result<bool, Problem> {
-        let invited = invitations(&self.0.session(scope).await?, None).await?;
+        let invited = invitations(&self.ram.session(scope).await?, None).await?;
         let was_listed =
             |arn, now: &Offer| listing.offers.get(arn).is_some_and(|then| then.invitations == now.invitations);
         Ok(!invited.iter().all(|(arn, offer)| was_listed(arn, offer)))
@@ -67,10 +102,10 @@ pub enum Content {
     AlsoWhenPending,
 }
 
-pub async fn observe(session: Session, arn: RamArn, content: Content) -> Result<Observed, Problem> {
+pub async fn observe(session: &Session, arn: RamArn, content: Content) -> Result<Observed, Problem> {
     let mut offer = Offer::default();
     if arn.owner != session.account {
-        offer = offers(&session, Some(arn.as_str()), content != Content::None)
+        offer = offers(session, Some(arn.as_str()), content != Content::None)
             .await?
             .remove(arn.as_str())
             .unwrap_or_default();
@@ -83,7 +118,7 @@ pub async fn observe(session: Session, arn: RamArn, content: Content) -> Result<
         let resources = list_all!(session, "ListPendingInvitationResources", request, resources)?;
         offer.resources = sorted(resources.into_iter().filter_map(|resource| resource.arn).collect());
     }
-    Ok(Observed { arn, account: session.account, offer })
+    Ok(Observed { arn, account: session.account.clone(), offer })
 }
 
 pub async fn all_offers(session: &Session) -> Result<Offers, CallError> {
@@ -153,6 +188,7 @@ pub async fn apply(session: &Session, step: &Step, effects: &mut Effects<Record>
             let sent = calls.write(step.operation(), request.client_token(fresh_token()).send()).await;
             after_accepting(sent.map(drop), invitation, *is_spare, effects)
         }
+        Step::ConfigMap(_) => Ok(()),
         Step::Reject { invitation } => {
             let request = client.reject_resource_share_invitation().resource_share_invitation_arn(invitation);
             match calls.write(step.operation(), request.client_token(fresh_token()).send()).await {

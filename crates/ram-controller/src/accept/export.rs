@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
-use hawser_core::{App, Draft, Exportable, tags::Tags};
-use serde_json::json;
+use hawser_core::{App, Draft, Exportable, tags::Tags, text};
+use kube::api::ObjectMeta;
+use serde_json::{Value, json};
 
 use super::{
     cloud,
-    model::{Offer, PENDING},
+    model::{Offer, Offers, PENDING},
+    sender::Sender,
     siblings::Siblings,
 };
 use crate::{
     accounts::Accounts,
     ack::ADOPTION_POLICY,
     api::{ResourceShareAccepter, ResourceShareAccepterSpec},
+    arn::RamArn,
 };
 
 pub fn wire(app: &mut App, accounts: &Arc<Accounts>, siblings: &Siblings) {
@@ -21,12 +24,16 @@ pub fn wire(app: &mut App, accounts: &Arc<Accounts>, siblings: &Siblings) {
     app.export::<ResourceShareAccepter, _>(move |request| {
         let (accounts, siblings) = (Arc::clone(&accounts), siblings.clone());
         async move {
-            let blank = ResourceShareAccepter::new("", ResourceShareAccepterSpec { share_arn: String::new() });
+            let blank = ResourceShareAccepter::new("", ResourceShareAccepterSpec::default());
             let session = accounts.ram.session(&accounts.scope_of_new(blank, request.namespace())?).await?;
-            let exportable = |(arn, offer): (String, Offer)| {
+            let offers = cloud::all_offers(&session).await?;
+            let exportable = |(arn, offer): (&String, &Offer)| {
+                let share = RamArn::share(arn).ok()?;
                 let is_here = |account: &Option<_>| account.as_ref().is_none_or(|its| *its == session.account);
-                let holder =
-                    siblings.naming(&arn).into_iter().find(|sibling| sibling.is_live && is_here(&sibling.account));
+                let holder = siblings
+                    .naming(&share, offer.name(), &ObjectMeta::default())
+                    .into_iter()
+                    .find(|sibling| sibling.is_live && is_here(&sibling.account));
                 let pending = offer.invitations.iter().find(|invitation| invitation.state == PENDING);
                 let manifest = match (holder, pending) {
                     (None, None) if !offer.is_visible() => return None,
@@ -35,16 +42,32 @@ pub fn wire(app: &mut App, accounts: &Arc<Accounts>, siblings: &Siblings) {
                     (None, None) => Ok(Draft {
                         namespace: Some(request.namespace().to_owned()),
                         annotations: [(ADOPTION_POLICY.to_owned(), "adopt".to_owned())].into(),
-                        spec: json!({ "shareARN": arn }),
+                        spec: spec(&share, offer, &offers),
                         ..Draft::default()
                     }),
                 };
-                let name =
-                    offer.share.as_ref().and_then(|share| share.name.clone()).or_else(|| pending?.share_name.clone());
+
                 // RAM shows a share's tags only to its owner.
-                Some(Exportable { arn, name: name.unwrap_or_default(), tags: Tags::new(), manifest })
+                Some(Exportable {
+                    arn: arn.clone(),
+                    name: offer.name().unwrap_or_default().to_owned(),
+                    tags: Tags::new(),
+                    manifest,
+                })
             };
-            Ok(cloud::all_offers(&session).await?.into_iter().filter_map(exportable).collect())
+            Ok(offers.iter().filter_map(exportable).collect())
         }
     });
+}
+
+/// By its sender, so that the object follows a share that is made again, unless that would be ambiguous.
+fn spec(share: &RamArn, offer: &Offer, offers: &Offers) -> Value {
+    let sender = offer
+        .name()
+        .filter(|name| text::trim(name) == *name)
+        .map(|name| Sender { owner: share.owner.clone(), name: name.to_owned() });
+    match sender.filter(|sender| sender.live_among(offers).len() == 1) {
+        Some(Sender { owner, name }) => json!({ "from": { "ownerAccountID": owner, "shareName": name } }),
+        None => json!({ "shareARN": share }),
+    }
 }

@@ -1,9 +1,9 @@
 //! What the receiver sees, remembers and does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use derive_more::Display;
-use hawser_core::aws::AccountId;
+use hawser_core::{ChildEdit, Dependency, Edit, aws::AccountId};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,9 @@ pub struct Observed {
     pub account: AccountId,
     pub offer: Offer,
 }
+
+/// By share ARN.
+pub type Offers = HashMap<String, Offer>;
 
 /// All that RAM shows the receiver of one share.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +53,17 @@ pub struct Invitation {
 impl Offer {
     pub fn is_visible(&self) -> bool {
         self.share.as_ref().is_some_and(|share| share.state == "ACTIVE")
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.share
+            .as_ref()
+            .and_then(|share| share.name.as_deref())
+            .or_else(|| self.invitations.first()?.share_name.as_deref())
+    }
+
+    pub fn has(&self, state: &str) -> bool {
+        self.invitations.iter().any(|invitation| invitation.state == state)
     }
 
     pub fn is_deleted(&self) -> bool {
@@ -83,6 +97,9 @@ pub struct Record {
     /// The account that joined.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<AccountId>,
+    /// The share that `spec.from` stands for, and that the other fields are about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub share: Option<RamArn>,
     /// Stored before accepting, so that a crash can't hide that it was this object that joined.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accept_requested_at: Option<Timestamp>,
@@ -125,9 +142,15 @@ pub enum Step {
         is_spare: bool,
     },
     #[display("reject invitation {invitation}")]
-    Reject { invitation: String },
+    Reject {
+        invitation: String,
+    },
     #[display("take account {account} out of share {share}")]
-    Leave { share: RamArn, account: AccountId },
+    Leave {
+        share: RamArn,
+        account: AccountId,
+    },
+    ConfigMap(ChildEdit),
 }
 
 impl hawser_core::Step<Record> for Step {
@@ -136,11 +159,16 @@ impl hawser_core::Step<Record> for Step {
             Self::Accept { .. } => "AcceptResourceShareInvitation",
             Self::Reject { .. } => "RejectResourceShareInvitation",
             Self::Leave { .. } => "DisassociateResourceShare",
+            Self::ConfigMap(_) => "WriteConfigMap",
         }
     }
 
     fn is_destructive(&self) -> bool {
-        matches!(self, Self::Leave { .. })
+        matches!(self, Self::Leave { .. } | Self::ConfigMap(ChildEdit { edit: Edit::Delete { .. }, .. }))
+    }
+
+    fn depends_on(&self, earlier: &Self) -> Dependency {
+        Dependency::success_if(matches!(self, Self::ConfigMap(_)) == matches!(earlier, Self::ConfigMap(_)))
     }
 
     fn before_send(&self, record: &mut Record, now: Timestamp) {

@@ -10,11 +10,12 @@ use super::{
     model::{ACCEPTED, EXPIRED, Invitation, Observed, PENDING, REJECTED, Record, Step},
     siblings::Sibling,
 };
+use crate::arn::RamArn;
 
 type Plan = hawser_core::Plan<Step, Record>;
 
 /// How long after acceptance a share may stay invisible before that counts as a revocation.
-const PROPAGATION_WINDOW: SignedDuration = SignedDuration::from_mins(5);
+pub const PROPAGATION_WINDOW: SignedDuration = SignedDuration::from_mins(5);
 const PROPAGATION_POLL: Duration = Duration::from_secs(5);
 
 /// Everything that both tables look at.
@@ -97,15 +98,9 @@ impl<'a> PlanInput<'a> {
         let ask = format!("ask account {owner} to invite {account} again");
         let was_in = self.has(ACCEPTED) || self.reported_accepted || self.record.first_visible_at.is_some();
         Err(match self.invitations.first().map(|newest| newest.state.as_str()) {
-            Some(REJECTED) => Problem::blocked("InvitationRejected", format!("the invitation was rejected; {ask}")),
-            Some(EXPIRED) => Problem::blocked("InvitationExpired", format!("the invitation has expired; {ask}")),
-            _ if was_in && offer.is_deleted() => Problem::blocked(
-                "AccessRevoked",
-                format!("account {owner} has deleted the share; delete this object too"),
-            ),
-            _ if was_in => {
-                Problem::blocked("AccessRevoked", format!("the share is no longer visible to this account; {ask}"))
-            }
+            Some(REJECTED) => Problem::terminal("InvitationRejected", format!("the invitation was rejected; {ask}")),
+            Some(EXPIRED) => Problem::terminal("InvitationExpired", format!("the invitation has expired; {ask}")),
+            _ if was_in => Problem::terminal("AccessRevoked", self.loss()),
             _ if !self.record.answers.is_empty() => Problem::blocked(
                 "InvitationPending",
                 format!(
@@ -121,6 +116,22 @@ impl<'a> PlanInput<'a> {
                 ),
             ),
         })
+    }
+
+    /// RAM seldom tells a receiver whether a share was deleted, or only it was removed.
+    fn loss(&self) -> String {
+        let Observed { arn: RamArn { owner, .. }, account, offer } = self.observed;
+        let what = if offer.is_deleted() {
+            "has deleted the share".to_owned()
+        } else {
+            format!("has deleted the share, or removed {account} from it")
+        };
+        let next = if self.record.share.is_some() {
+            "Once it shares under the same name again, that is accepted"
+        } else {
+            "A new invitation to this ARN is accepted. A share that is made again has another ARN; to follow it, create an accepter with spec.from, and delete this one"
+        };
+        format!("access is lost: account {owner} {what}. {next}")
     }
 
     /// The deletion policy and read-only objects never get here: the core retains them.

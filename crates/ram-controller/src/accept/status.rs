@@ -1,10 +1,16 @@
 //! The receiver's status fields.
 
-use hawser_core::conditions::{Condition, Truth};
+use hawser_core::{
+    aws::{AccountId, Region},
+    conditions::{Condition, Truth},
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::model::{ACCEPTED, Observed, PENDING, Record};
-use crate::api::{InvitationStatus, OWNED, ResourceShareAccepterStatus};
+use super::{
+    model::{ACCEPTED, Observed, PENDING, Record},
+    resources,
+};
+use crate::api::{InvitationStatus, OWNED, ResourceMetadata, ResourceShareAccepterStatus};
 
 pub fn status(
     observed: &Observed,
@@ -35,8 +41,19 @@ pub fn status(
     invitation.share_name = offer.share.as_ref().and_then(|share| share.name.clone()).or(invitation.share_name);
     invitation.share_status = offer.share.as_ref().map(|share| share.state.clone());
     invitation.resources.clone_from(&offer.resources);
+    invitation.resources_by_type = resources::for_status(&offer.resources);
 
     ResourceShareAccepterStatus { ack: arn.metadata(account).into(), invitation }
+}
+
+pub fn without_share(account: &AccountId, region: &Region) -> ResourceShareAccepterStatus {
+    let metadata = ResourceMetadata {
+        arn: None,
+        owner_account_id: account.to_string(),
+        region: region.to_string(),
+        partition: None,
+    };
+    ResourceShareAccepterStatus { ack: metadata.into(), ..ResourceShareAccepterStatus::default() }
 }
 
 pub fn is_accepted(reported: &InvitationStatus) -> bool {

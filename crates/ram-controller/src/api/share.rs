@@ -1,4 +1,4 @@
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, Time};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ use super::{AckStatus, InvitationStatus};
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='ACK.ResourceSynced')].reason"}"#,
     printcolumn = r#"{"name":"ARN","type":"string","jsonPath":".status.ackResourceMetadata.arn"}"#,
+    printcolumn = r#"{"name":"Invitations","type":"string","jsonPath":".status.invitations"}"#,
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type=='Ready')].message"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
@@ -27,7 +28,9 @@ use super::{AckStatus, InvitationStatus};
     validation = Rule::new("has(self.name) != has(self.acceptInvitation)")
         .message("set exactly one of name, to create a share, and acceptInvitation, to join one"),
     validation = Rule::new("!has(self.acceptInvitation) || !(has(self.allowExternalPrincipals) || has(self.principals) || has(self.resourceARNs) || has(self.sources) || has(self.permissionARNs) || has(self.permissionRefs) || has(self.tags))")
-        .message("with acceptInvitation, remove allowExternalPrincipals, principals, resourceARNs, sources, permissionARNs, permissionRefs and tags: only the share's owner sets them")
+        .message("with acceptInvitation, remove allowExternalPrincipals, principals, resourceARNs, sources, permissionARNs, permissionRefs and tags: only the share's owner sets them"),
+    validation = Rule::new("!has(self.acceptInvitation) || !(has(self.resourceRefs) || has(self.retainSharingOnAccountLeaveOrganization))")
+        .message("with acceptInvitation, remove resourceRefs and retainSharingOnAccountLeaveOrganization: only the share's owner sets them")
 )]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceShareSpec {
@@ -44,6 +47,13 @@ pub struct ResourceShareSpec {
     /// The ARNs of the resources to share.
     #[serde(rename = "resourceARNs", default, skip_serializing_if = "Vec::is_empty")]
     pub resource_arns: Vec<String>,
+    /// Objects in this namespace whose resources are shared too. The controller must be set up to read their kinds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub resource_refs: Vec<ResourceRef>,
+    /// Whether an account keeps its access when it leaves the Organization. RAM takes it only when the share is created.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retain_sharing_on_account_leave_organization: Option<bool>,
     /// The accounts, ARNs, organization ids or organization paths that service principals may act for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<String>,
@@ -58,6 +68,22 @@ pub struct ResourceShareSpec {
     pub tags: Vec<Tag>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accept_invitation: Option<AcceptInvitation>,
+}
+
+#[derive(Clone, Debug, KubeSchema, Serialize, Deserialize)]
+#[x_kube(validation = Rule::new("has(self.name) != has(self.selector)").message("set exactly one of name and selector"))]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceRef {
+    /// Such as ec2.services.k8s.aws/v1alpha1. Only its group counts.
+    pub api_version: String,
+    /// Such as TransitGateway.
+    pub kind: String,
+    /// One object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Every object that has these labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<LabelSelector>,
 }
 
 /// Joins another account's share, as a ResourceShareAccepter does.
@@ -116,6 +142,12 @@ pub struct ResourceShareStatus {
     /// The state of each principal, resource and source.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub associations: Vec<AssociationStatus>,
+    /// How the invited principals have answered, such as "8 accepted, 1 pending, 1 expired".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invitations: Option<String>,
+    /// Each object that spec.resourceRefs names or selects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resource_refs: Vec<ResourceRefStatus>,
     #[serde(flatten)]
     pub invitation: InvitationStatus,
 }
@@ -130,6 +162,29 @@ pub struct AssociationStatus {
     /// AWS's word for the state, such as ASSOCIATING, ASSOCIATED or FAILED.
     pub status: String,
     /// What AWS says about the state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invitation: Option<Invited>,
+}
+
+/// What has become of a principal's invitation. An expired one has been sent again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Invited {
+    Accepted,
+    Pending,
+    Expired,
+    Declined,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ResourceRefStatus {
+    /// Its kind, group and name.
+    pub object: String,
+    /// The ARN that is shared for it, if one is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arn: Option<String>,
+    /// Why its present ARN is not taken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }

@@ -4,10 +4,12 @@ mod packed;
 mod permissions;
 mod read;
 mod resync;
+mod service_tags;
 mod write;
 
 pub use read::observe;
 pub use resync::{Listing, Owned, read_all};
+pub use service_tags::service_tags;
 pub use write::apply;
 
 use super::model::{Found, Share};

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use hawser_core::{FieldErrors, Problem, aws::Arn, text};
 use serde::Serialize;
 
-use super::principal::{is_service, parse_principal, parse_source};
+use super::{
+    principal::{is_service, parse_principal, parse_source},
+    resource_refs::Refs,
+};
 use crate::{ack::tags::Tagging, api::ResourceShareSpec, owned::ManagementPolicy};
 
 pub const NAME: &str = "spec.name";
@@ -28,6 +31,10 @@ pub struct Desired {
     pub allows_external: Option<bool>,
     pub principals: BTreeSet<String>,
     pub resources: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refs: Option<Refs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retains_on_leave: Option<bool>,
     pub sources: BTreeSet<String>,
     pub permissions: BTreeSet<String>,
     /// The version to be on, for those of the permissions that an object manages.
@@ -65,6 +72,7 @@ pub fn desired(spec: &ResourceShareSpec, tags: Tagging, mut errors: FieldErrors)
         resources: entries(&mut errors, RESOURCES, &spec.resource_arns, |arn| Ok(Arn::parse(arn)?.to_string())),
         sources: entries(&mut errors, SOURCES, &spec.sources, parse_source),
         permissions: entries(&mut errors, PERMISSION_ARNS, &spec.permission_arns, parse_permission),
+        retains_on_leave: spec.retain_sharing_on_account_leave_organization,
         has_references: !spec.permission_refs.is_empty(),
         tags,
         ..Desired::default()

@@ -7,6 +7,7 @@ use super::{
     desired::{Desired, NAME, PERMISSION_ARNS, PRINCIPALS, RESOURCES, SOURCES, desired},
     model::{Catalogue, Share, present},
     plan::spec_of,
+    resource_refs::ResourceRefs,
 };
 use crate::{
     ack::tags::Tagging,
@@ -14,19 +15,37 @@ use crate::{
     owned::Exporter,
 };
 
-pub fn wire(app: &mut App, exporter: Exporter<ResourceShare>) {
+pub fn wire(app: &mut App, exporter: Exporter<ResourceShare>, refs: ResourceRefs) {
     app.export::<ResourceShare, _>(move |request| {
-        let exporter = exporter.clone();
+        let (exporter, refs) = (exporter.clone(), refs.clone());
         async move {
             let scope = exporter.scope(ResourceShare::new("", ResourceShareSpec::default()), &request)?;
             let (shares, catalogue, has_sources) = cloud::read_all(&exporter.accounts.ram, &scope).await?;
             let exportable = shares.iter().map(|live| {
-                let draft = |tags| draft(live, tags, &catalogue, has_sources);
+                let draft = |tags| {
+                    draft(live, tags, &catalogue, has_sources)
+                        .map(|draft| by_reference(draft, live, &refs, request.namespace()))
+                };
                 exporter.exportable(&request, live, &live.name, live.feature_set.as_deref(), draft)
             });
             Ok(exportable.collect())
         }
     });
+}
+
+/// Names each resource that an object in the namespace has by that object.
+fn by_reference(mut draft: Draft, live: &Share, refs: &ResourceRefs, namespace: &str) -> Draft {
+    let (mut arns, mut references) = (Vec::new(), Vec::new());
+    for arn in present(&live.resources) {
+        match refs.reference_to(namespace, &arn).filter(|_| references.len() < 100) {
+            Some(reference) => references.push(reference),
+            None => arns.push(arn),
+        }
+    }
+    if let Some(spec) = draft.spec.as_object_mut() {
+        spec.extend([("resourceARNs".to_owned(), arns.into()), ("resourceRefs".to_owned(), references.into())]);
+    }
+    draft
 }
 
 fn draft(live: &Share, tags: Tagging, catalogue: &Catalogue, has_sources: bool) -> Result<Draft, Problem> {

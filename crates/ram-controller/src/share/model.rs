@@ -6,7 +6,7 @@ use hawser_core::tags::Tags;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{desired::Desired, principal::is_service};
+use super::{desired::Desired, principal::is_service, resource_refs::Remembered};
 use crate::{arn::RamArn, owned};
 
 pub type Observed = owned::Observed<Share>;
@@ -20,6 +20,7 @@ pub struct Share {
     pub state: String,
     pub state_message: Option<String>,
     pub allows_external: bool,
+    pub retains_on_leave: bool,
     pub feature_set: Option<String>,
     pub created: Option<Timestamp>,
     pub updated: Option<Timestamp>,
@@ -148,6 +149,8 @@ pub type Catalogue = BTreeMap<String, Permission>;
 pub struct Notes {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retries: Option<Retries>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub referenced: Option<Remembered>,
 }
 
 /// When each declined or failed association was last tried again.

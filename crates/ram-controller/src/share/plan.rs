@@ -97,6 +97,7 @@ impl PlanInput<'_> {
             region: self.observed.region.clone(),
             name: desired.name.clone(),
             allows_external: desired.allows_external.unwrap_or(ALLOWS_EXTERNAL_BY_DEFAULT),
+            retains_on_leave: desired.retains_on_leave == Some(true),
             members,
             permissions: desired.permissions.iter().cloned().collect(),
             tags: desired.tags.at_creation(),
@@ -128,6 +129,7 @@ pub fn spec_of(share: &Share, tags: &Tagging) -> Value {
         "sources": present(&share.sources),
         "permissionARNs": list(chosen.map(|permission| &permission.arn).collect()),
         "permissionRefs": null,
+        "retainSharingOnAccountLeaveOrganization": share.retains_on_leave.then_some(true),
         "tags": list(tags.undeclared(&share.tags)),
     })
 }

@@ -126,5 +126,5 @@ pub fn referrers(shares: &Cache<ResourceShare>) -> impl Fn(&Stored<Permission>) 
 }
 
 pub fn resolved() -> Condition {
-    Condition::new(REFERENCES_RESOLVED, Truth::True, "Resolved", "every Permission that it refers to is ready")
+    Condition::new(REFERENCES_RESOLVED, Truth::True, "Resolved", "every object that it refers to is ready")
 }

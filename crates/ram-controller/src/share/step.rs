@@ -50,6 +50,7 @@ pub struct NewShare {
     pub region: Region,
     pub name: String,
     pub allows_external: bool,
+    pub retains_on_leave: bool,
     pub members: Members,
     pub permissions: Vec<String>,
     pub tags: Tags,
@@ -146,6 +147,7 @@ impl fmt::Display for NewShare {
             .chain(phrase("permission", &self.permissions))
             .chain(chosen_tags(&self.tags))
             .chain((!self.allows_external).then(|| "no principals outside the Organization".to_owned()))
+            .chain(self.retains_on_leave.then(|| "access that outlasts leaving the Organization".to_owned()))
             .collect();
         if parts.is_empty() { f.write_str(" with nothing in it") } else { write!(f, " with {}", parts.join(" and ")) }
     }

@@ -20,16 +20,15 @@ watchedRules:
   - { apiGroups: [aga.k8s.aws], resources: [globalaccelerators/status], verbs: [patch] }
   - { apiGroups: [aga.hawser.dev], resources: [endpointgroupbindings], verbs: [get, list, watch, patch] }
   - { apiGroups: [aga.hawser.dev], resources: [endpointgroupbindings/status], verbs: [patch] }
-  - { apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [get, create, patch, delete] }
+  - { apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [get, list, watch, create, patch, delete] }
 rulesByNamespace:
   "":
     - {{ include "hawser.namespaceRule" . }}
     # An endpoint may be in any namespace, and one that could not be seen would be taken for deleted.
     - { apiGroups: [""], resources: [services], verbs: [list, watch] }
     - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
-    # Needed even without their CRDs, to see that those are missing.
+    # Needed even without the Gateway API's CRDs, to see that they are missing.
     - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, referencegrants], verbs: [list, watch] }
-    - { apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [list, watch] }
     {{- if .Values.featureGates.IAMRoleSelector }}
     - { apiGroups: [services.k8s.aws], resources: [iamroleselectors], verbs: [list, watch] }
     {{- end }}

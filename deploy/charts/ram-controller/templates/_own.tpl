@@ -7,6 +7,8 @@
 {{- if and $values.featureGates.IAMRoleSelector $values.enableCARM }}
 {{- fail "featureGates.IAMRoleSelector and the role maps exclude each other; set enableCARM to false" }}
 {{- end }}
+{{- $kinds := list }}
+{{- range $values.resourceRefKinds }}{{ $kinds = append $kinds (printf "%s/%s:%s:%s" .apiVersion .kind .resource (.service | default "")) }}{{ end }}
 examples: deploy/examples/ram
 protected: { apiGroups: [ram.services.k8s.aws], resources: [resourceshares, resourceshareaccepters, permissions] }
 hasMetricsService: {{ dig "service" "create" false ($values.metrics | default dict) }}
@@ -18,6 +20,8 @@ env:
   HAWSER_FEATURE_GATES: {{ join "," $gates | quote }}
   HAWSER_ENABLE_CARM: {{ quote $values.enableCARM }}
   HAWSER_ROLE_MAP_NAMESPACE: {{ quote $maps }}
+  HAWSER_RESOURCE_REF_KINDS: {{ join "," $kinds | quote }}
+  HAWSER_ENABLE_CONFIG_MAPS: {{ quote $values.configMaps.enabled }}
   HAWSER_ENABLE_FIELD_EXPORT: {{ quote $values.enableFieldExport }}
   HAWSER_ENABLE_CROSS_NAMESPACE: {{ quote $values.enableCrossNamespace }}
   HAWSER_ENABLE_NAMESPACE_ENDPOINTS: {{ quote $values.enableNamespaceEndpoints }}
@@ -31,6 +35,12 @@ watchedRules:
   - apiGroups: [ram.services.k8s.aws]
     resources: [resourceshares/status, resourceshareaccepters/status, permissions/status]
     verbs: [patch]
+  {{- range $values.resourceRefKinds }}
+  - { apiGroups: [{{ splitList "/" .apiVersion | first | quote }}], resources: [{{ quote .resource }}], verbs: [list, watch] }
+  {{- end }}
+  {{- if $values.configMaps.enabled }}
+  - { apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete] }
+  {{- end }}
   {{- if $values.enableFieldExport }}
   - { apiGroups: [services.k8s.aws], resources: [fieldexports], verbs: [get, list, watch, patch] }
   - { apiGroups: [services.k8s.aws], resources: [fieldexports/status], verbs: [patch] }

@@ -165,6 +165,12 @@ impl Scenario for Accelerator {
             if at(live, "/flowLogs/FlowLogsEnabled") == false {
                 scenario::set(&mut settings, "/flowLogs", json!("off"));
             }
+            // A group may be made again, under another ARN.
+            for listener in settings.get_mut("listeners").and_then(Value::as_array_mut).into_iter().flatten() {
+                for group in listener.get_mut("groups").and_then(Value::as_array_mut).into_iter().flatten() {
+                    scenario::set(group, "/arn", Value::Null);
+                }
+            }
             // Routes of the objects with odd values are not the scenario's.
             let serves = routes(live).into_iter().filter(|_| owner.ends_with(MAIN)).collect();
             let ids = ids.map(str::to_owned).collect();

@@ -103,13 +103,8 @@ impl Scenario for Binding {
                     items(group, "/endpoints").iter().filter_map(|endpoint| text(endpoint, "/id").split('/').nth(2));
                 let serves = names.flat_map(|name| ["traffic", name]).filter(|_| is_main).map(str::to_owned).collect();
                 let name = name_for(&format!("group on {port}"), &owner);
-                resources.push(Resource {
-                    name,
-                    ids: Vec::new(),
-                    is_replaceable: false,
-                    serves,
-                    settings: group.clone(),
-                });
+                let ids = [text(group, "/arn"), text(&truth, "/accelerators/0/dnsLabel")].map(str::to_owned).into();
+                resources.push(Resource { name, ids, is_replaceable: false, serves, settings: group.clone() });
             }
         }
         Ok(resources)

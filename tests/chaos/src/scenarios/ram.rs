@@ -20,7 +20,7 @@ use crate::{
 
 pub const API: &str = "ram.services.k8s.aws/v1alpha1";
 pub const OWNER: &str = "111111111111";
-const RECEIVER: &str = "222222222222";
+pub const RECEIVER: &str = "222222222222";
 const THIRD: &str = "333333333333";
 const OWNER_TAG: &str = "/tags/hawser.dev~1name";
 
@@ -54,8 +54,17 @@ pub const ACCEPTER: ScenarioSpec = ScenarioSpec {
     account: RECEIVER,
     kind: Some("ResourceShareAccepter"),
     annotations: || annotations("ResourceShareAccepter"),
-    set_up: |clients| Ok(Arc::new(Accepter::new(clients)?)),
+    set_up: |clients| Ok(Arc::new(Accepter::new(clients, |_, arn| json!({ "shareARN": arn }))?)),
     ..SHARE
+};
+
+pub const SENDER: ScenarioSpec = ScenarioSpec {
+    name: "ram/sender",
+    set_up: |clients| {
+        let spec = |name: &str, _: &str| json!({ "from": { "ownerAccountID": OWNER, "shareName": name }, "configMapName": name });
+        Ok(Arc::new(Accepter::new(clients, spec)?))
+    },
+    ..ACCEPTER
 };
 
 pub const PERMISSION: ScenarioSpec = ScenarioSpec {
@@ -86,7 +95,7 @@ fn pool(name: &str) -> String {
     format!("arn:aws:ec2::{OWNER}:ipam-pool/ipam-pool-{name}")
 }
 
-fn prefix_list(name: &str) -> String {
+pub fn prefix_list(name: &str) -> String {
     format!("arn:aws:ec2:eu-west-1:{OWNER}:prefix-list/pl-{name}")
 }
 
@@ -148,6 +157,17 @@ fn grants(share: &Value, principals: &str, resources: &str) -> Vec<String> {
     words(share, principals).flat_map(to).collect()
 }
 
+pub fn shares(clients: &Clients) -> anyhow::Result<Vec<Resource>> {
+    let resource = |share: &Value| Resource {
+        name: name_for("share", text(share, OWNER_TAG)),
+        ids: vec![text(share, "/arn").to_owned()],
+        is_replaceable: false,
+        serves: grants(share, "/principals", "/resources").into_iter().collect(),
+        settings: share.clone(),
+    };
+    Ok(items(&clients.truth()?, "/shares").iter().map(resource).collect())
+}
+
 impl Scenario for Share {
     fn expected(&self, phase: Phase) -> ExpectedState {
         if phase == Phase::Delete {
@@ -158,14 +178,7 @@ impl Scenario for Share {
     }
 
     fn list_resources(&self) -> anyhow::Result<Vec<Resource>> {
-        let resource = |share: &Value| Resource {
-            name: name_for("share", text(share, OWNER_TAG)),
-            ids: vec![text(share, "/arn").to_owned()],
-            is_replaceable: false,
-            serves: grants(share, "/principals", "/resources").into_iter().collect(),
-            settings: share.clone(),
-        };
-        Ok(items(&self.clients.truth()?, "/shares").iter().map(resource).collect())
+        shares(&self.clients)
     }
 
     fn samples(&self, name: &str) -> anyhow::Result<Vec<Sample>> {
@@ -191,15 +204,17 @@ impl Scenario for Share {
 struct Accepter {
     clients: Clients,
     share: String,
+    /// From a share's name and its ARN.
+    spec: fn(&str, &str) -> Value,
 }
 
 impl Accepter {
-    fn new(clients: Clients) -> anyhow::Result<Self> {
+    fn new(clients: Clients, spec: fn(&str, &str) -> Value) -> anyhow::Result<Self> {
         let joined = json!({ "resourceShareArns": [offer(&clients, "joined-by-hand")?] });
         let invitations = console(&clients, RECEIVER, "GetResourceShareInvitations", &joined)?;
         let arn = text(&invitations, "/resourceShareInvitations/0/resourceShareInvitationArn");
         console(&clients, RECEIVER, "AcceptResourceShareInvitation", &json!({ "resourceShareInvitationArn": arn }))?;
-        Ok(Self { share: offer(&clients, MAIN)?, clients })
+        Ok(Self { share: offer(&clients, MAIN)?, clients, spec })
     }
 
     fn offered(&self) -> anyhow::Result<Value> {
@@ -214,7 +229,7 @@ impl Scenario for Accepter {
         if phase == Phase::Delete {
             return ExpectedState::default();
         }
-        let mut object = manifest(API, "ResourceShareAccepter", MAIN, &json!({ "shareARN": self.share }));
+        let mut object = manifest(API, "ResourceShareAccepter", MAIN, &(self.spec)(MAIN, &self.share));
         scenario::set(&mut object, "/metadata/annotations/hawser.dev~1reconcile-at", json!(phase.to_string()));
         ExpectedState::new([object], [format!("access to {MAIN}")])
     }
@@ -252,7 +267,7 @@ impl Scenario for Accepter {
     }
 
     fn samples(&self, name: &str) -> anyhow::Result<Vec<Sample>> {
-        let spec = json!({ "shareARN": offer(&self.clients, name)? });
+        let spec = (self.spec)(name, &offer(&self.clients, name)?);
         Ok(vec![vec![manifest(API, "ResourceShareAccepter", name, &spec)]])
     }
 }

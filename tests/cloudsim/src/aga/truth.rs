@@ -33,7 +33,8 @@ fn group(group: &Group) -> Value {
         |endpoint| json!({ "id": endpoint.id, "weight": endpoint.weight, "preserves": endpoint.preserves_client_ip }),
     );
     json!({
-        "region": group.region,
+    "arn": group.arn,
+    "region": group.region,
         "dial": group.dial,
         "overrides": group.overrides,
         "healthCheck": group.health_check,

@@ -20,6 +20,10 @@ pub fn create(state: &mut State, request: &Request<'_>) -> Reply {
         region: request.caller.region.clone(),
         name: request.required("name")?.to_owned(),
         allows_external: request.flag("allowExternalPrincipals").unwrap_or(true),
+        retains_on_leave: request
+            .input
+            .pointer("/resourceShareConfiguration/retainSharingOnAccountLeaveOrganization")
+            .and_then(Value::as_bool),
         created: request.now,
         updated: request.now,
         ..Share::default()
@@ -146,5 +150,6 @@ fn describe(share: &Share, request: &Request<'_>) -> Value {
         "creationTime": epoch_seconds(share.created),
         "lastUpdatedTime": epoch_seconds(share.updated),
         "featureSet": "STANDARD",
+        "resourceShareConfiguration": share.retains_on_leave.map(|retains| json!({ "retainSharingOnAccountLeaveOrganization": retains })),
     })
 }

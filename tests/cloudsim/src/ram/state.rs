@@ -31,6 +31,7 @@ pub struct Share {
     pub region: String,
     pub name: String,
     pub allows_external: bool,
+    pub retains_on_leave: Option<bool>,
     pub tags: Tags,
     pub created: Millis,
     pub updated: Millis,

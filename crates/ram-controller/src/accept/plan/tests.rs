@@ -21,7 +21,7 @@ struct Row {
 fn row(words: &str) -> Row {
     let arn = RamArn::share("arn:aws:ram:eu-west-1:111111111111:resource-share/s").unwrap();
     let observed = Observed { arn, account: AccountId::parse("222222222222").unwrap(), offer: Offer::default() };
-    let desired = Desired { is_read_only: false, adopts: false, inherits_in: Vec::new() };
+    let desired = Desired { is_read_only: false, adopts: false, inherits_in: Vec::new(), surroundings: String::new() };
     let mut row = Row { observed, record: Record::default(), desired, reported_accepted: false, others: Vec::new() };
     let ago = |minutes| Some(NOW - SignedDuration::from_mins(minutes));
     let sibling = |is_live, must_leave| Sibling { object: "other".into(), is_live, must_leave, account: None };
@@ -85,6 +85,7 @@ fn summary(plan: &Plan) -> String {
         Step::Accept { invitation, .. } => format!("accept {}", invitation.arn),
         Step::Reject { invitation } => format!("reject {invitation}"),
         Step::Leave { .. } => "leave".to_owned(),
+        Step::ConfigMap(edit) => edit.to_string(),
     });
     let events = plan.report.events.iter().map(|event| format!("event {}", event.reason));
     steps.chain(events).chain([outcome]).collect::<Vec<_>>().join(", ")
@@ -111,15 +112,15 @@ fn the_state_table() {
         ("accepted asked-4m-ago", "Waiting Propagating"),
         ("pending (we-accepted) asked-4m-ago", "Waiting Propagating"),
         ("accepted", "Waiting Propagating"),
-        ("rejected accepted", "Blocked InvitationRejected"),
-        ("expired rejected", "Blocked InvitationExpired"),
-        ("expired asked-4m-ago", "Blocked InvitationExpired"),
-        ("accepted asked-5m-ago", "Blocked AccessRevoked"),
-        ("accepted noticed-5m-ago", "Blocked AccessRevoked"),
-        ("accepted asked-4m-ago once-seen", "Blocked AccessRevoked"),
-        ("deleted accepted asked-4m-ago", "Blocked AccessRevoked"),
-        ("once-seen", "Blocked AccessRevoked"),
-        ("status-says-accepted", "Blocked AccessRevoked"),
+        ("rejected accepted", "Terminal InvitationRejected"),
+        ("expired rejected", "Terminal InvitationExpired"),
+        ("expired asked-4m-ago", "Terminal InvitationExpired"),
+        ("accepted asked-5m-ago", "Terminal AccessRevoked"),
+        ("accepted noticed-5m-ago", "Terminal AccessRevoked"),
+        ("accepted asked-4m-ago once-seen", "Terminal AccessRevoked"),
+        ("deleted accepted asked-4m-ago", "Terminal AccessRevoked"),
+        ("once-seen", "Terminal AccessRevoked"),
+        ("status-says-accepted", "Terminal AccessRevoked"),
         ("in-a-new-state accepted once-seen", "Retry CloudError"),
         ("novel", "Retry CloudError"),
         ("visible novel", "Ready AlreadyShared"),

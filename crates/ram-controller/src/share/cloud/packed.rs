@@ -33,9 +33,21 @@ impl Packed {
     /// Of a share that has no members or permissions yet. Returns its ARN too.
     pub fn new(share: Share) -> (String, Self) {
         let is_active = share.is_active();
-        let Share { arn, name, state, state_message, allows_external, feature_set, created, updated, tags, .. } = share;
+        let Share {
+            arn,
+            name,
+            state,
+            state_message,
+            allows_external,
+            retains_on_leave,
+            feature_set,
+            created,
+            updated,
+            tags,
+            ..
+        } = share;
         let mut packed = Self { name, object: tags.get(tags::NAME).cloned(), is_active, json: Vec::new() };
-        packed.append(&(state, state_message, allows_external, feature_set, created, updated, tags));
+        packed.append(&(state, state_message, allows_external, retains_on_leave, feature_set, created, updated, tags));
         (arn.to_string(), packed)
     }
 
@@ -57,7 +69,7 @@ impl Packed {
 
     pub fn unpack(&self, arn: &str) -> Option<Share> {
         let mut json = serde_json::Deserializer::from_slice(&self.json);
-        let (state, state_message, allows_external, feature_set, created, updated, tags) =
+        let (state, state_message, allows_external, retains_on_leave, feature_set, created, updated, tags) =
             Deserialize::deserialize(&mut json).ok()?;
         let (principals, resources, sources, permissions) = Default::default();
         let (arn, name) = (RamArn::share(arn).ok()?, self.name.clone());
@@ -67,6 +79,7 @@ impl Packed {
             state,
             state_message,
             allows_external,
+            retains_on_leave,
             feature_set,
             created,
             updated,

@@ -118,6 +118,10 @@ pub(super) fn share(calls: &Service, listed: types::ResourceShare) -> Result<Sha
         state: calls.require(OPERATION, "status", listed.status)?.as_str().to_owned(),
         state_message: listed.status_message,
         allows_external: calls.require(OPERATION, "allowExternalPrincipals", listed.allow_external_principals)?,
+        retains_on_leave: listed
+            .resource_share_configuration
+            .and_then(|set| set.retain_sharing_on_account_leave_organization)
+            == Some(true),
         feature_set: listed.feature_set.map(|set| set.as_str().to_owned()),
         created: timestamp(listed.creation_time),
         updated: timestamp(listed.last_updated_time),

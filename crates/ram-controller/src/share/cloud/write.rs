@@ -1,5 +1,6 @@
 //! Carries out one step.
 
+use aws_sdk_ram::types::ResourceShareConfiguration;
 use hawser_core::{Effects, Problem, Step as _, record::Identity};
 use k8s_openapi::jiff::Timestamp;
 
@@ -86,15 +87,19 @@ async fn create(
 ) -> Result<(), Problem> {
     const OPERATION: &str = "CreateResourceShare";
     let Members { principals, resources, sources } = &share.members;
-    let request = (session.client.create_resource_share())
-        .name(&share.name)
-        .allow_external_principals(share.allows_external)
-        .set_principals(some(principals))
-        .set_resource_arns(some(resources))
-        .set_sources(some(sources))
-        .set_permission_arns(some(&share.permissions))
-        .set_tags(Some(sdk_tags(&share.tags)))
-        .client_token(identity.token(effects.record.attempt));
+    let request =
+        (session.client.create_resource_share())
+            .name(&share.name)
+            .allow_external_principals(share.allows_external)
+            .set_principals(some(principals))
+            .set_resource_arns(some(resources))
+            .set_sources(some(sources))
+            .set_permission_arns(some(&share.permissions))
+            .set_resource_share_configuration(share.retains_on_leave.then(|| {
+                ResourceShareConfiguration::builder().retain_sharing_on_account_leave_organization(true).build()
+            }))
+            .set_tags(Some(sdk_tags(&share.tags)))
+            .client_token(identity.token(effects.record.attempt));
 
     let reply = session.calls.write(OPERATION, request.send()).await.map_err(|error| fail_create(effects, error))?;
     let arn = reply.resource_share().and_then(|share| share.resource_share_arn());

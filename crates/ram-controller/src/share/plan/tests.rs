@@ -91,6 +91,7 @@ fn share() -> Share {
         state: "ACTIVE".into(),
         state_message: None,
         allows_external: true,
+        retains_on_leave: false,
         feature_set: None,
         created: None,
         updated: None,

@@ -53,17 +53,30 @@ pub fn plan(input: &PlanInput<'_>, share: &Share, desired: &Desired) -> Result<P
     let tags = desired.tags.diff(&share.tags, input.origin(share) == Origin::Inherited);
     steps.extend((!tags.remove.is_empty()).then_some(Step::Untag(tags.remove)));
     steps.extend((!tags.set.is_empty()).then_some(Step::Tag(tags.set)));
+    let fixed = desired.retains_on_leave.filter(|wanted| *wanted != share.retains_on_leave).map(|_| {
+        let fault = format!(
+            "RAM takes it only when a share is created, and this one has {}; put that back, or create another share",
+            share.retains_on_leave
+        );
+        Problem::invalid("spec.retainSharingOnAccountLeaveOrganization", fault)
+    });
     let has_retries = !recent.is_empty() || changes.each().any(|kind| !kind.again.is_empty());
     let retries = has_retries.then(|| Retries {
         inputs: digest(desired),
         reconcile_at: desired.reconcile_at.clone(),
         at: recent,
     });
-    let outcome = if steps.is_empty() { changes.outcome(desired) } else { Err(updating()) };
-    let mut plan = Plan::new(Record { notes: Notes { retries }, ..input.record.clone() }, outcome).with_steps(steps);
+    let outcome = if steps.is_empty() {
+        changes.outcome(desired).and_then(|ready| fixed.clone().map_or(Ok(ready), Err))
+    } else {
+        Err(updating())
+    };
+    let mut plan =
+        Plan::new(Record { notes: Notes { retries, ..input.record.notes.clone() }, ..input.record.clone() }, outcome)
+            .with_steps(steps);
     plan.report.conditions.extend(changes.advisory());
     let stuck = changes.each().flat_map(|kind| kind.failed.iter().chain(&kind.unhealthy)).map(|(entity, _)| entity);
-    plan.shortfall = Some(text::join(stuck, " ")).filter(|stuck| !stuck.is_empty());
+    plan.shortfall = Some(text::join(stuck, " ")).filter(|stuck| !stuck.is_empty() || fixed.is_some());
     Ok(plan)
 }
 
