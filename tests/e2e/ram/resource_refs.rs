@@ -183,6 +183,19 @@ fn export_names_the_object_that_has_a_resource() {
             json!([spec["resourceARNs"], spec["resourceRefs"]]),
             json!([[OTHER_LIST], [by_name(ACK, "offices")]])
         );
+
+        let manifest: Value = serde_saphyr::from_str(&exported.stdout).unwrap();
+        let share = Object::create(&s.cluster, &s.collection(SHARE), &manifest);
+        s.run(OWNER, &[ON]);
+        assert_eq!(share.reaches("Synced")["spec"]["resourceARNs"], json!([OTHER_LIST]));
+
+        // An ARN moves to a reference whose object has none yet.
+        let late = source(s, ACK, &labelled("late"), &json!({}));
+        share.edit(&json!({ "resourceARNs": null, "resourceRefs": [by_label(ACK)] }));
+        assert_mentions(&share.says(NOT_READY), &["these stay shared", OTHER_LIST]);
+        late.patch(&json!({ "status": acks(OTHER_LIST, "True") }));
+        share.reaches("Synced");
+        assert_eq!(s.calls("DisassociateResourceShare").len(), 0);
     });
 }
 

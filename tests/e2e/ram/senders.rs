@@ -199,8 +199,12 @@ fn the_config_map_keeps_its_keys_and_takes_nobody_elses_name() {
         assert_eq!(data("ec2.prefix-list.id"), "pl-0b2");
 
         let path = format!("/api/v1/namespaces/{}/configmaps/ids", s.namespace);
-        s.cluster.api.patch(&path, &json!({ "data": { "ec2.transit-gateway.id": "wrong" } })).unwrap();
+        s.cluster
+            .api
+            .patch(&path, &json!({ "data": { "ec2.transit-gateway.id": "wrong", "ec2.prefix-list.arn": null } }))
+            .unwrap();
         until("the repair", || data("ec2.transit-gateway.id") == "tgw-0a1");
+        assert_eq!(data("ec2.prefix-list.arn"), OTHER_LIST);
         accepter.edit(&json!({ "configMapName": "renamed" }));
         until("the move", || config_map(s, "ids").is_none() && config_map(s, "renamed").is_some());
     });

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use serde::Serialize;
 
 use super::{
-    model::{Offer, Step},
+    model::{Offer, Record, Step},
     resources,
 };
 
@@ -72,11 +72,13 @@ impl ConfigMaps {
 
 impl Kept {
     /// While the share is not visible it stays as it is, since those who read it would break for what may be a moment.
-    pub fn steps(&self, offer: &Offer) -> Result<Vec<Step>, Problem> {
+    pub fn steps(&self, offer: &Offer, record: &mut Record) -> Result<Vec<Step>, Problem> {
         let update = match &self.wanted {
             Some(Err(problem)) => return Err(problem.clone()),
             Some(Ok(_)) if !offer.is_visible() => return Ok(Vec::new()),
-            Some(Ok(child)) => child.set(PATH, &resources::for_config_map(&offer.resources, child.content()))?,
+            Some(Ok(child)) => {
+                child.set(PATH, &resources::for_config_map(&offer.resources, child.content(), &mut record.named))?
+            }
             None => None,
         };
         Ok(update.into_iter().chain(self.former.iter().filter_map(Child::delete)).map(Step::ConfigMap).collect())

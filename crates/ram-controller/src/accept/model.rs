@@ -115,6 +115,9 @@ pub struct Record {
     /// By invitation ARN, for as long as RAM lists the invitation as pending.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<String, Answer>,
+    /// By its key in the `ConfigMap`, the one resource of each type that is named there.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub named: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -206,7 +206,7 @@ impl<K: Accepter> Managed for AccepterReconciler<K> {
         });
 
         let mut plan = input.plan(&desired).with_status(&status);
-        match config_maps.steps(&observed.offer) {
+        match config_maps.steps(&observed.offer, &mut plan.record) {
             Ok(steps) => plan.steps.extend(steps),
             Err(problem) => plan.outcome = plan.outcome.and(Err(problem)),
         }

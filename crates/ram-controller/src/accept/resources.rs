@@ -41,15 +41,16 @@ pub fn for_status(arns: &[String]) -> ByType {
     by_type(arns, IN_STATUS)
 }
 
-/// A key for one resource goes on naming it for as long as it is shared, whatever is added. `earlier` is the data so far.
-pub fn for_config_map(arns: &[String], earlier: Option<&Value>) -> Value {
+/// A key for one resource goes on naming it for as long as it is shared, whatever is added. `earlier` is the data so far,
+/// and `named` is what outlasts a change to that.
+pub fn for_config_map(arns: &[String], earlier: Option<&Value>, named: &mut BTreeMap<String, String>) -> Value {
     let mut data = Map::new();
     for (type_, resources) in by_type(arns, IN_CONFIG_MAP) {
         let key =
             |suffix: &str| format!("{}.{suffix}", type_.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "."));
-        let chosen = earlier.and_then(|earlier| earlier.get(key("arn")));
-        let single =
-            resources.iter().find(|one| resources.len() == 1 || chosen.is_some_and(|chosen| *chosen == one.arn));
+        let chosen = named.get(&key("arn")).map(String::as_str).or_else(|| earlier?.get(key("arn"))?.as_str());
+        let single = resources.iter().find(|one| resources.len() == 1 || chosen == Some(&one.arn));
+        named.extend(single.map(|one| (key("arn"), one.arn.clone())));
         let entries = single.into_iter().flat_map(|one| [("id", one.id.clone()), ("arn", one.arn.clone())]).chain([
             ("ids", text::join(resources.iter().map(|one| &one.id), ",")),
             ("arns", text::join(resources.iter().map(|one| &one.arn), ",")),
@@ -71,7 +72,11 @@ mod tests {
     fn a_key_for_one_resource_never_moves_to_another_while_that_one_is_shared() {
         let mut data = None;
         for (ids, single) in [("b", Some("b")), ("a b", Some("b")), ("a c", None), ("c", Some("c"))] {
-            let next = for_config_map(&arns(ids.split(' ').map(|id| format!("prefix-list/{id}"))), data.as_ref());
+            let next = for_config_map(
+                &arns(ids.split(' ').map(|id| format!("prefix-list/{id}"))),
+                data.as_ref(),
+                &mut BTreeMap::new(),
+            );
             assert_eq!(
                 (next["ec2.prefix-list.id"].as_str(), &next["ec2.prefix-list.ids"]),
                 (single, &ids.replace(' ', ",").into())

@@ -89,7 +89,11 @@ impl Sender {
         let last = refused
             .filter_map(|(arn, offer)| Some((offer.invitations.first()?.sent, arn)))
             .max_by_key(|(sent, arn)| (*sent, arn.to_string()));
-        live.pop().or(current.cloned()).or(last.map(|(_, arn)| arn)).ok_or_else(|| {
+        // Its invitation would be to another name.
+        let is_renamed = |arn: &&RamArn| {
+            offers.get(arn.as_str()).is_some_and(|offer| offer.has(PENDING) && offer.name() != Some(&self.name))
+        };
+        live.pop().or(current.filter(|arn| !is_renamed(arn)).cloned()).or(last.map(|(_, arn)| arn)).ok_or_else(|| {
             let near = self
                 .among(offers, str::eq_ignore_ascii_case)
                 .filter(|(_, offer)| is_open(offer))

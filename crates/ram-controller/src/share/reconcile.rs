@@ -101,8 +101,7 @@ impl From<Evidence<Share>> for Seen {
 /// ACK's CRD drops our fields, in the status as in the spec.
 fn may_lack_refs(share: &ResourceShare) -> bool {
     let status = share.status.as_ref().map(|status| &status.ack.common);
-    share.spec.resource_refs.is_empty()
-        && status.is_some_and(|status| !status.conditions.is_empty() && status.observed_generation.is_none())
+    share.spec.resource_refs.is_empty() && status.is_none_or(|status| status.observed_generation.is_none())
 }
 
 /// What is in the share, and not in `spec.resourceARNs`.
@@ -172,7 +171,8 @@ impl Managed for ShareReconciler {
         let (management, spec, mut errors) = (self.owned.management(cx)?, &cx.object.spec, FieldErrors::default());
         let tags = self.owned.tagging(cx, &mut errors, if management.heeds_spec() { &spec.tags } else { &[] });
         if !management.heeds_spec() {
-            return Ok(Desired { tags, management, ..Desired::default() });
+            let refs = self.refs.read(cx.object, None).ok().flatten().filter(|_| !management.is_read_only);
+            return Ok(Desired { refs, tags, management, ..Desired::default() });
         }
         let reconcile_at = cx.object.annotations().get(controls::RECONCILE_AT).cloned();
         let mut desired = Desired { reconcile_at, management, ..desired::desired(spec, tags, errors)? };
@@ -234,6 +234,14 @@ impl Managed for ShareReconciler {
 
         let mut plan =
             seen.unread.as_ref().map_or_else(|| input.plan(&desired), |cause| input.plan_revocations(&desired, cause));
+        // An adoption must not paste what a reference stands for, or that would never be unshared.
+        let adopted = plan
+            .amendment
+            .as_mut()
+            .and_then(|amendment| amendment.spec.as_mut()?.get_mut("resourceARNs")?.as_array_mut());
+        if let Some(arns) = adopted {
+            arns.retain(|arn| statuses.iter().all(|one| one.arn.as_deref() != arn.as_str()));
+        }
         plan.record.notes.referenced = remembered;
         plan.report.notes.extend(notes);
         let has_references = desired.has_references || desired.refs.is_some();

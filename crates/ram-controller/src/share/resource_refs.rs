@@ -34,6 +34,8 @@ pub struct Refs {
     objects: BTreeMap<String, Reading>,
     /// Why some objects may be missing from those.
     unlisted: Vec<String>,
+    /// The kinds that could not be listed, as the start of their objects' names.
+    unknown: Vec<String>,
     /// Those of the selectors that match nothing, by their paths.
     unmatched: Vec<String>,
 }
@@ -86,6 +88,7 @@ impl ResourceRefs {
                 .or(cache.is_missing().then(|| format!("{kind} is not installed")));
             if let Some(cause) = unlisted {
                 refs.unlisted.push(format!("{path}: {cause}"));
+                refs.unknown.push(kind.object(""));
                 continue;
             }
             refs.unmatched.extend(keys.is_empty().then_some(path));

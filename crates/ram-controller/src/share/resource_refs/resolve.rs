@@ -12,13 +12,16 @@ use hawser_core::{
 use super::{Reading, Refs};
 use crate::api::ResourceRefStatus;
 
-/// The ARN that is shared for each object.
+/// The ARN that is shared for each object, until it has left the share.
 pub type Remembered = BTreeMap<String, String>;
+
+/// In an object's place, before an ARN that stays although no object is known to stand for it.
+const UNCLAIMED: &str = "?";
 
 pub struct Evidence<'a> {
     pub account: &'a AccountId,
     pub region: &'a Region,
-    /// None until every resource in the share has been accounted for.
+    /// None until the references have been read once.
     pub remembered: Option<&'a Remembered>,
     /// By ARN, the tags of the services that [`Refs::unconfirmed`] names.
     pub service_tags: &'a Result<BTreeMap<String, Tags>, Problem>,
@@ -53,18 +56,26 @@ impl Refs {
 
 pub fn resolve(refs: &Refs, evidence: &Evidence<'_>) -> Resolved {
     let (mut shared, mut faults, mut statuses) = (Remembered::new(), refs.unlisted.clone(), Vec::new());
-    let earlier = evidence.remembered.into_iter().flatten();
-    shared.extend(
-        earlier
-            .filter(|(object, _)| !refs.unlisted.is_empty() && !refs.objects.contains_key(*object))
-            .map(|(object, arn)| (object.clone(), arn.clone())),
-    );
+    let earlier = || evidence.remembered.into_iter().flatten();
+    for (object, arn) in earlier().filter(|(object, _)| refs.unknown.iter().any(|kind| object.starts_with(kind))) {
+        shared.insert(object.clone(), arn.clone());
+        statuses.push(ResourceRefStatus {
+            object: object.clone(),
+            arn: Some(arn.clone()),
+            message: Some("cannot be listed".to_owned()),
+        });
+    }
+    // Some object has yet to say which resource it stands for.
+    let mut is_awaited = refs.unknown.iter().any(|kind| earlier().all(|(object, _)| !object.starts_with(kind)));
     for (object, reading) in &refs.objects {
         let before = evidence.remembered.and_then(|known| known.get(object));
         let (arn, fault) = match (reading, evidence.admit(reading, before)) {
             (_, Ok(arn)) => (Some(arn), None),
             (Reading::Missing | Reading::Leaving(_), Err(fault)) => (None, Some(fault)),
-            (_, Err(fault)) => (before, Some(fault)),
+            (_, Err(fault)) => {
+                is_awaited |= before.is_none();
+                (before, Some(fault))
+            }
         };
         shared.extend(arn.map(|arn| (object.clone(), arn.clone())));
         faults.extend(
@@ -77,9 +88,14 @@ pub fn resolve(refs: &Refs, evidence: &Evidence<'_>) -> Resolved {
         });
     }
 
-    // What an object would account for is not known before it has been read once.
-    let is_in_doubt =
-        evidence.is_restoring || (evidence.remembered.is_none() && !(faults.is_empty() && refs.unmatched.is_empty()));
+    let has_gaps = !(faults.is_empty() && refs.unmatched.is_empty());
+    let is_in_doubt = |arn: &String| {
+        let mut holders = earlier().filter(|(_, known)| *known == arn).map(|(object, _)| object.starts_with(UNCLAIMED));
+        let is_unexplained = holders
+            .next()
+            .map_or(is_awaited || (has_gaps && evidence.remembered.is_none()), |is_unclaimed| is_unclaimed && has_gaps);
+        evidence.is_restoring || is_unexplained
+    };
     let leaving: Vec<&String> = refs
         .objects
         .values()
@@ -89,7 +105,7 @@ pub fn resolve(refs: &Refs, evidence: &Evidence<'_>) -> Resolved {
     let kept: Vec<String> = evidence
         .undeclared
         .iter()
-        .filter(|arn| is_in_doubt && !arns.contains(*arn) && !leaving.contains(arn))
+        .filter(|arn| is_in_doubt(arn) && !arns.contains(*arn) && !leaving.contains(arn))
         .cloned()
         .collect();
     let unmatched = refs.unmatched.iter().map(|path| format!("{path} matches nothing"));
@@ -112,9 +128,15 @@ pub fn resolve(refs: &Refs, evidence: &Evidence<'_>) -> Resolved {
         let problem = Problem::blocked("ReferenceNotReady", text::some_of(&faults, "; ") + &meanwhile);
         (!faults.is_empty()).then(|| problem.because(Cause::ReferenceNotReady))
     });
-    let remembered = (kept.is_empty() || evidence.remembered.is_some()).then_some(shared);
+    let is_former = |(object, arn): &(&String, &String)| {
+        !object.starts_with(UNCLAIMED) && evidence.undeclared.contains(*arn) && !arns.contains(*arn)
+    };
+    let mut remembered: Remembered =
+        earlier().filter(is_former).map(|(object, arn)| (object.clone(), arn.clone())).collect();
+    let unclaimed: Vec<_> = kept.iter().filter(|arn| remembered.values().all(|known| known != *arn)).collect();
+    remembered.extend(unclaimed.into_iter().map(|arn| (format!("{UNCLAIMED}{arn}"), arn.clone())).chain(shared));
     arns.extend(kept);
-    Resolved { arns, remembered, statuses, problem, notes }
+    Resolved { arns, remembered: Some(remembered), statuses, problem, notes }
 }
 
 impl Evidence<'_> {
