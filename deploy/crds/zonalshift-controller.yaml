@@ -34,6 +34,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: Reason
       type: string
+    - jsonPath: .status.pendingPods.count
+      name: Pending
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -229,6 +232,14 @@ spec:
                     maximum: 100.0
                     minimum: 0.0
                     type: integer
+                  minRoomPercent:
+                    description: |-
+                      The share of the CPU and memory that the zone's pods request which must fit on nodes that they can use, or within
+                      the limits of such NodePools. If it is not set, it is 25, and nodes outside any NodePool are taken to scale up.
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: integer
                 type: object
               shiftTypes:
                 description: The types of shift that count. All do by default.
@@ -285,7 +296,7 @@ spec:
                 items:
                   properties:
                     message:
-                      description: Why it was skipped.
+                      description: Why it was skipped, or what its fence does not achieve.
                       type: string
                     name:
                       description: The NodePool.
@@ -327,6 +338,22 @@ spec:
                 description: The generation of the object that this status describes.
                 format: int64
                 type: integer
+              pendingPods:
+                description: >-
+                  The pods that cannot be scheduled, and that a node in the zone would take. It
+                  is absent if pods cannot be listed.
+                properties:
+                  count:
+                    default: 0
+                    description: How many there are.
+                    format: int64
+                    type: integer
+                  workloads:
+                    description: Up to 20 of their workloads.
+                    items:
+                      type: string
+                    type: array
+                type: object
               phase:
                 description: Idle, Shifted or Releasing.
                 enum:
@@ -442,6 +469,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=='Followed')].status
+      name: Followed
+      type: string
     - jsonPath: .spec.resourceArn
       name: Resource
       priority: 1
@@ -459,10 +489,13 @@ spec:
             properties:
               awayFrom:
                 description: The zone to leave, by name (us-east-1a) or id (use1-az4). It cannot be changed.
+                maxLength: 64
                 type: string
                 x-kubernetes-validations:
                 - message: awayFrom cannot be changed; delete this object and create another
                   rule: self == oldSelf
+                - message: give a zone's name, such as us-east-1a, or its id, such as use1-az4
+                  rule: self.matches('(?i)([0-9][a-h]|-az[0-9]+)[^a-z0-9]*$')
               comment:
                 description: Shown with the shift in AWS. At most 85 characters.
                 maxLength: 85
@@ -471,7 +504,11 @@ spec:
                 description: >-
                   How long after this object's creation the shift ends, such as 90m or 1h30m. At
                   most 72h.
+                maxLength: 64
                 type: string
+                x-kubernetes-validations:
+                - message: give a duration of up to 72h, such as 90m or 1h30m
+                  rule: "self.matches('^([0-9]{1,6}[hms]){1,3}$') ? duration(self) <= duration('72h') : self.matches('(?i)[0-9] *[a-z:]') && !self.matches('^([4-9]|[1-9][0-9]+)d$')"
               expiresAt:
                 description: >-
                   When the shift ends, such as 2030-01-31T17:00:00Z. Unlike a duration, this is
@@ -479,10 +516,86 @@ spec:
                 type: string
               resourceArn:
                 description: The EKS cluster, load balancer or Auto Scaling group. It cannot be changed.
+                maxLength: 2048
                 type: string
                 x-kubernetes-validations:
                 - message: resourceArn cannot be changed; delete this object and create another
                   rule: self == oldSelf
+                - message: give the ARN of an EKS cluster, a load balancer or an Auto Scaling group
+                  rule: self.matches('(?i)arn:[^:]+:[^:]+:[^:]+:[0-9]{12}:.')
+              targets:
+                description: Load balancers to shift too. They leave the zone first, and come back last.
+                items:
+                  description: An ARN, or the load balancers of Services or Ingresses.
+                  properties:
+                    arn:
+                      description: A load balancer in the region of resourceArn.
+                      type: string
+                    kind:
+                      description: Service or Ingress.
+                      enum:
+                      - Service
+                      - Ingress
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: Required with name. With a selector, the default is all namespaces.
+                      type: string
+                    selector:
+                      description: >-
+                        Selects the objects by label. An empty one selects all that have a load
+                        balancer.
+                      properties:
+                        matchExpressions:
+                          description: >-
+                            matchExpressions is a list of label selector requirements. The requirements are
+                            ANDed.
+                          items:
+                            description: >-
+                              A label selector requirement is a selector that contains values, a key, and an
+                              operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: >-
+                                  operator represents a key's relationship to a set of values. Valid operators
+                                  are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: >-
+                                  values is an array of string values. If the operator is In or NotIn, the values
+                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                  array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains only "value". The
+                            requirements are ANDed.
+                          type: object
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give either arn, or kind with one of name and selector
+                    rule: "has(self.arn) ? !has(self.kind) && !has(self.name) && !has(self.selector) : has(self.kind) && has(self.name) != has(self.selector)"
+                  - message: give the namespace of the object that is named
+                    rule: "!has(self.name) || has(self.__namespace__)"
+                maxItems: 20
+                type: array
             required:
             - awayFrom
             - resourceArn
@@ -490,6 +603,9 @@ spec:
             x-kubernetes-validations:
             - message: set exactly one of duration, such as 1h30m, and expiresAt
               rule: has(self.duration) != has(self.expiresAt)
+            - message: awayFrom is not a zone of the region in resourceArn
+              rule: >-
+                self.resourceArn.lowerAscii().contains(self.awayFrom.lowerAscii().find('[a-z]+(-[a-z]+)+-[0-9]+'))
           status:
             default:
               observedGeneration: -1
@@ -546,6 +662,35 @@ spec:
                 description: When the shift began.
                 format: date-time
                 type: string
+              targets:
+                description: The state of each load balancer in spec.targets.
+                items:
+                  properties:
+                    arn:
+                      description: The load balancer, if it was found.
+                      type: string
+                    message:
+                      description: Why it is not shifted.
+                      type: string
+                    phase:
+                      description: The phase of its own shift.
+                      enum:
+                      - Pending
+                      - Starting
+                      - Active
+                      - Expired
+                      - Canceled
+                      type: string
+                    target:
+                      description: The object, the ARN or the entry of the spec that it stands for.
+                      type: string
+                    zonalShiftId:
+                      description: ARC's id for that shift.
+                      type: string
+                  required:
+                  - target
+                  type: object
+                type: array
               zonalShiftId:
                 description: ARC's id for the shift.
                 type: string
@@ -597,6 +742,9 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: Reason
+      type: string
+    - jsonPath: .status.lastPracticeRun.outcome
+      name: Last-Practice
       type: string
     - jsonPath: .spec.resourceArn
       name: Resource
@@ -722,6 +870,26 @@ spec:
                   - type
                   type: object
                 type: array
+              lastPracticeRun:
+                description: The latest practice run that ARC has listed.
+                properties:
+                  outcome:
+                    description: >-
+                      PENDING while it runs, and then SUCCEEDED, FAILED, INTERRUPTED or
+                      CAPACITY_CHECK_FAILED.
+                    type: string
+                  startTime:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                  zoneId:
+                    description: The zone that traffic left.
+                    type: string
+                required:
+                - outcome
+                - startTime
+                - zoneId
+                type: object
               observedGeneration:
                 description: The generation of the object that this status describes.
                 format: int64

@@ -4,14 +4,19 @@ mod autoshifts;
 mod command_line;
 mod following;
 mod gitops;
+mod harms;
 mod outages;
 mod partial;
 mod pools;
+mod practice;
+mod rehearsal;
 mod scenario;
+mod scheduler;
 mod shifting;
 mod shifts;
+mod targets;
 
-pub use scenario::{Scenario, scenario, scenario_with};
+pub use scenario::{Scenario, own_scenario, scenario, scenario_with};
 
 pub const ACCOUNT: &str = "111122223333";
 pub const CLUSTER: &str = "arn:aws:eks:us-east-1:111122223333:cluster/shop";
@@ -20,6 +25,8 @@ pub const NLB: &str = "arn:aws:elasticloadbalancing:us-east-1:111122223333:loadb
 /// The ids of `us-east-1a` and `us-east-1b`.
 pub const A: &str = "use1-az4";
 pub const B: &str = "use1-az6";
+
+pub const ZONE: &str = "topology.kubernetes.io/zone";
 
 pub const POLICY: &str = "ZonalShiftPolicy";
 pub const SHIFT: &str = "ZonalShift";

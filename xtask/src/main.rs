@@ -13,7 +13,7 @@ mod tools;
 mod transcript;
 mod usage;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use harness::{paths, wait};
@@ -102,6 +102,15 @@ fn test(arguments: &[String]) -> anyhow::Result<()> {
         (paths::ASSETS_VARIABLE, &*tools::install()?),
         (paths::HELM_VARIABLE, &helm),
         (paths::USAGE_VARIABLE, usage.path()),
+        // Elsewhere the one test that needs it is ignored.
+        (
+            paths::SCHEDULER_VARIABLE,
+            &if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+                tools::single(&tools::SCHEDULER)?
+            } else {
+                PathBuf::new()
+            },
+        ),
     ];
     cargo::test(&places, arguments)?;
     if arguments.is_empty() {

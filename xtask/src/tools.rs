@@ -45,6 +45,8 @@ pub const HELM: Pin = Pin {
     archive: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
     sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
 };
+/// It is in the API server's package.
+pub const SCHEDULER: Pin = Pin { program: "kube-scheduler", ..LINUX_X86_64[1] };
 pub const ACTIONLINT: Pin = Pin {
     program: "actionlint",
     archive: "actionlint-1.7.12-h8bc977c_0.conda",
@@ -103,7 +105,12 @@ impl Pin {
         ensure!(!wait::is_interrupted(), "interrupted");
         ensure!(sha256 == self.sha256, "its SHA-256 is {sha256}, not {}", self.sha256);
         rattler_package_streaming::fs::extract(&archive, &unpacked)?;
-        Ok(fs::rename(unpacked.join("bin").join(self.program), folder.join(self.program))?)
+        let companion =
+            (self.archive == SCHEDULER.archive && self.program != SCHEDULER.program).then_some(SCHEDULER.program);
+        companion
+            .into_iter()
+            .chain([self.program])
+            .try_for_each(|program| Ok(fs::rename(unpacked.join("bin").join(program), folder.join(program))?))
     }
 
     /// Returns the SHA-256 of what it wrote.

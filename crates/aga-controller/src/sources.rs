@@ -1,11 +1,9 @@
 //! What the cluster says about the Services, Ingresses and Gateways that endpoints name.
 
-mod balancers;
-
 use std::collections::BTreeSet;
 
 use derive_more::Display;
-use hawser_core::{App, Cache, Index, Key, Object, Presence, Stored, Trigger, text};
+use hawser_core::{App, Cache, Index, Key, Object, Presence, Stored, Trigger, aws::balancers, text};
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
 

@@ -1,6 +1,7 @@
 //! What the AWS controllers share: configuration, ARNs, roles, and the way a call is made and fails.
 
 mod arn;
+pub mod balancers;
 mod call;
 mod credentials;
 mod rate_limit;

@@ -19,6 +19,7 @@ use std::{
 use anyhow::Context;
 use clap::{Arg, Args, FromArgMatches, Subcommand};
 pub use controller::{Controller, Kind, UpstreamController};
+pub use plan::print_plan;
 
 use crate::{
     resource::spelling,

@@ -41,10 +41,13 @@ pub mod text;
 pub use self::{
     blanks::without_blanks,
     check::{Check, CheckResult},
-    cli::{Controller, Kind, UpstreamController, files, main, print},
+    cli::{Controller, Kind, UpstreamController, files, main, print, print_plan},
     digest::digest,
     export::{Draft, ExportRequest, Exportable},
-    kube::{Access, Cache, Edit, Event, Index, Key, Object, Presence, Review, Reviewer, Stored, check_fields, decoded},
+    kube::{
+        Access, Cache, Edit, Event, Filter, Index, Key, Object, Presence, Review, Reviewer, Stored, check_fields,
+        decoded,
+    },
     parse::{Switch, check_name, parse_duration, parse_pairs, parse_switch, parse_url},
     problem::{Cause, ErrorClass, FieldErrors, Next, Outcome, Problem, Ready},
     reconcile::{

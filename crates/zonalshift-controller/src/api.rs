@@ -6,13 +6,15 @@ mod autoshift;
 mod policy;
 mod shift;
 
-pub use autoshift::{DeletionPolicy, PracticeRun, ZonalAutoshift, ZonalAutoshiftSpec, ZonalAutoshiftStatus};
+pub use autoshift::{
+    DeletionPolicy, LastPracticeRun, PracticeRun, ZonalAutoshift, ZonalAutoshiftSpec, ZonalAutoshiftStatus,
+};
 use hawser_core::conditions::CommonStatus;
 pub use policy::{
-    NodeCounts, NodePoolRules, NodeRules, PauseDisruption, PolicyPhase, PoolState, PoolStatus, Safety, ShiftStatus,
-    ShiftType, SourceStatus, ZonalShiftPolicy, ZonalShiftPolicySpec, ZonalShiftPolicyStatus,
+    NodeCounts, NodePoolRules, NodeRules, PauseDisruption, PendingPods, PolicyPhase, PoolState, PoolStatus, Safety,
+    ShiftStatus, ShiftType, SourceStatus, ZonalShiftPolicy, ZonalShiftPolicySpec, ZonalShiftPolicyStatus,
 };
-pub use shift::{ShiftPhase, ZonalShift, ZonalShiftSpec, ZonalShiftStatus};
+pub use shift::{ShiftPhase, Target, TargetKind, TargetStatus, ZonalShift, ZonalShiftSpec, ZonalShiftStatus};
 
 pub const FINALIZER: &str = "zonalshift.hawser.dev/finalizer";
 

@@ -6,6 +6,8 @@ use hawser_core::{
     text,
 };
 
+pub const BALANCER_OPT_IN: &str = "set the load balancer's attribute zonal_shift.config.enabled=true";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Display)]
 #[display("{text}")]
 pub struct ResourceArn {
@@ -34,7 +36,7 @@ impl ResourceArn {
     pub fn opt_in(&self) -> &'static str {
         match self.text.split(':').nth(2) {
             Some("eks") => "run `aws eks update-cluster-config --zonal-shift-config enabled=true` for the cluster",
-            Some("elasticloadbalancing") => "set the load balancer's attribute zonal_shift.config.enabled=true",
+            Some("elasticloadbalancing") => BALANCER_OPT_IN,
             Some("autoscaling") => "set the group's AvailabilityZoneImpairmentPolicy.ZonalShiftEnabled",
             _ => "name an EKS cluster, a load balancer or an Auto Scaling group that has zonal shift enabled",
         }

@@ -4,6 +4,7 @@ mod cloud;
 mod desired;
 mod export;
 mod plan;
+mod practice;
 mod reconcile;
 
 pub use reconcile::{AutoshiftReconciler, wire};

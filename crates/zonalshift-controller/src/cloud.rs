@@ -65,6 +65,17 @@ impl Cloud {
         listed.into_iter().map(named).collect()
     }
 
+    pub async fn shifts(
+        &self,
+        arn: &ResourceArn,
+        status: types::ZonalShiftStatus,
+    ) -> Result<Vec<types::ZonalShiftSummary>, CallError> {
+        let request =
+            self.client(arn).list_zonal_shifts().resource_identifier(arn.as_str()).status(status).max_results(100);
+        let call = |token| request.clone().set_next_token(token).send();
+        self.calls.list("ListZonalShifts", call, |page| (page.items, page.next_token)).await
+    }
+
     pub async fn resource(&self, arn: &ResourceArn) -> Result<Resource, Problem> {
         let request = self.client(arn).get_managed_resource().resource_identifier(arn.as_str());
         let reply = self.calls.read("GetManagedResource", || request.clone().send()).await;

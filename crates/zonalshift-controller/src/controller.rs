@@ -2,9 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use hawser_core::{
-    Access, App, Cache, Controller, Kind, Presence, Settings,
+    Access, App, Cache, Controller, Kind, Presence, Settings, Switch,
     aws::{Aws, AwsFlags},
     parse_duration,
 };
@@ -13,10 +13,12 @@ use crate::{
     api::{ZonalAutoshift, ZonalShift, ZonalShiftPolicy},
     autoshift::{self, AutoshiftReconciler},
     cloud::Cloud,
-    cluster::{self, Caches, ReleaseTimeouts, SharedState},
+    cluster::{self, Caches, Rehearsal, ReleaseTimeouts, SharedState, Surveys},
+    command::{self, Shift},
     policy::{self, PolicyReconciler},
     polls::{Poller, Polls},
     shift::{self, ShiftReconciler},
+    workloads::Readers,
 };
 
 pub struct ZonalShiftController;
@@ -25,9 +27,13 @@ pub struct ZonalShiftController;
 pub struct Flags {
     #[command(flatten)]
     aws: AwsFlags,
-    /// With plan: show what would happen in a shift away from this zone, by name or id
+    /// With plan or shift: the zone to leave, by name or id
     #[arg(long, value_name = "ZONE", help_heading = "Zonal shift")]
     away_from: Option<String>,
+    /// With plan: show what would go wrong in a shift away from each zone
+    #[arg(long, switch = false, hide_default_value = true, conflicts_with = "away_from", help_heading = "Zonal shift")]
+    each_zone: bool,
+
     /// The least time between lifting a fence and releasing its budget and holds
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration, help_heading = "Zonal shift")]
     release_delay: Duration,
@@ -70,15 +76,25 @@ impl Controller for ZonalShiftController {
             settings.watch_namespace.is_empty() && settings.selector().is_none(),
             "a release that saw only some policies would undo the others' work; remove --watch-namespace and --watch-selectors"
         );
-        ensure!(
-            flags.away_from.is_none() || settings.is_plan,
-            "--away-from only shows what a shift would do, so it goes with plan; to start one, create a ZonalShift"
-        );
+
         ensure!(
             flags.release_delay <= flags.release_timeout,
             "--release-delay is longer than --release-timeout; lower it"
         );
         Ok(())
+    }
+
+    fn commands() -> Vec<clap::Command> {
+        command::commands()
+    }
+
+    async fn run_command(flags: Flags, settings: &Settings, matches: &clap::ArgMatches) -> anyhow::Result<()> {
+        let zone = flags.away_from.clone().context("shift needs --away-from, with a zone's name or id")?;
+        let shift = Shift::read(matches, settings.is_dry_run())?;
+        let mut app = App::connect_for_plan(Self::NAME, settings).await?;
+        let (policies, shifts) = (app.watch(Presence::Required), app.unwatched());
+        let shared = enforce(flags, &mut app, policies, &shifts).await?;
+        shift.run(&app, &shared, &zone).await
     }
 
     async fn wire(flags: Flags, app: &mut App) -> anyhow::Result<()> {
@@ -108,6 +124,11 @@ async fn enforce(
     policies: Cache<ZonalShiftPolicy>,
     shifts: &Cache<ZonalShift>,
 ) -> anyhow::Result<Arc<SharedState>> {
+    let rehearsal = flags.away_from.map(Rehearsal::AwayFrom).or(flags.each_zone.then_some(Rehearsal::EachZone));
+    ensure!(
+        rehearsal.is_none() || app.settings().is_plan,
+        "--away-from and --each-zone only show what a shift would do, so they go with plan; to start one, use the command shift"
+    );
     let cloud =
         Arc::new(Cloud::new(Aws::load(&flags.aws, app.settings().call_timeout).await?, app.settings().backoff()));
     let caches = Caches {
@@ -121,7 +142,10 @@ async fn enforce(
     let (for_policies, for_shifts) = (policy::poll_interval(&policies), shift::poll_interval(shifts));
     let interval = Box::new(move |arn: &_| for_policies(arn).into_iter().chain(for_shifts(arn)).min());
     let poller = Poller { cloud: Arc::clone(&cloud), interval };
+    let readers = Readers::new(app);
     let shared = Arc::new(SharedState {
+        surveys: Surveys::new(app, &readers, &caches),
+        readers,
         polls: Polls::new(app.resyncs(poller), app.step_down(), flags.step_down_after),
         cloud,
         policies,
@@ -131,10 +155,10 @@ async fn enforce(
         is_preview: app.settings().is_preview(),
         steps_due: 0.into(),
     });
-    if flags.away_from.is_some() {
+    if rehearsal.is_some() {
         app.plan_everything();
     }
     let policies = policy::wire(app, &shared);
-    cluster::wire(app, &shared, policies, flags.away_from);
+    cluster::wire(app, &shared, policies, rehearsal);
     Ok(shared)
 }

@@ -9,5 +9,8 @@ mod model;
 mod plan;
 mod reconcile;
 mod status;
+mod targets;
+mod together;
 
+pub use desired::LONGEST;
 pub use reconcile::{ShiftReconciler, poll_interval, wire};

@@ -10,18 +10,21 @@ use serde::{Deserialize, Serialize};
 pub const ID_LABEL: &str = "topology.k8s.aws/zone-id";
 pub const NAME_LABEL: &str = "topology.kubernetes.io/zone";
 
+/// Karpenter reads all of these as the first.
+pub const NAME_KEYS: &[&str] = &[NAME_LABEL, "failure-domain.beta.kubernetes.io/zone", "topology.ebs.csi.aws.com/zone"];
+
 pub type Labels = BTreeMap<String, String>;
 
 // Such as `use1-az4`. It is what ARC speaks of.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct ZoneId(pub String);
 
 // Such as `us-east-1a`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct ZoneName(pub String);
 
 /// An Availability Zone.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Zone {
     /// Its id, which is the same in every account.
     pub id: ZoneId,
@@ -38,6 +41,12 @@ impl Zone {
             (None, Some(label), Some(name)) => *label == name.0,
             _ => false,
         }
+    }
+
+    /// The value that a node here has for this label, if that is one that names a zone.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let name = self.name.as_ref().filter(|_| NAME_KEYS.contains(&key));
+        if key == ID_LABEL { Some(&self.id.0) } else { name.map(|name| name.0.as_str()) }
     }
 
     /// Whether `value`, under either label, means this zone.

@@ -8,6 +8,14 @@ topologySpreadConstraints:
     # Counts only the pods of one rollout, or old pods could make both new ones land in one zone.
     matchLabelKeys: [pod-template-hash]
 
+# The pods tolerate a shift's taint, so that they can always run, but prefer a node without it.
+affinity:
+  nodeAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        preference:
+          matchExpressions: [{ key: zonalshift.hawser.dev/shifted, operator: DoesNotExist }]
+
 priorityClassName: system-cluster-critical
 
 podDisruptionBudget:
@@ -111,8 +119,6 @@ nodeSelector:
   kubernetes.io/os: linux
 
 tolerations: []
-
-affinity: {}
 
 # Every flag has a variable, such as HAWSER_CONCURRENCY. Prefer those: `plan` and `doctor` in the pod see them too.
 extraEnv: []

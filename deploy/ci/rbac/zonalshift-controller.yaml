@@ -7,7 +7,9 @@ metadata:
 rules:
   - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
   - { apiGroups: [zonalshift.hawser.dev], resources: [zonalshiftpolicies, zonalshifts, zonalautoshifts], verbs: [list] }
-  - { apiGroups: [""], resources: [nodes], verbs: [list] }
+  - { apiGroups: [""], resources: [nodes, pods, persistentvolumes, services], verbs: [list] }
+  - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
+  - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list] }
   - { apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1

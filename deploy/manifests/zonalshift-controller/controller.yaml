@@ -45,6 +45,9 @@ rules:
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["karpenter.sh"],"resources":["nodepools"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":["karpenter.sh"],"resources":["nodeclaims"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["pods","persistentvolumes","services"],"verbs":["list"]}
+  - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list"]}
+  - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["list"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -117,6 +120,14 @@ spec:
       serviceAccountName: "zonalshift-controller"
       # Each Service would otherwise add variables, and one named hawser could pass for settings.
       enableServiceLinks: false
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - preference:
+              matchExpressions:
+              - key: zonalshift.hawser.dev/shifted
+                operator: DoesNotExist
+            weight: 100
       nodeSelector:
         kubernetes.io/os: linux
       priorityClassName: system-cluster-critical

@@ -36,6 +36,8 @@ pub enum Work {
     Ingresses,
     /// A zonal shift among 5,000 nodes
     Shift,
+    /// A rehearsal of a zonal shift among 50,000 pods
+    Rehearsal,
     /// A cloud that allows 10 calls a second
     Throttled,
     /// 100 and 1,000 accelerators from nothing, and 200 in a cloud that allows 15 calls a second
@@ -78,7 +80,7 @@ impl Work {
             Self::Accelerators => controller == Controller::Aga,
             Self::Shares | Self::Throttled | Self::Inherited | Self::Scopes => controller == Controller::Ram,
             Self::Ingresses | Self::Faulty => controller == Controller::Alb,
-            Self::Shift => controller == Controller::Zonalshift,
+            Self::Shift | Self::Rehearsal => controller == Controller::Zonalshift,
         }
     }
 }

@@ -53,6 +53,16 @@ impl Running {
         Ok(Duration::from_nanos(nanoseconds.reduce(u64::saturating_add).context("/proc has no schedstat")?))
     }
 
+    /// For a command. Returns the last peak that was seen, and what it printed.
+    pub fn until_ended(mut self) -> (f64, String) {
+        let mut peak = 0.0;
+        while let Ok(latest) = self.peak() {
+            peak = latest;
+            sleep(Duration::from_millis(5));
+        }
+        (peak, self.process.log())
+    }
+
     pub fn until_aged(&self, age: Duration) {
         sleep(age.saturating_sub(self.started.elapsed()));
     }

@@ -62,6 +62,10 @@ impl<'a> TestRun<'a> {
 
     /// Starts the controller as its chart would, but for `settings`, or else the upstream controller.
     pub fn run(&self, controller: Controller, settings: &[(&str, &str)]) -> anyhow::Result<Running> {
+        Running::start(&mut self.command(controller, settings)?)
+    }
+
+    pub fn command(&self, controller: Controller, settings: &[(&str, &str)]) -> anyhow::Result<Command> {
         let Release { kubeconfig, arguments, variables, .. } = self.release(controller)?;
         let mut command = match self.peer {
             Some(peer) => self.shell(peer),
@@ -75,7 +79,7 @@ impl<'a> TestRun<'a> {
             .env("KUBECONFIG", kubeconfig)
             .envs(self.cloud.environment(ACCOUNT))
             .envs(self.project.environment());
-        Running::start(&mut command)
+        Ok(command)
     }
 
     /// With `exec`, so that the process which is measured is the program and not the shell.

@@ -7,6 +7,7 @@ mod idle;
 mod ingresses;
 mod inherited;
 mod latency;
+mod rehearsal;
 mod rest;
 mod scopes;
 mod shares;
@@ -31,6 +32,7 @@ pub fn measure(
         Work::Shares => at_two_sizes(options, 10_000, "shares", shares::measure, figures),
         Work::Ingresses => at_two_sizes(options, 1000, "Ingresses", ingresses::measure, figures),
         Work::Shift => at_two_sizes(options, 5000, "nodes", shift::measure, figures),
+        Work::Rehearsal => rehearsal::measure(options, figures),
         Work::Throttled => throttled::measure(options, figures),
         Work::Accelerators => accelerators::measure(options, figures),
         Work::Inherited => at_two_sizes(options, 3000, "inherited shares, for one resync", inherited::measure, figures),

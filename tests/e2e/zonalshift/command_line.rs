@@ -81,11 +81,11 @@ fn a_preview_tells_what_is_fenced_pinned_and_left_and_what_a_safety_check_would_
         ];
         assert_mentions(&rehearse(s, A).stdout, &parts);
         s.shift(CLUSTER, B);
-        assert_mentions(&rehearse(s, A).stdout, &["can't act on us-east-1a (use1-az4) while us-east-1b"]);
+        assert_mentions(&rehearse(s, A).stdout, &["away from other zones have ended"]);
         assert_eq!((s.kubernetes_writes(), s.writes()), (vec![], vec![]));
 
         for (flag, fix) in
-            [("--away-from=use1-az4", "goes with plan"), ("--watch-selectors=a=b", "remove --watch-namespace")]
+            [("--away-from=use1-az4", "go with plan"), ("--watch-selectors=a=b", "remove --watch-namespace")]
         {
             let refused = output(&mut s.command(&[flag]));
             assert_eq!(refused.code, 1);

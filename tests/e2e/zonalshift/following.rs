@@ -39,8 +39,12 @@ fn each_resource_is_polled_once_at_the_shortest_interval() {
             .reaches("Following");
         s.shift(CLUSTER, A);
         slow.reaches("Manual");
-        let scopes =
-            s.controller().metrics().unwrap().into_keys().filter(|series| series.starts_with("hawser_sweeps_total"));
+        let scopes = s
+            .controller()
+            .metrics()
+            .unwrap()
+            .into_keys()
+            .filter(|series| series.starts_with("hawser_sweeps_total") && series.contains("arc/"));
         assert_eq!(scopes.count(), 1);
         assert_eq!(s.calls("DescribeAvailabilityZones").len(), 1);
     });

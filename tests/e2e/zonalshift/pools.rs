@@ -30,7 +30,11 @@ fn special_pools(s: &mut Scenario) {
             Some("Fenced"),
             Some("us-east-1a"),
         ),
-        (with("foreign", "/spec/template/spec/nodeClassRef/group", json!("eks.amazonaws.com")), None, None),
+        (
+            with("foreign", "/spec/template/spec/nodeClassRef/group", json!("eks.amazonaws.com")),
+            Some("Fenced"),
+            Some("us-east-1a"),
+        ),
         (karpenter::pool("full", &json!(vec![filler; 100])), Some("Skipped"), None),
         (karpenter::pool("min-both", &json!([three(NAME), three(ID)])), Some("Skipped"), None),
         (karpenter::pool("min-name", &json!([three(NAME)])), Some("Fenced"), Some(A)),
@@ -54,7 +58,12 @@ fn special_pools(s: &mut Scenario) {
     let policy = s.follow(json!({ "safety": { "minReadyPercent": 0 } }));
     let id = s.shift(CLUSTER, A);
 
-    let listed = policy.reaches("Enforced")["status"]["nodePools"].as_array().cloned().unwrap();
+    until("every fence", || {
+        table.iter().all(|(pool, _, fence)| s.fence(&text(&pool["metadata"]["name"])).as_deref() == *fence)
+    });
+    policy.event("NodePoolFenced: NodePool pinned");
+    s.resync();
+    let listed = policy.reaches("PoolNotFenced")["status"]["nodePools"].as_array().cloned().unwrap();
     for (pool, state, fence) in &table {
         let name = text(&pool["metadata"]["name"]);
         let found = listed.iter().find(|listed| listed["name"] == name).and_then(|listed| listed["state"].as_str());

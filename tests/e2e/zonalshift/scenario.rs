@@ -3,6 +3,7 @@
 mod clusters;
 mod console;
 mod fleet;
+mod workloads;
 
 use std::{
     fs,
@@ -11,7 +12,11 @@ use std::{
     sync::Arc,
 };
 
-use harness::{Cloud, Cluster, karpenter::Karpenter, paths};
+use harness::{
+    Cloud, Cluster,
+    karpenter::{self, Karpenter},
+    paths,
+};
 use serde_json::{Value, json};
 
 use super::{ACCOUNT, AUTOSHIFT, CLUSTER, NLB, POLICY, SHIFT};
@@ -60,6 +65,11 @@ pub fn scenario(test: impl FnOnce(&mut Scenario)) {
 /// The same, with these CRDs for Karpenter's kinds.
 pub fn scenario_with(crds: &str, test: impl FnOnce(&mut Scenario)) {
     play(&clusters::start(crds), test);
+}
+
+/// For a test that leaves pods or Services behind.
+pub fn own_scenario(test: impl FnOnce(&mut Scenario)) {
+    scenario_with(karpenter::CRDS, test);
 }
 
 fn play(cluster: &Arc<Cluster>, test: impl FnOnce(&mut Scenario)) {

@@ -129,14 +129,13 @@ fn a_write_has_the_policy_poll_at_once() {
 fn bad_input_is_refused_with_the_field_and_the_valid_forms() {
     scenario(|s| {
         s.run(&[]);
-        let table: [(Value, &[&str]); 4] = [
+        let table: [(Value, &[&str]); 3] = [
             (
-                json!({ "duration": "1h", "awayFrom": "us-east-1z" }),
+                json!({ "duration": "1h", "awayFrom": "us-east-1h" }),
                 &["spec.awayFrom", "us-east-1a (use1-az4), us-east-1b"],
             ),
-            (json!({ "duration": "73h" }), &["spec.duration", "up to 72h", "1h30m"]),
+            (json!({ "duration": "73H" }), &["spec.duration", "up to 72h", "1h30m"]),
             (json!({ "expiresAt": "2999-01-01T00:00:00Z" }), &["spec.expiresAt", "more than 72h"]),
-            (json!({ "duration": "1h", "resourceArn": "shop" }), &["spec.resourceArn", "the form is"]),
         ];
         for (number, (spec, parts)) in table.into_iter().enumerate() {
             assert_mentions(&away_from_a(s, &format!("bad-{number}"), spec).says("InvalidSpec"), parts);

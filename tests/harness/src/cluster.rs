@@ -1,4 +1,4 @@
-//! A real etcd and kube-apiserver. There is no kubelet, scheduler or garbage collector.
+//! A real etcd and kube-apiserver. There is no kubelet or garbage collector, and a scheduler only if a test starts one.
 
 use std::{
     collections::HashMap,
@@ -82,6 +82,15 @@ impl Cluster {
         work()?;
         *server = Some((start_api_server(&mut command, &self.scratch, &self.api)?, command));
         Ok(())
+    }
+
+    /// A real kube-scheduler, which runs until the result is dropped.
+    pub fn start_scheduler(&self) -> anyhow::Result<Process> {
+        let program =
+            std::env::var_os(paths::SCHEDULER_VARIABLE).context("kube-scheduler is missing; run `cargo xtask test`")?;
+        let mut command = sealed(program, self.folder());
+        command.args(["--secure-port=0", "--leader-elect=false", "--kubeconfig"]).arg(self.kubeconfig());
+        Process::spawn(&mut command, &self.scratch, "kube-scheduler")
     }
 
     /// That of the namespace `kube-system`.

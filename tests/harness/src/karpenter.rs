@@ -1,4 +1,4 @@
-//! A stand-in for Karpenter: it launches nodes, marks them drifted, and disrupts them.
+//! A stand-in for Karpenter: it launches nodes, on request and for Pending pods, marks them drifted, and disrupts them.
 //!
 //! A node and its claim share a name, which starts with the letter of their zone.
 
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Api, Refusal,
-    json::{at, items},
+    json::{at, items, text},
     wait,
 };
 
@@ -26,6 +26,7 @@ pub const CRDS: &str = include_str!("karpenter/crds.yaml");
 pub const POOLS: &str = "/apis/karpenter.sh/v1/nodepools";
 pub const CLAIMS: &str = "/apis/karpenter.sh/v1/nodeclaims";
 pub const NODES: &str = "/api/v1/nodes";
+const PENDING_PODS: &str = "/api/v1/pods?fieldSelector=spec.nodeName%3D";
 
 const ROUND: Duration = Duration::from_millis(250);
 
@@ -44,7 +45,8 @@ pub fn node(name: &str, pool: Option<&str>) -> Value {
     if let (Some(labels), Some(pool)) = (labels.as_object_mut(), pool) {
         labels.insert("karpenter.sh/nodepool".to_owned(), json!(pool));
     }
-    let status = json!({ "conditions": [{ "type": "Ready", "status": "True" }] });
+    let allocatable = json!({ "cpu": "4", "memory": "16Gi", "pods": "110" });
+    let status = json!({ "conditions": [{ "type": "Ready", "status": "True" }], "allocatable": allocatable, "capacity": allocatable });
     json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": name, "labels": labels }, "status": status })
 }
 
@@ -65,6 +67,7 @@ struct State {
     disrupted: Vec<String>,
     rounds: u64,
     failure: Option<String>,
+    is_provisioning: bool,
     is_stopping: bool,
 }
 
@@ -110,18 +113,13 @@ impl Karpenter {
 
     /// Completes a launch that was under way, whatever the pool says by now.
     pub fn register(&self, pool: &str, letter: char) -> anyhow::Result<String> {
-        let (live, mut state) = (self.pool(pool)?, lock(&self.state));
-        let name = format!("{letter}{}", state.count_in(letter) + 1);
-        let node = node(&name, Some(pool));
-        let spec = json!({ "nodeClassRef": at(&live, "/spec/template/spec/nodeClassRef"), "requirements": [] });
-        let metadata = at(&node, "/metadata");
-        self.api.create(
-            CLAIMS,
-            &json!({ "apiVersion": "karpenter.sh/v1", "kind": "NodeClaim", "metadata": metadata, "spec": spec }),
-        )?;
-        self.api.create(NODES, &node)?;
-        state.launched.insert(name.clone(), (pool.to_owned(), rules::hash(&live)));
-        Ok(name)
+        let live = self.pool(pool)?;
+        lock(&self.state).register(&self.api, &live, letter)
+    }
+
+    /// From now on, it launches a node for each Pending pod that no node admits, by the pod's `nodeSelector`.
+    pub fn provision(&self) {
+        lock(&self.state).is_provisioning = true;
     }
 
     /// How long `Drifted` stays once it has no reason. Meanwhile it is acted on all the same.
@@ -174,12 +172,46 @@ impl State {
         self.launched.keys().filter(|name| name.starts_with(letter)).count()
     }
 
+    fn register(&mut self, api: &Api, pool: &Value, letter: char) -> anyhow::Result<String> {
+        let (name, pool_name) = (format!("{letter}{}", self.count_in(letter) + 1), text(pool, "/metadata/name"));
+        let node = node(&name, Some(pool_name));
+        let spec = json!({ "nodeClassRef": at(pool, "/spec/template/spec/nodeClassRef"), "requirements": [] });
+        let metadata = at(&node, "/metadata");
+        api.create(
+            CLAIMS,
+            &json!({ "apiVersion": "karpenter.sh/v1", "kind": "NodeClaim", "metadata": metadata, "spec": spec }),
+        )?;
+        api.create(NODES, &node)?;
+        self.launched.insert(name.clone(), (pool_name.to_owned(), rules::hash(pool)));
+        Ok(name)
+    }
+
+    /// One node in a round. A new node counts as room until somebody taints it, as in Karpenter.
+    fn launch_for_pods(&mut self, api: &Api, pools: &Value, nodes: &Value) -> anyhow::Result<()> {
+        let pods = api.get(PENDING_PODS)?.unwrap_or_default();
+        let homeless = items(&pods, "/items")
+            .iter()
+            .filter(|pod| !items(nodes, "/items").iter().any(|node| rules::takes(node, pod)));
+        let mut choices = homeless.flat_map(|pod| {
+            items(pools, "/items").iter().flat_map(move |pool| ZONES.map(|(letter, _)| (pod, pool, letter)))
+        });
+        let choice = choices.find(|(pod, pool, letter)| {
+            rules::allows(pool, &zone_labels(*letter))
+                && rules::meets_min_values(pool)
+                && rules::takes(&node(&letter.to_string(), None), pod)
+        });
+        choice.map(|(_, pool, letter)| self.register(api, pool, letter)).transpose().map(drop)
+    }
+
     fn round(&mut self, api: &Api) -> anyhow::Result<()> {
         if self.launched.is_empty() {
             return Ok(());
         }
         // Pools first: a hold that came before a pool's change is then seen too.
         let (pools, nodes) = (api.get(POOLS)?.unwrap_or_default(), api.get(NODES)?.unwrap_or_default());
+        if self.is_provisioning {
+            self.launch_for_pods(api, &pools, &nodes)?;
+        }
         for (name, (pool, hash)) in self.launched.clone() {
             let Some((pool, node)) = named(&pools, &pool).zip(named(&nodes, &name)) else { continue };
             let reasons = [

@@ -15,6 +15,7 @@ pub const CONTROLLERS: &[&str] =
 pub const ASSETS_VARIABLE: &str = "KUBEBUILDER_ASSETS";
 /// The path of Helm 4.
 pub const HELM_VARIABLE: &str = "HAWSER_HELM";
+pub const SCHEDULER_VARIABLE: &str = "HAWSER_KUBE_SCHEDULER";
 /// A temporary folder.
 pub const USAGE_VARIABLE: &str = "HAWSER_USAGE";
 

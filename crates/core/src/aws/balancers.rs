@@ -1,6 +1,6 @@
 //! Matches a load balancer's ARN with its host name, without a call. Both hold its region and its name.
 
-use hawser_core::aws::Arn;
+use super::Arn;
 
 /// From `loadbalancer/net/<name>/<id>`.
 pub fn of_arn(id: &str) -> Option<String> {

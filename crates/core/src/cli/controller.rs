@@ -32,7 +32,7 @@ pub trait Controller {
     /// Says what is watched and what reconciles it. `run`, `plan` and `doctor` share the result.
     fn wire(flags: Self::Flags, app: &mut App) -> impl Future<Output = anyhow::Result<()>>;
 
-    /// Commands of its own that need no cluster.
+    /// Commands of its own. One that needs the cluster calls [`App::connect_for_plan`].
     fn commands() -> Vec<clap::Command> {
         Vec::new()
     }

@@ -127,6 +127,16 @@ pub(super) async fn plan(app: &App, input: Option<Input>, args: &PlanArgs) -> an
     Ok(report.exit_code(&args.fail_on))
 }
 
+/// Prints what a plain `plan` would, for a command that goes on to act.
+pub async fn print_plan(app: &App) -> anyhow::Result<()> {
+    app.load().await?;
+    let mut objects = Vec::new();
+    for job in &app.jobs {
+        objects.extend(job.preview_all(job.keys()).await);
+    }
+    print_report(app.connection.name, &Report::default().with(objects), Output::Text)
+}
+
 /// The plans of the objects that the change names or whose inputs it alters, without what was due anyway.
 async fn effects(app: &App, change: &Change) -> Vec<Preview> {
     if change.is_empty() {

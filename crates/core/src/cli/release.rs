@@ -62,7 +62,7 @@ async fn finish_jobs(app: &App) -> anyhow::Result<()> {
             let previews = join_all(app.jobs.iter().map(|job| job.preview_all(job.keys()))).await;
             let Some(busy) = previews.into_iter().flatten().find(|preview| !preview.ready) else { return Ok(()) };
             ensure!(!busy.error, "{}", busy.message);
-            if busy.steps.is_empty() && busy.message != printed {
+            if busy.message != printed {
                 print(&format!("waiting: {}\n", busy.message))?;
                 printed = busy.message;
             }

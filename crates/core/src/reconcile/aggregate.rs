@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
 use super::{
-    Conclusion, Engine, Job, NoUpstream, ObjectState, Plan, Preview, Run, Step, Workers, concurrent,
+    Conclusion, Dependent, Engine, Job, NoUpstream, ObjectState, Plan, Preview, Run, Step, Workers, concurrent,
     run::{first_failure, within_deadline},
 };
 use crate::{digest::digest, kube::Key, problem::Problem};
@@ -41,6 +41,11 @@ pub trait Aggregate: Send + Sync + 'static {
     }
 
     fn apply(&self, step: &Self::Step) -> impl Future<Output = Result<(), Problem>> + Send;
+
+    /// The object to tell that this step has succeeded, with its Events.
+    fn announce(&self, _step: &Self::Step) -> Option<Dependent> {
+        None
+    }
 }
 
 pub(crate) struct AggregateRunner<A> {
@@ -66,6 +71,7 @@ impl<A: Aggregate> AggregateRunner<A> {
         let mut failures = Vec::new();
         for (step, result) in concurrent::send(&steps, engine.flags.concurrency.into(), send).await {
             run.note_step(step, &result, Vec::new());
+            run.conclusion.report.dependents.extend(result.as_ref().ok().and_then(|()| self.aggregate.announce(step)));
             failures.extend(result.err());
         }
         run.report_to_dependents().await;

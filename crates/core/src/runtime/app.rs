@@ -75,6 +75,13 @@ impl App {
         })
     }
 
+    /// As `plan` does.
+    pub async fn connect_for_plan(name: &'static str, settings: &Settings) -> anyhow::Result<Self> {
+        let mut settings = settings.clone();
+        settings.is_plan = true;
+        Self::connect(name, settings).await
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }

@@ -91,6 +91,10 @@ impl Settings {
         self.is_plan || self.reconcile.dry_run
     }
 
+    pub fn is_dry_run(&self) -> bool {
+        self.reconcile.dry_run
+    }
+
     pub fn backoff(&self) -> Backoff {
         self.reconcile.backoff()
     }

@@ -1,8 +1,10 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CommonStatus, yes};
+use crate::zone::ZoneId;
 
 /// The resource's autoshift settings.
 #[derive(Clone, Debug, CustomResource, KubeSchema, Serialize, Deserialize)]
@@ -17,6 +19,7 @@ use super::{CommonStatus, yes};
     printcolumn = r#"{"name":"Autoshift","type":"string","jsonPath":".status.autoshiftStatus"}"#,
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#,
+    printcolumn = r#"{"name":"Last-Practice","type":"string","jsonPath":".status.lastPracticeRun.outcome"}"#,
     printcolumn = r#"{"name":"Resource","type":"string","priority":1,"jsonPath":".spec.resourceArn"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
@@ -82,4 +85,18 @@ pub struct ZonalAutoshiftStatus {
     /// ENABLED or DISABLED.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub autoshift_status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_practice_run: Option<LastPracticeRun>,
+}
+
+/// The latest practice run that ARC has listed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LastPracticeRun {
+    /// When it began.
+    pub start_time: Time,
+    /// The zone that traffic left.
+    pub zone_id: ZoneId,
+    /// PENDING while it runs, and then SUCCEEDED, FAILED, INTERRUPTED or CAPACITY_CHECK_FAILED.
+    pub outcome: String,
 }

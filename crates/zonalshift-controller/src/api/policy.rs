@@ -22,6 +22,7 @@ use crate::zone::{Zone, ZoneId};
     printcolumn = r#"{"name":"Enforcement","type":"string","jsonPath":".status.conditions[?(@.type=='Enforced')].reason"}"#,
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type=='Ready')].reason"}"#,
+    printcolumn = r#"{"name":"Pending","type":"integer","jsonPath":".status.pendingPods.count"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[serde(rename_all = "camelCase")]
@@ -121,6 +122,7 @@ pub enum PauseDisruption {
 /// How much must be left outside the zone before its nodes are tainted, cordoned or excluded.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[expect(clippy::struct_field_names, reason = "they are the API's")]
 pub struct Safety {
     /// Selected nodes outside the zone that are Ready and not cordoned.
     #[schemars(with = "i32", range(min = 0))]
@@ -128,11 +130,22 @@ pub struct Safety {
     /// The same, as a share of all selected nodes.
     #[schemars(with = "i32", range(min = 0, max = 100))]
     pub min_ready_percent: usize,
+    /// The share of the CPU and memory that the zone's pods request which must fit on nodes that they can use, or within
+    /// the limits of such NodePools. If it is not set, it is 25, and nodes outside any NodePool are taken to scale up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<i32>", range(min = 0, max = 100))]
+    pub min_room_percent: Option<u64>,
+}
+
+impl Safety {
+    pub fn min_room_percent(self) -> u64 {
+        self.min_room_percent.unwrap_or(25)
+    }
 }
 
 impl Default for Safety {
     fn default() -> Self {
-        Self { min_ready_nodes: 1, min_ready_percent: 25 }
+        Self { min_ready_nodes: 1, min_ready_percent: 25, min_room_percent: None }
     }
 }
 
@@ -155,6 +168,20 @@ pub struct ZonalShiftPolicyStatus {
     /// The NodePools that the shift concerns.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub node_pools: Vec<PoolStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending_pods: Option<PendingPods>,
+}
+
+/// The pods that cannot be scheduled, and that a node in the zone would take. It is absent if pods cannot be listed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PendingPods {
+    /// How many there are.
+    #[schemars(with = "i64")]
+    pub count: usize,
+    /// Up to 20 of their workloads.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub workloads: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -218,7 +245,7 @@ pub struct PoolStatus {
     pub name: String,
     /// Fenced, Pinned, Skipped, Contested or Releasing.
     pub state: PoolState,
-    /// Why it was skipped.
+    /// Why it was skipped, or what its fence does not achieve.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }

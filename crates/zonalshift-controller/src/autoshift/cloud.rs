@@ -42,6 +42,10 @@ pub async fn apply(cloud: &Cloud, arn: &ResourceArn, step: &Step) -> Result<(), 
             let request = client.update_zonal_autoshift_configuration().resource_identifier(arn);
             cloud.calls.write(operation, request.zonal_autoshift_status(status).send()).await.map(drop)
         }
+        Step::Practise { zone, .. } => {
+            let request = client.start_practice_run().resource_identifier(arn).away_from(&zone.0);
+            cloud.calls.write(operation, request.comment("Started from Kubernetes").send()).await.map(drop)
+        }
         Step::Delete => {
             let request = client.delete_practice_run_configuration().resource_identifier(arn);
             cloud.calls.write(operation, request.send()).await.map(drop)

@@ -6,6 +6,7 @@ use hawser_core::{FieldErrors, IgnoredFields, Problem, aws::Arn, text};
 use k8s_openapi::jiff::civil::Date;
 use serde::Serialize;
 
+use super::practice::Request;
 use crate::{
     api::{PracticeRun, ZonalAutoshiftSpec},
     cloud::{Practice, Resource},
@@ -34,6 +35,8 @@ pub struct Desired {
     pub adopts: bool,
     /// An older object for the same resource.
     pub elder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
 }
 
 impl Desired {
@@ -77,7 +80,13 @@ pub fn desired(spec: &ZonalAutoshiftSpec, elder: Option<String>) -> Result<Desir
         );
     }
     let practice = spec.practice_run.as_ref().map(|run| practice(run, &mut errors));
-    errors.into_result().map(|()| Desired { is_enabled: spec.enabled, practice, adopts: spec.adopt, elder })
+    errors.into_result().map(|()| Desired {
+        is_enabled: spec.enabled,
+        practice,
+        adopts: spec.adopt,
+        elder,
+        request: None,
+    })
 }
 
 fn practice(run: &PracticeRun, errors: &mut FieldErrors) -> Practice {

@@ -11,11 +11,14 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::desired::{Desired, in_our_spelling};
-use crate::cloud::{Practice, Resource};
+use crate::{
+    cloud::{Practice, Resource},
+    zone::ZoneId,
+};
 
 pub type Plan = hawser_core::Plan<Step, Record>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Record {
     /// A configuration takes no tags, so this is the only proof that it is ours.
@@ -23,6 +26,9 @@ pub struct Record {
     /// When a create was sent, until a read has shown its configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempted_at: Option<Timestamp>,
+    /// The value of the annotation for which a practice run was last asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub practice_request: Option<String>,
 }
 
 #[derive(Clone, Debug, Display)]
@@ -36,6 +42,8 @@ pub enum Step {
     Switch(bool),
     #[display("stop the practice runs")]
     Delete,
+    #[display("start a practice run away from {}", zone.0)]
+    Practise { zone: ZoneId, request: String },
 }
 
 pub fn plan(mut record: Record, desired: &Desired, resource: &Resource) -> Plan {
@@ -124,13 +132,14 @@ impl hawser_core::Step<Record> for Step {
             Self::Update { .. } => "UpdatePracticeRunConfiguration",
             Self::Switch(_) => "UpdateZonalAutoshiftConfiguration",
             Self::Delete => "DeletePracticeRunConfiguration",
+            Self::Practise { .. } => "StartPracticeRun",
         }
     }
 
     fn details(&self) -> &[String] {
         match self {
             Self::Create(_, details) | Self::Update { details, .. } => details,
-            Self::Switch(_) | Self::Delete => &[],
+            _ => &[],
         }
     }
 
@@ -138,9 +147,15 @@ impl hawser_core::Step<Record> for Step {
         matches!(self, Self::Create(..))
     }
 
+    fn is_maintenance(&self) -> bool {
+        matches!(self, Self::Practise { .. })
+    }
+
     fn before_send(&self, record: &mut Record, now: Timestamp) {
-        if matches!(self, Self::Create(..)) {
-            *record = Record { owned: true, attempted_at: Some(now) };
+        match self {
+            Self::Create(..) => (record.owned, record.attempted_at) = (true, Some(now)),
+            Self::Practise { request, .. } => record.practice_request = Some(request.clone()),
+            _ => {}
         }
     }
 }

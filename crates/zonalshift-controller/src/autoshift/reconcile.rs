@@ -7,6 +7,7 @@ use hawser_core::{
     conditions::{Condition, READY},
     decoded,
     resource::ownership,
+    text,
 };
 use kube::ResourceExt;
 
@@ -15,9 +16,10 @@ use super::{
     desired::{Desired, IGNORABLE, desired},
     export,
     plan::{self, Plan, Record, Step},
+    practice::{self, History, Request, START},
 };
 use crate::{
-    api::{DeletionPolicy, FINALIZER, ZonalAutoshift, ZonalAutoshiftStatus},
+    api::{DeletionPolicy, FINALIZER, LastPracticeRun, ZonalAutoshift, ZonalAutoshiftStatus},
     arn::ResourceArn,
     cloud::{Cloud, Resource, explain, is_not_managed},
     polls::Poller,
@@ -27,11 +29,21 @@ pub fn wire(app: &mut App, cloud: &Arc<Cloud>, autoshifts: &Cache<ZonalAutoshift
     let by_arn =
         autoshifts.index(|object| ResourceArn::parse(&object.spec.resource_arn).ok().map(|arn| arn.to_string()));
     export::wire(app, cloud, &by_arn);
-    let reconciler = AutoshiftReconciler { cloud: Arc::clone(cloud), by_arn, resyncs: Arc::clone(resyncs) };
+    let reconciler = AutoshiftReconciler {
+        cloud: Arc::clone(cloud),
+        by_arn,
+        resyncs: Arc::clone(resyncs),
+        history: History::default(),
+    };
     let trigger = app.manage(
         reconciler,
         autoshifts,
-        Options { resync: ResyncMode::listing(resyncs), ignorable: IGNORABLE, ..Options::default() },
+        Options {
+            resync: ResyncMode::listing(resyncs),
+            ignorable: IGNORABLE,
+            annotations: &[START],
+            ..Options::default()
+        },
     );
     // Only one that comes or goes can change which is the oldest.
     trigger.watch_all(autoshifts, |now, before| now.uid() == before.uid());
@@ -41,6 +53,7 @@ pub struct AutoshiftReconciler {
     cloud: Arc<Cloud>,
     by_arn: Index<ZonalAutoshift>,
     resyncs: Arc<Resyncs<Poller>>,
+    history: History,
 }
 
 fn reports_ownership(object: &ZonalAutoshift) -> bool {
@@ -49,8 +62,14 @@ fn reports_ownership(object: &ZonalAutoshift) -> bool {
 
 /// `kubectl replace` drops annotations and keeps status.
 fn record(cx: &Context<'_, AutoshiftReconciler>) -> Record {
-    Record { owned: cx.record.owned || reports_ownership(cx.object), ..cx.record }
+    Record { owned: cx.record.owned || reports_ownership(cx.object), ..cx.record.clone() }
 }
+
+fn last_run(object: &ZonalAutoshift) -> Option<&LastPracticeRun> {
+    object.status.as_ref()?.last_practice_run.as_ref()
+}
+
+type Observed = (Option<Resource>, Option<LastPracticeRun>);
 
 impl AutoshiftReconciler {
     fn lost_to(&self, object: &ZonalAutoshift, arn: &ResourceArn) -> Option<String> {
@@ -63,17 +82,22 @@ impl Managed for AutoshiftReconciler {
     type Object = ZonalAutoshift;
     type Record = Record;
     type Desired = Desired;
-    /// None only for a deletion that has nothing to delete.
-    type Observed = Option<Resource>;
+    /// There is no resource only for a deletion that has nothing to delete.
+    type Observed = Observed;
     type Step = Step;
 
     const FINALIZER: &str = FINALIZER;
 
     async fn desired(&self, cx: &Context<'_, Self>) -> Result<Desired, Problem> {
-        desired(&cx.object.spec, self.lost_to(cx.object, &self.scope(cx)?))
+        let arn = self.scope(cx)?;
+        let mut desired = desired(&cx.object.spec, self.lost_to(cx.object, &arn))?;
+        if let Some(value) = text::given(cx.object.annotations().get(START)) {
+            desired.request = Some(Request::read(&self.cloud, &arn, value).await);
+        }
+        Ok(desired)
     }
 
-    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Option<Resource>, Problem> {
+    async fn observe(&self, cx: &Context<'_, Self>, goal: Goal<'_, Desired>) -> Result<Observed, Problem> {
         let (arn, is_deleting) = (self.scope(cx)?, goal.desired().is_none());
         let is_ours_to_delete = || {
             record(cx).owned
@@ -81,18 +105,25 @@ impl Managed for AutoshiftReconciler {
                 && self.lost_to(cx.object, &arn).is_none()
         };
         if is_deleting && !is_ours_to_delete() {
-            return Ok(None);
+            return Ok((None, None));
         }
         match self.cloud.resource(&arn).await {
-            Err(problem) if is_deleting && is_not_managed(&problem) => Ok(None),
-            read => read.map(Some),
+            Err(problem) if is_deleting && is_not_managed(&problem) => Ok((None, None)),
+            Err(problem) => Err(problem),
+            Ok(resource) if is_deleting => Ok((Some(resource), last_run(cx.object).cloned())),
+            Ok(resource) => {
+                let last = self.history.last(&self.cloud, &arn, &resource, last_run(cx.object)).await;
+                Ok((Some(resource), last))
+            }
         }
     }
 
-    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, observed: &Option<Resource>) -> Plan {
+    fn plan(cx: &Context<'_, Self>, goal: Goal<'_, Desired>, (observed, last): &Observed) -> Plan {
         let mut plan = match goal.desired().zip(observed.as_ref()) {
             Some((desired, resource)) => {
-                plan::plan(record(cx), &desired.clone().heeding(&cx.ignored, resource), resource)
+                let mut plan = plan::plan(record(cx), &desired.clone().heeding(&cx.ignored, resource), resource);
+                practice::plan(&mut plan, desired.request.as_ref());
+                plan
             }
             None => plan::plan_deletion(record(cx), observed.as_ref(), cx.clock),
         };
@@ -105,15 +136,25 @@ impl Managed for AutoshiftReconciler {
             .as_ref()
             .map(|resource| if resource.is_autoshift_enabled == Some(true) { "ENABLED" } else { "DISABLED" });
         let (owned, autoshift_status) = (Some(plan.record.owned), state.map(str::to_owned));
-        plan.with_status(&ZonalAutoshiftStatus { owned, autoshift_status, ..ZonalAutoshiftStatus::default() })
+        plan.report.events.extend(practice::event(last.as_ref(), last_run(cx.object)));
+        plan.with_status(&ZonalAutoshiftStatus {
+            owned,
+            autoshift_status,
+            last_practice_run: last.clone(),
+            ..ZonalAutoshiftStatus::default()
+        })
     }
 
     async fn apply(&self, cx: &Context<'_, Self>, step: &Step, effects: &mut Effects<Record>) -> Result<(), Problem> {
         let arn = self.scope(cx)?;
         let result = cloud::apply(&self.cloud, &arn, step).await;
-        // That ends an autoshift, which the policies must learn at once.
-        if matches!(step, Step::Switch(false)) {
+        // These end or start a shift, which the policies must learn at once.
+        if matches!(step, Step::Switch(false) | Step::Practise { .. }) {
             self.resyncs.resync_now(&arn);
+        }
+        if let (Step::Practise { .. }, Err(error)) = (step, &result) {
+            effects.events.push(practice::refusal(error));
+            return Ok(());
         }
         result.inspect_err(|error| effects.undo_if_refused(error)).map_err(|error| explain(error, &arn))
     }
@@ -126,7 +167,7 @@ impl Resync for AutoshiftReconciler {
         ResourceArn::parse(&cx.object.spec.resource_arn).map_err(|fault| Problem::invalid("spec.resourceArn", fault))
     }
 
-    fn lookup(&self, _: &Context<'_, Self>, _: &Desired, resource: &Resource) -> Option<Option<Resource>> {
-        Some(Some(resource.clone()))
+    fn lookup(&self, cx: &Context<'_, Self>, _: &Desired, resource: &Resource) -> Option<Observed> {
+        Some((Some(resource.clone()), self.history.known(&self.scope(cx).ok()?, resource, last_run(cx.object)).ok()?))
     }
 }

@@ -29,7 +29,12 @@ impl Cloud {
         for arn in followed {
             checks.push(Check::new(action, self.resource(arn).await.map(|_| format!("{arn} has zonal shift enabled"))));
             let shifts = self.client(arn).list_zonal_shifts().resource_identifier(arn.as_str());
-            checks.push(self.calls.probe("ListZonalShifts", shifts.send()).await.excused("Only a ZonalShift needs it"));
+            checks.push(
+                self.calls
+                    .probe("ListZonalShifts", shifts.send())
+                    .await
+                    .excused("Only a ZonalShift and a ZonalAutoshift need it"),
+            );
         }
         checks
     }

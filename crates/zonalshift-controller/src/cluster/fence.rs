@@ -11,10 +11,10 @@ use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::NodePool;
+use super::{NodePool, objects::Provider};
 use crate::{
     api::PauseDisruption,
-    zone::{ID_LABEL, NAME_LABEL, Zone, ZoneId},
+    zone::{ID_LABEL, NAME_KEYS, NAME_LABEL, Zone, ZoneId},
 };
 
 pub const MARK: &str = "zonalshift.hawser.dev/fence";
@@ -27,8 +27,6 @@ const SIGN: &str = "zonalshift-fence";
 const NO_NODES: &str = "0000";
 const FLUX_OFF: &str = "disabled";
 
-/// Karpenter reads all of these as the first.
-const NAME_KEYS: &[&str] = &[NAME_LABEL, "failure-domain.beta.kubernetes.io/zone", "topology.ebs.csi.aws.com/zone"];
 const MAX_REQUIREMENTS: usize = 100;
 const MAX_BUDGETS: usize = 50;
 
@@ -72,15 +70,33 @@ pub enum Lifted {
 }
 
 impl Fence {
-    /// The error says why the pool can't be fenced.
-    pub fn of(pool: &NodePool, zone: &Zone, pause: PauseDisruption, pauses_flux: bool) -> Result<Self, &'static str> {
+    /// The error says why the pool can't be fenced. `others` is how many other zones it is known to launch into.
+    pub fn of(
+        pool: &NodePool,
+        zone: &Zone,
+        others: usize,
+        pause: PauseDisruption,
+        pauses_flux: bool,
+    ) -> Result<Self, &'static str> {
         // A claim that must list three zones and may list two is rejected, and the pool launches nothing.
-        let has_min_values = |keys| theirs_on(pool, keys).any(|requirement| requirement.get("minValues").is_some());
+        let has_min_values = |keys| {
+            theirs_on(pool, keys)
+                .filter_map(|requirement| requirement["minValues"].as_u64())
+                .any(|least| least > others as u64)
+        };
         let (key, value) = match &zone.name {
+            _ if pool.provider == Provider::BuiltIn => {
+                return Err("it is built into EKS, which stops it only for a shift of the cluster itself");
+            }
             _ if pool.requirements.iter().filter(|entry| !is_our_requirement(entry)).count() >= MAX_REQUIREMENTS => {
                 return Err("it has 100 requirements, which is the most; remove one");
             }
+            // Only the name takes the zone out of Karpenter's topology domains.
             Some(name) if !has_min_values(NAME_KEYS) => (NAME_LABEL, &name.0),
+            Some(_) if pool.provider == Provider::Other => {
+                return Err("its minValues on the zone needs this zone; lower it");
+            }
+            None if pool.provider == Provider::Other => return Err("the zone's name is unknown"),
             _ if !has_min_values(&[ID_LABEL]) => (ID_LABEL, &zone.id.0),
             Some(_) => return Err("it has minValues on both zone keys; remove one"),
             None => return Err("it has minValues on the zone id, and the zone's name is unknown"),
@@ -139,6 +155,18 @@ fn has_budget(pool: &NodePool) -> bool {
 
 pub fn is_marked(pool: &NodePool) -> bool {
     pool.mark.is_some() || has_requirement(pool) || has_budget(pool)
+}
+
+/// Whether the user lets the pool launch into this zone.
+pub fn allows(pool: &NodePool, zone: &Zone) -> bool {
+    NAME_KEYS.iter().chain(&[ID_LABEL]).filter_map(|key| Some((*key, zone.label(key)?))).all(|(key, value)| {
+        let admits = |entry: &Value| match entry["operator"].as_str() {
+            Some("In") => values(entry).any(|listed| listed == value),
+            Some("NotIn") => values(entry).all(|listed| listed != value),
+            _ => true,
+        };
+        theirs_on(pool, &[key]).all(admits) && pool.template_labels.get(key).is_none_or(|label| label == value)
+    })
 }
 
 /// Whether the user allows the pool no other zone.

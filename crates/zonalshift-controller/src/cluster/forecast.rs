@@ -18,6 +18,10 @@ pub fn assume(states: &mut Vec<PolicyState>, zone: &Zone, now: Timestamp) -> Vec
         states.push(PolicyState::with_defaults("(defaults)"));
     }
     for state in states {
+        if state.zones().any(|id| *id != zone.id) {
+            notes.push(format!("assumed: the shifts that policy {} sees away from other zones have ended", state.name));
+            state.shifts.retain(|shift| shift.zone_id == zone.id);
+        }
         if state.role == Role::DryRun {
             notes.push(format!("assumed: policy {} does not have dryRun", state.name));
             state.role = Role::Active;
@@ -42,8 +46,15 @@ pub fn notes(ClusterSnapshot { states, view, effective, changes, .. }: &ClusterS
             pool.is_pinned.then(|| format!("pinned: NodePool {name} allows no other zone, so it can launch nothing")),
         );
         notes.extend(
-            pool.skipped_because.map(|why| format!("skipped: NodePool {name} can still launch there, as {why}")),
+            pool.skipped.map(|skipped| format!("skipped: NodePool {name} can still launch there, as {}", skipped.why)),
         );
+        notes.extend(pool.caveat.map(|caveat| format!("fenced: NodePool {name}, but {caveat}")));
+    }
+    if !changes.exempt.is_empty() {
+        notes.push(format!(
+            "unmarked: {}, since a launcher that is not fenced would replace them",
+            text::some_of(&changes.exempt, ", ")
+        ));
     }
     for state in states.iter().filter(|state| !state.shifts.is_empty()) {
         let name = &state.name;
@@ -55,7 +66,7 @@ pub fn notes(ClusterSnapshot { states, view, effective, changes, .. }: &ClusterS
                     notes.push(format!("safety check: policy {name} can't act on {others} while {zone} is acted on"));
                 }
                 if state.wants(&zone.id) {
-                    let capacity = CapacityCheck::of(state, zone, &view.nodes);
+                    let capacity = CapacityCheck::of(state, zone, view);
                     notes.push(format!("capacity: {capacity}"));
                     notes.push(if capacity.passes || state.policy.diversions.is_empty() {
                         format!("safety check: policy {name} passes")

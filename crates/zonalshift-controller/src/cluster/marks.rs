@@ -13,7 +13,8 @@ use crate::zone::ZoneId;
 pub const APPLIED: &str = "zonalshift.hawser.dev/applied";
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-const TAINT: &str = "zonalshift.hawser.dev/shifted";
+/// A tainted node has a label with this key too, since a pod can prefer to avoid only a label.
+pub const TAINT: &str = "zonalshift.hawser.dev/shifted";
 pub const EXCLUDE: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,6 +58,11 @@ impl Item {
     const ALL: [Self; 5] =
         [Self::DoNotDisrupt, Self::ScaleDownDisabled, Self::Taint, Self::Cordon, Self::ExcludeFromLoadBalancers];
     pub const HOLDS: [Self; 2] = [Self::DoNotDisrupt, Self::ScaleDownDisabled];
+
+    /// Whether it sends work or traffic elsewhere.
+    pub fn diverts(self) -> bool {
+        !Self::HOLDS.contains(&self)
+    }
 
     fn our_value(self, zone: &ZoneId) -> &str {
         match self {
@@ -134,6 +140,10 @@ pub fn edit(node: &Node, wanted: Option<&Marks>) -> Option<Edit> {
 fn patch(node: &Node, values: BTreeMap<Item, Option<String>>, mark: Option<&NodeMark>) -> Value {
     let [mut annotations, mut labels, mut spec] = [(); 3].map(|()| Map::new());
     annotations.insert(APPLIED.to_owned(), json!(mark.map(format::write)));
+    labels.insert(
+        TAINT.to_owned(),
+        json!(mark.filter(|mark| mark.previous.contains_key(&Item::Taint)).map(|mark| &mark.zone_id)),
+    );
     for (item, value) in values {
         match item {
             Item::DoNotDisrupt => annotations.insert(DO_NOT_DISRUPT.to_owned(), json!(value)),

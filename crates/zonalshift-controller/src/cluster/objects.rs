@@ -9,12 +9,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    RoomState,
     fence::{self, PoolMark},
     marks::{self, NodeMark},
 };
-use crate::zone::{ID_LABEL, Labels, NAME_LABEL, ZoneMap};
+use crate::{
+    amount::{Amount, Quantities},
+    zone::{ID_LABEL, Labels, NAME_LABEL, ZoneMap},
+};
 
-const POOL_LABEL: &str = "karpenter.sh/nodepool";
+pub const POOL_LABEL: &str = "karpenter.sh/nodepool";
 const CONTROL_PLANE_LABEL: &str = "node-role.kubernetes.io/control-plane";
 /// The labels of a node that every survey reads.
 const NODE_LABELS: [&str; 5] = [ID_LABEL, NAME_LABEL, POOL_LABEL, CONTROL_PLANE_LABEL, marks::EXCLUDE];
@@ -30,6 +34,8 @@ pub struct View<'a> {
     /// Why `pools` may lack some, if it may.
     pub pools_unknown: Option<Problem>,
     pub are_claims_unknown: bool,
+    /// For the pods of the zone that is acted on.
+    pub room: RoomState,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,6 +49,7 @@ pub struct Node {
     pub taints: Vec<Value>,
     pub is_cordoned: bool,
     pub is_ready: bool,
+    pub allocatable: Amount,
     pub mark: Option<NodeMark>,
     /// Its mark is in a later release's format, so it is left as it is.
     pub has_later_mark: bool,
@@ -52,7 +59,10 @@ pub struct Node {
 #[serde(from = "Whole")]
 pub struct NodePool {
     metadata: ObjectMeta,
-    pub is_aws: bool,
+    pub provider: Provider,
+    pub taints: Vec<Value>,
+    /// What its limits leave. None for a pool with `replicas`, which launches nothing for a pod.
+    pub headroom: Option<Amount>,
     pub template_labels: Labels,
     pub requirements: Vec<Value>,
     /// None without `spec.disruption`.
@@ -71,6 +81,14 @@ pub struct NodeClaim {
     pub is_drifted: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Provider {
+    Aws,
+    /// One of EKS Auto Mode's built-in pools, which cannot be changed.
+    BuiltIn,
+    Other,
+}
+
 #[derive(Deserialize)]
 struct Whole {
     metadata: ObjectMeta,
@@ -81,8 +99,13 @@ struct Whole {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Status {
     conditions: Option<Vec<Value>>,
+    /// A Node's.
+    allocatable: Quantities,
+    /// What a pool's nodes have in all.
+    resources: Quantities,
 }
 
 impl Whole {
@@ -108,9 +131,9 @@ impl Whole {
     }
 
     fn excerpt(self, kept: &[&str]) -> ObjectMeta {
-        let ObjectMeta { name, uid, resource_version, labels, annotations, .. } = self.metadata;
+        let ObjectMeta { name, uid, resource_version, labels, annotations, creation_timestamp, .. } = self.metadata;
         let annotations = Some(only(annotations.unwrap_or_default(), kept));
-        ObjectMeta { annotations, labels, name, resource_version, uid, ..ObjectMeta::default() }
+        ObjectMeta { annotations, creation_timestamp, labels, name, resource_version, uid, ..ObjectMeta::default() }
     }
 }
 
@@ -129,6 +152,7 @@ impl From<Whole> for Node {
             taints: whole.list("/taints"),
             is_cordoned: whole.spec.get("unschedulable").is_some_and(|value| *value == true),
             is_ready: whole.true_condition("Ready").is_some(),
+            allocatable: Amount::default().with(&whole.status.allocatable),
             mark: whole.mark(marks::APPLIED),
             has_later_mark: whole.has_later_mark(marks::APPLIED),
             metadata: whole.excerpt(&[marks::DO_NOT_DISRUPT, marks::SCALE_DOWN_DISABLED]),
@@ -140,8 +164,18 @@ impl From<Whole> for NodePool {
     fn from(whole: Whole) -> Self {
         let mut managers = whole.metadata.managed_fields.iter().flatten();
         let labels = whole.spec.pointer("/template/metadata/labels");
+        let manager = whole.metadata.labels.as_ref().and_then(|labels| labels.get("app.kubernetes.io/managed-by"));
+        let limits =
+            whole.spec.get("limits").and_then(|limits| Quantities::deserialize(limits).ok()).unwrap_or_default();
+        let used = Amount::default().with(&whole.status.resources);
         Self {
-            is_aws: whole.spec.pointer("/template/spec/nodeClassRef/group").is_some_and(|is| is == "karpenter.k8s.aws"),
+            provider: match whole.spec.pointer("/template/spec/nodeClassRef/group").and_then(Value::as_str) {
+                Some("karpenter.k8s.aws") => Provider::Aws,
+                Some("eks.amazonaws.com") if manager.is_some_and(|manager| manager == "eks") => Provider::BuiltIn,
+                _ => Provider::Other,
+            },
+            taints: whole.list("/template/spec/taints"),
+            headroom: whole.spec.get("replicas").is_none().then(|| Amount::UNLIMITED.with(&limits).minus(used)),
             template_labels: labels.and_then(|labels| Labels::deserialize(labels).ok()).unwrap_or_default(),
             requirements: whole.list("/template/spec/requirements"),
             budgets: whole.spec.get("disruption").map(|_| whole.list("/disruption/budgets")),
@@ -171,9 +205,12 @@ impl Node {
         self.labels().contains_key(CONTROL_PLANE_LABEL)
     }
 
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.all_labels.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+    }
+
     pub fn labels_among(&self, keys: &[String]) -> Labels {
-        let value = |key: &str| self.all_labels.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
-        keys.iter().filter_map(|key| Some((key.clone(), value(key)?.to_owned()))).collect()
+        keys.iter().filter_map(|key| Some((key.clone(), self.label(key)?.to_owned()))).collect()
     }
 
     /// True across a heartbeat, and any other change to what is not kept.
@@ -188,8 +225,8 @@ impl NodePool {
     pub fn is_like(&self, other: &Self) -> bool {
         (self.labels(), self.annotations(), &self.mark, self.has_later_mark, self.lists_us)
             == (other.labels(), other.annotations(), &other.mark, other.has_later_mark, other.lists_us)
-            && (self.is_aws, &self.template_labels, &self.requirements, &self.budgets)
-                == (other.is_aws, &other.template_labels, &other.requirements, &other.budgets)
+            && (self.provider, &self.template_labels, &self.requirements, &self.budgets)
+                == (other.provider, &other.template_labels, &other.requirements, &other.budgets)
     }
 }
 

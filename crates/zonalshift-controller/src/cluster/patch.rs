@@ -18,6 +18,7 @@ use super::{
 /// How often in a row an object may change under a patch before that counts as a failure.
 const ATTEMPTS: usize = 5;
 
+#[derive(Clone)]
 pub struct Caches {
     pub nodes: Cache<Node>,
     pub pools: Cache<NodePool>,

@@ -11,10 +11,12 @@ use k8s_openapi::jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
 
+use self::pool::PoolPlan;
 use super::{
     EffectivePolicy, Item, Journal, Node, View,
+    fence::Change,
     marks::{self, Marks},
-    step::Step,
+    step::{Action, Step},
 };
 use crate::{api::PoolState, zone::Zone};
 
@@ -29,7 +31,11 @@ pub struct ReleaseTimeouts {
 pub struct ClusterPlan {
     /// Each pool comes after its own nodes.
     pub steps: Vec<Step>,
-    /// The pools that are wanted fenced, or still have something of ours.
+    /// The rest of a release, which waits for Karpenter.
+    pub deferred: Vec<Step>,
+    /// The nodes that are left unmarked, since a launch loop would follow.
+    pub exempt: Vec<String>,
+    /// The pools that are wanted fenced, that can launch into the zone, or that still have something of ours.
     pub pools: Vec<PoolReport>,
     /// Something of ours stands that no policy wants.
     pub has_leftovers: bool,
@@ -51,7 +57,9 @@ pub struct PoolReport {
     pub name: String,
     /// None until its first fence has landed.
     pub state: Option<PoolState>,
-    pub skipped_because: Option<&'static str>,
+    pub skipped: Option<Skipped>,
+    /// What its fence does not achieve.
+    pub caveat: Option<&'static str>,
     pub is_wanted: bool,
     pub is_pinned: bool,
     pub has_lost_its_mark: bool,
@@ -59,6 +67,14 @@ pub struct PoolReport {
     pub wait: Option<(String, Timestamp)>,
     /// An Event's reason and message.
     pub warning: Option<(&'static str, String)>,
+}
+
+/// Why a pool can still launch into the zone.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Skipped {
+    pub why: &'static str,
+    /// No policy asks for its fence.
+    pub is_by_choice: bool,
 }
 
 struct Planner<'a> {
@@ -91,7 +107,10 @@ pub fn plan(
         }
         let mut plan = planner.pool(pool, &nodes);
         for node in &nodes {
-            planner.node(node, &plan.guarded, &mut changes);
+            planner.node(node, &plan.guarded, plan.is_fenced, &mut changes);
+        }
+        if plan.is_leaving && !planner.is_frozen() {
+            changes.deferred.extend(planner.rest_of_release(&plan, &nodes));
         }
         changes.has_leftovers |= plan.is_leaving;
         if plan.report.is_wanted || !planner.is_frozen() {
@@ -109,8 +128,18 @@ pub fn plan(
         let guarded = Vec::from_iter(fenced.map(|mark| view.zones.zone(&mark.zone_id)));
         changes.has_leftovers |=
             guarded.iter().any(|zone| effective.zone.as_ref().is_none_or(|shifted| shifted.id != zone.id));
-        planner.node(node, &guarded, &mut changes);
+        planner.node(node, &guarded, false, &mut changes);
     }
+    // The last zone cannot be reopened yet, so the next is not closed.
+    let is_elsewhere = |node: &&Node| {
+        node.mark.as_ref().zip(effective.zone.as_ref()).is_some_and(|(mark, zone)| mark.zone_id != zone.id)
+    };
+    if effective.is_storing
+        && view.nodes.iter().any(|node| is_elsewhere(node) && Item::ours_on(node).any(Item::diverts))
+    {
+        return ClusterPlan { steps: Vec::new(), ..changes };
+    }
+    changes.steps.sort_by_key(|step| !step.reopens());
     changes
 }
 
@@ -120,11 +149,13 @@ impl Planner<'_> {
     }
 
     /// `guarded` are the zones in which the node's pool needs its nodes held.
-    fn node(&self, node: &Node, guarded: &[Zone], changes: &mut ClusterPlan) {
+    fn node(&self, node: &Node, guarded: &[Zone], is_fenced: bool, changes: &mut ClusterPlan) {
         if node.has_later_mark {
             return changes.marked_later.push(format!("node {}", node.name_any()));
         }
-        let mut wanted = self.marks(node, guarded);
+        let is_exempt = !is_fenced && self.is_latecomer(node);
+        let mut wanted = self.marks(node, guarded, is_exempt);
+        changes.exempt.extend((is_exempt && wanted != self.marks(node, guarded, false)).then(|| node.name_any()));
         let is_wanted = |item| wanted.as_ref().is_some_and(|marks| marks.items.contains(&item));
         changes.has_leftovers |= !Item::ours_on(node).all(is_wanted) || (wanted.is_none() && node.mark.is_some());
         if self.is_frozen() {
@@ -135,7 +166,27 @@ impl Planner<'_> {
         changes.steps.extend(marks::edit(node, wanted.as_ref()).map(|edit| Step::on_node(node, wanted, edit)));
     }
 
-    fn marks(&self, node: &Node, guarded: &[Zone]) -> Option<Marks> {
+    /// Whether it may have been launched for a pod that needs the zone. Were it closed to that pod, another would be launched.
+    fn is_latecomer(&self, node: &Node) -> bool {
+        let joined = node.creation_timestamp().map(|time| time.0);
+        self.effective.since.is_some_and(|since| joined > Some(since)) && !Item::ours_on(node).any(Item::diverts)
+    }
+
+    fn rest_of_release(&self, pool: &PoolPlan, nodes: &[&Node]) -> Vec<Step> {
+        let unholding = |node: &&Node| {
+            let [now, later] = [&pool.guarded, pool.kept.as_slice()].map(|guarded| self.marks(node, guarded, false));
+            let mut edit = marks::edit(node, later.as_ref()).filter(|_| now != later)?;
+            edit.undone.retain(|item| !item.diverts());
+            (!edit.undone.is_empty()).then(|| Step::on_node(node, later, edit))
+        };
+        let is_waiting =
+            matches!(pool.action, None | Some(Action::Pool(Change::Lift { .. }))) && !pool.report.has_lost_its_mark;
+        let restoring = (is_waiting && pool.kept.is_none())
+            .then(|| Step::on_pool(&pool.report.name, Action::Pool(Change::Restore)));
+        nodes.iter().filter_map(unholding).chain(restoring).collect()
+    }
+
+    fn marks(&self, node: &Node, guarded: &[Zone], is_exempt: bool) -> Option<Marks> {
         // The mark still places a node whose zone's name has since become unknown.
         let is_in =
             |zone: &&Zone| zone.holds(node.labels()) || node.mark.as_ref().is_some_and(|mark| mark.zone_id == zone.id);
@@ -146,7 +197,7 @@ impl Planner<'_> {
             marks.items.extend(Item::HOLDS);
         }
         for (policy, capacity) in
-            self.effective.acting.iter().filter(|(policy, _)| shifted.is_some() && policy.selects(node))
+            self.effective.acting.iter().filter(|(policy, _)| shifted.is_some() && !is_exempt && policy.selects(node))
         {
             marks.items.extend(Item::HOLDS.iter().filter(|_| policy.holds));
             marks.items.extend(policy.diversions.iter().filter(|_| capacity.passes));

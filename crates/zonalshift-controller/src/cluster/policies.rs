@@ -117,6 +117,10 @@ impl PolicyState {
         self.shifts.iter().any(|shift| shift.zone_id == *zone)
     }
 
+    pub fn has_passed(&self, zone: &ZoneId) -> bool {
+        self.record.safety_passed && self.record.zone_id.as_ref() == Some(zone)
+    }
+
     /// Whether a restart or a deletion would find that it acts on `zone`.
     pub fn has_stored(&self, zone: &ZoneId) -> bool {
         self.has_finalizer

@@ -8,7 +8,7 @@ use std::{
 
 use futures::future::join_all;
 use hawser_core::{
-    Aggregate, App, Dependent, Event, Key, Outcome, Plan, Problem, Ready, Report, Trigger,
+    Aggregate, App, Dependent, Event, Key, Outcome, Plan, Problem, Ready, Report, Trigger, decoded,
     metrics::{self, Counter, Labelled},
     text,
 };
@@ -17,7 +17,7 @@ use kube::{Resource, api::ObjectMeta};
 use serde::Serialize;
 
 use super::{
-    ClusterPlan, Node, NodePool,
+    ClusterPlan, Node, NodePool, PolicyState, RoomState,
     fence::Change,
     forecast,
     objects::NodeClaim,
@@ -25,15 +25,23 @@ use super::{
 };
 use crate::{
     cluster::{ClusterSnapshot, SharedState},
-    zone::Zone,
+    zone::{ID_LABEL, NAME_LABEL, Zone},
 };
 
 static REVERTS: LazyLock<Labelled<Counter, 1>> =
     LazyLock::new(|| metrics::counter("zonalshift_fence_reverts", ["nodepool"], "Times that a fence was put back"));
 
-pub fn wire(app: &mut App, shared: &Arc<SharedState>, policies: Trigger, away_from: Option<String>) {
+/// A shift that is not happening.
+pub enum Rehearsal {
+    /// The zone as it was typed.
+    AwayFrom(String),
+    /// Only what would go wrong is shown, under each zone's name.
+    EachZone,
+}
+
+pub fn wire(app: &mut App, shared: &Arc<SharedState>, policies: Trigger, rehearsal: Option<Rehearsal>) {
     let key = Key::new(None, app.settings().cluster_name().unwrap_or("local"));
-    let reconciler = ClusterReconciler { key, shared: Arc::clone(shared), policies: policies.clone(), away_from };
+    let reconciler = ClusterReconciler { key, shared: Arc::clone(shared), policies: policies.clone(), rehearsal };
     let trigger = app.aggregate(reconciler, Duration::from_millis(50));
     // Both work from the same snapshot, so the same changes enqueue them.
     for trigger in [trigger, policies] {
@@ -42,6 +50,7 @@ pub fn wire(app: &mut App, shared: &Arc<SharedState>, policies: Trigger, away_fr
         trigger.watch_all(&shared.caches.pools, NodePool::is_like);
         trigger.watch_all(&shared.caches.claims, NodeClaim::is_like);
         trigger.watch_resyncs(&shared.polls.resyncs);
+        shared.surveys.report_to(&trigger);
     }
 }
 
@@ -49,7 +58,7 @@ struct ClusterReconciler {
     key: Key,
     shared: Arc<SharedState>,
     policies: Trigger,
-    away_from: Option<String>,
+    rehearsal: Option<Rehearsal>,
 }
 
 /// Which policies exist, and at which generation.
@@ -97,6 +106,23 @@ impl Desired {
 }
 
 impl ClusterReconciler {
+    /// Adds the shift to `states`, and what it would do to the workloads to `report`.
+    async fn rehearse(
+        &self,
+        typed: &str,
+        states: &mut Vec<PolicyState>,
+        report: &mut Report,
+    ) -> Result<RoomState, Problem> {
+        let SharedState { caches, readers, .. } = &*self.shared;
+        let zone = self.shared.zones().find(typed).map_err(|fault| Problem::invalid("--away-from", fault))?;
+        report.notes = forecast::assume(states, &zone, Timestamp::now());
+        let (nodes, pools) = (caches.nodes.all(|_| true), caches.pools.all(|_| true));
+        let (nodes, pools): (Vec<_>, Vec<_>) = (decoded(&nodes).collect(), decoded(&pools).collect());
+        let (room, findings) = readers.rehearse(&zone, &nodes, &pools).await;
+        report.events.extend(findings.iter().map(|finding| Event::warning("Rehearsal", finding)));
+        Ok(room.map_or(RoomState::Unknown, RoomState::Known))
+    }
+
     /// Tells the pool, and each policy that lists it.
     fn warn(&self, pool: &str, event: &Event) -> Vec<Dependent> {
         let SharedState { caches, policies, .. } = &*self.shared;
@@ -116,17 +142,23 @@ impl Aggregate for ClusterReconciler {
     const KIND: &str = "Cluster";
 
     fn keys(&self) -> Vec<Key> {
-        vec![self.key.clone()]
+        if !matches!(self.rehearsal, Some(Rehearsal::EachZone)) {
+            return vec![self.key.clone()];
+        }
+        let zone = |node: &Node| Some(Key::new(None, node.label(NAME_LABEL).or(node.label(ID_LABEL))?));
+        let zones: BTreeSet<Key> =
+            self.shared.caches.nodes.select(|_, node| zone(node.decoded()?)).into_iter().collect();
+        if zones.is_empty() { vec![self.key.clone()] } else { zones.into_iter().collect() }
     }
 
-    async fn snapshot(&self, _: &Key) -> Result<Desired, Problem> {
+    async fn snapshot(&self, key: &Key) -> Result<Desired, Problem> {
         let (shared, arns) = (&*self.shared, self.shared.follow());
         shared.polls.step_down_if_cut_off();
         // A real reconcile waits for nothing: it goes by what the policies have stored.
         if shared.is_preview {
             shared.polls.until_asked(&shared.cloud, &arns).await;
         }
-        if self.away_from.is_some() {
+        if self.rehearsal.is_some() {
             let regions =
                 arns.iter().map(|arn| &arn.region).chain(shared.cloud.aws.default_region().filter(|_| arns.is_empty()));
             join_all(regions.map(|region| shared.cloud.zones.load(region))).await;
@@ -135,11 +167,15 @@ impl Aggregate for ClusterReconciler {
         let policies = shared.policies.select(|_, policy| Some(revision(policy.meta()))).into_iter().collect();
         let now = Timestamp::now();
         let (mut states, mut report) = (shared.states(now), Report::default());
-        if let Some(typed) = &self.away_from {
-            let zone = shared.zones().find(typed).map_err(|fault| Problem::invalid("--away-from", fault))?;
-            report.notes = forecast::assume(&mut states, &zone, now);
-        }
-        Ok(shared.snapshot(&states, now, |snapshot: &ClusterSnapshot<'_>| {
+        let room = match &self.rehearsal {
+            None => RoomState::Unknown,
+            Some(Rehearsal::AwayFrom(typed)) => self.rehearse(typed, &mut states, &mut report).await?,
+            Some(Rehearsal::EachZone) if *key == self.key => {
+                return Err(Problem::invalid("--each-zone", "no node has a zone label"));
+            }
+            Some(Rehearsal::EachZone) => self.rehearse(&key.name, &mut states, &mut report).await?,
+        };
+        Ok(shared.snapshot(&states, now, room, |snapshot: &ClusterSnapshot<'_>| {
             report.notes.extend(forecast::notes(snapshot));
             for pool in &snapshot.changes.pools {
                 if let Some((reason, message)) = &pool.warning {
@@ -149,7 +185,11 @@ impl Aggregate for ClusterReconciler {
                 }
             }
             Desired {
-                changes: snapshot.changes.clone(),
+                changes: if matches!(self.rehearsal, Some(Rehearsal::EachZone)) {
+                    ClusterPlan::default()
+                } else {
+                    snapshot.changes.clone()
+                },
                 zone: snapshot.effective.zone.clone().filter(|_| !snapshot.effective.acting.is_empty()),
                 frozen_by: text::join(&snapshot.effective.frozen_by, ", "),
                 lapses_at: states.iter().filter_map(|state| state.lapses_at).min(),
@@ -162,6 +202,7 @@ impl Aggregate for ClusterReconciler {
     fn plan(desired: &Desired, now: Timestamp) -> Plan<Step> {
         Plan {
             steps: desired.changes.steps.clone(),
+            deferred: desired.changes.deferred.clone(),
             report: desired.report.clone(),
             ..Plan::new((), desired.outcome(now))
         }
@@ -175,6 +216,19 @@ impl Aggregate for ClusterReconciler {
             return Err(Problem::waiting("Stale", "the watch of zonalshiftpolicies is behind"));
         }
         Ok(())
+    }
+
+    fn announce(&self, step: &Step) -> Option<Dependent> {
+        let Action::Node { marks, set, undone, .. } = &step.action else { return None };
+        let event = match marks.as_ref().filter(|_| !set.is_empty()) {
+            Some(marks) => Event::warning("ZoneShifted", format!("{} is shifted away from, so: {step}", marks.zone.0)),
+            None if !undone.is_empty() => {
+                Event::normal("ZoneReleased", format!("no policy asks for its marks any more, so: {step}"))
+            }
+            None => return None,
+        };
+        let node = self.shared.caches.nodes.get(&Key::new(None, &step.name))?;
+        Some(Dependent::new(node.decoded()?).with_events([event]))
     }
 
     async fn apply(&self, step: &Step) -> Result<(), Problem> {

@@ -15,12 +15,16 @@ use kube::ResourceExt;
 use parking_lot::Mutex;
 
 use crate::{
-    api::ZonalShiftPolicy,
+    api::{PendingPods, ZonalShiftPolicy},
     arn::ResourceArn,
     cloud::Cloud,
-    cluster::{self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, ReleaseTimeouts, View, parse_policy},
+    cluster::{
+        self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, ReleaseTimeouts, Role, RoomState, Surveys,
+        View, desired::choose, parse_policy,
+    },
     polls::Polls,
-    zone::ZoneMap,
+    workloads::Readers,
+    zone::{Zone, ZoneMap},
 };
 
 pub struct SharedState {
@@ -28,6 +32,8 @@ pub struct SharedState {
     pub polls: Polls,
     pub policies: Cache<ZonalShiftPolicy>,
     pub caches: Caches,
+    pub readers: Readers,
+    pub surveys: Surveys,
     pub journal: Mutex<Journal>,
     pub timeouts: ReleaseTimeouts,
     pub is_preview: bool,
@@ -41,6 +47,7 @@ pub struct ClusterSnapshot<'a> {
     pub journal: &'a Journal,
     pub effective: EffectivePolicy<'a>,
     pub changes: ClusterPlan,
+    pub pending: Option<PendingPods>,
     pub timeouts: ReleaseTimeouts,
     pub now: Timestamp,
 }
@@ -77,29 +84,54 @@ impl SharedState {
         zones
     }
 
+    /// `rehearsed` is the room in a preview, which reads no pods by itself.
     pub fn snapshot<T>(
         &self,
         states: &[PolicyState],
         now: Timestamp,
+        rehearsed: RoomState,
         read: impl FnOnce(&ClusterSnapshot<'_>) -> T,
     ) -> T {
         let Caches { nodes, pools, claims } = &self.caches;
         let (pools_unknown, are_claims_unknown) = (pools.check_listed().err(), claims.check_listed().is_err());
         let (nodes, pools, claims) = (nodes.all(|_| true), pools.all(|_| true), claims.all(|claim| claim.is_drifted));
+        let zones = self.zones();
+        let wanting = |id| states.iter().filter(move |state| state.role == Role::Active && state.wants(id));
+        let zone =
+            choose(states).filter(|id| !self.is_preview && wanting(id).next().is_some()).map(|id| zones.zone(id));
+        let needs_room = |zone: &&Zone| {
+            states.iter().any(|state| {
+                let is_due = state.role == Role::Active && state.wants(&zone.id) && !state.has_passed(&zone.id);
+                is_due && !state.policy.diversions.is_empty() && state.policy.safety.min_room_percent() > 0
+            })
+        };
         let view = &View {
             nodes: decoded(&nodes).collect(),
             pools: decoded(&pools).collect(),
             drifted: decoded(&claims).collect(),
-            zones: self.zones(),
+            zones,
+            room: if self.is_preview { rehearsed } else { self.surveys.room(zone.as_ref().filter(needs_room)) },
             pools_unknown,
             are_claims_unknown,
         };
         let effective = EffectivePolicy::of(states, view, self.is_preview);
 
+        let pending = self.surveys.pending(zone.as_ref(), effective.since, || {
+            states.iter().find_map(|state| state.stored.pending_pods.clone())
+        });
         let mut journal = self.journal.lock();
         let changes = cluster::plan(&effective, view, &journal, self.timeouts, now);
         journal.keep_for(&changes, now);
         self.steps_due.store(changes.steps.len(), Ordering::Relaxed);
-        read(&ClusterSnapshot { states, view, journal: &journal, effective, changes, timeouts: self.timeouts, now })
+        read(&ClusterSnapshot {
+            states,
+            view,
+            journal: &journal,
+            effective,
+            changes,
+            pending,
+            timeouts: self.timeouts,
+            now,
+        })
     }
 }

@@ -61,6 +61,11 @@ impl Step {
         }
     }
 
+    /// Whether it gives a node back to the scheduler or the load balancers.
+    pub fn reopens(&self) -> bool {
+        matches!(&self.action, Action::Node { undone, .. } if undone.iter().any(|item| item.diverts()))
+    }
+
     pub fn target(&self) -> String {
         format!("{} {}", if self.is_on_pool() { "NodePool" } else { "node" }, self.name)
     }
@@ -119,6 +124,8 @@ impl hawser_core::Step for Step {
         &self.details
     }
 
+    /// One zone is reopened before the next is closed.
+    ///
     /// A pool waits for its own nodes, and for no others. Its budget protects a node that could not be held.
     fn depends_on(&self, earlier: &Self) -> Dependency {
         match (&earlier.action, &self.action) {
@@ -127,6 +134,9 @@ impl hawser_core::Step for Step {
                     action,
                     Action::Pool(Change::Fence { fence: Fence { budget: None, .. }, .. })
                 ))
+            }
+            (_, Action::Node { set, .. }) if earlier.reopens() && set.iter().any(|item| item.diverts()) => {
+                Dependency::Attempt
             }
             _ => Dependency::None,
         }

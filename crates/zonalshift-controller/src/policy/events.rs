@@ -1,6 +1,6 @@
 //! A policy's Events and metrics. Pure.
 
-use hawser_core::{Event, conditions::Condition, metrics::GaugeSample};
+use hawser_core::{Event, conditions::Condition, metrics::GaugeSample, text};
 
 use super::status::{ENFORCED, Obstacle, PolicyReport, SHIFTED};
 use crate::{
@@ -40,6 +40,14 @@ pub fn events(report: &PolicyReport, before: &ZonalShiftPolicyStatus) -> Vec<Eve
             _ => None,
         });
     }
+    let pending = |status: &ZonalShiftPolicyStatus| status.pending_pods.clone().filter(|pods| pods.count > 0);
+    if let (Some(pods), None) = (pending(&report.status), pending(before)) {
+        let message = format!(
+            "the shift leaves pods of {} Pending; `plan --away-from` names the fixes",
+            text::some_of(&pods.workloads, ", ")
+        );
+        events.push(Event::warning("PodsPending", message));
+    }
     events.extend(pool_events(report, before));
     events
 }
@@ -61,7 +69,7 @@ fn pool_events(PolicyReport { status, restored, .. }: &PolicyReport, before: &Zo
                 "NodePoolPinned",
                 format!("NodePool {name} allows only {zone}, so it launches nothing; to exempt it, set spec.nodePools.selector"),
             )),
-            (_, Some(why)) => Some(Event::warning("NodePoolSkipped", format!("NodePool {name} can still launch into {zone}, as {why}"))),
+            (PoolState::Skipped, Some(why)) => Some(Event::warning("NodePoolSkipped", format!("NodePool {name} can still launch into {zone}, as {why}"))),
             _ => None,
         });
     }
@@ -94,6 +102,9 @@ pub fn gauges(policy: &str, report: &PolicyReport) -> Vec<GaugeSample> {
     {
         let count = report.status.node_pools.iter().filter(|pool| pool.state == state).count();
         add("zonalshift_nodepools", "NodePools by state", &[("state", &format!("{state:?}"))], number(count));
+    }
+    if let Some(pods) = &report.status.pending_pods {
+        add("zonalshift_pending_pods", "Pods that are Pending because of the shift", &[], number(pods.count));
     }
     // A dry run or a pause is in nobody's way until there is something to do.
     let obstacles = report.obstacles.iter().filter(|_| report.status.phase != Some(PolicyPhase::Idle));

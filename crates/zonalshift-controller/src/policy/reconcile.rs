@@ -18,7 +18,7 @@ use super::{
 use crate::{
     api::{FINALIZER, PolicyPhase, ZonalShiftPolicy},
     arn::ResourceArn,
-    cluster::{PolicyState, Record, SharedState, parse_policy},
+    cluster::{PolicyState, Record, RoomState, SharedState, parse_policy},
 };
 
 pub fn wire(app: &mut App, shared: &Arc<SharedState>) -> Trigger {
@@ -51,7 +51,7 @@ impl PolicyReconciler {
     fn report(&self, policy: &ZonalShiftPolicy) -> PolicyReport {
         let (shared, now) = (&self.0, Timestamp::now());
         let own = PolicyState::of(&Stored::Decoded(policy.clone()), |arn| shared.polls.last_poll(arn), now);
-        shared.snapshot(&shared.states(now), now, |snapshot| PolicyReport::of(&own, snapshot))
+        shared.snapshot(&shared.states(now), now, RoomState::Unknown, |snapshot| PolicyReport::of(&own, snapshot))
     }
 }
 

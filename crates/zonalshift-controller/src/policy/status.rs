@@ -30,6 +30,7 @@ pub enum Obstacle {
     PatchFailed,
     Contested,
     InsufficientCapacity,
+    PoolNotFenced,
     ZoneUnresolved,
 }
 
@@ -43,6 +44,8 @@ pub struct PolicyReport {
     /// All that keeps the policy from being enforced, gravest first, with a message.
     pub obstacles: Vec<(Obstacle, String)>,
     pub is_engaging: bool,
+    /// The nodes that are left unmarked, since a launch loop would follow.
+    pub exempt: String,
     /// The pools that it listed before, and that are now as they were.
     pub restored: Vec<String>,
     pub failures: Vec<Problem>,
@@ -53,7 +56,7 @@ pub struct PolicyReport {
 impl PolicyReport {
     pub fn of(state: &PolicyState, snapshot: &ClusterSnapshot<'_>) -> Self {
         let acted = snapshot.effective.zone.as_ref().filter(|zone| state.role == Role::Active && state.wants(&zone.id));
-        let capacity = acted.map(|zone| CapacityCheck::of(state, zone, &snapshot.view.nodes));
+        let capacity = acted.map(|zone| CapacityCheck::of(state, zone, snapshot.view));
         let is_kept = state.role == Role::Halted && state.record.zone_id.is_some();
         let may_have_fences = snapshot.view.pools_unknown.is_some() && !state.stored.node_pools.is_empty();
         let is_releasing = state.is_engaged() && acted.is_none() && (snapshot.changes.has_leftovers || may_have_fences);
@@ -75,6 +78,7 @@ impl PolicyReport {
             sources: state.sources.iter().map(|source| source.status.clone()).collect(),
             nodes: Some(NodeCounts { in_zone: nodes.len(), held, tainted: count(|node| Item::Taint.is_on(node)) }),
             node_pools: pools(state, snapshot, acted.is_some()),
+            pending_pods: snapshot.pending.clone().filter(|_| acted.is_some()),
             ..ZonalShiftPolicyStatus::default()
         };
 
@@ -95,7 +99,9 @@ impl PolicyReport {
             shifts: state.shifts.clone(),
             summary: summary(state, snapshot),
             obstacles: obstacles(state, snapshot, &status, capacity, is_involved),
-            is_engaging: acted.is_some_and(is_waiting),
+            is_engaging: acted.is_some_and(is_waiting)
+                || capacity.is_some_and(|capacity| capacity.is_measuring && !state.policy.diversions.is_empty()),
+            exempt: text::some_of(&snapshot.changes.exempt, ", "),
             restored: restored(state, snapshot),
             failures: state
                 .sources
@@ -123,9 +129,17 @@ impl PolicyReport {
             }
             (None, Some(zone)) => {
                 let skipped = pools_in(&self.status, PoolState::Skipped);
-                let except =
-                    if skipped.is_empty() { String::new() } else { format!(", except the fence of {skipped}") };
-                let message = format!("all that the policy asks for {zone} is in place{except}");
+                let pools = (!skipped.is_empty()).then(|| format!("; NodePool {skipped} can still launch there"));
+                let nodes = (!self.exempt.is_empty()).then(|| {
+                    format!(
+                        "; {} joined during the shift with no fence to stop another, and can take pods",
+                        self.exempt
+                    )
+                });
+                let message = format!(
+                    "all that the policy asks for {zone} is in place{}",
+                    text::join(pools.into_iter().chain(nodes), "")
+                );
                 Condition::new(ENFORCED, Truth::True, ENFORCED, &message)
             }
             (None, None) => Condition::new(ENFORCED, Truth::True, "Standby", "there is nothing to enforce"),
@@ -172,12 +186,17 @@ fn pools(state: &PolicyState, snapshot: &ClusterSnapshot<'_>, is_acting: bool) -
             state.stored.node_pools.iter().any(|listed| listed.name == report.name)
         } else {
             let pool = snapshot.view.pools.iter().find(|pool| pool.name_any() == report.name)?;
-            is_acting && state.policy.fences(pool)
+            is_acting && (state.policy.fences(pool) || pool_state == PoolState::Skipped)
         };
         is_its.then(|| PoolStatus {
             name: report.name.clone(),
             state: pool_state,
-            message: report.skipped_because.map(str::to_owned),
+            message: report
+                .skipped
+                .map(|skipped| skipped.why)
+                .or(report.caveat)
+                .filter(|_| pool_state != PoolState::Releasing)
+                .map(str::to_owned),
         })
     };
     if state.role == Role::Halted || (snapshot.view.pools_unknown.is_some() && snapshot.view.pools.is_empty()) {
@@ -190,7 +209,14 @@ fn restored(state: &PolicyState, snapshot: &ClusterSnapshot<'_>) -> Vec<String> 
     let listed = state.stored.node_pools.iter().filter(|pool| pool.state != PoolState::Skipped).map(|pool| &pool.name);
     let exists = |name: &String| snapshot.view.pools.iter().any(|pool| pool.name_any() == *name);
     listed
-        .filter(|name| exists(name) && snapshot.changes.pools.iter().all(|pool| pool.name != **name))
+        .filter(|name| {
+            exists(name)
+                && snapshot
+                    .changes
+                    .pools
+                    .iter()
+                    .all(|pool| pool.name != **name || pool.state == Some(PoolState::Skipped))
+        })
         .cloned()
         .collect()
 }
@@ -236,8 +262,24 @@ fn obstacles(
             format!("the fence of {contested} keeps being removed, and launches can slip through; {fix}"),
         );
     }
-    if let Some(capacity) = capacity.filter(|capacity| !capacity.passes && !state.policy.diversions.is_empty()) {
+    if let Some(capacity) =
+        capacity.filter(|capacity| !capacity.passes && !capacity.is_measuring && !state.policy.diversions.is_empty())
+    {
         add(Obstacle::InsufficientCapacity, format!("no node is tainted, cordoned or deregistered: {capacity}"));
+    }
+    let unfenced =
+        snapshot.changes.pools.iter().filter(|_| capacity.is_some() && state.policy.wants_fences()).filter_map(
+            |pool| {
+                Some(format!(
+                    "NodePool {} can still launch into the zone, as {}",
+                    pool.name,
+                    pool.skipped.filter(|skipped| !skipped.is_by_choice)?.why
+                ))
+            },
+        );
+    let unfenced = text::some_of(unfenced, "; ");
+    if !unfenced.is_empty() {
+        add(Obstacle::PoolNotFenced, unfenced);
     }
     if let Some(zone) = status.zone.as_ref().filter(|zone| zone.name.is_none() && capacity.is_some()) {
         let fix = "allow ec2:DescribeAvailabilityZones for the controller's IAM role";

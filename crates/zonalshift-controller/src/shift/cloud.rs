@@ -10,17 +10,44 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::{
     desired::LONGEST,
-    model::{Found, Record, ShiftMatcher, Started, Step},
+    model::{Found, Observed, Record, ShiftMatcher, Started, Step},
 };
 use crate::{
     api::ShiftPhase,
     arn::ResourceArn,
-    cloud::{Cloud, UNREACHABLE, explain, timestamp},
+    cloud::{Cloud, UNREACHABLE, explain, is_not_managed, timestamp},
     zone::ZoneId,
 };
 
+/// `end` is that of the shift that is wanted, if one is.
+pub async fn observe(
+    cloud: &Cloud,
+    arn: &ResourceArn,
+    record: &Record,
+    marker: &str,
+    end: Option<Timestamp>,
+    now: Timestamp,
+) -> Result<Observed, Problem> {
+    let (matcher, mut observed) = (ShiftMatcher::new(record, marker), Observed::default());
+    let is_past = end.is_none_or(|end| now >= end);
+    // A cancel needs no read, so it works for as long as ARC takes any call at all.
+    let is_cancel = end.is_none() && record.shift.is_some();
+    if record.ended.is_some() || (is_past && !record.may_have_started()) || is_cancel {
+        return Ok(observed);
+    }
+    match cloud.resource(arn).await {
+        Ok(resource) => observed = Observed::of(&resource, &matcher),
+        Err(problem) if is_not_managed(&problem) && is_past => {}
+        Err(problem) => return Err(problem),
+    }
+    if observed.ours.is_none() && record.may_have_started() {
+        observed.ours = search(cloud, arn, &matcher).await?;
+    }
+    Ok(observed)
+}
+
 /// Our shift, even if it is over. What ARC lists without a status is unclear, so each is asked for.
-pub async fn search(cloud: &Cloud, arn: &ResourceArn, matcher: &ShiftMatcher<'_>) -> Result<Option<Found>, Problem> {
+async fn search(cloud: &Cloud, arn: &ResourceArn, matcher: &ShiftMatcher<'_>) -> Result<Option<Found>, Problem> {
     // Of a shift that ends between the listings, the later word counts.
     let statuses = [
         (ZonalShiftStatus::Canceled, ShiftPhase::Canceled),
@@ -28,10 +55,7 @@ pub async fn search(cloud: &Cloud, arn: &ResourceArn, matcher: &ShiftMatcher<'_>
         (ZonalShiftStatus::Active, ShiftPhase::Active),
     ];
     let listings = statuses.map(|(status, phase)| async move {
-        let request =
-            cloud.client(arn).list_zonal_shifts().resource_identifier(arn.as_str()).status(status).max_results(100);
-        let call = |token| request.clone().set_next_token(token).send();
-        let listed = cloud.calls.list("ListZonalShifts", call, |page| (page.items, page.next_token)).await?;
+        let listed = cloud.shifts(arn, status).await?;
         let ours = listed.into_iter().find(|shift| matcher.is_ours(&shift.zonal_shift_id, &shift.comment));
         Ok::<_, CallError>(ours.map(|shift| found(shift, phase)))
     });
@@ -55,12 +79,15 @@ fn found(shift: ZonalShiftSummary, phase: ShiftPhase) -> Found {
     }
 }
 
+/// On the `target`, or else on `resource`.
 pub async fn apply(
     cloud: &Cloud,
-    arn: &ResourceArn,
+    resource: &ResourceArn,
+    target: Option<&ResourceArn>,
     step: &Step,
     effects: &mut Effects<Record>,
 ) -> Result<(), Problem> {
+    let arn = target.unwrap_or(resource);
     let (client, operation) = (cloud.client(arn), hawser_core::Step::operation(step));
     let fail = |error| explain(error, arn);
     // The SDK fills in what a reply lacks, and a shift that seemed to have expired in 1970 would be given up.
@@ -82,9 +109,10 @@ pub async fn apply(
             let reply = reply.map_err(fail)?;
             check_whole(&reply.zonal_shift_id)?;
             let (start, expiry) = (timestamp(reply.start_time), timestamp(reply.expiry_time));
-            effects.record.shift =
+            effects.record.of(target).shift =
                 Some(Started { id: reply.zonal_shift_id, zone: desired.zone.clone(), start, expiry });
-            (effects.record.attempted_at, effects.record.sent) = (None, Some(desired.terms.clone()));
+            let record = effects.record.of(target);
+            (record.attempted_at, record.sent) = (None, Some(desired.terms.clone()));
         }
         Step::Update { id, terms, changes } => {
             let request = client
@@ -96,8 +124,9 @@ pub async fn apply(
                 cloud.calls.write(operation, request.send()).await.inspect_err(|error| effects.undo_if_refused(error));
             let reply = reply.map_err(fail)?;
             check_whole(&reply.zonal_shift_id)?;
-            effects.record.shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
-            (effects.record.unconfirmed, effects.record.sent) = (None, Some(terms.clone()));
+            effects.record.of(target).shift.iter_mut().for_each(|shift| shift.expiry = timestamp(reply.expiry_time));
+            let record = effects.record.of(target);
+            (record.unconfirmed, record.sent) = (None, Some(terms.clone()));
         }
         Step::Cancel { id, ending } => {
             let mut was_over = false;
@@ -105,7 +134,7 @@ pub async fn apply(
             let call = call.inspect_err(|error| was_over = error.as_service_error().is_some_and(says_not_active));
             match cloud.calls.write(operation, call).await {
                 Err(error) if !was_over && error.class() != ErrorClass::NotFound => return Err(fail(error)),
-                _ => effects.record.ended = Some(*ending),
+                _ => effects.record.of(target).ended = Some(*ending),
             }
         }
     }

@@ -1,12 +1,13 @@
 //! What the planner of a shift works with.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{ShiftPhase, ShiftType, ZonalShiftStatus},
+    arn::ResourceArn,
     cloud::{ActiveShift, Resource},
     zone::{Zone, ZoneId},
 };
@@ -30,6 +31,9 @@ pub struct Record {
     pub unconfirmed: Option<Changes>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<ShiftPhase>,
+    /// By ARN, the same for each target.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub targets: BTreeMap<String, Record>,
 }
 
 impl Record {
@@ -41,8 +45,34 @@ impl Record {
         };
         let phase = status.and_then(|status| status.phase);
         self.shift = self.shift.or_else(|| started(status?));
-        self.ended = self.ended.or(phase.filter(|phase| matches!(phase, ShiftPhase::Expired | ShiftPhase::Canceled)));
+        let is_final = |phase: &ShiftPhase| matches!(phase, ShiftPhase::Expired | ShiftPhase::Canceled);
+        self.ended = self.ended.or(phase.filter(is_final));
+        if self.created_at.is_none() {
+            // Their shifts are found again by the marker in their comments.
+            for target in
+                status.iter().flat_map(|status| &status.targets).filter(|target| target.zonal_shift_id.is_some())
+            {
+                let known = Self {
+                    ended: target.phase.filter(is_final),
+                    attempted_at: Some(Timestamp::UNIX_EPOCH),
+                    ..Self::default()
+                };
+                self.targets.extend(target.arn.clone().map(|arn| (arn, known)));
+            }
+        }
         self
+    }
+
+    /// A target's, or with None the resource's own.
+    pub fn of(&mut self, target: Option<&ResourceArn>) -> &mut Self {
+        match target {
+            Some(arn) => self.targets.entry(arn.to_string()).or_default(),
+            None => self,
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.ended.is_some() && self.targets.values().all(Self::is_over)
     }
 
     pub fn may_have_started(&self) -> bool {
@@ -84,7 +114,11 @@ pub struct ShiftMatcher<'a> {
     pub marker: String,
 }
 
-impl ShiftMatcher<'_> {
+impl<'a> ShiftMatcher<'a> {
+    pub fn new(record: &'a Record, marker: &str) -> Self {
+        Self { id: record.shift.as_ref().map(|shift| shift.id.as_str()), marker: marker.to_owned() }
+    }
+
     pub fn is_ours(&self, id: &str, comment: &str) -> bool {
         self.id.map_or_else(|| comment.ends_with(&self.marker), |ours| ours == id)
     }
@@ -99,6 +133,8 @@ pub struct Observed {
     pub ours: Option<Found>,
     /// Somebody else's manual shift, beside which ARC starts no other.
     pub rival: Option<ActiveShift>,
+    /// The `ZonalShift` that started it, if that is in this cluster.
+    pub rival_object: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -122,7 +158,7 @@ impl Observed {
             Found { id, zone, start, expiry, comment, phase: ShiftPhase::Active, is_applied }
         });
         let rival = resource.distinct_shifts().find(|shift| shift.type_ == ShiftType::Manual && !is_ours(shift));
-        Self { ours, rival: rival.cloned() }
+        Self { ours, rival: rival.cloned(), rival_object: None }
     }
 }
 

@@ -70,9 +70,14 @@ impl PlanInput<'_> {
 
     fn start(self, desired: &Desired) -> Plan {
         let Some(rival) = &self.observed.rival else { return self.take(Step::Start(desired.clone()), "Starting") };
+        let whose = self
+            .observed
+            .rival_object
+            .as_ref()
+            .map_or_else(|| format!("somebody else's shift {}", rival.id), |name| format!("ZonalShift {name}"));
         let message = format!(
-            "shift {} away from {} is somebody else's, and ARC allows one; ours starts when that one ends or is canceled",
-            rival.id, rival.zone.0
+            "{whose} has shifted the resource away from {}, and ARC allows one; ours starts when that one ends or is canceled",
+            rival.zone.0
         );
         self.rest(Err(Problem::blocked("ShiftExists", message)))
     }

@@ -6,10 +6,14 @@ use hawser_core::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use super::model::{Desired, Observed, Record};
+use super::{
+    model::{Desired, Observed, Record},
+    together::Plan,
+};
 use crate::api::{ShiftPhase, ZonalShiftStatus};
 
 pub const APPLIED: &str = "Applied";
+pub const FOLLOWED: &str = "Followed";
 
 /// `record` is the plan's.
 pub fn status(record: &Record, desired: Option<&Desired>, observed: &Observed) -> ZonalShiftStatus {
@@ -40,6 +44,21 @@ pub fn applied(status: &ZonalShiftStatus, observed: &Observed) -> Condition {
         (ShiftPhase::Active, None) => Condition::new(APPLIED, Truth::Unknown, "NotListed", "ARC has not said"),
         (phase, _) => Condition::new(APPLIED, Truth::False, &format!("{phase:?}"), "this object shifts no traffic"),
     }
+}
+
+pub fn tell_if_followed(plan: &mut Plan, is_followed: bool) {
+    if is_followed {
+        return plan.report.conditions.push(Condition::new(
+            FOLLOWED,
+            Truth::True,
+            FOLLOWED,
+            "a ZonalShiftPolicy acts on this shift",
+        ));
+    }
+    let message = "no ZonalShiftPolicy acts on manual shifts of spec.resourceArn, so no node will change";
+    plan.report.conditions.push(Condition::new(FOLLOWED, Truth::False, "NoPolicy", message));
+    plan.report.notes.push(message.to_owned());
+    plan.outcome.iter_mut().for_each(|ready| ready.message = format!("{}; {message}", ready.message));
 }
 
 pub fn events(status: &ZonalShiftStatus, before: Option<&ZonalShiftStatus>) -> Vec<Event> {

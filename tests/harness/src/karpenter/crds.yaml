@@ -15,6 +15,7 @@ spec:
         openAPIV3Schema:
           type: object
           properties:
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
             spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::json::{at, items};
+use crate::json::{at, fields, items};
 
 const NAME_KEY: &str = "topology.kubernetes.io/zone";
 const ID_KEY: &str = "topology.k8s.aws/zone-id";
@@ -63,6 +63,13 @@ pub fn may_disrupt(pool: &Value, reason: &str) -> bool {
         let nodes = at(budget, "/nodes").as_str().and_then(|nodes| nodes.trim_end_matches('%').parse::<u32>().ok());
         nodes != Some(0) || !(reasons.is_empty() || reasons.contains(&json!(reason)))
     })
+}
+
+/// For a pod without tolerations.
+pub fn takes(node: &Value, pod: &Value) -> bool {
+    let is_open = items(node, "/spec/taints").is_empty() && at(node, "/spec/unschedulable") != true;
+    is_open
+        && fields(pod, "/spec/nodeSelector").all(|(key, value)| at(node, "/metadata/labels").get(key) == Some(value))
 }
 
 /// Only the Node's annotation counts, and not its claim's.

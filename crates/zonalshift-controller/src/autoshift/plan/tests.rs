@@ -10,7 +10,7 @@ fn blocking(window: &str) -> Practice {
 }
 
 fn wish(is_enabled: bool, window: Option<&str>) -> Desired {
-    Desired { is_enabled, practice: window.map(blocking), adopts: false, elder: None }
+    Desired { is_enabled, practice: window.map(blocking), adopts: false, elder: None, request: None }
 }
 
 fn resource(is_autoshift_enabled: bool, window: Option<&str>) -> Resource {
@@ -47,7 +47,7 @@ fn the_configuration_comes_before_the_switch_and_goes_after_it() {
         (false, younger, resource(false, None), "AlreadyConfigured", false),
     ];
     for (owned, desired, resource, expected, is_then_owned) in table {
-        let plan = plan(Record { owned, attempted_at: None }, &desired, &resource);
+        let plan = plan(Record { owned, ..Record::default() }, &desired, &resource);
         assert_eq!((gist(&plan).as_str(), plan.record.owned), (expected, is_then_owned));
     }
 }
@@ -58,7 +58,7 @@ fn deletion_waits_out_an_applied_autoshift() {
         let autoshifts = vec![Autoshift { zone: zone('a').id, is_applied, start: Timestamp::UNIX_EPOCH }];
         let resource = Resource { autoshifts, ..resource(true, Some("")) };
         assert_eq!(
-            gist(&plan_deletion(Record { owned: true, attempted_at: None }, Some(&resource), clock(Timestamp::MAX))),
+            gist(&plan_deletion(Record { owned: true, ..Record::default() }, Some(&resource), clock(Timestamp::MAX))),
             expected
         );
     }
@@ -66,9 +66,9 @@ fn deletion_waits_out_an_applied_autoshift() {
 
 #[test]
 fn deletion_gives_an_unconfirmed_create_time_to_show() {
-    let record = Record { owned: true, attempted_at: Some(Timestamp::UNIX_EPOCH) };
+    let record = Record { owned: true, attempted_at: Some(Timestamp::UNIX_EPOCH), ..Record::default() };
     for (visible_before, expected) in [(Timestamp::MIN, "CreateUnconfirmed"), (Timestamp::MAX, "Deleted")] {
-        assert_eq!(gist(&plan_deletion(record, Some(&resource(false, None)), clock(visible_before))), expected);
+        assert_eq!(gist(&plan_deletion(record.clone(), Some(&resource(false, None)), clock(visible_before))), expected);
     }
 }
 

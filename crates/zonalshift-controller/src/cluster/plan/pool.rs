@@ -6,12 +6,13 @@ use hawser_core::text;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 
-use super::{Planner, PoolReport};
+use super::{Planner, PoolReport, Skipped};
 use crate::{
     api::PoolState,
     cluster::{
-        Node, NodePool,
+        EffectivePolicy, Node, NodePool,
         fence::{self, Change, Fence, Lifted},
+        objects::Provider,
         step::Action,
     },
     zone::{self, Zone},
@@ -28,6 +29,10 @@ pub(super) struct PoolPlan {
     pub guarded: Vec<Zone>,
     /// It has marks for a zone that it need not stay out of.
     pub is_leaving: bool,
+    /// It launches nothing into the zone that is acted on.
+    pub is_fenced: bool,
+    /// The zone that it is to stay out of.
+    pub kept: Option<Zone>,
 }
 
 /// How far a pool has got with the zones that it need not stay out of.
@@ -44,11 +49,17 @@ impl Planner<'_> {
     pub(super) fn pool(&self, pool: &NodePool, nodes: &[&Node]) -> PoolPlan {
         let mut plan = PoolPlan::default();
         plan.report.name = pool.name_any();
-        let fence =
-            self.wanted(pool).and_then(|fence| fence.map_err(|why| plan.report.skipped_because = Some(why)).ok());
+        let wanted = self.wanted(pool, nodes);
+        plan.report.skipped = self.skipped(pool, wanted.as_ref());
+        let fence = wanted.and_then(Result::ok);
+        // One that is being reverted launches a node each time.
+        let is_reverted = !self.journal.repairs(&plan.report.name).is_empty();
+        plan.is_fenced = fence.as_ref().is_some_and(|fence| fence.stands_on(pool) && !is_reverted);
+        plan.report.caveat = fence.as_ref().and_then(|fence| caveat(pool, fence));
         let zone = fence.as_ref().map(|fence| &fence.zone);
 
         let left = self.zones_left(pool, nodes, zone);
+        plan.kept = zone.cloned();
         plan.is_leaving = !left.is_empty() || (fence.is_none() && fence::is_marked(pool));
         let release =
             if plan.is_leaving { self.release(pool, &left, zone, &mut plan.report) } else { Release::Settled };
@@ -70,16 +81,36 @@ impl Planner<'_> {
             Release::Settled => pool.lists_us.then_some(Action::Disown),
         };
         plan.is_leaving |= pool.lists_us;
-        let skipped = plan.report.skipped_because.map(|_| PoolState::Skipped);
-        plan.report.state = skipped.or(plan.is_leaving.then_some(PoolState::Releasing));
+        plan.report.state =
+            plan.is_leaving.then_some(PoolState::Releasing).or(plan.report.skipped.map(|_| PoolState::Skipped));
         plan
     }
 
     /// Where policies disagree, the stronger setting wins.
-    fn wanted(&self, pool: &NodePool) -> Option<Result<Fence, &'static str>> {
+    fn wanted(&self, pool: &NodePool, nodes: &[&Node]) -> Option<Result<Fence, &'static str>> {
         let policies = || self.effective.acting.iter().map(|(policy, _)| policy).filter(|policy| policy.fences(pool));
         let pause = policies().map(|policy| policy.pause_disruption).max()?;
-        Some(Fence::of(pool, self.effective.zone.as_ref()?, pause, policies().any(|policy| policy.pauses_flux)))
+        let zone = self.effective.zone.as_ref()?;
+        let is_used = |other: &Zone| {
+            other.id != zone.id && fence::allows(pool, other) && nodes.iter().any(|node| other.holds(node.labels()))
+        };
+        let others = self.view.zones.zones().filter(is_used).count();
+        Some(Fence::of(pool, zone, others, pause, policies().any(|policy| policy.pauses_flux)))
+    }
+
+    /// None for a pool that is to be fenced, or that cannot launch into the zone anyway.
+    fn skipped(&self, pool: &NodePool, wanted: Option<&Result<Fence, &'static str>>) -> Option<Skipped> {
+        let EffectivePolicy { zone, acting, is_cluster_shifted, .. } = self.effective;
+        let is_stopped = pool.provider == Provider::BuiltIn && *is_cluster_shifted;
+        zone.as_ref().filter(|zone| !acting.is_empty() && !is_stopped && fence::allows(pool, zone))?;
+        let by_choice = |why| Skipped { why, is_by_choice: true };
+        match wanted {
+            Some(fence) => fence.as_ref().err().map(|why| Skipped { why, is_by_choice: false }),
+            None if acting.iter().any(|(policy, _)| policy.wants_fences()) => {
+                Some(by_choice("spec.nodePools.selector leaves it out"))
+            }
+            None => Some(by_choice("spec.nodePools.fence is off")),
+        }
     }
 
     /// By any trace, since a revert may have taken some of them.
@@ -169,6 +200,13 @@ impl Planner<'_> {
         let change = Change::Fence { fence, lifted, is_repair };
         fence::patch(pool, &change, self.now).map(|_| change)
     }
+}
+
+fn caveat(pool: &NodePool, fence: &Fence) -> Option<&'static str> {
+    if pool.headroom.is_none() {
+        return Some("it has replicas, and held nodes count, so raise those to replace the zone's nodes");
+    }
+    (fence.key == zone::ID_LABEL).then_some("it is fenced by zone id, so Karpenter launches nothing for pods that must spread over all zones; lower its minValues on the zone")
 }
 
 fn after(time: Timestamp, duration: Duration) -> Timestamp {

@@ -13,11 +13,10 @@ use crate::{
     api::{NodePoolRules, NodeRules, PauseDisruption, Safety, ShiftType, ZonalShiftPolicySpec},
     arn::ResourceArn,
     cluster::{Item, Node, NodePool},
+    selector::selector,
 };
 
 const MAX_ARNS: usize = 10;
-/// Every reconcile holds a selector against every node.
-const MAX_SELECTOR_TERMS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -49,7 +48,7 @@ impl Policy {
     }
 
     pub fn fences(&self, pool: &NodePool) -> bool {
-        pool.is_aws && self.pools.as_ref().is_some_and(|pools| pools.matches(pool.labels()))
+        self.pools.as_ref().is_some_and(|pools| pools.matches(pool.labels()))
     }
 
     fn new(nodes: &NodeRules, pools: &NodePoolRules, safety: Safety, errors: &mut FieldErrors) -> Self {
@@ -113,40 +112,13 @@ fn keys(LabelSelector { match_labels, match_expressions }: LabelSelector) -> Vec
     match_labels.unwrap_or_default().into_keys().chain(of_expressions).collect()
 }
 
-fn selector(given: Option<&LabelSelector>) -> Result<Selector, String> {
-    let LabelSelector { match_labels, match_expressions } = given.cloned().unwrap_or_default();
-    let (labels, mut expressions) = (match_labels.unwrap_or_default(), match_expressions.unwrap_or_default());
-    let terms = labels.len() + expressions.len();
-    if terms > MAX_SELECTOR_TERMS {
-        return Err(format!("it has {terms} labels and expressions; keep to {MAX_SELECTOR_TERMS}"));
-    }
-    // No label has space around it, so a selector that kept any would match nothing, and say nothing.
-    let trim = |typed: &String| text::trim(typed).to_owned();
-    for expression in &mut expressions {
-        expression.key = trim(&expression.key);
-        expression.values.iter_mut().flatten().for_each(|value| *value = trim(value));
-        let has_values = expression.values.as_ref().is_some_and(|values| !values.is_empty());
-        if !matches!(
-            (expression.operator.as_str(), has_values),
-            ("In" | "NotIn", true) | ("Exists" | "DoesNotExist", false)
-        ) {
-            return Err(format!(
-                "the expression for {} is not valid; use In or NotIn with values, or Exists or DoesNotExist without",
-                text::quote(&expression.key)
-            ));
-        }
-    }
-    let match_labels = Some(labels.iter().map(|(key, value)| (trim(key), trim(value))).collect());
-    Selector::try_from(LabelSelector { match_labels, match_expressions: Some(expressions) })
-        .map_err(|error| error.to_string())
-}
-
 #[cfg(test)]
 mod tests {
     use properties::Parser;
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::selector::MAX_SELECTOR_TERMS;
 
     const ARN: &str = "arn:aws:eks:us-east-1:111122223333:cluster/a";
 

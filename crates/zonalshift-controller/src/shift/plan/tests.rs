@@ -32,7 +32,7 @@ fn read(mut spec: Value, running_at: Option<i64>) -> Result<Desired, Problem> {
 fn found(phase: ShiftPhase, expiry: i64) -> Observed {
     let (id, comment) = ("s1".to_owned(), "[k8s:id]".to_owned());
     let ours = Found { id, zone: zone('a').id, start: at(0), expiry: at(expiry), comment, phase, is_applied: true };
-    Observed { ours: Some(ours), rival: None }
+    Observed { ours: Some(ours), rival: None, rival_object: None }
 }
 
 fn attempted(minute: i64) -> Record {
@@ -67,7 +67,7 @@ fn a_shift_of_an_hour_in_every_situation() {
     let (id, comment, zone) = ("theirs".to_owned(), String::new(), zone('b').id);
     let rival =
         ActiveShift { id, type_: ShiftType::Manual, zone, is_applied: true, start: at(0), expiry: at(9), comment };
-    let (nothing, taken) = (Observed::default(), Observed { ours: None, rival: Some(rival) });
+    let (nothing, taken) = (Observed::default(), Observed { rival_object: None, ours: None, rival: Some(rival) });
     let in_doubt = |end| Record { unconfirmed: Some(Changes { end, comment: !end }), ..started(60) };
     let table = [
         ("it is new", Record::default(), &nothing, 0, START),

@@ -20,7 +20,7 @@ fn each_special_pool_is_fenced_on_a_key_that_it_can_bear_and_ends_as_it_began() 
     let at_least = |key| json!({ "key": key, "operator": "Exists", "minValues": 3 });
     let not_b = json!({ "key": NAME_LABEL, "operator": "NotIn", "values": ["us-east-1b"] });
     let (name, id) = (Some(NAME_LABEL), Some(ID_LABEL));
-    let table: [(Value, Option<PoolState>, Option<&str>); 14] = [
+    let table: [(Value, Option<PoolState>, Option<&str>); 15] = [
         (requiring(&json!([within(NAME_LABEL, &["us-east-1a"])])), Some(Pinned), name),
         (requiring(&json!([within(ID_LABEL, &["use1-az4"])])), Some(Pinned), name),
         (requiring(&json!([within(NAME_LABEL, &["us-east-1a", "us-east-1b"]), not_b])), Some(Pinned), name),
@@ -40,9 +40,10 @@ fn each_special_pool_is_fenced_on_a_key_that_it_can_bear_and_ends_as_it_began() 
         (requiring(&json!(vec![not_b.clone(); 100])), Some(Skipped), None),
         (
             json!({ "spec": { "template": { "spec": { "nodeClassRef": { "group": "eks.amazonaws.com" } } } } }),
-            None,
-            None,
+            Some(Fenced),
+            name,
         ),
+        (requiring(&json!([{ "key": NAME_LABEL, "operator": "Exists", "minValues": 2 }])), Some(Fenced), name),
     ];
     for (edit, state, key) in table {
         let mut world = shifted(&json!({}));
