@@ -6,6 +6,7 @@
 //! - `objects` is what is kept of each kind; `marks` and `fence` are what is written on them.
 //! - `policies` is what each policy asks for, and `snapshot` gathers that with the cluster.
 //! - `desired` picks the zone and checks the capacity; `plan` turns that into steps.
+//! - `workloads` says what becomes of the pods, and `surveys` keeps that up to date during a shift.
 //! - `journal` is the little that only this process knows; `patch` sends a step.
 
 mod desired;
@@ -21,6 +22,7 @@ mod reconcile;
 mod snapshot;
 mod step;
 mod surveys;
+mod workloads;
 
 pub use desired::{CapacityCheck, EffectivePolicy, Room, RoomState};
 pub use fence::allows;
@@ -33,3 +35,4 @@ pub use policies::{Policy, PolicyState, Record, Role, parse_policy};
 pub use reconcile::{Rehearsal, wire};
 pub use snapshot::{ClusterSnapshot, SharedState};
 pub use surveys::Surveys;
+pub use workloads::Readers;

@@ -13,12 +13,11 @@ use crate::{
     api::{ZonalAutoshift, ZonalShift, ZonalShiftPolicy},
     autoshift::{self, AutoshiftReconciler},
     cloud::Cloud,
-    cluster::{self, Caches, Rehearsal, ReleaseTimeouts, SharedState, Surveys},
+    cluster::{self, Caches, Readers, Rehearsal, ReleaseTimeouts, SharedState, Surveys},
     command::{self, Shift},
     policy::{self, PolicyReconciler},
     polls::{Poller, Polls},
     shift::{self, ShiftReconciler},
-    workloads::Readers,
 };
 
 pub struct ZonalShiftController;

@@ -2,7 +2,6 @@
 //!
 //! `shift` and `autoshift` write to ARC. `policy` reads it, and stores what each policy wants.
 //! `cluster` takes all policies together, and is the only writer of Nodes and `NodePool`s.
-//! `workloads` says what becomes of the pods.
 //!
 //! ```text
 //! ARC ─ polls ─┬─ snapshot ─┬─ policy  ─> status, Events
@@ -21,7 +20,7 @@ mod policy;
 mod polls;
 mod selector;
 mod shift;
-mod workloads;
+
 mod zone;
 
 fn main() -> std::process::ExitCode {

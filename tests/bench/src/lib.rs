@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn an_upstream_controller_gets_only_the_work_of_the_controller_that_it_replaces() {
         use {Controller::*, Work::*};
-        assert_eq!(agenda("").unwrap().len(), 10);
+        assert_eq!(agenda("").unwrap().len(), 11);
         assert_eq!(agenda("shift shares --controller-command=ack").unwrap(), [(Shares, vec![Ram])]);
         assert_eq!(agenda("idle --controller-command=old/aga-controller").unwrap(), [(Idle, vec![Aga])]);
         assert_eq!(agenda("ingresses --controller-command=x --controller=alb").unwrap(), [(Ingresses, vec![Alb])]);

@@ -91,7 +91,8 @@ fn for_accelerators() {
         let generate = |name| {
             let ports = some(rng, [80, 443]);
             let listeners = ports.into_iter().map(|port| {
-                let groups = some(rng, ["us-east-1", "us-west-1"]).into_iter().map(|region| {
+                let regions = [["us-east-1"].as_slice(), &["us-west-1"], &["us-east-1", "us-west-1"]][rng.usize(..3)];
+                let groups = regions.iter().map(|region| {
                     let weights = [vec![("blue", rng.u8(1..3))], some(rng, [("green", 5)])].concat();
                     let mut group = group(region, &weights);
                     group["trafficDialPercentage"] = json!(rng.choice([50, 100]));

@@ -127,11 +127,13 @@ fn the_gate_stops_what_is_destructive_and_nothing_else() {
     }
     let mut disabled = shop(&usual);
     disabled["spec"]["enabled"] = json!(false);
+    let mut emptied = shop(&[listener(443, &[])]);
+    emptied["metadata"]["annotations"] = json!({ "hawser.dev/allow-traffic-loss": "true" });
     for (destructive, step) in [
         (accelerator("default/renamed", &usual), "for good [destructive]"),
         (shop(&[]), "delete listener TCP 443 [destructive]"),
         (shop(&[listener(80, &[east(&[("blue", 1)])])]), "change listener TCP 443 to TCP 80 [destructive]"),
-        (shop(&[listener(443, &[])]), "delete the us-east-1 group of listener TCP 443 [destructive]"),
+        (emptied, "delete the us-east-1 group of listener TCP 443 [destructive]"),
         (disabled, "disable the accelerator [destructive]"),
     ] {
         expect(&gate(&[destructive]), 3, &[step]);

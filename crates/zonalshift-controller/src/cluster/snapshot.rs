@@ -19,11 +19,10 @@ use crate::{
     arn::ResourceArn,
     cloud::Cloud,
     cluster::{
-        self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, ReleaseTimeouts, Role, RoomState, Surveys,
-        View, desired::choose, parse_policy,
+        self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, Readers, ReleaseTimeouts, Role, RoomState,
+        Surveys, View, desired::choose, parse_policy,
     },
     polls::Polls,
-    workloads::Readers,
     zone::{Zone, ZoneMap},
 };
 

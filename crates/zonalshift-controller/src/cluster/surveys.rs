@@ -6,12 +6,11 @@ use hawser_core::{App, Lister, Problem, Resyncs, Subscription, Trigger, decoded}
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::{Caches, Room, RoomState};
-use crate::{
-    api::PendingPods,
+use super::{
+    Caches, Room, RoomState,
     workloads::{Readers, StuckPod},
-    zone::Zone,
 };
+use crate::{api::PendingPods, zone::Zone};
 
 const INTERVAL: Duration = Duration::from_secs(30);
 /// The taints wait for the capacity check. After this long, it goes by the count of nodes alone.
