@@ -79,7 +79,7 @@ pub fn tell(stack: &Stack) -> anyhow::Result<()> {
     owner.wait_until("to be ready", is_ready)?;
     let columns = "custom-columns=REASON:.reason,MESSAGE:.message";
     show(&mut owner.kubectl(&["get", "events", "--field-selector", "type=Warning", "-o", columns]), 0)?;
-    show(&mut owner.controller(&["plan"])?, 0)?;
+    show(&mut owner.controller(&["plan", "-n", owner.namespace])?, 0)?;
 
     say("Deleting the objects deletes the share.");
     show(&mut owner.kubectl(&["delete", "-f", "share.yaml", "--timeout=60s"]), 0)?;

@@ -52,7 +52,8 @@ impl Following {
         let requirements = json!([{ "key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"] }]);
         clients.apply(&karpenter::pool(POOL, &requirements))?;
         let mut foreign = karpenter::pool(FOREIGN, &requirements);
-        scenario::set(&mut foreign, "/spec/template/spec/nodeClassRef/group", json!("karpenter.example.test"));
+        scenario::set(&mut foreign, "/spec/template/spec/nodeClassRef/group", json!("eks.amazonaws.com"));
+        scenario::set(&mut foreign, "/metadata/labels/app.kubernetes.io~1managed-by", json!("eks"));
         clients.apply(&foreign)?;
         let karpenter = Karpenter::start(&clients.api);
         "aabc".chars().try_for_each(|zone| karpenter.register(POOL, zone).map(drop))?;
