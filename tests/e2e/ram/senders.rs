@@ -211,6 +211,23 @@ fn the_config_map_keeps_its_keys_and_takes_nobody_elses_name() {
 }
 
 #[test]
+fn the_chart_lets_the_controller_write_only_its_own_config_maps() {
+    scenario(|s| {
+        s.core_object("configmaps", "theirs", &json!({}));
+        let kubeconfig = s.cluster.release("ram-controller", &json!({})).unwrap().kubeconfig;
+        for arguments in [
+            "create configmap new",
+            "delete configmap theirs",
+            "label configmap theirs app.kubernetes.io/managed-by=ram-controller",
+        ] {
+            let mut kubectl = s.cluster.kubectl(&["-n", &s.namespace]);
+            kubectl.env("KUBECONFIG", &kubeconfig).args(arguments.split(' ')).arg("--dry-run=server");
+            until(arguments, || output(&mut kubectl).stderr.contains("may write only its own ConfigMaps"));
+        }
+    });
+}
+
+#[test]
 fn plan_shows_the_acceptance_and_the_config_map() {
     scenario(|s| {
         let input = json!({ "name": "office-ranges", "principals": [RECEIVER], "resourceArns": [LIST] });

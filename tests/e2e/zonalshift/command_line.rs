@@ -93,3 +93,19 @@ fn a_preview_tells_what_is_fenced_pinned_and_left_and_what_a_safety_check_would_
         }
     });
 }
+
+#[test]
+fn release_lists_the_holds_and_the_budget_that_go_last() {
+    scenario(|s| {
+        s.fleet();
+        let policy = s.follow(json!({}));
+        s.shift(CLUSTER, A);
+        policy.reaches("Enforced");
+        s.kill();
+        let listed = s.cli(&["release", "--dry-run"]).stdout;
+        assert_mentions(
+            &listed,
+            &["untaint node a1", "release node a1", "restore NodePool general", "Would make 7 changes"],
+        );
+    });
+}
