@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    KIND, NO_WRITES, READY, UNRESOLVED, by_id, fronting,
+    KIND, NO_WRITES, READY, UNRESOLVED, by_id, fronting, group, listening,
     scenario::{own_cluster, scenario, scenario_in},
-    service,
+    service, tcp, with,
 };
 use crate::support::{ACCOUNT, Object, assert_mentions, new_namespace, text, until};
 
@@ -37,6 +37,21 @@ fn another_namespaces_load_balancer_needs_a_grant_by_its_arn_too_and_a_live_one_
         shop.event("It stays, but could not be added again");
         s.resync();
         assert_eq!(s.layout(&arn), ["TCP 443 | eu-west-1 own=128 vault=128"]);
+        let both = group(&[by_id(&theirs.arn), by_id(&own.arn)]);
+        shop.edit(&listening(&[tcp(&[443], std::slice::from_ref(&both)), tcp(&[9090], &[both])]));
+        assert_mentions(&shop.says(UNRESOLVED), &["spec.listeners[1]", "ReferenceGrant"]);
+        assert_eq!(s.layout(&arn)[1], "TCP 9090 | eu-west-1 own=128");
+
+        // One that is only kept for a replacement's sake goes with its grant.
+        let grant = grant.sibling(&manifest);
+        shop.edit(&fronting(&[with(service("vault", 1), json!({ "namespace": bank }))]));
+        shop.reaches(READY);
+        s.set_health(&own.arn, Some("UNHEALTHY"));
+        shop.edit(&fronting(&[service("own", 1)]));
+        s.until_layout(&arn, &["TCP 443 | eu-west-1 own=1 vault=1"]);
+        shop.reaches("AwaitingHealth");
+        grant.remove();
+        s.until_layout(&arn, &["TCP 443 | eu-west-1 own=1"]);
     });
 }
 

@@ -7,7 +7,10 @@ use harness::karpenter::{self, NODES};
 use serde_json::{Value, json};
 
 use super::{A, CLUSTER, Scenario, ZONE, own_scenario};
-use crate::support::{Object, metric, text, until, until_some};
+use crate::{
+    shipping::helm::{ZONALSHIFT, render},
+    support::{Object, metric, text, until, until_some},
+};
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 /// Those that end in 3 are tainted and labelled for one team. Only `a1` is large.
@@ -133,5 +136,13 @@ fn the_workloads_that_a_rehearsal_names_are_those_that_stay_pending() {
         until("the gauge", || {
             usize::try_from(metric(s.controller(), &["zonalshift_pending_pods"])) == Ok(pending.len())
         });
+
+        // The zone has the emptiest node, and the controller's own pods tolerate its taint.
+        let chart = render(ZONALSHIFT, &json!({}));
+        let own = &chart.all("Deployment")[0]["spec"]["template"]["spec"];
+        let mut spec = Scenario::requesting("2");
+        (spec["affinity"], spec["tolerations"]) = (own["affinity"].clone(), own["tolerations"].clone());
+        let placed = s.pod("controller", None, &spec).until("a node", |pod| pod["spec"]["nodeName"].is_string());
+        assert!(!text(&placed["spec"]["nodeName"]).starts_with('a'));
     });
 }
