@@ -117,6 +117,16 @@ impl PolicyState {
         self.shifts.iter().any(|shift| shift.zone_id == *zone)
     }
 
+    pub fn is_active_for(&self, zone: &ZoneId) -> bool {
+        self.role == Role::Active && self.wants(zone)
+    }
+
+    /// Whether its capacity check for `zone` still depends on what the pods request.
+    pub fn needs_room(&self, zone: &ZoneId) -> bool {
+        let is_weighed = !self.policy.diversions.is_empty() && self.policy.safety.min_room_percent() > 0;
+        self.is_active_for(zone) && is_weighed && !self.has_passed(zone)
+    }
+
     pub fn has_passed(&self, zone: &ZoneId) -> bool {
         self.record.safety_passed && self.record.zone_id.as_ref() == Some(zone)
     }

@@ -19,11 +19,11 @@ use crate::{
     arn::ResourceArn,
     cloud::Cloud,
     cluster::{
-        self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, Readers, ReleaseTimeouts, Role, RoomState,
-        Surveys, View, desired::choose, parse_policy,
+        self, Caches, ClusterPlan, EffectivePolicy, Journal, PolicyState, Readers, ReleaseTimeouts, RoomState, Surveys,
+        View, desired::choose, parse_policy,
     },
     polls::Polls,
-    zone::{Zone, ZoneMap},
+    zone::{ZoneId, ZoneMap},
 };
 
 pub struct SharedState {
@@ -95,21 +95,15 @@ impl SharedState {
         let (pools_unknown, are_claims_unknown) = (pools.check_listed().err(), claims.check_listed().is_err());
         let (nodes, pools, claims) = (nodes.all(|_| true), pools.all(|_| true), claims.all(|claim| claim.is_drifted));
         let zones = self.zones();
-        let wanting = |id| states.iter().filter(move |state| state.role == Role::Active && state.wants(id));
-        let zone =
-            choose(states).filter(|id| !self.is_preview && wanting(id).next().is_some()).map(|id| zones.zone(id));
-        let needs_room = |zone: &&Zone| {
-            states.iter().any(|state| {
-                let is_due = state.role == Role::Active && state.wants(&zone.id) && !state.has_passed(&zone.id);
-                is_due && !state.policy.diversions.is_empty() && state.policy.safety.min_room_percent() > 0
-            })
-        };
+        let is_surveyed = |id: &&ZoneId| !self.is_preview && states.iter().any(|state| state.is_active_for(id));
+        let zone = choose(states).filter(is_surveyed).map(|id| zones.zone(id));
+        let measured = zone.as_ref().filter(|zone| states.iter().any(|state| state.needs_room(&zone.id)));
         let view = &View {
             nodes: decoded(&nodes).collect(),
             pools: decoded(&pools).collect(),
             drifted: decoded(&claims).collect(),
             zones,
-            room: if self.is_preview { rehearsed } else { self.surveys.room(zone.as_ref().filter(needs_room)) },
+            room: if self.is_preview { rehearsed } else { self.surveys.room(measured) },
             pools_unknown,
             are_claims_unknown,
         };

@@ -55,7 +55,7 @@ pub struct PolicyReport {
 
 impl PolicyReport {
     pub fn of(state: &PolicyState, snapshot: &ClusterSnapshot<'_>) -> Self {
-        let acted = snapshot.effective.zone.as_ref().filter(|zone| state.role == Role::Active && state.wants(&zone.id));
+        let acted = snapshot.effective.zone.as_ref().filter(|zone| state.is_active_for(&zone.id));
         let capacity = acted.map(|zone| CapacityCheck::of(state, zone, snapshot.view));
         let is_kept = state.role == Role::Halted && state.record.zone_id.is_some();
         let may_have_fences = snapshot.view.pools_unknown.is_some() && !state.stored.node_pools.is_empty();

@@ -105,7 +105,7 @@ pub fn resolve(refs: &Refs, evidence: &Evidence<'_>) -> Resolved {
     let kept: Vec<String> = evidence
         .undeclared
         .iter()
-        .filter(|arn| is_in_doubt(arn) && !arns.contains(*arn) && !leaving.contains(arn))
+        .filter(|arn| !arns.contains(*arn) && !leaving.contains(arn) && is_in_doubt(arn))
         .cloned()
         .collect();
     let unmatched = refs.unmatched.iter().map(|path| format!("{path} matches nothing"));
