@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use derive_more::Display;
-use hawser_core::{App, Cache, Index, Key, Object, Presence, Stored, Trigger, aws::balancers, text};
+use hawser_core::{App, Cache, Index, Key, Object, Presence, ReferenceGrant, Stored, Trigger, aws::balancers, text};
 use kube::{Resource, ResourceExt};
 use serde::Serialize;
 
 use crate::api::{
     EndpointSpec, EndpointType, HasGroups, Kind, Protocol,
-    related::{Entry, Gateway, Ingress, Party, Port, ReferenceGrant, Service},
+    related::{Entry, Gateway, Ingress, Port, Service},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Display)]
@@ -87,7 +87,7 @@ impl Sources {
         trigger.watch(&self.services, referrers(EndpointType::Service, of_service, objects));
         trigger.watch(&self.ingresses, referrers(EndpointType::Ingress, of_ingress, objects));
         trigger.watch(&self.gateways, referrers(EndpointType::Gateway, of_gateway, objects));
-        trigger.watch_all(&self.grants, |grant, before| grant.spec == before.spec);
+        trigger.watch_all(&self.grants, ReferenceGrant::grants_like);
     }
 
     /// The objects whose load balancer has the name and the region in this ARN.
@@ -203,17 +203,7 @@ fn allows(grant: &ReferenceGrant, from: Referrer<'_>, Reference { type_, key }: 
         EndpointType::Gateway => Gateway::group(&()),
         EndpointType::Service | EndpointType::Id | EndpointType::Selector => Service::group(&()),
     };
-    let is_us = |party: &Party| {
-        party.group == from.kind.group()
-            && party.kind == from.kind.to_string()
-            && party.namespace.as_deref() == Some(from.namespace)
-    };
-    let is_it = |to: &Party| {
-        to.group == group && to.kind == type_.as_str() && to.name.as_deref().is_none_or(|name| *name == *key.name)
-    };
-    grant.namespace().as_deref() == key.namespace.as_deref()
-        && grant.spec.from.iter().any(is_us)
-        && grant.spec.to.iter().any(is_it)
+    grant.allows((from.kind.group(), &from.kind.to_string()), from.namespace, (&group, type_.as_str()), key)
 }
 
 fn read<K: Object>(cache: &Cache<K>, key: &Key, source: fn(&K) -> ResolvedRef) -> ResolvedRef {

@@ -1,5 +1,8 @@
 //! Kubernetes: the client, watches and the caches that they keep, indexes, Events and patches.
 
+#[macro_use]
+mod macros;
+
 mod access;
 mod apply;
 mod cache;
@@ -11,9 +14,11 @@ mod entry;
 mod events;
 #[cfg(test)]
 pub(crate) mod fake;
+
+mod grant;
 mod index;
 mod listing;
-mod macros;
+
 pub(crate) mod merge_patch;
 mod overlay;
 mod scan;
@@ -28,6 +33,7 @@ pub use cache::{Cache, Presence};
 pub(crate) use client::Connection;
 pub use edit::Edit;
 pub use events::Event;
+pub use grant::{GATEWAY_GROUP, ReferenceGrant};
 pub use index::Index;
 pub(crate) use overlay::{Overlay, Revision};
 pub use overlay::{Review, Reviewer, check_fields};

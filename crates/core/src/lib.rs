@@ -45,8 +45,8 @@ pub use self::{
     digest::digest,
     export::{Draft, ExportRequest, Exportable},
     kube::{
-        Access, Cache, Edit, Event, Filter, Index, Key, Object, Presence, Review, Reviewer, Stored, check_fields,
-        decoded,
+        Access, Cache, Edit, Event, Filter, GATEWAY_GROUP, Index, Key, Object, Presence, ReferenceGrant, Review,
+        Reviewer, Stored, check_fields, decoded,
     },
     parse::{Switch, check_name, parse_duration, parse_pairs, parse_switch, parse_url},
     problem::{Cause, ErrorClass, FieldErrors, Next, Outcome, Problem, Ready},

@@ -1,10 +1,9 @@
 //! Excerpts of the kinds that specs refer to. Every one in the cluster is cached, so they keep
 //! only what is read.
 
+use hawser_core::GATEWAY_GROUP;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
-
-pub const GATEWAY_GROUP: &str = "gateway.networking.k8s.io";
 
 macro_rules! excerpt {
     ($kind:ident, $group:expr, $version:literal, $plural:literal, { $($field:ident: $type:ty),+ }) => {
@@ -23,7 +22,6 @@ excerpt!(Service, "", "v1", "services", { spec: ServiceSpec, status: BalancedSta
 excerpt!(Ingress, "networking.k8s.io", "v1", "ingresses", { status: BalancedStatus });
 excerpt!(Gateway, GATEWAY_GROUP, "v1", "gateways", { spec: GatewaySpec, status: GatewayStatus });
 excerpt!(DNSEndpoint, "externaldns.k8s.io", "v1alpha1", "dnsendpoints", { spec: serde_json::Value });
-excerpt!(ReferenceGrant, GATEWAY_GROUP, "v1beta1", "referencegrants", { spec: GrantSpec });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -77,20 +75,4 @@ pub struct Address {
     #[serde(rename = "type")]
     pub type_: String,
     pub value: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct GrantSpec {
-    pub from: Vec<Party>,
-    pub to: Vec<Party>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Party {
-    pub group: String,
-    pub kind: String,
-    pub namespace: Option<String>,
-    pub name: Option<String>,
 }

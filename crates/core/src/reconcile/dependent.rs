@@ -35,7 +35,7 @@ pub struct Dependent {
 #[derive(Clone, Debug)]
 struct Entries {
     list: &'static str,
-    owner: Value,
+    owners: Vec<Value>,
     wanted: Vec<Value>,
     generation: Option<i64>,
 }
@@ -48,9 +48,9 @@ impl Dependent {
     }
 
     /// For a list in status that others write too, such as a route's `parents`. The entries that have all the
-    /// fields of `owner` are replaced by `wanted`, and the rest are kept.
-    pub fn with_entries<K: Object>(object: &K, list: &'static str, owner: Value, wanted: Vec<Value>) -> Self {
-        let entries = Box::new(Entries { list, owner, wanted, generation: object.meta().generation });
+    /// fields of one of `owners` are replaced by `wanted`, and the rest are kept.
+    pub fn with_entries<K: Object>(object: &K, list: &'static str, owners: Vec<Value>, wanted: Vec<Value>) -> Self {
+        let entries = Box::new(Entries { list, owners, wanted, generation: object.meta().generation });
         Self { status: entries.patch(&json!(object)), entries: Some(entries), ..Self::new(object) }
     }
 
@@ -96,7 +96,8 @@ impl Entries {
     fn patch(&self, object: &Value) -> Option<Value> {
         let stored = object.get("status").and_then(|status| status.get(self.list)?.as_array());
         let is_ours = |entry: &&Value| {
-            self.owner.as_object().into_iter().flatten().all(|(key, value)| entry.get(key) == Some(value))
+            let mut owners = self.owners.iter().filter_map(Value::as_object);
+            owners.any(|owner| owner.iter().all(|(key, value)| entry.get(key) == Some(value)))
         };
         let (ours, others): (Vec<_>, Vec<_>) = stored.into_iter().flatten().partition(is_ours);
         ours.into_iter()
@@ -131,7 +132,7 @@ mod tests {
         Dependent::with_entries(
             route,
             "parents",
-            json!({ "gateway": gateway }),
+            vec![json!({ "gateway": gateway })],
             vec![json!({ "gateway": gateway, "state": state })],
         )
     }

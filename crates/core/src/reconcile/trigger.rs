@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Weak};
 
+use itertools::Itertools;
+
 use super::{Job, Lister, Priority, Resyncs};
 use crate::kube::{Cache, Key, Object, Stored};
 
@@ -12,14 +14,16 @@ use crate::kube::{Cache, Key, Object, Stored};
 pub struct Trigger(pub(crate) Weak<dyn Job>);
 
 impl Trigger {
-    /// Whenever an object in `related` changes, enqueues the objects that it `affects`.
+    /// Whenever an object in `related` changes, enqueues the objects that it `affects`, or did before.
     pub fn watch<K: Object>(
         &self,
         related: &Cache<K>,
         affects: impl Fn(&Stored<K>) -> Vec<Key> + Send + Sync + 'static,
     ) {
         let trigger = self.depend_on(related);
-        related.on_change(move |changed, _| trigger.enqueue(|_| affects(changed)));
+        related.on_change(move |changed, before| {
+            trigger.enqueue(|_| [changed].into_iter().chain(before).flat_map(&affects).dedup().collect());
+        });
     }
 
     /// Enqueues every object when one in `related` comes, goes, or changes so that it is not `alike`.
