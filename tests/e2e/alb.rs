@@ -7,6 +7,7 @@ mod authentication;
 mod certificates;
 mod challenges;
 mod conformance;
+mod gateway;
 mod lifecycle;
 mod nginx;
 mod node_ports;

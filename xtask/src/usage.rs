@@ -9,6 +9,7 @@ use serde_json::Value;
 /// The grants that no end-to-end test can use, and why.
 const EXPECTED: &[(&str, &str)] = &[
     ("alb-ingress-controller: get configmaps", AFTER_A_RACE),
+    ("alb-ingress-controller: get httproutes", AFTER_A_RACE),
     ("zonalshift-controller: get nodes", AFTER_A_RACE),
     ("zonalshift-controller: get nodepools", AFTER_A_RACE),
     ("zonalshift-controller: get zonalshiftpolicies", AFTER_A_RACE),

@@ -3,6 +3,8 @@
 pub mod annotations;
 mod endpoint_slice;
 pub mod foreign;
+mod gateway;
+mod http_route;
 mod ingress;
 mod node;
 mod secret;
@@ -11,6 +13,10 @@ mod service;
 use std::collections::BTreeMap;
 
 pub use endpoint_slice::{EndpointSlice, MANAGED_BY, SERVICE_NAME, SLICE_MANAGER, SLICE_SELECTOR};
+pub use gateway::{
+    AllowedNamespaces, GATEWAY_CONTROLLER, Gateway, GatewayClass, Listener, ListenerSet, Parent, ParentRef, Reference,
+};
+pub use http_route::{BackendRef, HTTPRoute, RequestRedirect, RouteMatch, RouteRule, ValueMatch};
 pub use ingress::Ingress;
 pub use k8s_openapi::api::networking::v1::IngressClass;
 use kube::api::ObjectMeta;

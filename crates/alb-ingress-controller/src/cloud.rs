@@ -28,7 +28,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Cloud {
     api: Arc<Stackit>,
-    /// By the id of their class.
+    /// By the id of their owner.
     caches: Arc<Mutex<HashMap<String, CertCache>>>,
     writes: Arc<Mutex<HashMap<String, Writes>>>,
 }
@@ -147,6 +147,10 @@ impl Cloud {
         Ok(Observed { predecessor, ..observed })
     }
 
+    pub async fn load_balancer(&self, name: &str) -> Result<Option<LoadBalancer>, Problem> {
+        Ok(self.api.load_balancer(name).await?)
+    }
+
     async fn certificates(&self, id: &str) -> Result<Arc<[Certificate]>, Problem> {
         let all = self.api.certificates().await?;
         Ok(all.into_iter().filter(|stored| is_labelled(&stored.labels, id)).map(certificate).collect())
@@ -239,7 +243,7 @@ impl Cloud {
         effects.undo_if_refused(&error);
         Err(match error {
             _ if error.is(StatusCode::BAD_REQUEST) => {
-                error.into_terminal("change what is named there, in an annotation, an Ingress or the cloud config")
+                error.into_terminal("change what is named there, in an annotation, a route or the cloud config")
             }
             _ if error.is(StatusCode::TOO_MANY_REQUESTS) => over_quota(error, "load balancers"),
             _ => error.into(),

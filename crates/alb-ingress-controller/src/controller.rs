@@ -4,16 +4,19 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use hawser_core::{
-    Access, App, Controller, Key, Kind, Settings, Switch, UpstreamController, check_name, parse_duration, text,
+    Access, App, Controller, Key, Kind, Object, Settings, Switch, UpstreamController, check_name, parse_duration, text,
 };
 
+use kube::Resource;
+
 use crate::{
-    api::{EndpointSlice, SLICE_SELECTOR, Service},
+    api::{EndpointSlice, GatewayClass, SLICE_SELECTOR, Service},
     cloud::Cloud,
     config::Config,
     desired::Policy,
     migration, names, node_ports,
-    reconcile::{self, IngressClassReconciler, Watches},
+    owner::Owner,
+    reconcile::{self, Balancers, GatewayReconciler, GatewayWatches, IngressClassReconciler, Watches},
     responder::{self, Directory},
     review,
     stackit::Stackit,
@@ -46,6 +49,9 @@ pub struct Flags {
     /// Keep a NodePort Service beside each backend that has no node port
     #[arg(long, switch = true)]
     node_port_services: bool,
+    /// Serve Gateways too, whenever Gateway API is installed and the controller's role covers it
+    #[arg(long, switch = true)]
+    gateway_api: bool,
     /// The responder's Service and ConfigMap, which have one name [default: none, so nothing is redirected]
     #[arg(long, value_name = "NAMESPACE/NAME", value_parser = parse_key)]
     responder: Option<Key>,
@@ -96,7 +102,9 @@ impl Controller for AlbController {
             "log_format" => flag.alias("zap-encoder"),
             "leader_election_id" => flag.default_value(LEASE).help("Name of the Lease"),
             "watch_namespace" => flag.hide(true),
-            "watch_selectors" => flag.help("Label selector for the IngressClasses to serve [default: all]"),
+            "watch_selectors" => {
+                flag.help("Label selector for the IngressClasses and Gateways to serve [default: all]")
+            }
             _ => flag,
         })
     }
@@ -111,7 +119,7 @@ impl Controller for AlbController {
         ensure!(
             settings.watch_namespace.is_empty(),
             "--watch-namespace would take the other namespaces' routes off the load balancer; \
-             split IngressClasses between releases with --watch-selectors"
+             split IngressClasses and Gateways between releases with --watch-selectors"
         );
         let cluster = settings.cluster_name().unwrap_or_default();
         ensure!(names::is_label_value(cluster), "--cluster-name {}: {}", text::quote(cluster), names::LABEL_FORM);
@@ -123,8 +131,7 @@ impl Controller for AlbController {
             tracing::warn!("--zap-devel, --zap-stacktrace-level and --zap-time-encoding have no effect here");
         }
         let Flags { legacy_class_annotation, default_class, exclusive_hosts, node_port_services, .. } = flags;
-        let verbs: &[_] = if app.settings().is_plan { &["list"] } else { &["list", "watch"] };
-        let sees_endpoint_slices = node_port_services && app.may(&Access::to::<EndpointSlice>(verbs)).await;
+        let sees_endpoint_slices = node_port_services && may_see::<EndpointSlice>(app).await;
         let policy = Policy {
             legacy_class_annotation,
             default_class,
@@ -142,20 +149,61 @@ impl Controller for AlbController {
             app.needs_on(key, Access::to::<Directory>(&["get", "patch"]));
         }
         let watches = Watches::new(app, policy, flags.responder);
-        review::wire(app, &watches);
-        reconcile::wire(app, &watches, cloud.clone(), config.project, flags.debounce);
+        let gateways = serves_gateways(flags.gateway_api, app).await.then(|| GatewayWatches::new(app));
+        review::wire(app, &watches, gateways.as_ref());
+        let (project, debounce, cluster) =
+            (config.project, flags.debounce, app.settings().cluster_name().map(str::to_owned));
+        reconcile::wire(
+            app,
+            Balancers { watches: watches.clone(), cloud: cloud.clone(), project, debounce, cluster },
+            gateways.as_ref(),
+        );
         if node_port_services {
-            app.needs(&Access::to::<Service>(&["get", "create", "patch", "delete"]));
-            app.needs(&Access::to::<EndpointSlice>(&["list", "watch", "get", "create", "patch", "delete"]));
-            let slices = if sees_endpoint_slices { app.watch_labelled(SLICE_SELECTOR) } else { app.unwatched() };
-            node_ports::wire(app, &watches.classes, &watches.services, &slices);
+            wire_node_ports(app, &watches, gateways, sees_endpoint_slices);
         }
         app.probe(move || cloud.clone().check());
         Ok(())
+    }
+
+    async fn wire_release(flags: Flags, app: &mut App) -> anyhow::Result<Vec<Kind>> {
+        Ok(Vec::from_iter(
+            serves_gateways(flags.gateway_api, app).await.then(|| Kind::foreign::<GatewayReconciler>(|_| true)),
+        ))
     }
 
     async fn wire_server(flags: Flags, app: &mut App) -> anyhow::Result<()> {
         let key = flags.responder.context("--responder is missing; name the ConfigMap that holds the rules")?;
         responder::wire(&flags.server, key, app).await
     }
+}
+
+/// False under a role that was made for STACKIT's controller.
+async fn may_see<K: Object>(app: &App) -> bool {
+    app.may(&Access::to::<K>(if app.settings().is_plan { &["list"] } else { &["list", "watch"] })).await
+}
+
+async fn serves_gateways(is_asked: bool, app: &App) -> bool {
+    let may = is_asked && may_see::<GatewayClass>(app).await;
+    if is_asked && !may {
+        tracing::info!("Gateways are not served, since the role does not cover GatewayClasses");
+    }
+    may
+}
+
+fn wire_node_ports(app: &mut App, watches: &Watches, gateways: Option<GatewayWatches>, sees_endpoint_slices: bool) {
+    app.needs(&Access::to::<Service>(&["get", "create", "patch", "delete"]));
+    app.needs(&Access::to::<EndpointSlice>(&["list", "watch", "get", "create", "patch", "delete"]));
+    let slices = if sees_endpoint_slices { app.watch_labelled(SLICE_SELECTOR) } else { app.unwatched() };
+    let classes = watches.classes.clone();
+    let owners = move || {
+        let mut owners = classes.select(|key, class| Some((Owner::of(key), class.decoded()?.owner_ref(&())?)));
+        if let Some(read) = &gateways {
+            owners
+                .extend(read.gateways.select(|key, one| Some((Owner::of(key), read.class_reference(one.decoded()?)?))));
+        }
+        owners
+    };
+    let trigger = node_ports::wire(app, Box::new(owners), &watches.services, &slices);
+    // Not on Gateway API's kinds, or a fault in listing those would stop this for Ingresses too.
+    trigger.watch_all(&watches.classes, |class, before| class.metadata.uid == before.metadata.uid);
 }

@@ -1,13 +1,15 @@
-//! A class and its Ingresses in; what the load balancer should be, and each tenant's warnings, out.
+//! A class and its Ingresses in, or a [`gateway`] and its routes; what the load balancer should be, and each tenant's warnings, out.
 //!
 //! That takes two steps. [`Inputs::read`] looks only at the cluster. [`Inputs::resolve`] decides between tenants, for
 //! which it must know what is live.
 
 mod backend;
+mod balancer;
 mod canary;
 mod class;
 mod cluster;
 mod foreign;
+pub mod gateway;
 mod health_check;
 mod ingress;
 mod leaving;
@@ -26,6 +28,7 @@ use std::{
     sync::Arc,
 };
 
+pub use backend::namespaced_key;
 pub use cluster::{Cluster, Policy};
 use hawser_core::{Key, Problem};
 use k8s_openapi::jiff::Timestamp;
@@ -41,18 +44,22 @@ use crate::{
     model::{Leaving, Record},
     names,
     node_ports::Backend,
-    routing::{Limit, Protocol, Terms, Turns},
-    spec::{Balancer, Defaults, LoadBalancerSpec, ProjectConfig},
+    owner::Owner,
+    routing::{Limit, Owners, Protocol, Route, Terms, Turns},
+    spec::{Balancer, Defaults, LoadBalancerSpec, ProjectConfig, TlsRequirement},
 };
 
-/// What a class and its Ingresses ask for.
+/// What the objects behind one load balancer ask for.
 #[derive(Debug)]
 pub struct Inputs {
+    owner: Owner,
     project: ProjectConfig,
     balancer: Balancer,
     terms: Terms,
     /// In their order of arrival, which priorities change only within a namespace.
     tenants: Vec<Tenant>,
+    /// Only a Gateway has them. An Ingress opens its own ports, and brings its own certificates.
+    listeners: Option<Listeners>,
     targets: BTreeMap<Ipv4Addr, String>,
     responder: Option<Responder>,
     /// The responder's backend, if its node port was refused, and when to ask again.
@@ -64,13 +71,21 @@ pub struct Inputs {
     now: Timestamp,
 }
 
+#[derive(Debug)]
+struct Listeners {
+    /// They match no real request. Each keeps a listener's port open, and its hostname apart from other listeners'.
+    placeholders: Vec<Route>,
+    requirements: Vec<TlsRequirement>,
+    owners: Owners,
+}
+
 /// Its JSON form is stored as a digest, like the spec's.
 #[derive(Debug, Serialize)]
 pub struct Desired {
     #[serde(flatten)]
     pub spec: LoadBalancerSpec,
     pub members: Vec<Member>,
-    /// About the class itself.
+    /// About the class or the Gateway itself.
     pub warnings: Vec<String>,
     /// A digest of the tenants that did not get all they asked for. Beside other live routes, they might.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,7 +99,7 @@ pub struct Desired {
     pub challenge_turns: Turns,
 }
 
-/// An Ingress of the class, or one that is leaving it.
+/// An `HTTPRoute` of the Gateway, an Ingress of the class, or one that is leaving it.
 #[derive(Debug, Serialize)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Member {
@@ -140,11 +155,8 @@ impl Inputs {
         let mut warnings: Vec<String> = class_layer.remarks().collect();
         let (members, leavers) = (cluster.members(class), cluster.leavers(class, record));
         let mut class = class::read(class_layer, defaults, cluster, now, &mut warnings)?;
-        let (responder, fault) = match responder::find(&class.name, cluster, now) {
-            Ok(responder) => (responder, None),
-            Err(fault) => (None, Some(fault)),
-        };
-        class.has_responder = responder.is_some();
+        let responder = responder::find(&class.owner, cluster, now);
+        class.has_responder = matches!(responder, Ok(Some(_)));
 
         let (leavers, leaving) = leaving::within_grace(leavers, &class, record, now);
         let ingresses = members.map(|ingress| (ingress, None)).chain(leavers);
@@ -153,9 +165,20 @@ impl Inputs {
             Tenant { leaving_notice: notice, has_address, ..ingress::read(ingress, &class, cluster, now) }
         });
         let tenants = in_order(tenants.collect());
-        let fault = fault.filter(|_| tenants.iter().any(|tenant| tenant.asks_for_redirect));
-        warnings.extend(fault.iter().map(|fault| format!("nothing is redirected, since {}", fault.message)));
+        let inputs = Self::new(class.owner, class.balancer, class.terms, cluster, project, warnings, now);
+        Ok(Self { leaving, ..inputs.with_tenants(tenants, responder) })
+    }
 
+    /// Without tenants.
+    fn new(
+        owner: Owner,
+        balancer: Balancer,
+        terms: Terms,
+        cluster: &Cluster<'_>,
+        project: &ProjectConfig,
+        mut warnings: Vec<String>,
+        now: Timestamp,
+    ) -> Self {
         let (targets, eligible) = targets(&cluster.nodes);
         if eligible > Limit::TARGETS.most {
             warnings.push(format!(
@@ -168,19 +191,36 @@ impl Inputs {
             .services
             .iter()
             .flat_map(|(key, service)| service.ports.iter().filter_map(|port| port.on_node.zip(key.namespace.clone())));
-        Ok(Self {
-            project: project.clone(),
-            balancer: class.balancer,
-            terms: class.terms,
+        let (project, port_owners, (tenants, listeners, responder, refused, leaving)) =
+            (project.clone(), port_owners.collect(), Default::default());
+        Self {
+            owner,
+            project,
+            balancer,
+            terms,
             tenants,
+            listeners,
             targets,
             responder,
-            refused: fault.and_then(|fault| fault.refused),
-            port_owners: port_owners.collect(),
+            refused,
+            port_owners,
             warnings,
             leaving,
             now,
-        })
+        }
+    }
+
+    fn with_tenants(mut self, tenants: Vec<Tenant>, responder: Result<Option<Responder>, backend::Fault>) -> Self {
+        self.tenants = tenants;
+        match responder {
+            Ok(responder) => self.responder = responder,
+            Err(fault) if self.asks_for_redirect() => {
+                self.warnings.push(format!("nothing is redirected, since {}", fault.message));
+                self.refused = fault.refused;
+            }
+            Err(_) => {}
+        }
+        self
     }
 
     pub fn has_leavers(&self) -> bool {

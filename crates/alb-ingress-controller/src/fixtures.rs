@@ -13,7 +13,7 @@ use crate::{
     desired::{Cluster, Desired, Inputs, Policy},
     model::Record,
     responder::Directory,
-    routing::{Incumbents, NodePort, Pool, Table},
+    routing::{Incumbents, NodePort, Pool, Rule, Table},
     spec::{Defaults, ProjectConfig},
 };
 
@@ -92,18 +92,22 @@ impl World {
         Ok(self.inputs(&Record::default())?.resolve(&Incumbents::default(), &[].into()))
     }
 
-    pub fn inputs(&self, record: &Record) -> Result<Inputs, Problem> {
-        let other = parse(manifests::class("other", &[]));
-        let cluster = Cluster {
+    pub fn cluster(&self) -> Cluster<'_> {
+        Cluster {
             policy: self.policy,
-            classes: vec![&self.class, &other],
+            classes: vec![&self.class],
             directory: self.directory.as_ref(),
             ingresses: self.ingresses.iter().collect(),
             nodes: self.nodes.iter().collect(),
             services: self.services.iter().map(|service| (Key::of(service), service)).collect(),
             secrets: self.secrets.iter().map(|secret| (Key::of(secret), secret)).collect(),
             refusals: [].into(),
-        };
+        }
+    }
+
+    pub fn inputs(&self, record: &Record) -> Result<Inputs, Problem> {
+        let (other, mut cluster) = (parse(manifests::class("other", &[])), self.cluster());
+        cluster.classes.push(&other);
         let referred_to = cluster.secrets_for(&self.class, record);
         let secrets = cluster.secrets.into_iter().filter(|(key, _)| referred_to.contains(key)).collect();
         let project = ProjectConfig { id: "p".into(), region: "r".into(), network: "n".into(), labels: [].into() };
@@ -117,8 +121,13 @@ impl World {
 
 /// The Service that a request reaches, or the status that it gets.
 pub fn answer(table: &Table, port: u16, host: &str, path: &str) -> String {
-    match table.route(port, host, path) {
+    outcome(table.route(port, host, path))
+}
+
+pub fn outcome(rule: Option<&Rule>) -> String {
+    match rule {
         None => "404".to_owned(),
+        Some(rule) if rule.is_invalid => "500".to_owned(),
         Some(rule) if rule.pool == Pool::DEAD || rule.pool.is_responder => {
             rule.redirect.as_ref().map_or_else(|| "503".to_owned(), ToString::to_string)
         }

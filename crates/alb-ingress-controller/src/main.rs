@@ -1,7 +1,8 @@
-//! Turns Ingresses into a STACKIT Application Load Balancer, one for each class.
+//! Turns Ingresses and Gateway API into STACKIT Application Load Balancers: one for each class, and one for each Gateway.
 //!
-//! `desired` reads a class and its Ingresses into a `spec`, `decide` makes a plan of that, and `status` reports back to
-//! them. The other modules take no Ingress: `routing` admits routes, `plan` compares the spec with the live load
+//! `desired` reads a class and its Ingresses, or a Gateway and its routes, into a `spec`. `decide` makes a plan of that,
+//! and `status` reports back to them. The other modules take neither:
+//! `routing` admits routes, `plan` compares the spec with the live load
 //! balancer, and `cloud` carries the plan out through the `stackit` client.
 //! `node_ports` lets it reach Services that have none, `responder` redirects, and `migration` is `plan --from-class`.
 
@@ -18,6 +19,7 @@ mod migration;
 mod model;
 mod names;
 mod node_ports;
+mod owner;
 mod plan;
 mod predecessor;
 mod reconcile;

@@ -26,9 +26,8 @@ pub fn wire(app: &mut App, class: &str, policy: Policy, responder: Option<Key>) 
     app.plan_instead(move || {
         let (watches, class) = (watches.clone(), class.clone());
         async move {
-            watches.with_cluster(&watches.read_secrets(&class, &Record::default()).await?, |cluster| {
-                report(&class, cluster, Timestamp::now())
-            })
+            let secrets = watches.read_secrets(|cluster| cluster.secrets_for(&class, &Record::default())).await?;
+            watches.with_cluster(&secrets, |cluster| report(&class, cluster, Timestamp::now()))
         }
     });
 }

@@ -1,6 +1,6 @@
 //! A NodePort Service of our own beside each backend that has no node port.
 //!
-//! A class's reconcile opens and closes its ports, since those come before a route and go after it.
+//! A load balancer's reconcile opens and closes its ports, since those come before a route and go after it.
 //! `follow` keeps it like its original, apart from that reconcile, so that a new selector never waits for STACKIT.
 //! `failures` remembers the ports that Kubernetes would not open.
 
@@ -15,7 +15,7 @@ use hawser_core::{Dependency, Edit, Key, digest};
 pub use plan::{close, open};
 use serde::Serialize;
 
-use crate::api::Service;
+use crate::{api::Service, owner::Owner};
 
 /// One port of a user's Service.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
@@ -65,9 +65,9 @@ fn stem(original: &str) -> String {
     format!("{}-alb-", original.get(..50).unwrap_or(original))
 }
 
-/// Each class has its own, so none has to know what another needs.
-pub fn key(class: &str, original: &Key) -> Key {
-    Key::new(original.namespace.as_deref(), &(stem(&original.name) + &suffix(&(class, &*original.name))))
+/// Each load balancer has its own, so none has to know what another needs.
+pub fn key(owner: &Owner, original: &Key) -> Key {
+    Key::new(original.namespace.as_deref(), &(stem(&original.name) + &suffix(&(owner, &*original.name))))
 }
 
 fn suffix(of: &impl Serialize) -> String {
@@ -82,6 +82,6 @@ pub fn original_of(service: &Service) -> Option<Key> {
     Some(Key::new(service.metadata.namespace.as_deref(), original))
 }
 
-pub fn is_for(class: &str, service: &Service) -> bool {
-    original_of(service).is_some_and(|original| key(class, &original) == Key::of(service))
+pub fn is_for(owner: &Owner, service: &Service) -> bool {
+    original_of(service).is_some_and(|original| key(owner, &original) == Key::of(service))
 }

@@ -5,6 +5,7 @@ mod certificates;
 mod changes;
 mod exposure;
 mod gauges;
+mod handover;
 mod ignored;
 mod immutable;
 mod node_ports;
@@ -19,6 +20,7 @@ use std::{
     time::Duration,
 };
 
+pub use handover::Heir;
 use hawser_core::{
     Amendment, Cause, Clock, ClusterIdentity, Event, IgnoredFields, Outcome, Problem, Ready,
     resource::ownership::Ownership, tags, text,
@@ -33,6 +35,7 @@ use crate::{
     api::Service,
     model::{Certificate, Failure, Observed, Record},
     names,
+    owner::Owner,
     responder::{self, Directory},
     routing::Incumbents,
     spec::{Address, Defaults, LoadBalancerSpec, Warning},
@@ -46,16 +49,15 @@ pub type Plan = hawser_core::Plan<Step, Record>;
 
 #[derive(Clone)]
 pub struct PlanInput<'a> {
-    /// The id, the name and the reference of the object that the load balancer belongs to.
+    /// The owner's [id in the cloud](Owner::cloud_id).
     pub id: &'a str,
-    pub class: &'a str,
-    pub owner: Option<OwnerReference>,
-    /// The reason of the warnings that go to that object.
-    pub warning_reason: &'static str,
+    pub owner: &'a Owner,
+    /// The `IngressClass` or the `GatewayClass`, to own NodePort Services.
+    pub class: Option<OwnerReference>,
     /// The name in `--cluster-name`.
     pub cluster: Option<&'a str>,
     pub here: &'a ClusterIdentity,
-    /// The class was restored or made again a short while ago, so its Ingresses may still be on their way.
+    /// The owner was restored or made again a short while ago, so what it serves may still be on their way.
     pub is_restoring: bool,
     pub record: &'a Record,
     pub observed: &'a Observed,
@@ -94,23 +96,26 @@ impl PlanInput<'_> {
                 return (Plan::new(self.record.clone(), Err(problem)), None);
             }
         };
-        let doubt = exposure::doubt(live, spec);
+        let doubt = exposure::doubt(self.owner, live, spec);
         if let (None, Some(problem)) = (live, &doubt) {
             return (Plan::new(self.record.clone(), Err(problem.clone())), None);
         }
-        let foundation = render::foundation(names::load_balancer(self.id, self.class), spec);
+        let foundation = render::foundation(names::load_balancer(self.id, self.owner.as_str()), spec);
         let base = live.unwrap_or(&foundation);
         let mut plan = self.begin(live, Err(not_ready(&base.name)));
         plan.record.home = Some(spec.project.home());
         plan.record.has_standard_defaults = self.record.defaults(live) == Defaults::Standard;
 
         let tls = Tls::new(self, spec, base);
+        if let Some(problem) = tls.holds_back_takeover() {
+            return (Plan { outcome: Err(problem), ..plan }.with_steps(tls.retries()), None);
+        }
         let lookups = &changes::Lookups {
             title: &|id| tls.title(id),
             covers: &|id, host| tls.covers(id, host),
             redirects: self.redirects(spec),
         };
-        let (address, conflicts) = immutable::settle(base, spec);
+        let (address, conflicts) = immutable::settle(self.owner, base, spec);
         let render = |certificates| {
             let (mut body, pending) = render::render(base, spec, &certificates);
             render::set_address(&mut body, &address);
@@ -129,13 +134,7 @@ impl PlanInput<'_> {
         let withheld = doubt.filter(|_| exposure::restrain(&mut body, base, spec));
         let mut changes = changes::between(live, &body, &pending, lookups);
         if self.is_restoring && !changes.losses.is_empty() {
-            let fix = "restore the Ingresses, Services and Secrets, or wait for --restore-grace to end";
-            let message = format!(
-                "the class was restored, and nothing is changed while this would be lost: {}; {fix}",
-                text::some_of(&changes.losses, ", ")
-            );
-            plan.outcome = Err(Problem::blocked("Restoring", message));
-            return (plan, None);
+            return (Plan { outcome: Err(self.restoring(&changes.losses)), ..plan }, None);
         }
         if !changes.lines.is_empty() {
             self.mark(&mut body);
@@ -143,8 +142,8 @@ impl PlanInput<'_> {
         }
         let is_served = base.state() == State::Ready && withheld.is_none();
         let address = base.address().filter(|_| is_served).map(str::to_owned);
-        plan.report.events.extend(conflicts.iter().map(|warning| Event::warning(self.warning_reason, warning)));
-        plan.report.gauges = gauges::gauges(self.class, &body, tls.choices());
+        plan.report.events.extend(conflicts.iter().map(|warning| Event::warning(self.owner.warning_reason(), warning)));
+        plan.report.gauges = gauges::gauges(self.owner, &body, tls.choices());
         plan.steps = self.open_ports(spec);
         let is_settled = changes.lines.is_empty() && base.state() == State::Ready;
         plan.steps.extend(self.publish(Some(spec), is_settled));
@@ -192,6 +191,14 @@ impl PlanInput<'_> {
         )
     }
 
+    fn restoring(&self, losses: &[String]) -> Problem {
+        let (noun, members, losses) = (self.owner.noun(), self.owner.members(), text::some_of(losses, ", "));
+        let fix = format!("restore the {members}, Services and Secrets, or wait for --restore-grace to end");
+        let message =
+            format!("the {noun} was restored, and nothing is changed while this would be lost: {losses}; {fix}");
+        Problem::blocked("Restoring", message)
+    }
+
     /// What is left once the load balancer has all that it should. None of it may hold up a route.
     fn tidy(&self, live: &LoadBalancer, tls: &Tls<'_>, plan: &mut Plan) -> Outcome {
         let name = &live.name;
@@ -233,7 +240,7 @@ impl PlanInput<'_> {
             Ownership::Absent => None,
             other => return (Plan::deletion(self.record.clone(), other, |_, _| {}), None),
         };
-        let name = self.record.name.clone().unwrap_or_else(|| names::load_balancer(self.id, self.class));
+        let name = self.record.name.clone().unwrap_or_else(|| names::load_balancer(self.id, self.owner.as_str()));
         let message = format!("load balancer {name} and its certificates are being deleted");
         let waiting = Problem::waiting("WaitingForDeletion", message);
         let mut plan = self.begin(live, Err(waiting.poll_within(LONGEST_POLL).because(Cause::Deleting)));
@@ -279,7 +286,7 @@ impl PlanInput<'_> {
     fn redirects(&self, spec: &LoadBalancerSpec) -> [BTreeSet<changes::Route>; 2] {
         let held = self
             .directory
-            .and_then(|directory| directory.entry_of(self.class))
+            .and_then(|directory| directory.entry_of(self.owner))
             .into_iter()
             .flat_map(|(_, entry)| &entry.rules);
         let wanted = spec.table.rules().filter(|(_, _, rule)| rule.redirect.is_some());
@@ -293,7 +300,7 @@ impl PlanInput<'_> {
 
     fn publish(&self, spec: Option<&LoadBalancerSpec>, is_settled: bool) -> Option<Step> {
         let wanted = spec.and_then(|spec| Some((spec.responder_port?, &spec.table)));
-        responder::publish(self.directory?, self.class, wanted, is_settled).map(Step::Publish)
+        responder::publish(self.directory?, self.owner, wanted, is_settled).map(Step::Publish)
     }
 
     fn begin(&self, live: Option<&LoadBalancer>, outcome: Outcome) -> Plan {

@@ -1,28 +1,34 @@
-//! Finds the load balancer of an earlier class with the same name: one that was retained, or this very class
+//! Finds the load balancer of an earlier owner with the same name: one that was retained, or this very object
 //! before a replace took its id. An `IngressClass` has no status that could remember it.
 
 use hawser_core::ClusterIdentity;
 
 use crate::{
     names::{self, CLASS_LABEL, CLASS_NAME_LABEL, CLUSTER_UID_LABEL},
+    owner::Owner,
     spec::LoadBalancerSpec,
     stackit::wire::{LoadBalancer, State},
 };
 
 pub struct Successor<'a> {
-    pub class: &'a str,
+    pub owner: &'a Owner,
     pub cluster: &'a ClusterIdentity,
     pub spec: &'a LoadBalancerSpec,
 }
 
 impl Successor<'_> {
-    /// The id of the class that `live` was made for, if this class may take it up.
+    /// The id of the object that `live` was made for, if this one may take it up.
     pub fn id_of<'a>(&self, live: &'a LoadBalancer) -> Option<&'a String> {
-        let id = live.labels.get(CLASS_LABEL).filter(|id| live.name == names::load_balancer(id, self.class))?;
+        let (id, name) =
+            (live.labels.get(CLASS_LABEL).filter(|id| self.owner.cloud_id(id) == **id)?, self.owner.as_str());
+        // One that was handed over still has the name of its class.
+        if live.name != names::load_balancer(id, name) && !self.owner.is_gateway() {
+            return None;
+        }
         let is_ours = match (live.labels.get(CLUSTER_UID_LABEL), live.labels.get(CLASS_NAME_LABEL)) {
-            (Some(cluster), Some(class)) => self.cluster.may_write(cluster) && *class == names::class_label(self.class),
+            (Some(cluster), Some(class)) => self.cluster.may_write(cluster) && *class == names::class_label(name),
             // One that has not been written since before those labels is known by its targets.
-            _ => names::fits_load_balancer(self.class) && self.serves_our_nodes(live),
+            _ => names::fits_load_balancer(name) && self.serves_our_nodes(live),
         };
         (is_ours && live.state() != State::Terminating).then_some(id)
     }

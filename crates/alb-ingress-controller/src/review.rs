@@ -1,4 +1,6 @@
-//! What `plan -f` says of an Ingress or a class that no load balancer's plan would mention.
+//! What `plan -f` says of an object that no load balancer's plan would mention.
+
+mod gateway;
 
 use hawser_core::{App, Key, Review, Reviewer, check_fields, check_name, resource::spelling, text};
 use k8s_openapi::api::networking::v1;
@@ -8,10 +10,13 @@ use serde_json::{Value, json};
 use crate::{
     api::{CONTROLLER, Ingress, IngressClass, controller_of},
     desired::Cluster,
-    reconcile::Watches,
+    reconcile::{GatewayWatches, Watches},
 };
 
-pub fn wire(app: &mut App, watches: &Watches) {
+pub fn wire(app: &mut App, watches: &Watches, gateways: Option<&GatewayWatches>) {
+    if let Some(gateways) = gateways {
+        gateway::wire(app, gateways);
+    }
     let sees_all_classes = app.settings().selector().is_none();
     app.review::<Ingress>(Ingresses { watches: watches.clone(), sees_all_classes });
     app.review::<IngressClass>(Classes(watches.clone()));

@@ -1,19 +1,23 @@
-//! Which request goes where. Nothing here knows what an Ingress is.
+//! Which request goes where. Nothing here knows what an Ingress or an `HTTPRoute` is.
 
 mod admission;
 mod challenges;
+mod conditions;
 mod draft;
 mod incumbents;
 mod owners;
+mod redirect;
 mod rivals;
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 pub use admission::{Admitted, Rejection, Route, RoutePrecedence, Terms, Verdict, admit};
 pub use challenges::{CHALLENGE_LISTENER, CHALLENGE_PATH, Turns};
+pub use conditions::{Condition, Conditions};
 use derive_more::Display;
 pub use incumbents::Incumbents;
 pub use owners::{Owners, SharedHosts, claim};
+pub use redirect::{PathEdit, Redirect, UrlEdit};
 use serde::{Deserialize, Serialize};
 
 use crate::{chain::Authority, node_ports::Backend};
@@ -53,7 +57,7 @@ pub struct Listener {
     pub hosts: BTreeMap<String, Vec<Rule>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[display(rename_all = "UPPERCASE")]
 pub enum Protocol {
     Http,
@@ -63,22 +67,37 @@ pub enum Protocol {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rule {
     pub path: Path,
+    /// Orders rules before all else does, where their API prescribes the order. The lower comes first.
+    #[serde(skip)]
+    pub sequence: usize,
     /// Orders rules whose paths are of one kind, before their length does. The lower comes first.
     pub rank: u8,
     pub pool: Pool,
     pub websocket: bool,
     pub cookie: Option<Cookie>,
-    /// Only requests with this header match.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub header: Option<Header>,
+    #[serde(skip_serializing_if = "Conditions::is_empty")]
+    pub when: Conditions,
     /// The responder's answer, in place of 503.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redirect: Option<Redirect>,
+    /// The responder answers 500, as Gateway API asks of a rule that has no valid backend.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_invalid: bool,
 }
 
 impl Rule {
     pub fn unavailable(path: Path) -> Self {
-        Self { path, rank: 0, pool: Pool::DEAD, websocket: false, cookie: None, header: None, redirect: None }
+        let (sequence, rank, websocket, cookie, when, redirect, is_invalid) = Default::default();
+        Self { path, sequence, rank, pool: Pool::DEAD, websocket, cookie, when, redirect, is_invalid }
+    }
+
+    pub fn needs_responder(&self) -> bool {
+        self.redirect.is_some() || self.is_invalid
+    }
+
+    /// Whether no request would be left for `later`.
+    pub fn hides(&self, later: &Self) -> bool {
+        self.path.hides(&later.path) && self.when.follow_from(&later.when)
     }
 
     /// Whether the load balancer is told the same for both.
@@ -86,9 +105,9 @@ impl Rule {
         (&self.pool, self.websocket, &self.cookie) == (&other.pool, other.websocket, &other.cookie)
     }
 
-    fn order(&self) -> (bool, u8, Reverse<usize>, &str, bool) {
-        let path = self.path.text();
-        (matches!(self.path, Path::Prefix(_)), self.rank, Reverse(path.len()), path, self.header.is_none())
+    pub fn order(&self) -> impl Ord {
+        let (path, is_prefix) = (self.path.text(), matches!(self.path, Path::Prefix(_)));
+        (self.sequence, is_prefix, self.rank, Reverse(path.len()), path, Reverse(self.when.len()), &self.when)
     }
 }
 
@@ -134,26 +153,10 @@ impl Path {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Redirect {
-    /// To the same host and path.
-    #[display("308 to HTTPS")]
-    Https { port: u16 },
-    #[display("{status} to {url}")]
-    Url { status: u16, url: String, keeps_path: bool },
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Cookie {
     pub name: String,
     pub seconds: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Header {
-    pub name: String,
-    pub value: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -256,9 +259,9 @@ impl Table {
         self.rules().map(|(_, _, rule)| &rule.pool.port)
     }
 
-    /// For a request without a header that a rule asks for.
+    /// For a request that meets no rule's conditions.
     #[cfg(test)]
     pub fn route(&self, port: u16, host: &str, path: &str) -> Option<&Rule> {
-        self.0.get(&port)?.rules_for(host).iter().find(|rule| rule.header.is_none() && rule.path.matches(path))
+        self.0.get(&port)?.rules_for(host).iter().find(|rule| rule.when.is_empty() && rule.path.matches(path))
     }
 }

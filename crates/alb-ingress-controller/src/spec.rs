@@ -37,7 +37,7 @@ pub struct LoadBalancerSpec {
     pub refused: BTreeMap<Backend, Timestamp>,
     #[serde(skip)]
     pub owners: Owners,
-    /// The responder's port for this load balancer, if the table has redirects.
+    /// The responder's port for this load balancer, if the table needs it.
     #[serde(skip)]
     pub responder_port: Option<u16>,
 }
@@ -58,7 +58,7 @@ impl ProjectConfig {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Balancer {
     pub address: Address,
     pub plan: String,
@@ -80,9 +80,10 @@ pub struct Sink {
     pub credentials_ref: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Address {
     /// Public, and released with the load balancer.
+    #[default]
     Ephemeral,
     Static(String),
     Private,
@@ -103,7 +104,7 @@ pub struct TlsRequirement {
     #[serde(rename = "ingress")]
     pub source: Key,
     #[serde(skip)]
-    pub field: &'static str,
+    pub field: String,
     pub port: u16,
     /// As it routes them, so they may be wildcards.
     pub hosts: BTreeSet<String>,
@@ -122,7 +123,7 @@ pub struct CandidateCert {
     pub secret: Key,
     pub chain: Chain,
     pub grade: Grade,
-    /// It is the class's, and stands in for those that the source lacks.
+    /// It comes from the load balancer's administrator. A class's stands in for those that the source lacks.
     #[serde(skip)]
     pub is_default: bool,
 }

@@ -33,6 +33,11 @@ properties:
   defaultClass: { $ref: "#/definitions/switch" }
   exclusiveHosts: { $ref: "#/definitions/switch" }
   clusterName: { pattern: "^([a-zA-Z0-9]([a-zA-Z0-9._-]{0,61}[a-zA-Z0-9])?)?$" }
+  gatewayApi:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled: { $ref: "#/definitions/switch" }
   responder:
     type: object
     additionalProperties: false

@@ -18,7 +18,7 @@ stackit:
     serviceAccountEmail: ""
     audience: sts.accounts.stackit.cloud
 
-# A label selector for the IngressClasses to serve.
+# A label selector for the IngressClasses and Gateways to serve.
 watchSelectors: ""
 
 # Serve Ingresses that name their class in the annotation kubernetes.io/ingress.class.
@@ -29,6 +29,10 @@ defaultClass: false
 
 # Give each host to the first namespace that serves it, unless its class lists it in alb.stackit.cloud/shared-hosts.
 exclusiveHosts: true
+
+gatewayApi:
+  # Serve the Gateways of a GatewayClass whose controllerName is hawser.dev/stackit-alb. It needs no CRD to be installed.
+  enabled: true
 
 # Answers redirects, which STACKIT's load balancer cannot. Its pods share the controller's image, security contexts,
 # nodeSelector, tolerations and priorityClassName.

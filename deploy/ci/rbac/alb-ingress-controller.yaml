@@ -5,9 +5,11 @@ kind: ClusterRole
 metadata:
   name: hawser-plan-alb
 rules:
-  - { apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get] }
+  - { apiGroups: [""], resources: [namespaces], verbs: [get] }
   - { apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses], verbs: [list] }
-  - { apiGroups: [""], resources: [nodes, services], verbs: [list] }
+  - { apiGroups: [""], resources: [namespaces, nodes, services], verbs: [list] }
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses, gateways, listenersets, httproutes, referencegrants], verbs: [list] }
+  - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [gateways.gateway.networking.k8s.io], verbs: [get] }
   - { apiGroups: [""], resources: [configmaps], resourceNames: [alb-ingress-controller-responder], verbs: [list] }
   - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list] }
   # It reads the certificates that Ingresses name. RBAC cannot leave out the keys, or other Secrets.

@@ -56,7 +56,7 @@ data:
       networkId: "00000000-0000-4000-8000-000000000002"
       extraLabels: {}
 ---
-# The controller writes each class's rules into it.
+# The controller writes each load balancer's rules into it.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -84,6 +84,12 @@ rules:
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["nodes","services"],"verbs":["list","watch"]}
+  - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["get","list","watch","patch"]}
+  - {"apiGroups":["gateway.networking.k8s.io"],"resources":["httproutes"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gatewayclasses","listenersets","referencegrants"],"verbs":["list","watch"]}
+  - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gatewayclasses/status","gateways/status","listenersets/status","httproutes/status"],"verbs":["patch"]}
+  - {"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["gateways.gateway.networking.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["get","create","patch","delete"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["events.k8s.io"],"resources":["events"],"verbs":["create"]}
@@ -168,7 +174,7 @@ metadata:
   name: alb-ingress-controller-responder
   namespace: hawser
 spec:
-  # Where it may, the controller opens a node port only for a class that redirects.
+  # Where it may, the controller opens a node port only for a load balancer that needs one.
   type: ClusterIP
   selector: {"app.kubernetes.io/instance":"alb-ingress-controller","app.kubernetes.io/name":"alb-ingress-controller-responder"}
   ports:
@@ -247,6 +253,8 @@ spec:
             - name: HAWSER_DRIFT
               value: "repair"
             - name: HAWSER_EXCLUSIVE_HOSTS
+              value: "true"
+            - name: HAWSER_GATEWAY_API
               value: "true"
             - name: HAWSER_LEADER_ELECT
               value: "true"
@@ -414,7 +422,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {"apiGroups":["networking.k8s.io"],"apiVersions":["*"],"operations":["DELETE"],"resources":["ingressclasses","ingresses"]}
+      - {"apiGroups":["networking.k8s.io","gateway.networking.k8s.io"],"apiVersions":["*"],"operations":["DELETE"],"resources":["ingressclasses","ingresses","gateways","listenersets","httproutes"]}
   validations:
     - message: it has the annotation hawser.dev/protect; remove that first
       reason: Forbidden

@@ -19,6 +19,9 @@ pub struct Call {
     pub write: bool,
     pub status: u16,
     pub input: Value,
+    /// Only STACKIT's calls have this.
+    #[serde(default)]
+    pub output: Value,
     /// Empty for the benchmark's own calls.
     agent: String,
 }

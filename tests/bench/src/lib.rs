@@ -34,6 +34,8 @@ pub enum Work {
     Shares,
     /// 1,000 Ingresses among 1,000 nodes and 10,000 Secrets
     Ingresses,
+    /// 1,000 routes on 10 Gateways
+    Gateways,
     /// A zonal shift among 5,000 nodes
     Shift,
     /// A rehearsal of a zonal shift among 50,000 pods
@@ -79,7 +81,7 @@ impl Work {
             Self::Idle | Self::Latency => true,
             Self::Accelerators => controller == Controller::Aga,
             Self::Shares | Self::Throttled | Self::Inherited | Self::Scopes => controller == Controller::Ram,
-            Self::Ingresses | Self::Faulty => controller == Controller::Alb,
+            Self::Ingresses | Self::Gateways | Self::Faulty => controller == Controller::Alb,
             Self::Shift | Self::Rehearsal => controller == Controller::Zonalshift,
         }
     }
@@ -119,7 +121,7 @@ mod tests {
     #[test]
     fn an_upstream_controller_gets_only_the_work_of_the_controller_that_it_replaces() {
         use {Controller::*, Work::*};
-        assert_eq!(agenda("").unwrap().len(), 11);
+        assert_eq!(agenda("").unwrap().len(), 12);
         assert_eq!(agenda("shift shares --controller-command=ack").unwrap(), [(Shares, vec![Ram])]);
         assert_eq!(agenda("idle --controller-command=old/aga-controller").unwrap(), [(Idle, vec![Aga])]);
         assert_eq!(agenda("ingresses --controller-command=x --controller=alb").unwrap(), [(Ingresses, vec![Alb])]);

@@ -3,6 +3,7 @@
 mod accelerators;
 mod faulty;
 mod fixture;
+mod gateways;
 mod idle;
 mod ingresses;
 mod inherited;
@@ -31,6 +32,7 @@ pub fn measure(
         Work::Latency => controllers.iter().try_for_each(|one| latency::measure(options, *one, figures)),
         Work::Shares => at_two_sizes(options, 10_000, "shares", shares::measure, figures),
         Work::Ingresses => at_two_sizes(options, 1000, "Ingresses", ingresses::measure, figures),
+        Work::Gateways => gateways::measure(options, figures),
         Work::Shift => at_two_sizes(options, 5000, "nodes", shift::measure, figures),
         Work::Rehearsal => rehearsal::measure(options, figures),
         Work::Throttled => throttled::measure(options, figures),

@@ -111,6 +111,11 @@ pub struct ScenarioSpec {
 }
 
 impl ScenarioSpec {
+    /// The kind that has the cloud resource.
+    pub fn owner_kind(&self) -> &'static str {
+        self.kind.unwrap_or(if self.name == "alb/gateway" { "Gateway" } else { "IngressClass" })
+    }
+
     pub fn before(&self, phase: Phase) -> Phase {
         self.phases.iter().copied().take_while(|earlier| *earlier != phase).last().unwrap_or(Phase::Delete)
     }

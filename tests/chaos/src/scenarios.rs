@@ -5,6 +5,7 @@ mod alb;
 mod binding;
 mod export;
 mod following;
+mod gateway;
 mod ram;
 mod resource_refs;
 mod zonalshift;
@@ -15,7 +16,7 @@ use serde_json::Value;
 use crate::{oracle::FOREIGN, scenario::ScenarioSpec};
 
 /// Each controller's first scenario also gets the cases that are too slow to repeat.
-pub const SPECS: [&ScenarioSpec; 13] = [
+pub const SPECS: [&ScenarioSpec; 14] = [
     &ram::SHARE,
     &ram::ACCEPTER,
     &ram::SENDER,
@@ -29,6 +30,7 @@ pub const SPECS: [&ScenarioSpec; 13] = [
     &zonalshift::SHIFT,
     &zonalshift::AUTOSHIFT,
     &alb::CLASS,
+    &gateway::GATEWAY,
 ];
 
 /// The name of a resource, by the object that it says it is for. One that names none is foreign.

@@ -27,7 +27,8 @@ impl Snapshot {
                 "annotations": fields(object, "/metadata/annotations").map(|(key, _)| key).collect::<Vec<_>>(),
                 "isSettled": text(object, "/metadata/annotations/hawser.dev~1record").contains("\"settled\""),
                 "isCurrent": is_current(object),
-                "status": at(object, "/status"),
+                // A route that has lost its last parent is like one that never had any.
+            "status": Some(at(object, "/status")).filter(|status| **status != json!({ "parents": [] })),
             });
             (format!("{} {}", text(object, "/kind"), text(object, "/metadata/name")), parts)
         });

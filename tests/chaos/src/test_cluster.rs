@@ -3,7 +3,7 @@
 use std::fs;
 
 use harness::{
-    Cluster, Refusal,
+    Cluster, Refusal, gateway,
     json::{at, items, text},
     karpenter,
     manifests::{self, collection},
@@ -26,6 +26,7 @@ impl TestCluster {
         paths::CONTROLLERS.iter().try_for_each(|controller| cluster.install(controller))?;
         cluster.install_crds(&fs::read_to_string(paths::repository("deploy/shared-crds/ack.yaml"))?)?;
         cluster.install_crds(karpenter::CRDS)?;
+        gateway::install(&cluster.api)?;
         cluster.api.create("/api/v1/namespaces", &json!({ "metadata": { "name": NAMESPACE } }))?;
         Ok(Self { cluster })
     }

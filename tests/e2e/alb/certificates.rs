@@ -97,7 +97,7 @@ fn report_7_and_fault_another_namespaces_certificate_for_the_same_name_is_left_o
 
         published(&beta);
         assert!(s.presents("www.example.test", &valid) && beta.events().is_empty());
-        alpha.event("is not attached, since it covers none of this Ingress's hosts");
+        alpha.event("is not attached, since it covers none of the hosts that it is given for");
         until("alpha's certificate to go", || s.certificates().len() == 1);
     });
 }

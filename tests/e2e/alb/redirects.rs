@@ -16,7 +16,7 @@ const NAME: &str = "alb-ingress-controller-responder";
 const PORTS: [u16; 2] = [30001, 30002];
 
 /// No kube-proxy runs here, so it listens on its node ports.
-fn install(s: &Scenario) -> (Controller, Object) {
+pub fn install(s: &Scenario) -> (Controller, Object) {
     let mut service = manifests::service(&format!("hawser/{NAME}"), None, &[]);
     service["spec"]["ports"] =
         json!(PORTS.map(|port| json!({ "name": format!("p{port}"), "port": port, "nodePort": port })));

@@ -124,14 +124,21 @@ impl Scenario {
     /// An Ingress, after those of its Services that are not there yet.
     #[track_caller]
     pub fn serve(&self, key: &str, lines: &[&str]) -> Object {
+        self.ensure_services(
+            key,
+            lines.iter().copied().filter(|line| !line.contains(": ") && !line.starts_with("tls ")),
+        );
+        self.create(&manifests::ingress(key, lines))
+    }
+
+    /// Those that the rules end with, in the namespace of `key`.
+    pub fn ensure_services<'a>(&self, key: &str, rules: impl Iterator<Item = &'a str>) {
         let namespace = key.split_once('/').unwrap().0;
-        let rules = lines.iter().filter(|line| !line.contains(": ") && !line.starts_with("tls "));
         for name in rules.map(|rule| rule.rsplit_once(' ').unwrap().1).collect::<BTreeSet<_>>() {
             if self.cluster.api.get(&format!("{}/{name}", pool::collection("Service", namespace))).unwrap().is_none() {
                 self.service(&format!("{namespace}/{name}"));
             }
         }
-        self.create(&manifests::ingress(key, lines))
     }
 
     pub fn issue(&self, host: &str) -> Issued {

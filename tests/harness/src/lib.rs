@@ -8,6 +8,7 @@ mod cloud;
 mod cluster;
 mod controller;
 mod etcd;
+pub mod gateway;
 pub mod json;
 pub mod karpenter;
 pub mod manifests;

@@ -83,14 +83,14 @@ pub fn collection(api_version: &str, kind: &str, namespace: &str) -> String {
 
 pub(crate) fn plural(kind: &str) -> String {
     let plural = match kind.strip_suffix('y') {
-        Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with('s') => format!("{kind}es"),
-        None => format!("{kind}s"),
+        Some(stem) if !stem.ends_with('a') => format!("{stem}ies"),
+        _ if kind.ends_with('s') => format!("{kind}es"),
+        _ => format!("{kind}s"),
     };
     plural.to_lowercase()
 }
 
-fn metadata(key: &str, lines: &[&str]) -> Value {
+pub(crate) fn metadata(key: &str, lines: &[&str]) -> Value {
     let annotations = lines.iter().filter_map(|line| line.split_once(": ")).map(|(key, value)| {
         (if key.contains('/') { key.to_owned() } else { format!("alb.stackit.cloud/{key}") }, json!(value))
     });

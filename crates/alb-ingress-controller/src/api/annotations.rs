@@ -5,7 +5,7 @@ use std::fmt::Display;
 use hawser_core::{parse_switch, resource::spelling, text};
 use kube::api::ObjectMeta;
 
-use self::Place::{Class, Ingress, Service};
+use self::Place::{Class, Gateway, Ingress, Service};
 
 const PREFIX: &str = "alb.stackit.cloud/";
 /// An object may have thousands of annotations, and each remark is an Event.
@@ -16,6 +16,8 @@ pub enum Place {
     Service,
     Ingress,
     Class,
+    Gateway,
+    Route,
 }
 
 impl Place {
@@ -24,6 +26,8 @@ impl Place {
             Service => "Service",
             Ingress => "Ingress",
             Class => "IngressClass",
+            Gateway => "Gateway",
+            Self::Route => "HTTPRoute",
         }
     }
 }
@@ -47,11 +51,11 @@ macro_rules! annotations {
 
 annotations! {
     NETWORK_MODE = "network-mode" on Class
-    EXTERNAL_ADDRESS = "external-address" on Class
-    INTERNAL = "internal-alb" on Class; formerly "internal"
-    PLAN = "plan-id" on Class
-    SOURCE_RANGES = "allowed-source-ranges" on Class
-    FIREWALL = "web-application-firewall-name" on Class
+    EXTERNAL_ADDRESS = "external-address" on Class, Gateway
+    INTERNAL = "internal-alb" on Class, Gateway; formerly "internal"
+    PLAN = "plan-id" on Class, Gateway
+    SOURCE_RANGES = "allowed-source-ranges" on Class, Gateway
+    FIREWALL = "web-application-firewall-name" on Class, Gateway
     ROUTING_DEFAULTS = "routing-defaults" on Class
     SHARED_HOSTS = "shared-hosts" on Class
     DEFAULT_CERTIFICATE = "default-certificate" on Class
@@ -59,6 +63,7 @@ annotations! {
     LOGS_CREDENTIALS = "logs-credentials-ref" on Class
     METRICS_URL = "metrics-push-url" on Class
     METRICS_CREDENTIALS = "metrics-credentials-ref" on Class
+    HAND_OVER = "hand-over-to" on Class
     IGNORE = "ignore-annotations" on Ingress
     PRIORITY = "priority" on Ingress
     HTTP_PORT = "http-port" on Ingress, Class
@@ -80,6 +85,9 @@ annotations! {
     TLS_CA_SECRET = "target-pool-tls-custom-ca-secret" on Service, Ingress, Class
     TLS_SKIP = "target-pool-tls-skip-certificate-validation" on Service, Ingress, Class; formerly "tls-bridging-no-validation"
 }
+
+/// Those that keep clients out.
+pub const RESTRICTIONS: [Annotation; 3] = [INTERNAL, SOURCE_RANGES, FIREWALL];
 
 /// Or is likely to be meant so.
 pub fn is_ours(key: &str) -> bool {

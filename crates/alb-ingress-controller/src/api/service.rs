@@ -41,6 +41,7 @@ pub struct ServicePort {
     pub number: i32,
     pub target: IntOrString,
     pub on_node: Option<u16>,
+    pub app_protocol: Option<Box<str>>,
 }
 
 impl From<v1::Service> for Service {
@@ -54,6 +55,7 @@ impl From<v1::Service> for Service {
             number: port.port,
             target: port.target_port.unwrap_or(IntOrString::Int(port.port)),
             on_node: node_port(port.node_port),
+            app_protocol: port.app_protocol.map(Into::into),
         });
         let original = metadata.labels.as_mut().and_then(|labels| labels.remove(ORIGINAL_LABEL));
         let owner_references = metadata.owner_references.take().filter(|_| original.is_some());

@@ -11,7 +11,8 @@ use crate::{
     },
     chain::Authority,
     node_ports::{self, Backend},
-    routing::{NodePort, Trust},
+    owner::Owner,
+    routing::{HealthCheck, NodePort, Pool, Trust},
 };
 
 /// Why a backend cannot be reached, with the fix.
@@ -31,7 +32,7 @@ impl From<String> for Fault {
 pub(super) fn resolve<'a>(
     backend: &IngressBackend,
     namespace: Option<&str>,
-    class: &str,
+    owner: &Owner,
     cluster: &Cluster<'a>,
 ) -> Result<(&'a Service, NodePort, Option<u16>), Fault> {
     let reference =
@@ -43,7 +44,7 @@ pub(super) fn resolve<'a>(
     let title = wanted_name.clone().unwrap_or_else(|| wanted.number.unwrap_or_default().to_string());
     let is_wanted =
         |port: &ServicePort| wanted.number == Some(port.number) || (wanted_name.is_some() && wanted_name == port.name);
-    node_port(service, is_wanted, &title, class, cluster).map(|(port, health_port)| (*service, port, health_port))
+    node_port(service, is_wanted, &title, owner, cluster).map(|(port, health_port)| (*service, port, health_port))
 }
 
 /// The node port that leads to the port called `title`, and the port for health checks if there is one.
@@ -51,7 +52,7 @@ pub(super) fn node_port(
     service: &Service,
     is_wanted: impl Fn(&ServicePort) -> bool,
     title: &str,
-    class: &str,
+    owner: &Owner,
     cluster: &Cluster<'_>,
 ) -> Result<(NodePort, Option<u16>), Fault> {
     let (key, opens_ports) = (Key::of(service), cluster.policy.node_port_services);
@@ -76,15 +77,20 @@ pub(super) fn node_port(
         Some(on_node) => Ok((NodePort::Open(on_node), service.health_port)),
         // Only in a file given to `plan`.
         None if service.r#type == ServiceType::NodePort => Ok((NodePort::Pending(backend), None)),
-        None if opens_ports => Ok((own_node_port(service, backend, class, cluster)?, None)),
+        None if opens_ports => Ok((own_node_port(service, backend, owner, cluster)?, None)),
         None => Err(format!("port {title} of Service {name} has no nodePort; set one").into()),
     }
 }
 
-fn own_node_port(original: &Service, backend: Backend, class: &str, cluster: &Cluster<'_>) -> Result<NodePort, Fault> {
-    let (key, name) = (node_ports::key(class, &backend.service), &backend.service.name);
+fn own_node_port(
+    original: &Service,
+    backend: Backend,
+    owner: &Owner,
+    cluster: &Cluster<'_>,
+) -> Result<NodePort, Fault> {
+    let (key, name) = (node_ports::key(owner, &backend.service), &backend.service.name);
     let own = cluster.services.get(&key);
-    if own.is_some_and(|own| !node_ports::is_for(class, own)) {
+    if own.is_some_and(|own| !node_ports::is_for(owner, own)) {
         return Err(format!(
             "Service {} has the name that the NodePort Service for {name} needs; rename or delete it",
             key.name
@@ -112,6 +118,17 @@ fn own_node_port(original: &Service, backend: Backend, class: &str, cluster: &Cl
     }
 }
 
+pub(super) fn pool(
+    port: NodePort,
+    health_port: Option<u16>,
+    tls: Option<Trust>,
+    check: Option<Box<HealthCheck>>,
+) -> Pool {
+    // A node without a pod fails a check through the node port too.
+    let health_port = health_port.filter(|_| check.as_ref().is_none_or(|check| check.http.is_none()));
+    Pool { tls, health_port, check, ..Pool::plain(port) }
+}
+
 /// None for plain HTTP.
 pub(super) fn trust(layers: &[Layer<'_>], cluster: &Cluster<'_>) -> Result<Option<Trust>, String> {
     // The old spelling only chose one of three kinds of trust, so `false` there turns nothing off.
@@ -136,7 +153,7 @@ fn authority<'a>(layers: &[Layer<'a>], cluster: &Cluster<'_>) -> Result<Option<(
     let nearest = given.find(|pair| pair.iter().any(Option::is_some)).unwrap_or_default();
     let (found, authority) = match nearest.map(|found| found.filter(|found| !found.value.is_empty())) {
         [Some(reference), _] => {
-            let key = secret_key(reference)?;
+            let key = namespaced_key(reference)?;
             let in_secret = |fault| format!("in Secret {}, {fault}", key.name);
             (reference, cluster.secret(&key).and_then(|content| content.authority.clone().map_err(in_secret)))
         }
@@ -147,7 +164,7 @@ fn authority<'a>(layers: &[Layer<'a>], cluster: &Cluster<'_>) -> Result<Option<(
 }
 
 /// Only a class, which an administrator writes, may reach into a namespace.
-pub(super) fn secret_key(reference: Found<'_>) -> Result<Key, String> {
+pub fn namespaced_key(reference: Found<'_>) -> Result<Key, String> {
     let Layer { place, meta } = reference.layer;
     reference.parse(|value| {
         let value = value.to_ascii_lowercase();
@@ -155,7 +172,7 @@ pub(super) fn secret_key(reference: Found<'_>) -> Result<Key, String> {
         let own = meta.namespace.as_deref().unwrap_or_default();
         let (namespace, name) = match (place, parts) {
             (Place::Class, None) => return Err("write NAMESPACE/NAME".to_owned()),
-            (Place::Ingress | Place::Service, Some((namespace, _))) if namespace != own => {
+            (_, Some((namespace, _))) if place != Place::Class && namespace != own => {
                 return Err("name a Secret in this namespace".to_owned());
             }
             _ => parts.unwrap_or((own, &value)),

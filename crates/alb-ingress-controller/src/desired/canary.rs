@@ -41,7 +41,7 @@ fn beside(main: &Route, canary: &Route) -> Route {
     } else {
         Pool { tls: own.tls.clone().or(main.rule.pool.tls.clone()), ..own.clone() }
     };
-    let rule = Rule { pool, header: canary.rule.header.clone(), ..main.rule.clone() };
+    let rule = Rule { pool, when: canary.rule.when.clone(), ..main.rule.clone() };
     let (source, priority) = (canary.source.clone(), canary.priority);
     Route { source, priority, rule, precedence: RoutePrecedence::Canary, is_closed, ..main.clone() }
 }

@@ -95,7 +95,7 @@ impl<'a> Cluster<'a> {
                 .into_iter()
                 .filter_map(move |key| layer.find(key))
         });
-        keys.extend(references.filter_map(|found| backend::secret_key(found).ok()));
+        keys.extend(references.filter_map(|found| backend::namespaced_key(found).ok()));
         keys
     }
 

@@ -7,7 +7,8 @@ use ipnet::IpNet;
 use kube::api::ObjectMeta;
 
 use super::{
-    class::{self, Class, is_host},
+    balancer,
+    class::{Class, is_host},
     ingress,
     options::MAX_COOKIE_SECONDS,
     path, redirects,
@@ -19,7 +20,7 @@ use crate::{
         foreign::{self, Meaning},
     },
     names,
-    routing::{Cookie, Header, Limit, Redirect, Trust},
+    routing::{Condition, Cookie, Limit, Redirect, Trust},
     spec::{Address, Balancer},
 };
 
@@ -97,7 +98,7 @@ pub(super) struct Foreign {
     pub cookie: Option<Cookie>,
     pub aliases: Vec<String>,
     pub is_canary: bool,
-    pub canary_header: Option<Header>,
+    pub canary_header: Option<Condition>,
     /// Its paths are regular expressions.
     pub has_regex: bool,
     /// The keys, by what is wrong with them.
@@ -275,7 +276,7 @@ fn field(keys: &[String]) -> String {
 
 /// None if any is not valid.
 fn ranges<'a>(items: impl Iterator<Item = &'a str>) -> Option<Vec<IpNet>> {
-    items.map(class::range).collect()
+    items.map(balancer::range).collect()
 }
 
 /// Those that the class lets in. Its address is IPv4.
@@ -302,9 +303,9 @@ fn cookie(name: Option<&str>, seconds: Option<&str>) -> Cookie {
     Cookie { name: name.unwrap_or_else(|| "ingresscookie".to_owned()), seconds }
 }
 
-fn header(name: &str, value: &str) -> Option<Header> {
+fn header(name: &str, value: &str) -> Option<Condition> {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         && value.chars().all(|c| c.is_ascii_graphic() || c == ' ')
         && name.len().max(value.len()) <= MAX_HEADER_CHARS;
-    is_plain.then(|| Header { name: name.to_ascii_lowercase(), value: value.to_owned() })
+    is_plain.then(|| Condition { name: name.to_ascii_lowercase(), value: value.to_owned() })
 }

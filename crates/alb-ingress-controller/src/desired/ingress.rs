@@ -18,8 +18,8 @@ use crate::{
         annotations::{self, Layer, Place},
     },
     routing::{
-        ANY_HOST, CHALLENGE_LISTENER, HealthCheck, Path, Pool, Protocol, Redirect, Route, RoutePrecedence, Rule, Trust,
-        origin,
+        ANY_HOST, CHALLENGE_LISTENER, Conditions, HealthCheck, Path, Pool, Protocol, Redirect, Route, RoutePrecedence,
+        Rule, Trust, origin,
     },
 };
 
@@ -47,20 +47,14 @@ pub(super) fn read<'a>(ingress: &'a Ingress, class: &Class<'a>, cluster: &Cluste
     };
 
     let tenant = Tenant {
-        key: Key::of(ingress),
         uid: ingress.metadata.uid.clone(),
-        created: ingress.metadata.creation_timestamp.as_ref().map(|time| time.0),
         priority: options.priority,
-        routes: Vec::new(),
-        canary_routes: Vec::new(),
         offer: tls::offer(ingress, class, cluster, now),
-        refused: BTreeMap::new(),
         warnings,
         advice: foreign.advice().collect(),
         is_closed: foreign.is_refused() || is_invalid,
         asks_for_redirect: foreign.asks_for_redirect || options.redirects_to_https,
-        has_address: false,
-        leaving_notice: None,
+        ..Tenant::new(ingress)
     };
     if foreign.is_canary && foreign.canary_header.is_none() {
         return tenant;
@@ -202,7 +196,8 @@ impl Reader<'_, '_> {
     ) {
         let (Options { websocket, cookie, https_port, .. }, header) =
             (self.options.clone(), self.foreign.canary_header.clone());
-        let rule = Rule { rank, websocket, cookie, header, ..Rule::unavailable(path) };
+        let when = Conditions::new(header.into_iter().collect(), Vec::new());
+        let rule = Rule { rank, websocket, cookie, when, ..Rule::unavailable(path) };
         for (listener, host) in
             self.listeners(precedence).into_iter().flat_map(|on| hosts.iter().map(move |host| (on, *host)))
         {
@@ -268,7 +263,7 @@ impl Reader<'_, '_> {
             return Destination::Redirect(redirect.clone());
         }
         let namespace = self.ingress.metadata.namespace.as_deref();
-        let (service, port, health_port) = match backend::resolve(backend, namespace, &self.class.name, self.cluster) {
+        let (service, port, health_port) = match backend::resolve(backend, namespace, &self.class.owner, self.cluster) {
             Ok(found) => found,
             Err(backend::Fault { message, refused }) => {
                 self.tenant.refused.extend(refused.map(|refused| (field.to_owned(), refused)));
@@ -279,11 +274,7 @@ impl Reader<'_, '_> {
             }
         };
         match self.treatment(service, is_guest) {
-            Treatment::Served(tls, check) => {
-                // A node without a pod fails a check through the node port too.
-                let health_port = health_port.filter(|_| check.as_ref().is_none_or(|check| check.http.is_none()));
-                Destination::Pool(Pool { tls, health_port, check, ..Pool::plain(port) })
-            }
+            Treatment::Served(tls, check) => Destination::Pool(backend::pool(port, health_port, tls, check)),
             Treatment::Closed => Destination::Closed,
             Treatment::Invalid(fault) => {
                 self.warn(field, &format!("not served, because of {fault}"));

@@ -36,7 +36,7 @@ pub(super) fn within_grace<'a>(
         let notice = format!(
             "spec.ingressClassName: IngressClass {} keeps serving the old routes until {grace:#} after the new class does; \
              to end that now, set {CLASS_CHANGE_GRACE} to 0",
-            class.name
+            class.owner
         );
         kept.push((ingress, Some(notice)));
         if leaving.len() < MAX_RECORDED {

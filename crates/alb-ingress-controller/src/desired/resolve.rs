@@ -1,4 +1,4 @@
-//! Decides between the tenants of a class, given what its load balancer serves.
+//! Decides between the tenants of a load balancer, given what it serves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,6 +7,7 @@ use hawser_core::{Key, digest};
 use super::{Desired, Inputs, canary, tenant::Tenant, tls};
 use crate::{
     api::annotations::SHARED_HOSTS,
+    owner::Owner,
     routing::{
         self, ANY_HOST, Admitted, Incumbents, MAX_BACKENDS, NodePort, Pool, Rejection, Route, RoutePrecedence, Rule,
         Verdict,
@@ -39,12 +40,13 @@ impl Inputs {
         if backends > MAX_BACKENDS {
             warnings.push(format!(
                 "its {backends} backends may leave no pool for 503s, redirects or ACME challenges; \
-                 move {} to another IngressClass",
-                backends - MAX_BACKENDS
+                 move {} to another {}",
+                backends - MAX_BACKENDS,
+                self.owner.kind()
             ));
         }
-        let has_redirects = table.rules().any(|(_, _, rule)| rule.redirect.is_some());
-        let responder = self.responder.as_ref().filter(|_| has_redirects);
+        let needs_responder = table.rules().any(|(_, _, rule)| rule.needs_responder());
+        let responder = self.responder.as_ref().filter(|_| needs_responder);
         responder.inspect(|responder| table.answer_with(&responder.pool));
 
         let refused = tenants.iter().flat_map(|tenant| {
@@ -52,11 +54,15 @@ impl Inputs {
             open.filter_map(|(field, _)| tenant.refused.get(field))
         });
         let refused: BTreeMap<_, _> = refused.chain(&self.refused).cloned().collect();
+        let (requirements, owners, claims) = match &self.listeners {
+            Some(listeners) => (listeners.requirements.clone(), listeners.owners.clone(), BTreeSet::new()),
+            None => (tenants.iter_mut().filter_map(tls::requirement).collect(), owners, claims),
+        };
         let spec = LoadBalancerSpec {
             project: self.project.clone(),
             balancer: self.balancer.clone(),
             targets: self.targets.clone(),
-            requirements: tenants.iter_mut().filter_map(tls::requirement).collect(),
+            requirements,
             responder_port: responder.map(|responder| responder.port),
             table,
             refused,
@@ -83,16 +89,17 @@ impl Inputs {
                 None => route.precedence = RoutePrecedence::Withheld,
             }
         }
-        let routes: Vec<Route> =
-            tenants.iter().flat_map(|tenant| &tenant.routes).map(|(_, route)| route.clone()).collect();
+        let placeholders = self.listeners.as_ref().map_or(&[][..], |listeners| &listeners.placeholders);
+        let routes = tenants.iter().flat_map(|tenant| &tenant.routes).map(|(_, route)| route);
+        let routes: Vec<Route> = placeholders.iter().chain(routes).cloned().collect();
         let admitted = routing::admit(&routes, &self.terms, incumbents, self.now);
 
-        let (mut verdicts, mut contested) = (admitted.verdicts.iter(), Vec::new());
+        let (mut verdicts, mut contested) = (admitted.verdicts.iter().skip(placeholders.len()), Vec::new());
         for (Tenant { routes, warnings, .. }, asked) in tenants.iter_mut().zip(&self.tenants) {
             let told = warnings.len();
             routes.retain_mut(|(field, route)| {
                 let Some(verdict) = verdicts.next() else { return false };
-                warnings.extend(fault(route, verdict).map(|fault| format!("{field}: {fault}")));
+                warnings.extend(fault(&self.owner, route, verdict).map(|fault| format!("{field}: {fault}")));
                 if *verdict == Verdict::Waiting {
                     route.rule.pool = Pool::DEAD;
                 }
@@ -109,29 +116,31 @@ impl Inputs {
     /// A node port that has been freed may lead to anybody's Service, and a route that was closed stays so.
     fn revert(&self, route: &mut Route, live: &Rule) {
         let owner = if let NodePort::Open(port) = live.pool.port { self.port_owners.get(&port) } else { None };
-        let is_kept = route.rule.pool != Pool::DEAD && owner == route.source.namespace.as_ref();
+        let is_own = live.pool == route.rule.pool || owner == route.source.namespace.as_ref();
+        let is_kept = route.rule.pool != Pool::DEAD && is_own;
         route.rule.pool = if is_kept { live.pool.clone() } else { Pool::DEAD };
         (route.rule.websocket, route.rule.cookie) = (live.websocket, live.cookie.clone());
     }
 }
 
-fn fault(Route { port, protocol, host, rule, .. }: &Route, verdict: &Verdict) -> Option<String> {
+fn fault(owner: &Owner, Route { port, protocol, host, rule, .. }: &Route, verdict: &Verdict) -> Option<String> {
+    let (noun, kind) = (owner.noun(), owner.kind());
     Some(match verdict {
         Verdict::Admitted | Verdict::Refused(Rejection::Unneeded) => return None,
         Verdict::Waiting if rule.path.is_challenge() => {
             "this challenge answers 503 until it is its turn for a free pool".to_owned()
         }
         Verdict::Waiting => format!(
-            "answers 503, since the class has all the {MAX_BACKENDS} backends that it can; move it to another IngressClass"
+            "answers 503, since the {noun} has all the {MAX_BACKENDS} backends that it can; move it to another {kind}"
         ),
         Verdict::Refused(Rejection::Taken(by)) => {
             format!("not served, since Ingress {by} has {host}{} first; change one", rule.path)
         }
-        Verdict::Refused(Rejection::Owned { host: owned, namespace }) => {
-            let (subject, way_out) = if owned == ANY_HOST {
+        Verdict::Refused(Rejection::Owned { host: taken, namespace }) => {
+            let (subject, way_out) = if taken == ANY_HOST {
                 ("rules without a host belong".to_owned(), "name a host")
             } else {
-                (format!("host {owned} belongs"), "use another")
+                (format!("host {taken} belongs"), "use another")
             };
             format!(
                 "not served, since {subject} to namespace {namespace}; {way_out}, or have {host} listed in the class's {SHARED_HOSTS}"
@@ -146,7 +155,7 @@ fn fault(Route { port, protocol, host, rule, .. }: &Route, verdict: &Verdict) ->
             format!("cannot {answer}, since {limit}; its requests may reach another rule")
         }
         Verdict::Refused(Rejection::Limit(limit)) => {
-            format!("not served, since {limit}; move it to another IngressClass")
+            format!("not served, since {limit}; move it to another {kind}")
         }
     })
 }

@@ -1,9 +1,10 @@
-//! What one Ingress asks for, and what is wrong with it.
+//! What one Ingress or `HTTPRoute` asks for, and what is wrong with it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::{Key, text};
 use k8s_openapi::jiff::Timestamp;
+use kube::Resource;
 
 use super::{Member, tls::Offer};
 use crate::{
@@ -38,6 +39,29 @@ pub(super) struct Tenant {
 }
 
 impl Tenant {
+    /// It asks for nothing yet.
+    pub fn new(object: &impl Resource) -> Self {
+        let (uid, priority, routes, canary_routes, offer, refused, warnings, advice) = Default::default();
+        let (is_closed, asks_for_redirect, has_address, leaving_notice) = Default::default();
+        let (key, created) = (Key::of(object), object.meta().creation_timestamp.as_ref().map(|time| time.0));
+        Self {
+            key,
+            uid,
+            created,
+            priority,
+            routes,
+            canary_routes,
+            offer,
+            refused,
+            warnings,
+            advice,
+            is_closed,
+            asks_for_redirect,
+            has_address,
+            leaving_notice,
+        }
+    }
+
     /// For a tenant that has only its admitted routes left.
     pub fn into_member(mut self, incumbents: &Incumbents, revision: String) -> Member {
         // A path is claimed once for each port, and its faults with it.

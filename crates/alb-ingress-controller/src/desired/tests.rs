@@ -219,7 +219,7 @@ fn a_fault_in_an_ingress_names_the_field_and_the_fix() {
     metadata.annotations[alb.stackit.cloud/external-address]: has no effect beside alb.stackit.cloud/internal-alb; remove one
     a/port: metadata.annotations[alb.stackit.cloud/http-port]: "0" is not valid; write a port from 1 to 65535. Until then this Ingress answers 503
     a/cookie: metadata.annotations[alb.stackit.cloud/cookie-persistence-name]: "My_Cookie" is not valid; use up to 63 lower-case letters, digits and inner '-'. Until then this Ingress answers 503
-    a/typos: metadata.annotations[alb.stackit.cloud/plan-id]: has no effect here; put it on the IngressClass
+    a/typos: metadata.annotations[alb.stackit.cloud/plan-id]: has no effect here; put it on the IngressClass or Gateway
     a/typos: metadata.annotations[alb.stackit.cloud/tls-enabled]: is unknown and has no effect; the nearest is alb.stackit.cloud/target-pool-tls-enabled
     a/typos: metadata.annotations[alb.stackit.cloud/websockets]: is unknown and has no effect; the nearest is alb.stackit.cloud/websocket
     a/typos: metadata.annotations[alb.stackit.io/https-only]: has no effect; write alb.stackit.cloud/https-only

@@ -19,12 +19,12 @@ use crate::{
 pub(super) struct Offer {
     pub certs: Vec<CandidateCert>,
     /// A Secret holds none.
-    is_short: bool,
-    warnings: Vec<String>,
+    pub is_short: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Offer {
-    fn add(&mut self, index: usize, field: String, secret: Key, cluster: &Cluster<'_>, now: Timestamp) {
+    pub fn add(&mut self, index: usize, field: String, secret: Key, cluster: &Cluster<'_>, now: Timestamp) {
         let in_secret = |fault| format!("in Secret {}, {fault}", secret.name);
         match cluster.secret(&secret).and_then(|content| content.chain.clone().map_err(in_secret)) {
             Ok(chain) => {
@@ -49,7 +49,7 @@ pub(super) fn default_offer(
 ) -> Result<Option<Offer>, String> {
     let Some(found) = class.find(DEFAULT_CERTIFICATE).filter(|found| !found.value.is_empty()) else { return Ok(None) };
     let mut offer = Offer::default();
-    offer.add(0, format!("metadata.annotations[{DEFAULT_CERTIFICATE}]"), backend::secret_key(found)?, cluster, now);
+    offer.add(0, format!("metadata.annotations[{DEFAULT_CERTIFICATE}]"), backend::namespaced_key(found)?, cluster, now);
     offer.certs.iter_mut().for_each(|cert| cert.is_default = true);
     warnings.append(&mut offer.warnings);
     Ok(Some(offer))
@@ -78,7 +78,7 @@ pub(super) fn requirement(Tenant { key, routes, warnings, offer, .. }: &mut Tena
     let (port, hosts) = (secured.clone().next()?.port, secured.map(|route| route.host.clone()).collect());
     let Offer { certs, is_short, warnings: faults } = std::mem::take(offer);
     let mut requirement =
-        TlsRequirement { source: key.clone(), field: "spec.tls", port, hosts, certs, is_whole: !is_short };
+        TlsRequirement { source: key.clone(), field: "spec.tls".to_owned(), port, hosts, certs, is_whole: !is_short };
     warnings.extend(faults);
 
     let TlsRequirement { hosts, certs, .. } = &mut requirement;

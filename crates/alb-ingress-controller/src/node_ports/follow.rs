@@ -2,16 +2,22 @@
 
 use std::time::Duration;
 
-use hawser_core::{Aggregate, App, Cache, Key, Plan, Problem, Ready, Stored, decoded};
-use k8s_openapi::jiff::Timestamp;
+use hawser_core::{Aggregate, App, Cache, Key, Plan, Problem, Ready, Stored, Trigger, decoded};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
 use kube::{Resource, ResourceExt};
 
 use super::{Kind, Write, is_for, original_of, plan, stem};
-use crate::api::{EndpointSlice, IngressClass, Service};
+use crate::{
+    api::{EndpointSlice, Service},
+    owner::Owner,
+};
 
-pub fn wire(app: &mut App, classes: &Cache<IngressClass>, services: &Cache<Service>, slices: &Cache<EndpointSlice>) {
-    let reconciler =
-        NodePortReconciler { classes: classes.clone(), services: services.clone(), slices: slices.clone() };
+/// Each load balancer's owner, with the `IngressClass` or `GatewayClass` that is to own its Services.
+type Classes = Box<dyn Fn() -> Vec<(Owner, OwnerReference)> + Send + Sync>;
+
+/// The result is for what `classes` reads.
+pub fn wire(app: &mut App, classes: Classes, services: &Cache<Service>, slices: &Cache<EndpointSlice>) -> Trigger {
+    let reconciler = NodePortReconciler { classes, services: services.clone(), slices: slices.clone() };
     let (trigger, cache) = (app.aggregate(reconciler, Duration::ZERO), services.clone());
     // The Service of this name if it is one of ours, and those that we keep for it.
     let affected = move |namespace: Option<&str>, name: &str| {
@@ -26,7 +32,7 @@ pub fn wire(app: &mut App, classes: &Cache<IngressClass>, services: &Cache<Servi
         let service = changed.decoded().and_then(|slice| slice.service.as_deref());
         service.map(|name| affected(changed.meta().namespace.as_deref(), name)).unwrap_or_default()
     });
-    trigger.watch_all(classes, |class, before| class.metadata.uid == before.metadata.uid);
+    trigger
 }
 
 fn is_ours(service: &Stored<Service>) -> bool {
@@ -34,7 +40,7 @@ fn is_ours(service: &Stored<Service>) -> bool {
 }
 
 struct NodePortReconciler {
-    classes: Cache<IngressClass>,
+    classes: Classes,
     services: Cache<Service>,
     slices: Cache<EndpointSlice>,
 }
@@ -61,8 +67,7 @@ impl Aggregate for NodePortReconciler {
         let Some((own, original)) = own.zip(original.as_deref().and_then(Stored::decoded)) else {
             return Ok(Vec::new());
         };
-        let class =
-            decoded(&self.classes.all(|class| is_for(&class.name_any(), own))).find_map(|class| class.owner_ref(&()));
+        let class = (self.classes)().into_iter().find(|(owner, _)| is_for(owner, own)).map(|(_, class)| class);
         let slices = self.slices.all(|slice| slice.metadata.namespace == own.metadata.namespace);
         let copies = plan::copy_slices(own, original, &decoded(&slices).collect::<Vec<_>>());
         Ok(plan::follow(own, original, class).into_iter().chain(copies).collect())

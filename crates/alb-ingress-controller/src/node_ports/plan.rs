@@ -8,19 +8,20 @@ use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
 use super::{Kind, Write, key, suffix};
-use crate::api::{
-    EndpointSlice, MANAGED_BY, ORIGINAL_LABEL, SERVICE_NAME, SLICE_MANAGER, Service, ServicePort, ServiceType,
+use crate::{
+    api::{EndpointSlice, MANAGED_BY, ORIGINAL_LABEL, SERVICE_NAME, SLICE_MANAGER, Service, ServicePort, ServiceType},
+    owner::Owner,
 };
 
-/// Gives these ports of `original` a node port, on `own` if the class has such a Service already.
+/// Gives these ports of `original` a node port, on `own` if the load balancer has such a Service already.
 pub fn open(
-    class: &str,
-    owner: Option<OwnerReference>,
+    owner: &Owner,
+    class: Option<OwnerReference>,
     original: &Service,
     own: Option<&Service>,
     numbers: &BTreeSet<i32>,
 ) -> Write {
-    let (key, opens) = (key(class, &Key::of(original)), numbers.iter().copied().collect());
+    let (key, opens) = (key(owner, &Key::of(original)), numbers.iter().copied().collect());
     let kept = own.into_iter().flat_map(|own| &own.ports).filter(|port| !numbers.contains(&port.number));
     let added = numbers.iter().filter_map(|number| original.port(*number));
     let ports: Vec<ServicePort> = kept.cloned().chain(added.map(|port| own_port(port, None))).collect();
@@ -36,7 +37,7 @@ pub fn open(
         "metadata": {
             "name": &*key.name,
             "labels": { ORIGINAL_LABEL: original.name_any() },
-            "ownerReferences": owners(None, owner, original),
+            "ownerReferences": owners(None, class, original),
         },
         "spec": {
             "type": "NodePort",
@@ -137,7 +138,7 @@ fn slice_port(source: &EndpointSlice, original: &Service, own: &ServicePort) -> 
 
 /// Not under the original's name, which a ServiceMonitor that selects every Service would scrape.
 fn own_port(original: &ServicePort, on_node: Option<u16>) -> ServicePort {
-    ServicePort { name: Some(format!("alb-{}", original.number)), on_node, ..original.clone() }
+    ServicePort { name: Some(format!("alb-{}", original.number)), on_node, app_protocol: None, ..original.clone() }
 }
 
 fn port_spec(port: &ServicePort) -> Value {
@@ -153,7 +154,7 @@ fn selector(service: &Service) -> Value {
 }
 
 /// Kubernetes collects it only once both are gone. So it outlasts its original for as long as a route leads to
-/// it, and outlasts a class that was retained or released.
+/// it, and outlasts a class that was retained or released. A Gateway cannot own across namespaces, so its class does.
 fn owners(own: Option<&Service>, class: Option<OwnerReference>, original: &Service) -> Vec<OwnerReference> {
     let mut owners = own.map(|own| own.owner_references().to_vec()).unwrap_or_default();
     for owner in class.into_iter().chain(original.owner_ref(&())) {

@@ -57,7 +57,7 @@ impl CertSelector<'_> {
         if let Some((name, (_, owner))) = choice.chain.names.iter().find_map(|name| Some((name, foreign(name)?))) {
             return Some(format!(
                 "is not attached, since it names {name}, which belongs to namespace {owner}; \
-                 have one issued without that name, or have the name listed in the class's {SHARED_HOSTS}"
+                 have one issued without that name, or on an IngressClass have the name listed in {SHARED_HOSTS}"
             ));
         }
 
@@ -73,7 +73,7 @@ impl CertSelector<'_> {
             hosts.find_map(|host| Some((host, foreign(host).filter(|_| closest(host) == Some(Cover::Wildcard))?)))?;
         Some(format!(
             "is not attached, since it could displace the one for {host} in namespace {owner}; \
-             have one issued for this Ingress's hosts alone, or rely on the class's {DEFAULT_CERTIFICATE}"
+             have one issued for your own hosts alone, or on an IngressClass rely on {DEFAULT_CERTIFICATE}"
         ))
     }
 }

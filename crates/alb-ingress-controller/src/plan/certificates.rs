@@ -219,7 +219,7 @@ fn keep_standbys<'a>(
         };
         let expiry = standby.chain.not_after;
         let fault = format!("{host} keeps its previous certificate for now; store a working one before {expiry}");
-        warnings.push(Warning { source: requirement.source.clone(), field: requirement.field.to_owned(), fault });
+        warnings.push(Warning { source: requirement.source.clone(), field: requirement.field.clone(), fault });
         if !holds(&kept, standby) {
             kept.push(*standby);
             enter(covers, *standby);
@@ -245,7 +245,7 @@ fn displaced<'a>(cert: &Choice<'_>, is_stray: bool, covers: &Covers<'a>) -> Opti
 
 fn why_held_back(cert: &Choice<'_>, is_stray: bool, host: &str) -> String {
     let flaw = match cert.grade {
-        _ if is_stray => "covers none of this Ingress's hosts",
+        _ if is_stray => "covers none of the hosts that it is given for",
         Grade::Temporary => "is cert-manager's placeholder",
         Grade::Incomplete => "lacks its intermediate",
         Grade::OutOfDate | Grade::Good => "is out of date",

@@ -6,16 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hawser_core::text;
 use ipnet::IpNet;
-use serde_json::json;
+use itertools::Itertools;
 
 use super::{
     pools::pool_of,
-    render::{IDLE_LISTENER, address_of, path_of, protocol_of},
+    render::{IDLE_LISTENER, address_of, conditions_of, path_of, protocol_of},
 };
 use crate::{
     names,
     node_ports::Backend,
-    routing::{HealthCheck, NodePort, Pool, Trust, origin},
+    routing::{self, HealthCheck, NodePort, Pool, Trust, origin},
     spec::Address,
     stackit::wire::{Host, Listener, LoadBalancer, Rule},
 };
@@ -205,24 +205,25 @@ fn routes(origin: &str, host: &Host, pools: &BTreeMap<&str, String>) -> Vec<(Str
     if host.rules.is_empty() {
         return vec![(format!("empty host {origin}"), String::new(), String::new())];
     }
-    let (mut routes, mut earlier) = (Vec::new(), Vec::new());
+    let (mut routes, mut earlier) = (Vec::new(), Vec::<routing::Rule>::new());
     for rule in &host.rules {
-        let Rule { target_pool, web_socket, cookie_persistence: cookie, headers, query_parameters, .. } = rule;
-        let path = path_of(rule);
+        let Rule { target_pool, web_socket, cookie_persistence: cookie, .. } = rule;
+        let own = routing::Rule { when: conditions_of(rule), ..routing::Rule::unavailable(path_of(rule)) };
         let mut how =
             vec![pools.get(target_pool.as_str()).cloned().unwrap_or_else(|| format!("unknown pool {target_pool}"))];
         how.extend(web_socket.then(|| "WebSocket".to_owned()));
         let ttl = if cookie.ttl.is_empty() { "0s" } else { &cookie.ttl };
         how.extend((!cookie.name.is_empty()).then(|| format!("cookie {} for {ttl}", cookie.name)));
-        let hider = earlier.iter().find(|earlier| crate::routing::Path::hides(earlier, &path));
-        how.extend(hider.map(|hider| format!("hidden by {hider}")));
-        let (mut what, shown) = (format!("route {origin}{path}"), path.to_string());
-        if rule.has_conditions() {
-            what = format!("{what} if {}", json!([headers.as_slice(), query_parameters].concat()));
-        } else {
-            earlier.push(path);
+        let title = |rule: &routing::Rule| format!("{}{}", rule.path, rule.when);
+        // Of two rules that share some requests the first wins, so any order but the usual one is a fact.
+        let overlaps = |first: &routing::Rule| first.path.hides(&own.path) || own.path.hides(&first.path);
+        let unusual = earlier.iter().filter(|first| overlaps(first) && first.order() > own.order());
+        match earlier.iter().find(|first| first.hides(&own)) {
+            Some(hider) => how.push(format!("hidden by {}", title(hider))),
+            None => how.extend(unusual.map(|first| format!("after {}", title(first))).sorted()),
         }
-        routes.push((what, how.join(", "), shown));
+        routes.push((format!("route {origin}{}", title(&own)), how.join(", "), own.path.to_string()));
+        earlier.push(own);
     }
     routes
 }

@@ -3,19 +3,22 @@
 
 use hawser_core::Problem;
 
-use super::render::{IDLE_LISTENER, address_of, idle_listener, path_of};
+use super::render::{IDLE_LISTENER, address_of, conditions_of, idle_listener, path_of};
 use crate::{
     api::annotations::INTERNAL,
+    owner::Owner,
     spec::{Address, LoadBalancerSpec},
     stackit::wire::{Host, LoadBalancer},
 };
 
 /// Why nothing may be exposed, if that is so.
-pub fn doubt(live: Option<&LoadBalancer>, spec: &LoadBalancerSpec) -> Option<Problem> {
+pub fn doubt(owner: &Owner, live: Option<&LoadBalancer>, spec: &LoadBalancerSpec) -> Option<Problem> {
     let is_public =
         spec.balancer.address == Address::Private && live.is_some_and(|live| address_of(live) != Address::Private);
     let message = format!(
-        "annotation {INTERNAL}: the load balancer is public, so it gets no new route; undo the edit, or move the Ingresses to a new IngressClass"
+        "annotation {INTERNAL}: the load balancer is public, so it gets no new route; undo the edit, or move the {} to a new {}",
+        owner.members(),
+        owner.kind()
     );
     spec.balancer.doubt.clone().or_else(|| is_public.then(|| Problem::terminal("StillPublic", message)))
 }
@@ -47,7 +50,9 @@ fn keep_live_routes(hosts: &mut Vec<Host>, live: &[Host]) -> bool {
     let mut has_dropped = false;
     for Host { host, rules, .. } in hosts.iter_mut() {
         let (before, count) = (live.iter().filter(|live| live.host == *host).flat_map(|live| &live.rules), rules.len());
-        rules.retain(|rule| before.clone().any(|old| path_of(old) == path_of(rule) && old.headers == rule.headers));
+        rules.retain(|rule| {
+            before.clone().any(|old| path_of(old) == path_of(rule) && conditions_of(old) == conditions_of(rule))
+        });
         has_dropped |= rules.len() < count;
     }
     hosts.retain(|host| !host.rules.is_empty());

@@ -6,12 +6,13 @@ use hawser_core::metrics::GaugeSample;
 
 use super::certificates::Choice;
 use crate::{
+    owner::Owner,
     routing::Limit,
     stackit::wire::{Listener, LoadBalancer},
 };
 
 pub fn gauges<'a>(
-    class: &str,
+    owner: &Owner,
     balancer: &LoadBalancer,
     certificates: impl Iterator<Item = &'a Choice<'a>>,
 ) -> Vec<GaugeSample> {
@@ -25,7 +26,7 @@ pub fn gauges<'a>(
         (Limit::TARGETS, target_pools.iter().map(|pool| pool.targets.len()).max()),
     ];
     let limits = usage.into_iter().flat_map(|(limit, used)| {
-        let (labels, used) = ([("ingress_class", class), ("resource", limit.of)], used.unwrap_or(0));
+        let (labels, used) = ([owner.metric_label(), ("resource", limit.of)], used.unwrap_or(0));
         let sample =
             |name, help, value: usize| GaugeSample::new(name, help, &labels, value.try_into().unwrap_or(i64::MAX));
         [
@@ -40,7 +41,7 @@ pub fn gauges<'a>(
         let secret = source.map(|(_, cert)| cert.secret.to_string()).unwrap_or_default();
         let host = chain.names.first().map_or("", String::as_str);
         let short = crate::names::short(digest);
-        let labels = [("ingress_class", class), ("certificate", short), ("host", host), ("secret", &secret)];
+        let labels = [owner.metric_label(), ("certificate", short), ("host", host), ("secret", &secret)];
         let help = "When an attached certificate expires";
         GaugeSample::new("hawser_alb_certificate_expiry_timestamp_seconds", help, &labels, chain.not_after.as_second())
     });

@@ -22,8 +22,8 @@ impl PlanInput<'_> {
         }
         let writes = wanted.into_iter().filter_map(|(key, ports)| {
             let original = self.service(key).filter(|original| original.r#type != ServiceType::NodePort)?;
-            let own = self.service(&node_ports::key(self.class, key));
-            Some(node_ports::open(self.class, self.owner.clone(), original, own, &ports))
+            let own = self.service(&node_ports::key(self.owner, key));
+            Some(node_ports::open(self.owner, self.class.clone(), original, own, &ports))
         });
         writes.map(Step::Service).collect()
     }
@@ -34,9 +34,9 @@ impl PlanInput<'_> {
         let ports = spec.into_iter().flat_map(|spec| spec.table.node_ports());
         let in_use =
             ports.filter_map(|port| if let NodePort::Open(port) = port { Some(*port) } else { None }).collect();
-        let awaited = spec.into_iter().flat_map(pending).map(|backend| node_ports::key(self.class, &backend.service));
+        let awaited = spec.into_iter().flat_map(pending).map(|backend| node_ports::key(self.owner, &backend.service));
         let awaited: BTreeSet<Key> = awaited.collect();
-        let own = self.services.iter().filter(|service| node_ports::is_for(self.class, service));
+        let own = self.services.iter().filter(|service| node_ports::is_for(self.owner, service));
         let settled = own.filter(|own| !awaited.contains(&Key::of(**own)));
         settled.filter_map(|own| node_ports::close(own, &in_use)).map(Step::Service).collect()
     }

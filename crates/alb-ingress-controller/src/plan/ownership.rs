@@ -2,7 +2,7 @@
 
 use hawser_core::{Problem, Ready, record, resource::ownership::Ownership, text};
 
-use super::{Plan, PlanInput, Step, Write, not_ready, render};
+use super::{Plan, PlanInput, Step, not_ready, render};
 use crate::{
     names::{self, CLASS_LABEL, CLASS_NAME_LABEL, CLUSTER_LABEL, CLUSTER_UID_LABEL, DEFAULTS_LABEL, RELEASED_LABEL},
     spec::{Defaults, LoadBalancerSpec},
@@ -17,28 +17,39 @@ pub fn cluster_of(live: &LoadBalancer) -> Option<String> {
     live.labels.get(CLUSTER_UID_LABEL).filter(|_| !live.labels.contains_key(RELEASED_LABEL)).cloned()
 }
 
+/// What to send so that only its labels change.
+pub(super) fn released(live: &LoadBalancer) -> LoadBalancer {
+    let mut body = live.clone();
+    render::set_address(&mut body, &render::address_of(live));
+    body.labels.retain(|key, _| !names::is_stackits_label(key));
+    body.labels.insert(RELEASED_LABEL.to_owned(), "true".to_owned());
+    body
+}
+
 impl PlanInput<'_> {
     pub(super) fn ownership(&self) -> Ownership<&LoadBalancer> {
+        let noun = self.owner.noun();
         let live = match self.observed.candidates.as_slice() {
             [] => return Ownership::Absent,
             [live] => live,
             several => {
                 let names = text::join(several.iter().map(|candidate| &candidate.name), " and ");
-                let message =
-                    format!("load balancers {names} have this class's label {CLASS_LABEL}; remove it from all but one");
+                let message = format!(
+                    "load balancers {names} have this {noun}'s label {CLASS_LABEL}; remove it from all but one"
+                );
                 return Ownership::Unknown(Problem::terminal("Ambiguous", message));
             }
         };
-        let has_own_name = live.name == names::load_balancer(self.id, self.class);
+        let has_own_name = live.name == names::load_balancer(self.id, self.owner.as_str());
         let is_labelled = live.labels.get(CLASS_LABEL).is_some_and(|id| id == self.id);
         // An id counts only together with the class's name.
         let is_named_for_another = !has_own_name && live.name.starts_with(&names::stem(self.id));
         if (is_labelled && !is_named_for_another) || (has_own_name && !live.labels.contains_key(CLASS_LABEL)) {
             return Ownership::Ours(live);
         }
-        let fix = format!("give this class the name and the annotation {} that it was made for", record::ID);
+        let fix = format!("give this {noun} the name and the annotation {} that it was made for", record::ID);
         let problem =
-            Problem::terminal("NotOwned", format!("load balancer {} was made for another class; {fix}", live.name));
+            Problem::terminal("NotOwned", format!("load balancer {} was made for another {noun}; {fix}", live.name));
         // A class that has had a load balancer may only have lost the proof, so its finalizer stays.
         if self.record.has_load_balancer() { Ownership::Unknown(problem) } else { Ownership::NotOurs(problem) }
     }
@@ -58,7 +69,7 @@ impl PlanInput<'_> {
 
     /// Adds the labels that name this cluster and the class, if there is room. They go with any write, but only a claim causes one.
     pub(super) fn mark(&self, body: &mut LoadBalancer) {
-        let class = (CLASS_NAME_LABEL.to_owned(), names::class_label(self.class));
+        let class = (CLASS_NAME_LABEL.to_owned(), names::class_label(self.owner.as_str()));
         let marks = self.here.mark().map(|uid| (CLUSTER_UID_LABEL.to_owned(), uid)).into_iter().chain([class]);
         for (key, value) in marks {
             if body.labels.len() < MAX_LABELS || body.labels.contains_key(&key) {
@@ -81,22 +92,9 @@ impl PlanInput<'_> {
             State::Terminating => {}
             State::Pending => plan.outcome = Err(not_ready(&live.name)),
             State::Ready | State::Failed => {
-                let mut body = Box::new(live.clone());
-                render::set_address(&mut body, &render::address_of(live));
-                body.labels.retain(|key, _| !names::is_stackits_label(key));
-                body.labels.insert(RELEASED_LABEL.to_owned(), "true".to_owned());
+                let mut body = released(live);
                 self.mark(&mut body);
-                let ((awaited, suspects, pending, destructive), changes) =
-                    (Default::default(), vec![format!("add label {RELEASED_LABEL}: true")]);
-                plan.steps.push(Step::Update(Write {
-                    body,
-                    awaited,
-                    suspects,
-                    pending,
-                    changes,
-                    destructive,
-                    is_upkeep: false,
-                }));
+                plan.steps.push(Step::relabel(body, format!("add label {RELEASED_LABEL}: true")));
             }
         }
         plan

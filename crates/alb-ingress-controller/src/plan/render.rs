@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::pools::{Pools, pool_of};
 use crate::{
     node_ports::Backend,
-    routing::{self, Cookie, Header, Path, Pool, Protocol, Table},
+    routing::{self, Condition, Conditions, Cookie, Path, Pool, Protocol, Table},
     spec::{Address, LoadBalancerSpec},
     stackit::wire::{self, LoadBalancer},
 };
@@ -91,14 +91,13 @@ pub fn table_of(live: &LoadBalancer) -> Table {
     let pools: BTreeMap<&str, Pool> =
         live.target_pools.iter().map(|pool| (pool.name.as_str(), pool_of(pool))).collect();
     let rule = |rule: &wire::Rule| {
-        let field = |name| Some(rule.headers.first()?.get(name)?.as_str()?.to_owned());
         let wire::Cookie { name, ttl, .. } = &rule.cookie_persistence;
         let seconds = ttl.trim_end_matches('s').parse().unwrap_or_default();
         routing::Rule {
             pool: pools.get(rule.target_pool.as_str()).filter(|pool| !pool.is_responder).cloned().unwrap_or(Pool::DEAD),
             websocket: rule.web_socket,
             cookie: (!name.is_empty()).then(|| Cookie { name: name.clone(), seconds }),
-            header: field("name").map(|name| Header { name, value: field("exactMatch").unwrap_or_default() }),
+            when: conditions_of(rule),
             ..routing::Rule::unavailable(path_of(rule))
         }
     };
@@ -131,13 +130,11 @@ fn finish(
 fn host<'a>(live: &[wire::Host], name: &str, rules: &'a [routing::Rule], pools: &mut Pools<'a>) -> wire::Host {
     let live = live.iter().find(|host| host.host == name).cloned().unwrap_or_default();
     let rules = rules.iter().map(|wanted| {
-        let headers: Vec<_> =
-            wanted.header.iter().map(|header| json!({ "name": header.name, "exactMatch": header.value })).collect();
-        let is_same = |rule: &&wire::Rule| {
-            path_of(rule) == wanted.path && rule.headers == headers && rule.query_parameters.is_empty()
-        };
+        let is_same = |rule: &&wire::Rule| path_of(rule) == wanted.path && conditions_of(rule) == wanted.when;
         let mut rule = live.rules.iter().find(is_same).cloned().unwrap_or_default();
-        rule.headers = headers;
+        let condition = |Condition { name, value }: &Condition| json!({ "name": name, "exactMatch": value });
+        rule.headers = wanted.when.headers.iter().map(condition).collect();
+        rule.query_parameters = wanted.when.query.iter().map(condition).collect();
         match &wanted.path {
             Path::Exact(path) => rule.path.exact_match.clone_from(path),
             Path::Prefix(path) => rule.path.prefix.clone_from(path),
@@ -152,6 +149,14 @@ fn host<'a>(live: &[wire::Host], name: &str, rules: &'a [routing::Rule], pools: 
         rule
     });
     wire::Host { host: name.to_owned(), rules: rules.collect(), rest: live.rest }
+}
+
+pub fn conditions_of(rule: &wire::Rule) -> Conditions {
+    let read = |condition: &Value| {
+        let field = |name| condition.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
+        Condition { name: field("name"), value: field("exactMatch") }
+    };
+    Conditions::new(rule.headers.iter().map(read).collect(), rule.query_parameters.iter().map(read).collect())
 }
 
 /// No path matches everything.

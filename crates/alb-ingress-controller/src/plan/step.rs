@@ -58,6 +58,21 @@ pub struct Write {
     pub is_upkeep: bool,
 }
 
+impl Step {
+    pub fn relabel(body: LoadBalancer, change: String) -> Self {
+        let (awaited, suspects, pending, destructive, is_upkeep) = Default::default();
+        Self::Update(Write {
+            body: Box::new(body),
+            awaited,
+            suspects,
+            pending,
+            changes: vec![change],
+            destructive,
+            is_upkeep,
+        })
+    }
+}
+
 impl hawser_core::Step<Record> for Step {
     fn operation(&self) -> &'static str {
         match self {

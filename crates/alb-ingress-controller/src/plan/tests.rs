@@ -20,6 +20,8 @@ use crate::{
 
 static HERE: LazyLock<ClusterIdentity> = LazyLock::new(|| ClusterIdentity::new("here"));
 
+static EDGE: LazyLock<Owner> = LazyLock::new(|| Owner::of(&hawser_core::Key::new(None, "edge")));
+
 const ID: &str = "11111111-1111-4111-8111-111111111111";
 
 static NONE: BTreeMap<String, Failure> = BTreeMap::new();
@@ -67,9 +69,8 @@ impl Cloud {
             here: &HERE,
             is_restoring: false,
             id: ID,
-            class: "edge",
-            owner: None,
-            warning_reason: status::CLASS_WARNING,
+            owner: &EDGE,
+            class: None,
             services: &[],
             directory: None,
             set_aside: &NONE,
@@ -83,7 +84,7 @@ impl Cloud {
     fn plan(&self, world: &World) -> Plan {
         let input = PlanInput { clock: Clock { now: world.now, ..self.input().clock }, ..self.input() };
         let Decision { desired, plan, publication } = decide(&world.inputs(&self.record).unwrap(), &input);
-        status::publish((plan, publication), Some(&desired), &Vec::from_iter(&world.ingresses), "edge")
+        status::ingress::publish((plan, publication), Some(&desired), &Vec::from_iter(&world.ingresses), &EDGE)
     }
 
     fn answer(&self, port: u16, host: &str, path: &str) -> String {
@@ -198,7 +199,7 @@ fn only_a_difference_that_a_request_could_tell_is_one() {
     assert_eq!(after(|live| drop(live.labels.insert("team".into(), "web".into()))), "");
 
     assert_snapshot!(after(|live| rules(live).swap(2, 3)), @"change route http://shop.test/api (prefix): node port 30002 (was node port 30002, hidden by / (prefix))");
-    assert_snapshot!(after(|live| rules(live)[0].headers.push(json!({ "name": "x" }))), @r#"add route http://shop.test/a (exact): node port 30001; remove route http://shop.test/a (exact) if [{"name":"x"}]"#);
+    assert_snapshot!(after(|live| rules(live)[0].headers.push(json!({ "name": "x" }))), @r#"add route http://shop.test/a (exact): node port 30001; remove route http://shop.test/a (exact) if header x="#);
     assert_snapshot!(after(|live| live.target_pools[0].targets.clear()), @"change target 10.0.0.1: in every pool (was in only some pools)");
     assert_snapshot!(after(|live| live.target_pools[1].target_port = 1), @"change route http://shop.test/api (prefix): node port 30002 (was node port 1)");
 }

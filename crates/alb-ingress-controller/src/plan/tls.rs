@@ -1,8 +1,8 @@
-//! The life of a class's certificates: upload, attach, and only then delete.
+//! The life of a load balancer's certificates: upload, attach, and only then delete.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hawser_core::{Event, Next};
+use hawser_core::{Event, Next, Problem};
 
 use super::{
     PlanInput, Step, cert_owners,
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Certificate, Failure},
-    names::{self, CLASS_LABEL},
+    names::{self, CLASS_LABEL, RELEASED_LABEL},
     spec::{CandidateCert, LoadBalancerSpec},
     stackit::wire::{Listener, LoadBalancer},
 };
@@ -127,6 +127,17 @@ impl<'a> Tls<'a> {
         )
     }
 
+    /// A load balancer that was handed over has its last owner's certificates, and none of those can stand by.
+    pub fn holds_back_takeover(&self) -> Option<Problem> {
+        let is_foreign = |id: &String| self.input.stored().iter().all(|own| own.id != *id);
+        if !(self.live.labels.contains_key(RELEASED_LABEL) && self.live.certificate_ids().any(is_foreign)) {
+            return None;
+        }
+        let failure = self.failed().next().map(|(_, failure)| &failure.problem);
+        let cause = self.input.observed.certificates.as_ref().err().or(failure)?;
+        Some(cause.reworded(format!("the load balancer is taken over once its certificates are uploaded: {cause}")))
+    }
+
     /// The Secrets whose certificates STACKIT will not take.
     pub fn refused(&self) -> BTreeSet<&'a hawser_core::Key> {
         let refused = self.failed().filter(|(_, failure)| failure.problem.next == Next::Terminal);
@@ -175,7 +186,7 @@ impl PlanInput<'_> {
                 return Some(Step::DeleteCertificate { id: stored.id.clone(), title: title(stored) });
             };
             let message = format!("certificate {} is not deleted, since load balancer {user} uses it", stored.id);
-            events.push(Event::warning(self.warning_reason, message));
+            events.push(Event::warning(self.owner.warning_reason(), message));
             None
         });
         deletions.collect()

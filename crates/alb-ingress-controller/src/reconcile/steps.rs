@@ -1,4 +1,4 @@
-//! The part of one class's steps that falls to Kubernetes.
+//! The part of one load balancer's steps that falls to Kubernetes.
 
 use hawser_core::{Event, Key, Problem, Stored};
 use k8s_openapi::jiff::Timestamp;
@@ -9,29 +9,30 @@ use crate::{
     chain::KeyPair,
     cloud::Cluster,
     node_ports::{self, Backend, Write},
+    owner::Owner,
     responder::Publish,
 };
 
-pub struct ClassSteps<'a> {
-    pub class: &'a str,
+pub struct OwnerSteps<'a> {
+    pub owner: &'a Owner,
     pub watches: &'a Watches,
 }
 
-impl ClassSteps<'_> {
+impl OwnerSteps<'_> {
     fn own_port(&self, key: &Key, number: i32) -> Option<u16> {
         let stored = self.watches.services.get(key);
         let own: &Service = stored.as_deref().and_then(Stored::decoded)?;
-        own.port(number).filter(|_| node_ports::is_for(self.class, own))?.on_node
+        own.port(number).filter(|_| node_ports::is_for(self.owner, own))?.on_node
     }
 }
 
-impl Cluster for ClassSteps<'_> {
+impl Cluster for OwnerSteps<'_> {
     async fn key_pair(&self, secret: &Key) -> Result<Option<KeyPair>, Problem> {
         Ok(self.watches.secrets.fetch::<WholeSecret>(secret).await?.and_then(|whole| whole.key_pair().ok()))
     }
 
     fn node_port(&self, backend: &Backend) -> Option<u16> {
-        self.own_port(&node_ports::key(self.class, &backend.service), backend.port)
+        self.own_port(&node_ports::key(self.owner, &backend.service), backend.port)
     }
 
     async fn publish(&self, publish: &Publish) -> Result<(), Problem> {
@@ -51,7 +52,7 @@ impl Cluster for ClassSteps<'_> {
         }
     }
 
-    /// A port that stays shut is its route's fault to bear, and not the class's.
+    /// A port that stays shut is its route's fault to bear, and not the load balancer's.
     async fn write(&self, write: &Write, events: &mut Vec<Event>) -> Result<(), Problem> {
         let (Write { key, edit, opens, .. }, failures) = (write, &self.watches.failures);
         let (cause, is_definite) = match self.watches.services.edit(key, edit).await {

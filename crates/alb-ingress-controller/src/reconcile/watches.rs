@@ -1,6 +1,9 @@
 //! What is watched, and the view of it that the pure code gets.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use hawser_core::{Access, App, Cache, Key, Presence, Problem, Stored, Trigger, decoded};
@@ -8,7 +11,6 @@ use hawser_core::{Access, App, Cache, Key, Presence, Problem, Stored, Trigger, d
 use crate::{
     api::{Ingress, IngressClass, Node, Secret, Service, TLS_SELECTOR},
     desired::{Cluster, Policy},
-    model::Record,
     node_ports::Failures,
     responder::Directory,
 };
@@ -29,6 +31,7 @@ pub struct Watches {
     nodes: Cache<Node>,
     /// It has one object, or none.
     pub directory: Cache<Directory>,
+    pub has_responder: bool,
     pub failures: Arc<Failures>,
     policy: Policy,
 }
@@ -43,15 +46,18 @@ impl Watches {
             services: app.watch_related(Presence::Required, None),
             secrets: app.watch_related(Presence::Required, Some(TLS_SELECTOR)).checked_by_reader(),
             nodes: app.watch_related(Presence::Required, None),
+            has_responder: responder.is_some(),
             directory: app.watch_named(responder).checked_by_reader(),
             failures: Arc::new(Failures::new(app.settings().backoff())),
             policy,
         }
     }
 
+    /// Of the kinds that classes and Gateways both draw on.
     pub fn report_to(&self, trigger: &Trigger) {
-        trigger.watch_all(&self.classes, |class, before| class.metadata.annotations == before.metadata.annotations);
-        trigger.watch_all(&self.ingresses, Ingress::routes_like);
+        trigger.watch_all(&self.classes, |IngressClass { metadata, .. }, IngressClass { metadata: before, .. }| {
+            (&metadata.annotations, &metadata.deletion_timestamp) == (&before.annotations, &before.deletion_timestamp)
+        });
         trigger.watch_all(&self.services, Service::routes_like);
         trigger.watch_all(&self.secrets, Secret::routes_like);
         trigger.watch_all(&self.nodes, Node::routes_like);
@@ -82,11 +88,11 @@ impl Watches {
         })
     }
 
-    /// The Secrets that the class refers to. Each is read unless the cache has it whole, or proves that it is absent.
-    pub async fn read_secrets(&self, class: &IngressClass, record: &Record) -> Result<Secrets, Problem> {
+    /// The Secrets that are `wanted`. Each is read unless the cache has it whole, or proves that it is absent.
+    pub async fn read_secrets(&self, wanted: impl Fn(&Cluster<'_>) -> BTreeSet<Key>) -> Result<Secrets, Problem> {
         let mut secrets = Secrets::new();
         for _ in 0..READ_ROUNDS {
-            let mut unread = self.with_cluster(&secrets, |cluster| cluster.secrets_for(class, record));
+            let mut unread = self.with_cluster(&secrets, &wanted);
             unread.retain(|key| !secrets.contains_key(key));
             let mut needs_call = Vec::new();
             for key in unread {

@@ -1,4 +1,4 @@
-//! The ConfigMap that tells the responder each class's rules. The key of an entry is the port that serves it.
+//! The ConfigMap that tells the responder each load balancer's rules. The key of an entry is the port that serves it.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,7 +9,10 @@ use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::routing::{Path, Redirect, Table};
+use crate::{
+    owner::Owner,
+    routing::{Conditions, Path, Redirect, Table},
+};
 
 #[derive(Clone, Debug, kube::Resource, Serialize, Deserialize)]
 #[resource(inherit = ConfigMap)]
@@ -22,7 +25,8 @@ pub struct Directory {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    class: String,
+    class: Owner,
+    /// Of those on one port and host, the first to match wins.
     pub rules: Vec<Rule>,
 }
 
@@ -32,13 +36,23 @@ pub struct Rule {
     pub port: u16,
     pub host: String,
     pub path: Path,
+    #[serde(default, skip_serializing_if = "Conditions::is_empty")]
+    pub when: Conditions,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub redirect: Option<Redirect>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_invalid: bool,
 }
 
 impl Rule {
-    fn requests(&self) -> (u16, &str, &Path) {
-        (self.port, &self.host, &self.path)
+    fn requests(&self) -> (u16, &str, &Path, &Conditions) {
+        (self.port, &self.host, &self.path, &self.when)
+    }
+
+    fn hides(&self, later: &Self) -> bool {
+        (self.port, &self.host) == (later.port, &later.host)
+            && self.path.hides(&later.path)
+            && self.when.follow_from(&later.when)
     }
 }
 
@@ -55,12 +69,12 @@ impl From<ConfigMap> for Directory {
 }
 
 impl Directory {
-    pub fn entry_of(&self, class: &str) -> Option<(u16, &Entry)> {
-        self.entries.iter().find(|(_, entry)| entry.class == class).map(|(port, entry)| (*port, entry))
+    pub fn entry_of(&self, owner: &Owner) -> Option<(u16, &Entry)> {
+        self.entries.iter().find(|(_, entry)| entry.class == *owner).map(|(port, entry)| (*port, entry))
     }
 
-    pub fn port_of(&self, class: &str) -> Option<u16> {
-        self.entry_of(class).map(|(port, _)| port)
+    pub fn port_of(&self, owner: &Owner) -> Option<u16> {
+        self.entry_of(owner).map(|(port, _)| port)
     }
 
     pub fn is_free(&self, port: u16) -> bool {
@@ -77,39 +91,49 @@ pub struct Publish {
     pub changes: Vec<String>,
 }
 
-/// `wanted` is the class's port and its table. Until the load balancer `is_settled`, the rules that it may still use stay.
-pub fn publish(directory: &Directory, class: &str, wanted: Option<(u16, &Table)>, is_settled: bool) -> Option<Publish> {
-    let held = directory.entry_of(class);
+/// `wanted` is the owner's port and its table. Until the load balancer `is_settled`, the rules that it may still use stay.
+pub fn publish(
+    directory: &Directory,
+    owner: &Owner,
+    wanted: Option<(u16, &Table)>,
+    is_settled: bool,
+) -> Option<Publish> {
+    let held = directory.entry_of(owner);
     let old = held.map_or(&[][..], |(_, entry)| &entry.rules);
-    let rules = wanted
-        .iter()
-        .flat_map(|(_, table)| table.rules())
-        .filter(|(_, _, rule)| rule.pool.is_responder && rule.header.is_none());
+    let rules = wanted.iter().flat_map(|(_, table)| table.rules()).filter(|(_, _, rule)| rule.pool.is_responder);
     let rules = rules.map(|(port, host, rule)| Rule {
         port,
         host: host.to_owned(),
         path: rule.path.clone(),
         redirect: rule.redirect.clone(),
+        when: rule.when.clone(),
+        is_invalid: rule.is_invalid,
     });
     let mut rules: Vec<Rule> = rules.collect();
     let replaced: HashSet<_> = rules.iter().map(Rule::requests).collect();
     let dropped: Vec<Rule> = old.iter().filter(|rule| !replaced.contains(&rule.requests())).cloned().collect();
 
-    let tell = |verb: &str, Rule { port, host, path, redirect }: &Rule| {
-        let answer = redirect.as_ref().map_or_else(|| "503".to_owned(), ToString::to_string);
-        text::message(&format!("{verb} {host}:{port}{path}: {answer}"))
+    let tell = |verb: &str, Rule { port, host, path, when, redirect, is_invalid }: &Rule| {
+        let answer =
+            redirect.as_ref().map_or_else(|| if *is_invalid { "500" } else { "503" }.to_owned(), ToString::to_string);
+        text::message(&format!("{verb} {host}:{port}{path}{when}: {answer}"))
     };
     let mut changes: Vec<String> =
         rules.iter().filter(|rule| !old.contains(rule)).map(|rule| tell("set", rule)).collect();
     if is_settled {
         changes.extend(dropped.iter().map(|rule| tell("remove", rule)));
     } else {
-        rules.extend(dropped);
+        for rule in dropped {
+            rules.insert(rules.iter().position(|new| new.hides(&rule)).unwrap_or(rules.len()), rule);
+        }
+    }
+    if changes.is_empty() && is_settled && rules != old {
+        changes.push("put them in another order".to_owned());
     }
 
     let port = held.map(|(port, _)| port).or(wanted.map(|(port, _)| port)).filter(|_| !changes.is_empty())?;
 
-    let entry = (!rules.is_empty()).then(|| json!(Entry { class: class.to_owned(), rules }).to_string());
+    let entry = (!rules.is_empty()).then(|| json!(Entry { class: owner.clone(), rules }).to_string());
     let edit = Edit::Patch {
         version: directory.metadata.resource_version.clone(),
         merge_patch: json!({ "data": { port.to_string(): entry } }),

@@ -1,13 +1,11 @@
 //! What one request gets.
 
-use std::cmp::Reverse;
-
 use hawser_core::check_name;
 use http::{Request, Response, StatusCode, header, uri::Authority};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::directory::Rule;
-use crate::routing::{CHALLENGE_PATH, Path, Protocol, Redirect, origin, patterns};
+use crate::routing::{CHALLENGE_PATH, Condition, Protocol, Redirect, origin, patterns};
 
 /// All but what RFC 3986 allows in a path and a query.
 const UNSAFE: &AsciiSet = &{
@@ -17,6 +15,8 @@ const UNSAFE: &AsciiSet = &{
     }
     set
 };
+
+const UNSAFE_IN_PATH: &AsciiSet = &UNSAFE.add(b'?');
 
 pub(super) fn reply<B>(rules: &[Rule], request: &Request<B>) -> Response<String> {
     let response = match redirect(rules, request) {
@@ -41,17 +41,36 @@ fn redirect<B>(rules: &[Rule], request: &Request<B>) -> Result<(u16, String), St
     let authority: Authority = header("host").and_then(|host| host.parse().ok()).ok_or(StatusCode::BAD_REQUEST)?;
     let host = authority.host().trim_end_matches('.').to_ascii_lowercase();
     let is_tls = header("x-forwarded-proto").is_some_and(|protocol| protocol.eq_ignore_ascii_case("https"));
-    let port = authority.port_u16().unwrap_or(if is_tls { 443 } else { 80 });
+    // A proxy or a NAT in front of the load balancer may have another port.
+    let named = authority.port_u16().filter(|named| rules.iter().any(|rule| rule.port == *named));
+    let port = named.unwrap_or(if is_tls { 443 } else { 80 });
 
-    // The load balancer chose one of these rules among all, so it is the best of these too.
+    // The load balancer chose one of these rules among all, so it is the first of these too.
     let (path, on_port) = (request.uri().path(), || rules.iter().filter(move |rule| rule.port == port));
     let pattern = patterns(&host).find(|pattern| on_port().any(|rule| rule.host == *pattern));
-    let matching = on_port().filter(|rule| Some(&rule.host) == pattern.as_ref() && rule.path.matches(path));
-    let rule = matching.min_by_key(|rule| (matches!(rule.path, Path::Prefix(_)), Reverse(rule.path.text().len())));
-    let redirect = rule.and_then(|rule| rule.redirect.as_ref()).ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
+    let mut matching = on_port().filter(|rule| Some(&rule.host) == pattern.as_ref() && rule.path.matches(path));
+    let rule = matching.find(|rule| meets_conditions(request, rule)).ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
+    let failure = if rule.is_invalid { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::SERVICE_UNAVAILABLE };
+    let redirect = rule.redirect.as_ref().ok_or(failure)?;
 
     let rest = utf8_percent_encode(request.uri().path_and_query().map_or("/", |rest| rest.as_str()), UNSAFE);
     match redirect {
+        Redirect::Edit(edit) => {
+            let own = check_name(&host).is_ok().then_some(&host);
+            let origin = origin(edit.protocol, edit.host.as_ref().or(own).ok_or(StatusCode::BAD_REQUEST)?, edit.port);
+            let (path, query) = (
+                edit.path(path, rule.path.text()),
+                request.uri().query().map(|query| format!("?{query}")).unwrap_or_default(),
+            );
+            Ok((
+                edit.status,
+                format!(
+                    "{origin}{}{}",
+                    utf8_percent_encode(&path, UNSAFE_IN_PATH),
+                    utf8_percent_encode(&query, UNSAFE)
+                ),
+            ))
+        }
         _ if path.starts_with(CHALLENGE_PATH) => Err(StatusCode::NOT_FOUND),
         Redirect::Https { .. } if check_name(&host).is_err() => Err(StatusCode::BAD_REQUEST),
         Redirect::Https { port } => Ok((308, format!("{}{rest}", origin(Protocol::Https, &host, *port)))),
@@ -60,18 +79,55 @@ fn redirect<B>(rules: &[Rule], request: &Request<B>) -> Result<(u16, String), St
     }
 }
 
+/// As the load balancer has it: a repeated header is joined, and of a repeated parameter the first counts.
+fn meets_conditions<B>(request: &Request<B>, Rule { when, .. }: &Rule) -> bool {
+    let has_header = |Condition { name, value }: &Condition| {
+        let values: Vec<_> = request.headers().get_all(name).iter().map(header::HeaderValue::as_bytes).collect();
+        values.join(&b',') == value.as_bytes()
+    };
+    let has_parameter = |Condition { name, value }: &Condition| {
+        let mut pairs = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        pairs.find(|(given, _)| given == name).is_some_and(|(_, given)| given == *value)
+    };
+    when.headers.iter().all(has_header) && when.query.iter().all(has_parameter)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::routing::{Conditions, Path, PathEdit, UrlEdit};
 
     fn told(host: &str, protocol: &str, target: &str) -> Option<String> {
-        let rule = |port, host: &str, path, redirect| Rule { port, host: host.to_owned(), path, redirect };
+        let rule = |port, host: &str, path, redirect| Rule {
+            port,
+            host: host.to_owned(),
+            path,
+            when: Conditions::default(),
+            redirect,
+            is_invalid: false,
+        };
         let url = |url: &str, keeps_path| Some(Redirect::Url { status: 301, url: url.to_owned(), keeps_path });
+        let edit = |host: Option<&str>, path| {
+            Some(Redirect::Edit(Box::new(UrlEdit {
+                status: 307,
+                protocol: Protocol::Http,
+                host: host.map(Into::into),
+                port: 81,
+                path: Some(path),
+            })))
+        };
         let rules = [
-            rule(80, "shop.test", Path::prefix("/"), Some(Redirect::Https { port: 443 })),
             rule(80, "shop.test", Path::prefix("/broken"), None),
+            Rule {
+                when: Conditions::new(vec![], vec![Condition { name: "v".into(), value: "a b".into() }]),
+                is_invalid: true,
+                ..rule(80, "shop.test", Path::prefix("/"), None)
+            },
+            rule(80, "shop.test", Path::prefix("/old"), edit(None, PathEdit::Prefix("/".into()))),
+            rule(80, "shop.test", Path::prefix("/all"), edit(Some("new.test"), PathEdit::Whole(".evil.test?".into()))),
+            rule(80, "shop.test", Path::prefix("/"), Some(Redirect::Https { port: 443 })),
             rule(443, "shop.test", Path::Exact("/".into()), url("/app", false)),
             rule(8080, "*.blogs.test", Path::prefix("/"), Some(Redirect::Https { port: 8443 })),
             rule(80, "old.test", Path::prefix("/"), url("https://new.test", true)),
@@ -90,6 +146,11 @@ mod tests {
             ("evil.test@shop.test", "http", "//evil.test/\"x", "308 https://shop.test//evil.test/%22x"),
             ("shop.test", "http", "http://evil.test/x", "308 https://shop.test/x"),
             ("shop.test", "http", "/broken/x", "503"),
+            ("shop.test:1234", "http", "/?v=a%20b&v=c", "500"),
+            ("shop.test", "http", "/?v=c&v=a%20b", "308 https://shop.test/?v=c&v=a%20b"),
+            ("shop.test", "http", "/old", "307 http://shop.test:81/"),
+            ("shop.test", "http", "/old/a?b", "307 http://shop.test:81/a?b"),
+            ("shop.test", "http", "/all/a?b", "307 http://new.test:81/.evil.test%3F?b"),
             ("shop.test", "http", "/.well-known/acme-challenge/token", "404"),
             ("shop.test", "https", "/?q", "301 /app"),
             ("shop.test", "https", "/other", "503"),

@@ -26,7 +26,7 @@ pub struct Flags {
     /// With responder: the address of its first port
     #[arg(long, value_name = "IP:PORT", default_value = "0.0.0.0:8100")]
     responder_addr: SocketAddr,
-    /// With responder: how many ports it opens from there on. Each serves one IngressClass
+    /// With responder: how many ports it opens from there on. Each serves one load balancer
     #[arg(long, value_name = "COUNT", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=100))]
     responder_ports: u16,
 }

@@ -201,8 +201,7 @@ impl<'a> Admission<'a> {
             return Err(Rejection::Protocol(Some(opener.route.source.clone())));
         }
         let mut beside = self.draft.beside(route).iter().map(|placed| placed.route);
-        if let Some(holder) = beside.find(|other| (&other.rule.path, &other.rule.header) == (&rule.path, &rule.header))
-        {
+        if let Some(holder) = beside.find(|other| (&other.rule.path, &other.rule.when) == (&rule.path, &rule.when)) {
             return Err(outranked(route, holder));
         }
         // Namespaces that shared a host keep their requests when that ends.

@@ -42,7 +42,7 @@ impl<'a> Draft<'a> {
     pub fn covering(&self, route: &Route) -> Option<Placed<'a>> {
         let rules = rules_for(self.listeners.get(&route.port)?, &route.host).iter();
         let matching = rules.filter(|placed| {
-            placed.route.rule.header.is_none() && placed.route.rule.path.matches(route.rule.path.text())
+            placed.route.rule.when.is_empty() && placed.route.rule.path.matches(route.rule.path.text())
         });
         matching.min_by_key(|placed| placed.route.rule.order()).copied()
     }

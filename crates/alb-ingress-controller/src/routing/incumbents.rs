@@ -25,10 +25,10 @@ pub(super) enum Standing {
 }
 
 impl Incumbents {
-    /// The live rule with the route's port, protocol, host, path and header.
+    /// The live rule with the route's port, protocol, host, path and conditions.
     pub fn rule_for(&self, Route { port, protocol, host, rule, .. }: &Route) -> Option<&Rule> {
         let listener = self.table.0.get(port).filter(|listener| listener.protocol == *protocol)?;
-        listener.hosts.get(host)?.iter().find(|live| live.path == rule.path && live.header == rule.header)
+        listener.hosts.get(host)?.iter().find(|live| live.path == rule.path && live.when == rule.when)
     }
 
     /// Each route with its index. A pool that is freed makes room for one other, so a second counts as unserved.

@@ -57,6 +57,15 @@ impl Owners {
         owners
     }
 
+    /// Where hosts are given out by listeners, and not by routes. Each comes with its namespace.
+    pub fn listed<'a>(hosts: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut by_host: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        for (host, namespace) in hosts {
+            by_host.entry(host.to_owned()).or_default().insert(namespace.to_owned());
+        }
+        Self { shared: SharedHosts::Only(BTreeSet::new()), by_host }
+    }
+
     fn add(&mut self, route: &Route) {
         self.by_host.entry(route.host.clone()).or_default().insert(route.namespace().to_owned());
     }

@@ -22,7 +22,7 @@ pub(super) fn favourites<'a>(
     claims: &BTreeSet<String>,
 ) -> HashMap<usize, &'a Route> {
     let by_requests = routes.iter().into_group_map_by(|(_, Route { port, protocol, host, rule, .. }, _)| {
-        (*port, *protocol, host, &rule.path, &rule.header)
+        (*port, *protocol, host, &rule.path, &rule.when)
     });
     let mut favourites = HashMap::new();
     for mut rivals in by_requests.into_values().filter(|rivals| rivals.len() > 1) {

@@ -218,9 +218,3 @@ impl Listener {
         self.https.as_ref().map_or(&[], |https| &https.certificate_config.certificate_ids)
     }
 }
-
-impl Rule {
-    pub fn has_conditions(&self) -> bool {
-        !self.headers.is_empty() || !self.query_parameters.is_empty()
-    }
-}

@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 use crate::{
     api::{Ingress, IngressClass},
     desired::{Desired, Member},
+    owner::Owner,
     plan::{Plan, Publication},
 };
-
-pub const CLASS_WARNING: &str = "IngressClassWarning";
 
 /// STACKIT's controller, whose Events people filter by.
 pub struct StackitController;
@@ -33,11 +32,11 @@ pub fn publish(
     (mut plan, publication): (Plan, Option<Publication>),
     desired: Option<&Desired>,
     ingresses: &[&Ingress],
-    class: &str,
+    class: &Owner,
 ) -> Plan {
     let Some(publication) = publication else { return plan };
     let own = desired.into_iter().flat_map(|desired| &desired.warnings);
-    plan.report.events.splice(..0, own.map(|warning| Event::warning(CLASS_WARNING, warning)));
+    plan.report.events.splice(..0, own.map(|warning| Event::warning(class.warning_reason(), warning)));
 
     plan.report.gauges.extend(desired.into_iter().flat_map(|desired| gauges(class, &desired.members)));
 
@@ -78,21 +77,14 @@ pub fn not_updated<'a>(
     waiting.map(|ingress| Dependent::new(ingress).with_events([event(&message)])).collect()
 }
 
-fn gauges(class: &str, members: &[Member]) -> [GaugeSample; 3] {
-    let members = || members.iter().filter(|member| !member.is_leaving);
-    let sample = |name, help, count: usize| {
-        GaugeSample::new(name, help, &[("ingress_class", class)], count.try_into().unwrap_or(i64::MAX))
-    };
-    let refused = members().filter(|member| !member.is_served() && !member.warnings.is_empty());
-    [
-        sample("hawser_alb_ingresses", "Ingresses of a class", members().count()),
-        sample("hawser_alb_refused_ingresses", "Ingresses of which no route is served", refused.count()),
-        sample(
-            "hawser_alb_unavailable_routes",
-            "Routes that answer 503",
-            members().map(|member| member.unavailable).sum(),
-        ),
-    ]
+fn gauges(class: &Owner, members: &[Member]) -> [GaugeSample; 3] {
+    let staying = || members.iter().filter(|member| !member.is_leaving);
+    let refused = staying().filter(|member| !member.is_served() && !member.warnings.is_empty());
+    let counts = [
+        ("hawser_alb_ingresses", "Ingresses of a class", staying().count()),
+        ("hawser_alb_refused_ingresses", "Ingresses of which no route is served", refused.count()),
+    ];
+    super::gauges(class, members, counts)
 }
 
 fn addresses_due(publication: &Publication, ingress: &Ingress, member: Option<&Member>) -> Option<Value> {

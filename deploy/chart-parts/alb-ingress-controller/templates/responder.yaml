@@ -10,7 +10,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- $metadata }}
 ---
-# The controller writes each class's rules into it.
+# The controller writes each load balancer's rules into it.
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- $metadata }}
@@ -34,7 +34,7 @@ apiVersion: v1
 kind: Service
 metadata: {{- $metadata }}
 spec:
-  # Where it may, the controller opens a node port only for a class that redirects.
+  # Where it may, the controller opens a node port only for a load balancer that needs one.
   type: {{ (include "hawser.nodePortServices" . | fromYaml).enabled | ternary "ClusterIP" "NodePort" }}
   selector: {{ toJson $selector }}
   ports:

@@ -31,12 +31,15 @@ resources: {{ dig "resources" (dict) $given | toJson }}
 {{- $stackit := .Values.stackit }}
 {{- $nodePorts := include "alb-ingress-controller.nodePortServices" . | fromYaml }}
 {{- $responder := include "alb-ingress-controller.responder" . | fromYaml }}
+{{- $gatewayApi := dig "enabled" true (.Values.gatewayApi | default dict) }}
 {{- $secret := $stackit.credentials.existingSecret }}
 {{- if eq (empty $secret) (empty $stackit.workloadIdentity.serviceAccountEmail) }}
 {{- fail "set exactly one of stackit.credentials.existingSecret and stackit.workloadIdentity.serviceAccountEmail" }}
 {{- end }}
 examples: deploy/examples/alb
-protected: { apiGroups: [networking.k8s.io], resources: [ingressclasses, ingresses] }
+protected:
+  apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
+  resources: [ingressclasses, ingresses, gateways, listenersets, httproutes]
 lease: application-load-balancer-controller.stackit.cloud
 firstNote: Allow TCP 30000-32767 from the nodes' own network in their security group, or every request gets 503.
 {{- if not $stackit.existingConfigMap }}
@@ -49,6 +52,7 @@ env:
   HAWSER_DEFAULT_CLASS: {{ quote .Values.defaultClass }}
   HAWSER_EXCLUSIVE_HOSTS: {{ quote .Values.exclusiveHosts }}
   HAWSER_NODE_PORT_SERVICES: {{ quote $nodePorts.enabled }}
+  HAWSER_GATEWAY_API: {{ quote $gatewayApi }}
   {{- if $responder.enabled }}
   HAWSER_RESPONDER: {{ printf "%s/%s" .Release.Namespace $responder.name | quote }}
   {{- end }}
@@ -79,6 +83,14 @@ watchedRules:
   # Of Secrets it watches only the metadata of TLS ones, and reads those that are referred to. RBAC cannot say that.
   - { apiGroups: [""], resources: [secrets], verbs: [get, list, watch] }
   - { apiGroups: [""], resources: [nodes, services], verbs: [list, watch] }
+  {{- if $gatewayApi }}
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [get, list, watch, patch] }
+  - { apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [get, list, watch] }
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses, listenersets, referencegrants], verbs: [list, watch] }
+  - { apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses/status, gateways/status, listenersets/status, httproutes/status], verbs: [patch] }
+  - { apiGroups: [""], resources: [namespaces], verbs: [get, list, watch] }
+  - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [gateways.gateway.networking.k8s.io], verbs: [get] }
+  {{- end }}
   {{- if $nodePorts.enabled }}
   # RBAC cannot confine these to its own. The admission policy does.
   - { apiGroups: [""], resources: [services], verbs: [get, create, patch, delete] }
@@ -96,22 +108,28 @@ alerts:
     labels: { severity: warning }
     annotations:
       summary: {{`'IngressClass {{ $labels.ingress_class }} serves no route of {{ $value }} Ingresses. Its Events name the fix.'`}}
+  - alert: HawserHTTPRouteRefused
+    expr: hawser_alb_refused_http_routes{ {{- $job }}} > 0
+    for: 15m
+    labels: { severity: warning }
+    annotations:
+      summary: {{`'Gateway {{ $labels.gateway }} does not accept {{ $value }} HTTPRoutes. Their status names the fix.'`}}
   - alert: HawserRoutesUnavailable
     expr: hawser_alb_unavailable_routes{ {{- $job }}} > 0
     for: 15m
     labels: { severity: warning }
     annotations:
-      summary: {{`'{{ $value }} routes of IngressClass {{ $labels.ingress_class }} answer 503. Its Events name the fix.'`}}
+      summary: {{`'{{ $value }} routes of {{ $labels.ingress_class }}{{ $labels.gateway }} answer 503 or 500. Its Events name the fix.'`}}
   - alert: HawserCertificateExpiring
     expr: hawser_alb_certificate_expiry_timestamp_seconds{ {{- $job }}} - time() < 7 * 86400
     for: 15m
     labels: { severity: warning }
     annotations:
-      summary: {{`'The certificate for {{ $labels.host }} on IngressClass {{ $labels.ingress_class }} has less than a week left.'`}}
+      summary: {{`'The certificate for {{ $labels.host }} on {{ $labels.ingress_class }}{{ $labels.gateway }} has less than a week left.'`}}
   - alert: HawserLoadBalancerNearLimit
     expr: hawser_alb_usage{ {{- $job }}} / hawser_alb_limit{ {{- $job }}} >= 0.9
     for: 15m
     labels: { severity: warning }
     annotations:
-      summary: {{`'IngressClass {{ $labels.ingress_class }} uses {{ $value | humanizePercentage }} of its {{ $labels.resource }}.'`}}
+      summary: {{`'The load balancer of {{ $labels.ingress_class }}{{ $labels.gateway }} uses {{ $value | humanizePercentage }} of its {{ $labels.resource }}.'`}}
 {{- end }}

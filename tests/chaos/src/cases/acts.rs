@@ -18,7 +18,7 @@ use crate::{
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 /// The kinds whose resource has tags or labels, by which a successor finds it.
-const TAGGED: [&str; 4] = ["ResourceShare", "Permission", "GlobalAccelerator", "IngressClass"];
+const TAGGED: [&str; 5] = ["ResourceShare", "Permission", "GlobalAccelerator", "IngressClass", "Gateway"];
 const UNTAGGED: [&str; 3] = ["ResourceShareAccepter", "ZonalShift", "ZonalAutoshift"];
 const WALKS: u64 = 4;
 const ACTS_IN_A_WALK: usize = 8;
@@ -36,7 +36,7 @@ const ACTS: [(&str, Act); 7] = [
 ];
 
 pub fn cases(spec: &'static ScenarioSpec) -> Vec<Case> {
-    let kind = spec.kind.unwrap_or("IngressClass");
+    let kind = spec.owner_kind();
     if spec.phases != LIFE || !(TAGGED.contains(&kind) || UNTAGGED.contains(&kind)) {
         return Vec::new();
     }
@@ -61,7 +61,7 @@ pub fn cases(spec: &'static ScenarioSpec) -> Vec<Case> {
 
 /// The object that has the cloud resource.
 fn owner(test: &TestRun<'_>) -> anyhow::Result<Value> {
-    let kind = test.scenario_spec.kind.unwrap_or("IngressClass");
+    let kind = test.scenario_spec.owner_kind();
     test.objects()?.into_iter().find(|object| text(object, "/kind") == kind).context("the object is gone")
 }
 
@@ -114,7 +114,7 @@ fn restore(test: &mut TestRun<'_>, in_reverse: bool) -> anyhow::Result<()> {
     objects.iter().try_for_each(|live| test.test_cluster.erase(live))?;
     objects.sort_by_key(|object| text(object, "/kind").to_owned());
     if in_reverse {
-        objects.sort_by_key(|object| text(object, "/kind") != "IngressClass");
+        objects.sort_by_key(|object| text(object, "/kind") != test.scenario_spec.owner_kind());
     }
     test.replica.start()?;
     for live in objects {

@@ -6,10 +6,11 @@ use super::{Case, Class, cloud::inject};
 use crate::{journal::Effect, scenario::ScenarioSpec, test_run::TestRun};
 
 /// By scenario: the cloud's operations, and the plurals of kinds.
-const DEPENDENCIES: [(&str, &str); 8] = [
+const DEPENDENCIES: [(&str, &str); 9] = [
     ("aga/accelerator", "DescribeLoadBalancers DescribeAcceleratorAttributes GetResources ListAccelerators"),
     ("aga/accelerator", "services ingresses gateways referencegrants"),
-    ("alb/class", "ListCertificates secrets endpointslices"),
+    ("alb/class", "ListCertificates secrets endpointslices gateways httproutes"),
+    ("alb/gateway", "ListCertificates secrets endpointslices ingresses"),
     ("ram/share", "ListResourceSharePermissions ListPermissions ListPermissionAssociations resourceshareaccepters"),
     ("ram/permission", "resourceshares resourceshareaccepters"),
     ("zonalshift/following", "DescribeAvailabilityZones nodepools nodeclaims zonalshifts zonalautoshifts"),

@@ -3,6 +3,7 @@
 use std::{net::Ipv4Addr, sync::Arc};
 
 use harness::{
+    gateway,
     json::{at, items, text},
     karpenter::NODES,
     manifests,
@@ -25,16 +26,27 @@ const API: &str = "networking.k8s.io/v1";
 const CLUSTER_IPS: [&str; 3] = ["blog", "api", "wiki"];
 const ORIGINAL: &str = "/metadata/labels/hawser.dev~1node-ports-for";
 
+pub const CONTROLLER: &ControllerUnderTest = &ControllerUnderTest {
+    binary: "alb-ingress-controller",
+    service: "alb",
+    policies: None,
+    values: "{}",
+    environment: &[("HAWSER_DEBOUNCE", "100ms")],
+    kinds: &[
+        (API, "IngressClass"),
+        (API, "Ingress"),
+        (gateway::API, "GatewayClass"),
+        (gateway::API, "Gateway"),
+        (gateway::API, "HTTPRoute"),
+        ("v1", "Service"),
+        ("v1", "Secret"),
+        ("v1", "Node"),
+    ],
+};
+
 pub const CLASS: ScenarioSpec = ScenarioSpec {
     name: "alb/class",
-    controller: &ControllerUnderTest {
-        binary: "alb-ingress-controller",
-        service: "alb",
-        policies: None,
-        values: "{}",
-        environment: &[("HAWSER_DEBOUNCE", "100ms")],
-        kinds: &[(API, "IngressClass"), (API, "Ingress"), ("v1", "Service"), ("v1", "Secret"), ("v1", "Node")],
-    },
+    controller: CONTROLLER,
     account: "",
     phases: LIFE,
     kind: None,
@@ -59,19 +71,19 @@ fn annotations() -> Vec<(&'static str, String)> {
     annotations
 }
 
-struct Class {
+pub struct Class {
     clients: Clients,
     project: Project,
     /// Before and after the renewal.
     certificates: [Issued; 2],
 }
 
-fn key(name: &str) -> String {
+pub fn key(name: &str) -> String {
     format!("{NAMESPACE}/{name}")
 }
 
 impl Class {
-    fn new(clients: Clients) -> anyhow::Result<Self> {
+    pub fn new(clients: Clients) -> anyhow::Result<Self> {
         clients.cloud.steer("settings", &json!({ "healthIntervalMs": 1000 }))?;
         // Not on loopback, so the simulator never dials it.
         clients.api.create(NODES, &manifests::node("worker", Ipv4Addr::new(10, 0, 0, 1)))?;

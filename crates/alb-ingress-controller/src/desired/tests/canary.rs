@@ -11,10 +11,9 @@ fn rules(namespace: &str, canary: &[&str], main: &[&str]) -> (String, String) {
     let (canary, main) = (nginx(&[&["canary: true"], canary].concat(), "h / s2"), nginx(main, "h / s1"));
     let [canary, main] = [&canary, &main].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
     let desired = world().with(&format!("{namespace}/canary"), &canary).with("a/main", &main).desired();
-    let rules = desired.spec.table.0[&80].hosts["h"].iter().map(|rule| {
-        let header = rule.header.as_ref().map(|header| format!(" if {}={}", header.name, header.value));
-        format!("{}{}", json!(rule.pool.port), header.unwrap_or_default())
-    });
+    let rules = desired.spec.table.0[&80].hosts["h"]
+        .iter()
+        .map(|rule| format!("{}{}", json!(rule.pool.port), rule.when.to_string().replace("header ", "")));
     (hawser_core::text::join(rules, ", "), warnings(&desired))
 }
 

@@ -61,7 +61,7 @@ fn names_and_addresses_keep_the_laws_of_a_parser() {
 fn a_reference_to_a_secret_keeps_the_laws_of_a_parser() {
     let read = |value: &str| {
         let meta = World::new(&[&format!("target-pool-tls-custom-ca-secret: {value}")]).class.metadata;
-        backend::secret_key(Layer { place: Place::Class, meta: &meta }.find(TLS_CA_SECRET).unwrap())
+        backend::namespaced_key(Layer { place: Place::Class, meta: &meta }.find(TLS_CA_SECRET).unwrap())
     };
     Parser::of("[a-z]{1,5}/[a-z]{1,5}", read)
         .round_trips()

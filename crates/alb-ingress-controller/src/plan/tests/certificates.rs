@@ -81,7 +81,7 @@ fn a_poor_certificate_never_displaces_a_working_one() {
         ("b:wild a:", "b:renewed-wild a:", "renewed-wild", ""),
         ("b:wild a:gone", "b:renewed-wild a:gone", "renewed-wild", "there is no Secret"),
         ("", "old:expired a:good", "good", "it names a.x.test, which belongs to namespace n1"),
-        ("", "c:s s:renewed-s", "renewed-s", "covers none of this Ingress's hosts"),
+        ("", "c:s s:renewed-s", "renewed-s", "covers none of the hosts that it is given for"),
         ("a:wild", "a:wild b:both", "wild", "it names a.x.test, which belongs to namespace n0"),
         ("a:", "a: b:both", "", "it names a.x.test, which belongs to namespace n0"),
         ("a:wild", "a:wild b:renewed-wild", "wild", "could displace the one for a.x.test in namespace n0"),
