@@ -1,13 +1,11 @@
 //! `pods`: the charts in real pods, on a cluster that the caller can spare. The cloud is cloudsim, in a pod too.
 
-mod archive;
-mod charts;
-mod cluster;
-mod release;
-mod simulator;
+pub mod archive;
+pub mod charts;
+pub mod cluster;
+pub mod release;
+pub mod simulator;
 mod traffic;
-
-use std::path::PathBuf;
 
 use harness::{NAMESPACE, paths};
 
@@ -22,16 +20,12 @@ pub struct Options {
     /// Which one, such as ram [default: all]
     #[arg(value_parser = crate::controller)]
     controller: Option<&'static str>,
-    /// The cluster. It gets CRDs, a Node and a pod on the host's network, so it must be disposable
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: PathBuf,
-    /// A command that loads an image archive onto the nodes, such as "kind load image-archive"
-    #[arg(long, value_name = "COMMAND")]
-    load: String,
+    #[command(flatten)]
+    cluster: cluster::Options,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
-    let cluster = Cluster::new(&options.kubeconfig, &options.load)?;
+    let cluster = Cluster::new(&options.cluster)?;
     crate::cargo::build()?;
     cluster.prepare()?;
     let outcome = exercise(&cluster, options.controller);
@@ -50,7 +44,8 @@ fn exercise(cluster: &Cluster, only: Option<&str>) -> anyhow::Result<()> {
     for controller in paths::CONTROLLERS.iter().filter(|name| only.is_none_or(|only| only == **name)) {
         say(&format!("{controller} is installed in the namespace {NAMESPACE}, which allows only restricted pods."));
         let chart = charts::prepare(controller, cluster, &simulator)?;
-        let release = Release::install(cluster, &simulator, &chart)?;
+        let release = Release::install(cluster, &simulator, &chart, &["--set", "sweepInterval=2s"])?;
+        release.doctor()?;
         release.apply_example()?;
         if *controller == "alb-ingress-controller" {
             traffic::serve_ordinary_chart(cluster, &simulator)?;

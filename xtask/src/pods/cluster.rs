@@ -16,6 +16,17 @@ use crate::{tools, transcript::show};
 pub const TIMEOUT: &str = "--timeout=180s";
 const NAMESPACES: [&str; 3] = [NAMESPACE, TENANT, simulator::NAMESPACE];
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// The cluster. It gets CRDs, a Node and a pod on the host's network, so it must be disposable
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: PathBuf,
+    /// A command that loads an image archive onto the nodes, such as "kind load image-archive"
+    #[arg(long, value_name = "COMMAND")]
+    load: String,
+}
+
 pub struct Cluster {
     kubeconfig: PathBuf,
     kubectl: PathBuf,
@@ -26,13 +37,13 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(kubeconfig: &Path, load: &str) -> anyhow::Result<Self> {
+    pub fn new(Options { kubeconfig, load }: &Options) -> anyhow::Result<Self> {
         Ok(Self {
             kubeconfig: fs::canonicalize(kubeconfig)
                 .with_context(|| format!("--kubeconfig {}", kubeconfig.display()))?,
             kubectl: tools::install()?.join("kubectl"),
             helm: tools::single(&tools::HELM)?,
-            load: load.to_owned(),
+            load: load.clone(),
             scratch: Scratch::new()?,
         })
     }
@@ -72,6 +83,11 @@ impl Cluster {
     pub fn load(&self, image: &Image<'_>) -> anyhow::Result<String> {
         let archive = self.scratch.path().join("image.tar");
         let tag = image.write(&archive)?;
+        let (nodes, reference) = (self.get(&["nodes"])?, Value::from(format!("{}:{tag}", image.repository)));
+        let mut images = items(&nodes, "/items").iter().flat_map(|node| items(node, "/status/images"));
+        if images.any(|image| items(image, "/names").contains(&reference)) {
+            return Ok(tag);
+        }
         let mut words = self.load.split_whitespace();
         let mut load = Command::new(words.next().context("--load is empty")?);
         output_of(load.args(words).arg(archive).env("KUBECONFIG", &self.kubeconfig)).map(|_| tag)
@@ -96,11 +112,7 @@ impl Cluster {
         let existing =
             output_of(self.kubectl(&["get", "namespaces", "--ignore-not-found", "-o=name"]).args(NAMESPACES))?;
         ensure!(existing.is_empty(), "the cluster has {} already; give a new one", existing.trim().replace('\n', ", "));
-        for namespace in NAMESPACES {
-            self.quietly(&["create", "namespace", namespace])?;
-            let account = || self.quietly(&["get", "-n", namespace, "serviceaccount/default"]).ok();
-            wait::until("the default service account", || Ok(account()))?;
-        }
+        NAMESPACES.iter().try_for_each(|namespace| self.create_namespace(namespace))?;
         self.quietly(&["label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce=restricted"])?;
         // The zonal shift controller's replicas spread over zones.
         for node in items(&self.get(&["nodes", "-l", "!topology.kubernetes.io/zone"])?, "/items") {
@@ -108,6 +120,13 @@ impl Cluster {
             self.quietly(&["label", "node", name, "topology.kubernetes.io/zone=us-east-1a"])?;
         }
         Ok(())
+    }
+
+    /// Returns once it admits pods.
+    pub fn create_namespace(&self, name: &str) -> anyhow::Result<()> {
+        self.quietly(&["create", "namespace", name])?;
+        let account = || self.quietly(&["get", "-n", name, "serviceaccount/default"]).ok();
+        wait::until("the default service account", || Ok(account())).map(drop)
     }
 
     pub fn clear(&self) -> anyhow::Result<()> {

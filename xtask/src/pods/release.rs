@@ -27,13 +27,21 @@ pub struct Release<'a> {
 }
 
 impl<'a> Release<'a> {
-    pub fn install(cluster: &'a Cluster, simulator: &'a Simulator, chart: &'a Chart) -> anyhow::Result<Self> {
+    pub fn install(
+        cluster: &'a Cluster,
+        simulator: &'a Simulator,
+        chart: &'a Chart,
+        arguments: &[&str],
+    ) -> anyhow::Result<Self> {
         let release = Self { cluster, simulator, chart };
-        let settings = format!("image.tag={},sweepInterval=2s", cluster.load(&Image::of(chart.name))?);
+        let image = format!("image.tag={}", cluster.load(&Image::of(chart.name)?)?);
         cluster.scratch.write("values.json", chart.values.to_string())?;
-        release.deploy("install", &["-f", "values.json", "--set", &settings])?;
-        show(&mut release.exec(&["doctor"]), 0)?;
+        release.deploy("install", &[&["-f", "values.json", "--set", &image], arguments].concat())?;
         Ok(release)
+    }
+
+    pub fn doctor(&self) -> anyhow::Result<()> {
+        show(&mut self.exec(&["doctor"]), 0).map(drop)
     }
 
     pub fn apply_example(&self) -> anyhow::Result<()> {

@@ -1,6 +1,8 @@
 //! cloudsim in a pod. It is on the host's network, where node ports answer on loopback.
 
-use harness::{Cloud, Process, json::text};
+use std::net::Ipv4Addr;
+
+use harness::{Cloud, Process, json::text, manifests};
 use serde_json::json;
 
 use super::{
@@ -9,7 +11,8 @@ use super::{
 };
 
 pub const NAMESPACE: &str = "hawser-cloudsim";
-const PORT: u16 = 4566;
+pub const LOOPBACK_NODE: &str = "loopback";
+pub const PORT: u16 = 4566;
 
 pub struct Simulator {
     /// From here.
@@ -23,7 +26,7 @@ impl Simulator {
     pub fn start(cluster: &Cluster) -> anyhow::Result<Self> {
         let container = json!({
             "name": "cloudsim",
-            "image": format!("localhost/cloudsim:{}", cluster.load(&Image::of("cloudsim"))?),
+            "image": format!("localhost/cloudsim:{}", cluster.load(&Image::of("cloudsim")?)?),
             "args": [format!("--listen=0.0.0.0:{PORT}")],
             "readinessProbe": { "tcpSocket": { "port": PORT }, "periodSeconds": 1 },
         });
@@ -46,4 +49,9 @@ impl Simulator {
         let calls = self.cloud.calls()?;
         Ok((calls.len(), calls.iter().filter(|call| call.write).count()))
     }
+}
+
+/// Gives load balancers a target. The simulator dials only loopback, where kube-proxy answers too.
+pub fn add_loopback_node(cluster: &Cluster) -> anyhow::Result<()> {
+    cluster.apply(&manifests::node(LOOPBACK_NODE, Ipv4Addr::LOCALHOST))
 }

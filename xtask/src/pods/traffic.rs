@@ -1,9 +1,9 @@
 //! The output of `helm create`, behind the load balancer.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use anyhow::{Context, ensure};
-use harness::{json::text, manifests, pki::Authority, stackit::Project, wait};
+use harness::{json::text, manifests, paths, pki::Authority, stackit::Project, wait};
 use reqwest::{
     Certificate,
     blocking::Client,
@@ -15,7 +15,7 @@ use super::{
     TENANT,
     archive::Image,
     cluster::{Cluster, TIMEOUT},
-    simulator::Simulator,
+    simulator::{self, Simulator},
 };
 use crate::transcript::{say, show};
 
@@ -27,10 +27,9 @@ const ALLOW_LIST: &str = r"ingress.annotations.nginx\.ingress\.kubernetes\.io/wh
 
 /// The class `edge` must be there.
 pub fn serve_ordinary_chart(cluster: &Cluster, simulator: &Simulator) -> anyhow::Result<()> {
-    // The simulator dials only loopback, where kube-proxy answers too.
-    cluster.apply(&manifests::node("loopback", Ipv4Addr::LOCALHOST))?;
-    let image =
-        Image { name: "echo", binary: "cloudsim", arguments: &["--echo=app", "--listen=0.0.0.0:80"], user: "0" };
+    simulator::add_loopback_node(cluster)?;
+    let image = Image::new("echo", paths::binary("cloudsim")?);
+    let image = Image { arguments: &["--echo=app", "--listen=0.0.0.0:80"], user: "0", ..image };
     let values = format!(
         "ingress.enabled=true,ingress.className=edge,image.repository=localhost/echo,image.tag={}",
         cluster.load(&image)?
@@ -79,7 +78,7 @@ pub fn serve_ordinary_chart(cluster: &Cluster, simulator: &Simulator) -> anyhow:
     show(&mut cluster.kubectl(&events), 0)?;
 
     helm(&["uninstall", "app"])?;
-    cluster.quietly(&["delete", "node", "loopback"])?;
+    cluster.quietly(&["delete", "node", simulator::LOOPBACK_NODE])?;
     expect("/", 404).map(drop)
 }
 
