@@ -4,6 +4,7 @@ mod audit;
 mod bench;
 mod cargo;
 mod chaos;
+mod conformance;
 mod demo;
 mod generate;
 mod image;
@@ -43,6 +44,8 @@ enum Task {
     },
     /// Install each chart on a disposable cluster that has a kubelet, and use it as the docs say
     Pods(pods::Options),
+    /// Run Gateway API's conformance suite against the ALB controller, on such a cluster
+    Conformance(conformance::Options),
     /// Measure time, memory and calls against their targets, on release builds
     Bench(::bench::Options),
     /// Write the CRDs, the charts, and what is made from them
@@ -85,6 +88,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Test { arguments } => test(&arguments),
         Task::Chaos { arguments } => chaos::run(&arguments),
         Task::Pods(options) => pods::run(&options),
+        Task::Conformance(options) => conformance::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::GenCrds { check } => generate::all(&tools::single(&tools::HELM)?, check),
         Task::Audit => audit::run(),
