@@ -29,6 +29,7 @@ use std::{
 };
 
 pub use backend::namespaced_key;
+pub use balancer::lifted_restriction;
 pub use cluster::{Cluster, Policy};
 use hawser_core::{Key, Problem};
 use k8s_openapi::jiff::Timestamp;

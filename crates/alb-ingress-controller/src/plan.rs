@@ -235,6 +235,10 @@ impl PlanInput<'_> {
 
     pub fn plan_deletion(&self) -> (Plan, Option<Publication>) {
         let live = match self.ownership() {
+            // It was handed over, and still serves the routes of its class.
+            Ownership::Ours(live) if self.owner.is_gateway() && live.labels.contains_key(names::RELEASED_LABEL) => {
+                return (self.plan_retention(), None);
+            }
             Ownership::Ours(live) => Some(live),
             // Its certificates and node ports may be left.
             Ownership::Absent => None,

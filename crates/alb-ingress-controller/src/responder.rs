@@ -7,5 +7,5 @@ mod directory;
 mod reply;
 mod server;
 
-pub use directory::{Directory, Publish, publish};
+pub use directory::{Directory, Publish, overflow, publish};
 pub use server::{Flags, wire};

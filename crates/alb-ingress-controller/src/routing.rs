@@ -18,6 +18,7 @@ use derive_more::Display;
 pub use incumbents::Incumbents;
 pub use owners::{Owners, SharedHosts, claim};
 pub use redirect::{PathEdit, Redirect, UrlEdit};
+pub use rivals::withhold_hidden;
 use serde::{Deserialize, Serialize};
 
 use crate::{chain::Authority, node_ports::Backend};

@@ -86,9 +86,6 @@ annotations! {
     TLS_SKIP = "target-pool-tls-skip-certificate-validation" on Service, Ingress, Class; formerly "tls-bridging-no-validation"
 }
 
-/// Those that keep clients out.
-pub const RESTRICTIONS: [Annotation; 3] = [INTERNAL, SOURCE_RANGES, FIREWALL];
-
 /// Or is likely to be meant so.
 pub fn is_ours(key: &str) -> bool {
     name_in(key).is_some() || under_other_prefix(key).is_some()

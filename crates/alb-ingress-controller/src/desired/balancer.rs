@@ -9,11 +9,12 @@ use hawser_core::{Problem, parse_url, resource::spelling, text};
 use ipnet::IpNet;
 
 use crate::{
-    api::annotations::{self, Layer, read_optional, switch},
+    api::annotations::{self, Annotation, Layer, read_optional, switch},
     names,
     spec::{Address, Balancer, Sink},
 };
 
+const RESTRICTIONS: [Annotation; 3] = [annotations::INTERNAL, annotations::SOURCE_RANGES, annotations::FIREWALL];
 const DEFAULT_PLAN: &str = "p10";
 const MAX_SOURCE_RANGES: usize = 100;
 
@@ -29,8 +30,17 @@ pub(super) fn read(owner: Layer<'_>, warnings: &mut Vec<String>) -> Result<Balan
     })
 }
 
+/// One that `before` has, and that `after` lacks or has with another value.
+pub fn lifted_restriction(before: Layer<'_>, after: Layer<'_>) -> Option<Annotation> {
+    let value = |layer: Layer<'_>, key| {
+        let words = layer.find(key).into_iter().flat_map(|found| annotations::words(found.value));
+        words.filter(|word| switch(word) != Ok(false)).map(str::to_ascii_lowercase).collect::<BTreeSet<_>>()
+    };
+    RESTRICTIONS.into_iter().find(|key| !value(before, *key).is_empty() && value(before, *key) != value(after, *key))
+}
+
 fn doubt(owner: Layer<'_>) -> Option<Problem> {
-    let mut missing = annotations::RESTRICTIONS.into_iter().filter(|key| owner.find(*key).is_none());
+    let mut missing = RESTRICTIONS.into_iter().filter(|key| owner.find(*key).is_none());
     missing.find_map(|key| spelling::misspelling(owner.meta.annotations.as_ref()?, "annotation", &key.to_string()))
 }
 

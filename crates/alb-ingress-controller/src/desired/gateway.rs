@@ -29,7 +29,7 @@ use crate::{
         annotations::{self, Layer, Place},
     },
     owner::Owner,
-    routing::{Owners, SharedHosts, Terms},
+    routing::{Owners, Protocol, SharedHosts, Terms},
     spec::{Address, Balancer, ProjectConfig},
 };
 
@@ -70,7 +70,8 @@ pub fn read(
     let standing = || listeners.iter().filter(|listener| listener.verdict.refusal.is_none());
     let ports = standing().filter_map(|listener| Some((listener.spec.port, listener.protocol?)));
     let terms = Terms { shared: SharedHosts::All, ports: ports.collect() };
-    let owners = Owners::listed(standing().map(|listener| (listener.host(), listener.namespace())));
+    let secured = standing().filter(|listener| listener.protocol == Some(Protocol::Https));
+    let owners = Owners::listed(secured.map(|listener| (listener.host(), listener.namespace())));
     let requirements = standing().filter_map(Listener::requirement).collect();
     let inputs = Inputs::new(owner, balancer.unwrap_or_default(), terms, cluster, project, warnings, now);
     let inputs = Inputs { listeners: Some(Listeners { placeholders, requirements, owners }), ..inputs };

@@ -91,7 +91,10 @@ impl Inputs {
         }
         let placeholders = self.listeners.as_ref().map_or(&[][..], |listeners| &listeners.placeholders);
         let routes = tenants.iter().flat_map(|tenant| &tenant.routes).map(|(_, route)| route);
-        let routes: Vec<Route> = placeholders.iter().chain(routes).cloned().collect();
+        let mut routes: Vec<Route> = placeholders.iter().chain(routes).cloned().collect();
+        if self.listeners.is_some() {
+            routing::withhold_hidden(&mut routes);
+        }
         let admitted = routing::admit(&routes, &self.terms, incumbents, self.now);
 
         let (mut verdicts, mut contested) = (admitted.verdicts.iter().skip(placeholders.len()), Vec::new());

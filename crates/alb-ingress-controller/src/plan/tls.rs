@@ -134,7 +134,10 @@ impl<'a> Tls<'a> {
             return None;
         }
         let failure = self.failed().next().map(|(_, failure)| &failure.problem);
-        let cause = self.input.observed.certificates.as_ref().err().or(failure)?;
+        let broken = self.spec.requirements.iter().find(|requirement| !requirement.is_whole);
+        let broken =
+            broken.map(|one| Problem::blocked("NoCertificate", format!("{} of {} has none", one.field, one.source)));
+        let cause = self.input.observed.certificates.as_ref().err().or(failure).or(broken.as_ref())?;
         Some(cause.reworded(format!("the load balancer is taken over once its certificates are uploaded: {cause}")))
     }
 

@@ -127,7 +127,8 @@ impl IngressClassReconciler {
     /// Also returns the routing defaults of its load balancer, if the class was taken to have others.
     fn snapshot(&self, cx: &Context<'_, Self>, balancer: balancer::Snapshot) -> (Snapshot, Option<Defaults>) {
         let is_deleting = cx.object.metadata.deletion_timestamp.is_some();
-        let heir = heir::of(cx.object, self.gateways.as_ref()).filter(|_| is_deleting);
+        let heir =
+            is_deleting.then(|| heir::of(cx.object, &self.balancers.watches.classes, self.gateways.as_ref())).flatten();
         let snapshot =
             Snapshot { balancer, ingresses: self.balancers.watches.ingresses.all(|_| true), revised: None, heir };
         let defaults = snapshot.plan(cx, None, |input| cx.record.defaults(input.live()));

@@ -157,6 +157,11 @@ impl Managed for GatewayReconciler {
             let Some(Wanted { inputs, verdicts, donor, .. }) = goal.desired() else {
                 return reporter.withdraw(input.plan_deletion().0);
             };
+            // Anybody can write the finalizer, so only a load balancer shows that the class was ours.
+            if reporter.related.class.is_none() && reporter.live.is_none() {
+                let fault = "spec.gatewayClassName: there is no such GatewayClass; create it";
+                return Plan::new(cx.record.clone(), Err(Problem::terminal(OTHER_CLASS, fault)));
+            }
             let decision = match (&verdicts.refusal, donor.as_ref().filter(|_| snapshot.is_preview)) {
                 (Some(fault), _) => {
                     let message = format!("{}. Until then no load balancer is made or changed", fault.message);

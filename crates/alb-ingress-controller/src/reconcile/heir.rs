@@ -7,14 +7,15 @@ use super::GatewayWatches;
 use crate::{
     api::{
         CONTROLLER, GATEWAY_CONTROLLER, Gateway, IngressClass,
-        annotations::{HAND_OVER, Layer, Place, RESTRICTIONS},
+        annotations::{HAND_OVER, Layer, Place},
         controller_of,
     },
-    desired::namespaced_key,
+    desired::{lifted_restriction, namespaced_key},
     model::Record,
     names,
     owner::Owner,
     plan::Heir,
+    status::gateway::is_valid,
 };
 
 /// A class that names a Gateway as its heir.
@@ -33,17 +34,26 @@ fn named(class: &IngressClass) -> Option<Result<Key, String>> {
     layer(class).find(HAND_OVER).filter(|found| !found.value.is_empty()).map(namespaced_key)
 }
 
-pub fn donor(gateway: &Key, classes: &Cache<IngressClass>) -> Option<Donor> {
+fn donors(gateway: &Key, classes: &Cache<IngressClass>) -> Vec<Donor> {
     let names_it = |class: &IngressClass| {
         controller_of(class) == Some(CONTROLLER) && named(class).is_some_and(|key| key.as_ref() == Ok(gateway))
     };
-    decoded(&classes.all(names_it)).find_map(|class| {
+    let donor = |class: &IngressClass| {
         let load_balancer = record::record_of::<Record, _>(class)?.name.filter(|name| names::is_name(name))?;
         Some(Donor { class: Key::of(class), load_balancer, is_deleting: class.metadata.deletion_timestamp.is_some() })
-    })
+    };
+    decoded(&classes.all(names_it)).filter_map(donor).collect()
 }
 
-pub fn of(class: &IngressClass, gateways: Option<&GatewayWatches>) -> Option<Result<Heir, Problem>> {
+pub fn donor(gateway: &Key, classes: &Cache<IngressClass>) -> Option<Donor> {
+    donors(gateway, classes).into_iter().next()
+}
+
+pub fn of(
+    class: &IngressClass,
+    classes: &Cache<IngressClass>,
+    gateways: Option<&GatewayWatches>,
+) -> Option<Result<Heir, Problem>> {
     let blocked = |fault: String| {
         Problem::retry("NotHandedOver", format!("{fault}. Until then the load balancer stays as it is"))
     };
@@ -54,12 +64,12 @@ pub fn of(class: &IngressClass, gateways: Option<&GatewayWatches>) -> Option<Res
         let (gateway, id) = gateway.and_then(|one| Some((one, record::id_of(one)?))).ok_or_else(|| {
             format!("metadata.annotations[{HAND_OVER}]: this controller serves no Gateway {key}; create it")
         })?;
+        let rival = donors(&key, classes).into_iter().find(|other| other.class != Key::of(class));
+        let rival = rival.map(|other| format!("is also named by IngressClass {}; remove one annotation", other.class));
+        let obstacle =
+            rival.or_else(|| obstacle(class, gateway)).map(|fault| blocked(format!("Gateway {key} {fault}")));
         let owner = Owner::of(&key);
-        Ok(Heir {
-            id: owner.cloud_id(&id),
-            obstacle: obstacle(class, gateway).map(|fault| blocked(format!("Gateway {key} {fault}"))),
-            owner,
-        })
+        Ok(Heir { id: owner.cloud_id(&id), owner, obstacle })
     };
     Some(named(class)?.and_then(find).map_err(blocked))
 }
@@ -67,12 +77,15 @@ pub fn of(class: &IngressClass, gateways: Option<&GatewayWatches>) -> Option<Res
 fn obstacle(class: &IngressClass, gateway: &Gateway) -> Option<String> {
     let metadata = gateway.merged_metadata();
     let theirs = Layer { place: Place::Gateway, meta: &metadata };
-    if let Some(lost) =
-        RESTRICTIONS.into_iter().find(|key| layer(class).find(*key).is_some() && theirs.find(*key).is_none())
-    {
-        return Some(format!("lacks the annotation {lost}; copy it from this class"));
-    }
     let has_own = record::record_of::<Record, _>(gateway).is_none_or(|record| record.has_load_balancer());
-    (has_own || metadata.deletion_timestamp.is_some())
-        .then(|| "has a load balancer, or is being deleted; create it anew".to_owned())
+    if has_own || metadata.deletion_timestamp.is_some() {
+        Some("has a load balancer, or is being deleted; create it anew".to_owned())
+    } else if !is_valid(gateway) {
+        Some("or one of its listeners is not valid; see its status".to_owned())
+    } else {
+        Some(format!(
+            "lacks this class's value of the annotation {}; copy it",
+            lifted_restriction(layer(class), theirs)?
+        ))
+    }
 }

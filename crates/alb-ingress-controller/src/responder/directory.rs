@@ -14,6 +14,9 @@ use crate::{
     routing::{Conditions, Path, Redirect, Table},
 };
 
+/// The ConfigMap holds 1 MiB for all load balancers, and any tenant may have a Gateway.
+const GATEWAY_BYTES: usize = 48 << 10;
+
 #[derive(Clone, Debug, kube::Resource, Serialize, Deserialize)]
 #[resource(inherit = ConfigMap)]
 #[serde(from = "ConfigMap")]
@@ -91,6 +94,32 @@ pub struct Publish {
     pub changes: Vec<String>,
 }
 
+/// The rules that lead to the responder, and how many more there are than it has room for.
+fn rules_of(owner: &Owner, table: &Table) -> (Vec<Rule>, usize) {
+    let rules = table.rules().filter(|(_, _, rule)| rule.pool.is_responder).map(|(port, host, rule)| Rule {
+        port,
+        host: host.to_owned(),
+        path: rule.path.clone(),
+        when: rule.when.clone(),
+        redirect: rule.redirect.clone(),
+        is_invalid: rule.is_invalid,
+    });
+    let (mut rules, mut bytes) = (rules.collect::<Vec<_>>(), 0);
+    let fits = |rule: &&Rule| {
+        bytes += json!(rule).to_string().len();
+        bytes <= GATEWAY_BYTES
+    };
+    let kept = if owner.is_gateway() { rules.iter().take_while(fits).count() } else { rules.len() };
+    let omitted = rules.drain(kept..).count();
+    (rules, omitted)
+}
+
+pub fn overflow(owner: &Owner, table: &Table) -> Option<String> {
+    let omitted = Some(rules_of(owner, table).1).filter(|omitted| *omitted > 0)?;
+    let fault = format!("the responder holds {} KiB of rules for a Gateway", GATEWAY_BYTES >> 10);
+    Some(format!("{fault}, so {} answer 503 in place of a redirect or 500; remove some", text::count(omitted, "rule")))
+}
+
 /// `wanted` is the owner's port and its table. Until the load balancer `is_settled`, the rules that it may still use stay.
 pub fn publish(
     directory: &Directory,
@@ -100,16 +129,7 @@ pub fn publish(
 ) -> Option<Publish> {
     let held = directory.entry_of(owner);
     let old = held.map_or(&[][..], |(_, entry)| &entry.rules);
-    let rules = wanted.iter().flat_map(|(_, table)| table.rules()).filter(|(_, _, rule)| rule.pool.is_responder);
-    let rules = rules.map(|(port, host, rule)| Rule {
-        port,
-        host: host.to_owned(),
-        path: rule.path.clone(),
-        redirect: rule.redirect.clone(),
-        when: rule.when.clone(),
-        is_invalid: rule.is_invalid,
-    });
-    let mut rules: Vec<Rule> = rules.collect();
+    let mut rules = wanted.map(|(_, table)| rules_of(owner, table).0).unwrap_or_default();
     let replaced: HashSet<_> = rules.iter().map(Rule::requests).collect();
     let dropped: Vec<Rule> = old.iter().filter(|rule| !replaced.contains(&rule.requests())).cloned().collect();
 

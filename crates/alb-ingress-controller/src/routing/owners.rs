@@ -57,11 +57,11 @@ impl Owners {
         owners
     }
 
-    /// Where hosts are given out by listeners, and not by routes. Each comes with its namespace.
+    /// Where hosts are given out by listeners, and not by routes. Each comes with its namespace, and the first has it.
     pub fn listed<'a>(hosts: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         let mut by_host: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for (host, namespace) in hosts {
-            by_host.entry(host.to_owned()).or_default().insert(namespace.to_owned());
+            by_host.entry(host.to_owned()).or_insert_with(|| [namespace.to_owned()].into());
         }
         Self { shared: SharedHosts::Only(BTreeSet::new()), by_host }
     }

@@ -16,6 +16,22 @@ fn path_claim(namespace: &str, route: &Route) -> String {
     claim(namespace, &format!("{}:{}{}", route.host, route.port, route.rule.path))
 }
 
+/// Where the order of rules is prescribed, one that no request could reach takes neither a place nor a pool.
+pub fn withhold_hidden(routes: &mut [Route]) {
+    let open = routes.iter_mut().filter(|route| route.precedence != RoutePrecedence::Withheld);
+    for mut rivals in open.into_group_map_by(|route| (route.port, route.host.clone())).into_values() {
+        rivals.sort_by_key(|route| route.rule.sequence);
+        let mut reachable: Vec<&Route> = Vec::new();
+        for route in rivals {
+            if reachable.iter().any(|earlier| earlier.rule.hides(&route.rule)) {
+                route.precedence = RoutePrecedence::Withheld;
+            } else {
+                reachable.push(route);
+            }
+        }
+    }
+}
+
 /// For each route that loses to one of its own namespace, or to one that has won against it before, that one.
 pub(super) fn favourites<'a>(
     routes: &[(usize, &'a Route, Standing)],

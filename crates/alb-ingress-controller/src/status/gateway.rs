@@ -23,6 +23,7 @@ use crate::{
     },
     owner::Owner,
     plan::Plan,
+    responder,
     spec::Address,
     stackit::wire::{LoadBalancer, State},
 };
@@ -61,6 +62,16 @@ impl Upstream for Specification {
     }
 }
 
+/// Whether its status says that its present spec is accepted, with all of its listeners and their Secrets.
+pub fn is_valid(gateway: &Gateway) -> bool {
+    let has = |holder: &Value, type_: &str| {
+        let is_current = |one: &Condition| one.observed_generation == gateway.metadata.generation;
+        conditions::stored(holder).iter().any(|one| one.type_ == type_ && one.is_true() && is_current(one))
+    };
+    let mut listeners = conditions::entries(&gateway.status, "listeners").iter();
+    has(&gateway.status, ACCEPTED) && listeners.all(|listener| has(listener, ACCEPTED) && has(listener, RESOLVED_REFS))
+}
+
 pub struct Reporter<'a> {
     pub gateway: &'a Gateway,
     pub related: &'a Related<'a>,
@@ -82,6 +93,7 @@ impl Reporter<'_> {
         }
 
         let mut warnings = desired.warnings.clone();
+        warnings.extend(responder::overflow(&owner, &desired.spec.table));
         warnings.extend(verdicts.listeners.iter().flat_map(ListenerVerdict::faults).map(|fault| fault.message.clone()));
         warnings.extend(planned.iter().map(|warning| format!("in {}, {warning}", warning.source)));
         let is_settled = plan.steps.is_empty() && self.live.is_some_and(|live| live.state() == State::Ready);

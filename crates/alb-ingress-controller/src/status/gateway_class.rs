@@ -1,5 +1,7 @@
 //! Whether a `GatewayClass` is accepted, and what it supports.
 
+use std::collections::BTreeSet;
+
 use hawser_core::Dependent;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
@@ -34,9 +36,18 @@ const RESPONDER_FEATURES: [&str; 6] = [
 
 pub const MESSAGE: &str = "each of its Gateways gets a STACKIT Application Load Balancer";
 
-pub fn report(class: &GatewayClass, fault: Option<&Fault>, has_responder: bool, now: Timestamp) -> Dependent {
-    let mut features: Vec<_> = FEATURES.iter().chain(RESPONDER_FEATURES.iter().filter(|_| has_responder)).collect();
-    features.sort();
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct Release {
+    pub has_responder: bool,
+    /// Others write the same status, so it takes no feature away.
+    pub is_shard: bool,
+}
+
+pub fn report(class: &GatewayClass, fault: Option<&Fault>, release: Release, now: Timestamp) -> Dependent {
+    let stored =
+        conditions::entries(&class.status, "supportedFeatures").iter().filter_map(|one| one.get("name")?.as_str());
+    let mut features: BTreeSet<&str> = stored.filter(|_| release.is_shard).chain(FEATURES).collect();
+    features.extend(RESPONDER_FEATURES.into_iter().filter(|_| release.has_responder));
     let accepted = conditions::unless(ACCEPTED, fault, MESSAGE);
     let status = json!({
         "conditions": conditions::merged(&class.status, vec![accepted], class.metadata.generation, now),

@@ -71,15 +71,19 @@ fn nothing_is_lost_or_exposed_while_the_gateway_cannot_take_over() {
     scenario(|s| {
         s.class.annotate("alb.stackit.cloud/allowed-source-ranges", "127.0.0.0/8");
         s.secret("web/tls", &s.issue("shop.test"));
-        s.secret("infra/tls", &s.issue("shop.test"));
         let first = published(&s.serve("web/shop", &["tls tls", "shop.test / shop"]));
         s.settle();
         s.class.annotate(HAND_OVER, EDGE);
         s.class.delete();
         s.class.event("this controller serves no Gateway infra/edge");
         serve(s, "web/shop", EDGE, &["/ shop"]);
-        let edge = s.create(&gateway::gateway(EDGE, &["tls HTTPS 443 shop.test tls"]));
-        s.class.event("lacks the annotation alb.stackit.cloud/allowed-source-ranges");
+        let edge = s.create(&gateway::gateway(
+            EDGE,
+            &["web HTTP 80", "tls HTTPS 443 shop.test tls", "allowed-source-ranges: 0.0.0.0/0"],
+        ));
+        s.class.event("or one of its listeners is not valid");
+        s.secret("infra/tls", &s.issue("shop.test"));
+        s.class.event("lacks this class's value of the annotation alb.stackit.cloud/allowed-source-ranges");
         assert_eq!(s.writes(), [""; 0]);
 
         s.fail("CreateCertificate", 500);
@@ -88,7 +92,13 @@ fn nothing_is_lost_or_exposed_while_the_gateway_cannot_take_over() {
         );
         until("more tries", || s.calls("CreateCertificate").len() > 2);
         assert_eq!((s.answer(SHOP), s.calls("UpdateLoadBalancer").len()), ("shop".to_owned(), 1));
+
+        // It has never served, so the load balancer is not its to delete.
+        let (spec, annotations) = (edge.get()["spec"].take(), ["allowed-source-ranges: 127.0.0.0/8"]);
+        edge.remove();
+        assert_eq!(s.answer(SHOP), "shop");
         s.heal();
+        let edge = s.create(&gateway::object("Gateway", EDGE, &annotations, &spec));
         s.class.until_gone();
         assert_eq!(address(&edge), first);
         expect(s, &edge, SHOP, "shop");

@@ -87,7 +87,7 @@ fn annotations_reach_the_load_balancer_which_is_never_replaced() {
 }
 
 #[test]
-fn the_id_and_the_record_of_another_gateway_or_class_take_nothing_from_it() {
+fn a_forged_id_record_or_finalizer_gains_nothing() {
     scenario(|s| {
         s.secret("infra/tls", &s.issue("shop.test"));
         let edge = s.create(&gateway::gateway(EDGE, &["tls HTTPS 443 - tls"]));
@@ -102,6 +102,10 @@ fn the_id_and_the_record_of_another_gateway_or_class_take_nothing_from_it() {
             forged.annotate("hawser.dev/deletion-policy", "retain");
             forged.remove();
         }
+        let mut classless = gateway::gateway("rival/classless", &["web HTTP 80"]);
+        (classless["spec"]["gatewayClassName"], classless["metadata"]["finalizers"]) =
+            (json!("none"), json!(["hawser.dev/stackit-alb"]));
+        s.create(&classless).event("there is no such GatewayClass");
         assert_eq!(s.writes(), [""; 0]);
     });
 }

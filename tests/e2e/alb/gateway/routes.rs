@@ -35,12 +35,7 @@ fn requests_follow_listeners_hostnames_headers_and_parameters() {
             expect(s, &edge, request, answer);
         }
         address(&edge);
-        let counts = || {
-            Vec::from_iter(
-                edge.get()["status"]["listeners"].as_array().unwrap().iter().map(|one| one["attachedRoutes"].clone()),
-            )
-        };
-        assert_eq!(counts(), [2, 0, 1]);
+        assert_eq!([0, 1, 2].map(|index| edge.get()["status"]["listeners"][index]["attachedRoutes"].take()), [2, 0, 1]);
         has_conditions(
             &edge,
             "/listeners/2",

@@ -11,13 +11,33 @@ use crate::{
 const MAX_CHARS: usize = 253;
 const REGEX_SIGNS: [char; 11] = ['.', '(', '[', '{', '*', '+', '?', '|', '^', '$', '\\'];
 
+/// An exact path, its length, a method, and how many headers and parameters.
+pub(super) type Precedence = (bool, usize, bool, usize, usize);
+
 pub(super) struct Requests {
     pub path: Path,
     pub when: Conditions,
     /// The specification's precedence. The greater goes first.
-    pub precedence: (bool, usize, bool, usize, usize),
+    pub precedence: Precedence,
     /// Why STACKIT cannot match just these. The path and the conditions then take in all of them, and more.
     pub fault: Option<String>,
+}
+
+impl Requests {
+    /// That of a match which asked for no more than the load balancer is told.
+    pub fn plain_precedence(&self) -> Precedence {
+        (
+            matches!(self.path, Path::Exact(_)),
+            self.path.text().len(),
+            false,
+            self.when.headers.len(),
+            self.when.query.len(),
+        )
+    }
+
+    pub fn take_all_of(&self, other: &Self) -> bool {
+        self.path.hides(&other.path) && self.when.follow_from(&other.when)
+    }
 }
 
 pub(super) fn read(field: &str, asked: &RouteMatch) -> Requests {

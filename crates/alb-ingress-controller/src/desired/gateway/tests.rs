@@ -15,7 +15,7 @@ use crate::{
 const EDGE: &str = "a/edge";
 
 /// The namespaces `a` and `b` have the Services `s1` to `s30`. Each of `others` is younger than those before it.
-fn read_with(world: World, gateway: Value, others: &[Value], incumbents: &Incumbents) -> (Desired, Verdicts) {
+fn inputs(world: World, gateway: Value, others: &[Value]) -> (Inputs, Verdicts) {
     fn all<T: serde::de::DeserializeOwned>(objects: &[Value], kind: &str) -> Vec<T> {
         let aged = objects.iter().cloned().zip(0..).map(|(mut object, age)| {
             object["metadata"]["creationTimestamp"] = json!(Timestamp::from_second(age).unwrap());
@@ -29,7 +29,11 @@ fn read_with(world: World, gateway: Value, others: &[Value], incumbents: &Incumb
     let (sets, routes, grants) = (all(others, "ListenerSet"), all(others, "HTTPRoute"), all(others, "ReferenceGrant"));
     let (sets, routes, grants) = (sets.iter().collect(), routes.iter().collect(), grants.iter().collect());
     let related = Related { class: None, sets, routes, grants, namespaces: [].into() };
-    let (inputs, verdicts) = read(&parse(gateway), &related, &world.cluster(), &ProjectConfig::default(), NOW);
+    read(&parse(gateway), &related, &world.cluster(), &ProjectConfig::default(), NOW)
+}
+
+fn read_with(world: World, gateway: Value, others: &[Value], incumbents: &Incumbents) -> (Desired, Verdicts) {
+    let (inputs, verdicts) = inputs(world, gateway, others);
     (inputs.resolve(incumbents, &[].into()), verdicts)
 }
 
@@ -47,6 +51,10 @@ fn answer(desired: &Desired, request: &str) -> String {
     );
     let rules = desired.spec.table.0[&80].rules_for(words[0]);
     outcome(rules.iter().find(|rule| rule.path.matches(words[1]) && rule.when.follow_from(&given)))
+}
+
+fn borrowed(lines: &[String]) -> Vec<&str> {
+    lines.iter().map(String::as_str).collect()
 }
 
 fn with(mut object: Value, pointer: &str, patch: &Value) -> Value {
@@ -188,6 +196,57 @@ fn on_a_full_gateway_a_live_route_keeps_its_pool_and_a_challenge_gets_one() {
     assert_snapshot!(desired.members[0].warnings[0], @"spec.rules[0]: answers 503, since the Gateway has all the 18 backends that it can; move it to another Gateway");
 }
 
+#[test]
+fn a_tenant_takes_nothing_from_another_by_a_refused_match_or_by_sheer_number() {
+    let victim = make::route("a/shop", EDGE, &["host h", "/ s1"]);
+    let incumbents = Incumbents {
+        table: serve(&["web HTTP 80"], std::slice::from_ref(&victim)).0.spec.table,
+        ..Incumbents::default()
+    };
+    let rival = |patch: Value| with(make::route("b/r", EDGE, &["host h", "/ s2"]), "/spec/rules/0/matches/0", &patch);
+    let many = |line: fn(usize) -> String| {
+        let lines: Vec<_> = (0..400).map(line).chain(["host h".to_owned(), "/b s2".to_owned()]).collect();
+        make::route("b/r", EDGE, &borrowed(&lines))
+    };
+    for routes in [
+        [victim.clone(), rival(json!({ "method": "DELETE" }))],
+        [victim.clone(), rival(json!({ "path": { "type": "RegularExpression", "value": "/(a|b)" } }))],
+        [many(|n| format!("/b{n} s2")), victim.clone()],
+        [many(|n| format!("host h{n}")), victim.clone()],
+    ] {
+        let (desired, _) = read_with(World::new(&[]), make::gateway(EDGE, &["web HTTP 80"]), &routes, &incumbents);
+        assert_eq!(answer(&desired, "h /"), "s1");
+    }
+}
+
+#[test]
+fn a_route_that_is_set_aside_hides_nothing() {
+    let routes = [make::route("a/all", EDGE, &["/api s1"]), make::route("b/new", EDGE, &["host h", "/ s2"])];
+    let (inputs, _) = inputs(World::new(&[]), make::gateway(EDGE, &["web HTTP 80"]), &routes);
+    let answers = [[].into(), [Key::new(Some("b"), "new")].into()]
+        .map(|aside| answer(&inputs.resolve(&Incumbents::default(), &aside), "h /api"));
+    assert_eq!(answers, ["s2", "s1"]);
+}
+
+#[test]
+fn a_hostname_on_another_port_gives_no_right_to_a_certificate_for_it() {
+    let set = make::listener_set("b/own", EDGE, &["plain HTTP 8081 shop.test", "tls HTTPS 8443 shop.test tls"]);
+    let (desired, _) = serve(&["tls HTTPS 443 shop.test tls"], &[set]);
+    assert_eq!(desired.spec.owners.other_than("shop.test", "b"), Some(("shop.test", "a")));
+}
+
+#[test]
+fn one_gateway_cannot_fill_the_responder() {
+    let hosts = (0..16).map(|n| format!("host h{n}"));
+    let lines: Vec<_> = hosts.chain((0..90).map(|n| format!("/p{n} none"))).collect();
+    let (desired, _) = serve(&["web HTTP 80"], &[make::route("a/r", EDGE, &borrowed(&lines))]);
+    let (owner, world) = (Owner::of(&Key::new(Some("a"), "edge")), World::new(&[]).with_responder());
+    let publish =
+        crate::responder::publish(&world.directory.unwrap(), &owner, Some((80, &desired.spec.table)), true).unwrap();
+    assert!(json!(publish.edit).to_string().len() < 64 << 10);
+    assert!(crate::responder::overflow(&owner, &desired.spec.table).unwrap().contains("48 KiB"));
+}
+
 const HOSTS: [&str; 5] = ["*", "*.test", "*.x.test", "a.x.test", "b.test"];
 const PATHS: [&str; 5] = ["/", "/a", "=/a", "/a/b", "/ab"];
 const HEADERS: [&str; 4] = ["", "k=1 ", "l=1 ", "k=1 l=1 "];
@@ -230,9 +289,9 @@ proptest! {
         let lines: Vec<_> = listeners.iter().enumerate().map(|(index, host)| format!("l{index} HTTP 80 {}", if *host == "*" { "-" } else { host })).collect();
         let objects = routes.iter().enumerate().map(|(age, (listener, hostnames, path, headers))| {
             let lines: Vec<_> = hostnames.iter().map(|host| format!("host {host}")).chain([format!("{path} {headers}s{}", age + 1)]).collect();
-            make::route(&format!("a/r{age}"), &format!("{EDGE}#l{}", listener % listeners.len()), &Vec::from_iter(lines.iter().map(String::as_str)))
+            make::route(&format!("a/r{age}"), &format!("{EDGE}#l{}", listener % listeners.len()), &borrowed(&lines))
         });
-        let (desired, _) = serve(&Vec::from_iter(lines.iter().map(String::as_str)), &objects.collect::<Vec<_>>());
+        let (desired, _) = serve(&borrowed(&lines), &objects.collect::<Vec<_>>());
         for request @ (host, path, headers) in itertools::iproduct!(["other", "c.test", "b.test", "c.x.test", "a.x.test"], ["/", "/a", "/a/b", "/ab"], HEADERS) {
             prop_assert_eq!(answer(&desired, &format!("{host} {path} {headers}")), specified(&listeners, &routes, request), "{:?}", request);
         }
