@@ -76,7 +76,7 @@ fn nothing_is_lost_or_exposed_while_the_gateway_cannot_take_over() {
         s.class.annotate(HAND_OVER, EDGE);
         s.class.delete();
         s.class.event("this controller serves no Gateway infra/edge");
-        serve(s, "web/shop", EDGE, &["/ shop"]);
+        serve(s, "web/shop", EDGE, &["host shop.test", "/ shop"]);
         let edge = s.create(&gateway::gateway(
             EDGE,
             &["web HTTP 80", "tls HTTPS 443 shop.test tls", "allowed-source-ranges: 0.0.0.0/0"],
