@@ -7,6 +7,8 @@
 {{- if and $values.featureGates.IAMRoleSelector $values.enableCARM }}
 {{- fail "featureGates.IAMRoleSelector and the role maps exclude each other; set enableCARM to false" }}
 {{- end }}
+{{- /* `helm upgrade --reuse-values` leaves out the defaults of newer values. */}}
+{{- $configMaps := dig "enabled" true ($values.configMaps | default dict) }}
 {{- $kinds := list }}
 {{- range $values.resourceRefKinds }}{{ $kinds = append $kinds (printf "%s/%s:%s:%s" .apiVersion .kind .resource (.service | default "")) }}{{ end }}
 examples: deploy/examples/ram
@@ -21,7 +23,7 @@ env:
   HAWSER_ENABLE_CARM: {{ quote $values.enableCARM }}
   HAWSER_ROLE_MAP_NAMESPACE: {{ quote $maps }}
   HAWSER_RESOURCE_REF_KINDS: {{ join "," $kinds | quote }}
-  HAWSER_ENABLE_CONFIG_MAPS: {{ quote $values.configMaps.enabled }}
+  HAWSER_ENABLE_CONFIG_MAPS: {{ quote $configMaps }}
   HAWSER_ENABLE_FIELD_EXPORT: {{ quote $values.enableFieldExport }}
   HAWSER_ENABLE_CROSS_NAMESPACE: {{ quote $values.enableCrossNamespace }}
   HAWSER_ENABLE_NAMESPACE_ENDPOINTS: {{ quote $values.enableNamespaceEndpoints }}
@@ -38,7 +40,7 @@ watchedRules:
   {{- range $values.resourceRefKinds }}
   - { apiGroups: [{{ splitList "/" .apiVersion | first | quote }}], resources: [{{ quote .resource }}], verbs: [list, watch] }
   {{- end }}
-  {{- if $values.configMaps.enabled }}
+  {{- if $configMaps }}
   - { apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete] }
   {{- end }}
   {{- if $values.enableFieldExport }}

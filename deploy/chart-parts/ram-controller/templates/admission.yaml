@@ -1,4 +1,5 @@
-{{- if and .Values.configMaps.enabled .Values.configMaps.admissionPolicy (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
+{{- $given := .Values.configMaps | default dict }}
+{{- if and (dig "enabled" true $given) (dig "admissionPolicy" true $given) (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
 {{- $name := printf "%s.%s" (include "hawser.fullname" .) .Release.Namespace }}
 {{- $user := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "hawser.serviceAccount" .) -}}
 apiVersion: admissionregistration.k8s.io/v1

@@ -29,7 +29,7 @@ rulesByNamespace:
     - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
     # Needed even without the Gateway API's CRDs, to see that they are missing.
     - { apiGroups: [gateway.networking.k8s.io], resources: [gateways, referencegrants], verbs: [list, watch] }
-    {{- if .Values.featureGates.IAMRoleSelector }}
+    {{- if (.Values.featureGates).IAMRoleSelector }}
     - { apiGroups: [services.k8s.aws], resources: [iamroleselectors], verbs: [list, watch] }
     {{- end }}
   {{- if .Values.enableCARM }}
