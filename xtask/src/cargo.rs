@@ -21,6 +21,13 @@ pub fn build() -> anyhow::Result<()> {
     run(cargo("build").args(["--bins", "--examples"]))
 }
 
+/// Builds the four controllers of another copy of the workspace.
+pub fn build_controllers(workspace: &Path, target: &Path) -> anyhow::Result<()> {
+    let mut build = cargo("build");
+    build.current_dir(workspace).args(["--locked", "--examples", "--target-dir"]).arg(target);
+    run(build.args(paths::CONTROLLERS.iter().flat_map(|name| ["--bin", name])))
+}
+
 pub fn test(places: &[(&str, &Path)], arguments: &[String]) -> anyhow::Result<()> {
     build()?;
     let mut test = cargo("test");

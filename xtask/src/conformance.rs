@@ -12,6 +12,7 @@ use harness::{NAMESPACE, output_of, paths};
 use self::suite::Suite;
 use crate::{
     pods::{
+        build::Build,
         charts,
         cluster::{self, Cluster},
         release::Release,
@@ -58,7 +59,8 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 fn install(cluster: &Cluster, suite: &Suite) -> anyhow::Result<Simulator> {
     stage::set(cluster, suite)?;
     let simulator = Simulator::start(cluster)?;
-    Release::install(cluster, &simulator, &charts::prepare(CONTROLLER, cluster, &simulator)?, &[])?;
+    let chart = charts::prepare(CONTROLLER, cluster, &simulator)?;
+    Release::install(cluster, &simulator, &chart, &Build::current(), &[])?;
     stage::create_class(cluster)?;
     Ok(simulator)
 }

@@ -44,7 +44,7 @@ enum Task {
     },
     /// Install each chart on a disposable cluster that has a kubelet, and use it as the docs say
     Pods(pods::Options),
-    /// Run Gateway API's conformance suite against the ALB controller, on such a cluster
+    /// Run Gateway API's conformance suite against the ALB controller, on a disposable cluster
     Conformance(conformance::Options),
     /// Measure time, memory and calls against their targets, on release builds
     Bench(::bench::Options),

@@ -14,6 +14,8 @@ use harness::{
 };
 use serde_json::Value;
 
+use crate::pods::build::cache;
+
 const VERSION: &str = "v1.6.3";
 const API_MODULE: &str = "sigs.k8s.io/gateway-api";
 const SUITE_MODULE: &str = "sigs.k8s.io/gateway-api/conformance";
@@ -25,8 +27,7 @@ pub struct Suite {
 
 impl Suite {
     pub fn build() -> anyhow::Result<Self> {
-        let cache = dirs::cache_dir().context("there is no cache folder; set XDG_CACHE_HOME")?;
-        let suite = Self { folder: cache.join(format!("hawser/gateway-api-{VERSION}")) };
+        let suite = Self { folder: cache(&format!("gateway-api-{VERSION}"))? };
         // Written last, so a build that was cut short is made again.
         let built_from = suite.folder.join("built-from");
         if fs::read_to_string(&built_from).ok().as_deref() != Some(ENTRY_POINT) {

@@ -1,12 +1,10 @@
 //! What each chart needs before it is installed, and which example shows that it works.
 
-use std::fs;
-
 use anyhow::bail;
-use harness::{NAMESPACE, REGION, paths, stackit};
+use harness::{NAMESPACE, REGION, stackit};
 use serde_json::{Value, json};
 
-use super::{TENANT, cluster::Cluster, simulator::Simulator};
+use super::{TENANT, build::Build, cluster::Cluster, simulator::Simulator};
 
 const READY: &str = "--for=condition=Ready";
 
@@ -25,9 +23,10 @@ pub struct Chart {
 pub fn prepare(name: &'static str, cluster: &Cluster, simulator: &Simulator) -> anyhow::Result<Chart> {
     let chart =
         |values, example, readiness| Chart { name, values, example, plan_code: 2, readiness, planned_only: Vec::new() };
+    let examples = |files: &[&str]| Build::current().examples(files);
     Ok(match name {
         "ram-controller" => {
-            let values = aws_values(cluster, simulator, "111111111111", REGION)?;
+            let values = aws_values(cluster, simulator, name)?;
             let with_export = examples(&["ram/share.yaml", "ram/export.yaml"])?;
             Chart {
                 planned_only: vec![(examples(&["ram/accounts.yaml", "ram/share.yaml"])?, 2), (with_export, 2)],
@@ -35,8 +34,7 @@ pub fn prepare(name: &'static str, cluster: &Cluster, simulator: &Simulator) -> 
             }
         }
         "aga-controller" => {
-            let (values, example) =
-                (aws_values(cluster, simulator, "111111111111", REGION)?, examples(&["aga/accelerator.yaml"])?);
+            let (values, example) = (aws_values(cluster, simulator, name)?, examples(&["aga/accelerator.yaml"])?);
             let (blue, _) =
                 (add_load_balancer(cluster, simulator, "blue")?, add_load_balancer(cluster, simulator, "green")?);
             Chart {
@@ -47,7 +45,7 @@ pub fn prepare(name: &'static str, cluster: &Cluster, simulator: &Simulator) -> 
         "zonalshift-controller" => {
             let resource = json!({ "arn": "arn:aws:eks:us-east-1:111122223333:cluster/shop" });
             simulator.cloud.steer("aws/managed-resources", &resource)?;
-            let values = aws_values(cluster, simulator, "111122223333", "us-east-1")?;
+            let values = aws_values(cluster, simulator, name)?;
             let example = examples(&["zonalshift/policy.yaml", "zonalshift/autoshift.yaml"])?;
             chart(values, example, ["zonalshiftpolicy.zonalshift.hawser.dev/shop", READY])
         }
@@ -60,10 +58,9 @@ pub fn prepare(name: &'static str, cluster: &Cluster, simulator: &Simulator) -> 
     })
 }
 
-/// As one stream of documents.
-fn examples(files: &[&str]) -> anyhow::Result<String> {
-    let texts = files.iter().map(|file| fs::read_to_string(paths::repository("deploy/examples").join(file)));
-    Ok(texts.collect::<Result<Vec<_>, _>>()?.join("---\n"))
+/// The account and region of a controller's examples.
+pub fn aws_home(controller: &str) -> (&'static str, &'static str) {
+    if controller == "zonalshift-controller" { ("111122223333", "us-east-1") } else { ("111111111111", REGION) }
 }
 
 fn store_secret(cluster: &Cluster, name: &str, entries: &Value) -> anyhow::Result<()> {
@@ -71,12 +68,13 @@ fn store_secret(cluster: &Cluster, name: &str, entries: &Value) -> anyhow::Resul
     cluster.apply(&json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": entries }))
 }
 
-fn aws_values(cluster: &Cluster, simulator: &Simulator, account: &str, region: &str) -> anyhow::Result<Value> {
+fn aws_values(cluster: &Cluster, simulator: &Simulator, controller: &str) -> anyhow::Result<Value> {
+    let ((account, region), secret) = (aws_home(controller), format!("aws-{controller}"));
     let profile = format!("[default]\naws_access_key_id = {account}\naws_secret_access_key = simulated-secret\n");
-    store_secret(cluster, "aws", &json!({ "credentials": profile }))?;
+    store_secret(cluster, &secret, &json!({ "credentials": profile }))?;
     Ok(json!({
         "clusterName": "pods",
-        "aws": { "region": region, "credentials": { "secretName": "aws" } },
+        "aws": { "region": region, "credentials": { "secretName": secret } },
         "extraEnv": [
             { "name": "AWS_ENDPOINT_URL", "value": simulator.url },
             { "name": "AWS_EC2_METADATA_DISABLED", "value": "true" },

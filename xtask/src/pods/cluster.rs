@@ -56,7 +56,8 @@ impl Cluster {
         self.command(&self.helm, arguments)
     }
 
-    fn command(&self, program: &Path, arguments: &[&str]) -> Command {
+    /// Any program, with this cluster as its only one.
+    pub fn command(&self, program: &Path, arguments: &[&str]) -> Command {
         let mut command = sealed(program, self.scratch.path());
         command.current_dir(self.scratch.path()).env("KUBECONFIG", &self.kubeconfig).args(arguments);
         command

@@ -5,13 +5,15 @@ use std::process::Command;
 use anyhow::ensure;
 use harness::{
     NAMESPACE,
-    json::{fields, items, text},
-    paths, wait,
+    json::{at, items, text},
+    wait,
 };
+use serde_json::Value;
 
 use super::{
     TENANT,
     archive::Image,
+    build::Build,
     charts::Chart,
     cluster::{Cluster, TIMEOUT},
     simulator::Simulator,
@@ -23,7 +25,7 @@ const EXAMPLE: &str = "example.yaml";
 pub struct Release<'a> {
     cluster: &'a Cluster,
     simulator: &'a Simulator,
-    chart: &'a Chart,
+    pub chart: &'a Chart,
 }
 
 impl<'a> Release<'a> {
@@ -31,13 +33,25 @@ impl<'a> Release<'a> {
         cluster: &'a Cluster,
         simulator: &'a Simulator,
         chart: &'a Chart,
+        build: &Build,
         arguments: &[&str],
     ) -> anyhow::Result<Self> {
         let release = Self { cluster, simulator, chart };
-        let image = format!("image.tag={}", cluster.load(&Image::of(chart.name)?)?);
-        cluster.scratch.write("values.json", chart.values.to_string())?;
-        release.deploy("install", &[&["-f", "values.json", "--set", &image], arguments].concat())?;
+        let values = release.values_file();
+        cluster.scratch.write(&values, chart.values.to_string())?;
+        release.deploy("install", build, &[&["-f", &values], arguments].concat())?;
         Ok(release)
+    }
+
+    pub fn values_file(&self) -> String {
+        format!("{}.json", self.chart.name)
+    }
+
+    /// To today's chart and image. Returns once the old pods have gone.
+    pub fn upgrade(&self, arguments: &[&str]) -> anyhow::Result<()> {
+        self.deploy("upgrade", &Build::current(), arguments)?;
+        let stays = |pod: &Value| text(pod, "/metadata/deletionTimestamp").is_empty();
+        wait::until("the old pods to go", || Ok(self.pods()?.iter().all(stays).then_some(())))
     }
 
     pub fn doctor(&self) -> anyhow::Result<()> {
@@ -57,37 +71,32 @@ impl<'a> Release<'a> {
 
     /// Neither a deleted pod nor an upgrade may cost a cloud write.
     pub fn replace_leader(&self) -> anyhow::Result<()> {
-        wait::until("nothing to be left to do", || Ok(self.exec(&["plan"]).output()?.status.success().then_some(())))?;
-        let (_, writes) = self.simulator.calls()?;
+        self.come_to_rest()?;
+        let writes = self.simulator.writes()?.len();
         say("The leader's pod is deleted.");
-        let first = self.next_leader("")?;
+        let first = self.leader("")?;
         show(&mut self.cluster.kubectl(&["delete", "-n", NAMESPACE, "pod", &first, TIMEOUT]), 0)?;
-        let second = self.next_leader(&first)?;
+        let second = self.leader(&first)?;
+        self.resync(&second)?;
 
         say(&format!("{second} has taken over. The release is upgraded."));
-        self.deploy("upgrade", &["--reuse-values", "--set-string", "podAnnotations.upgraded=true"])?;
-        let own = format!("-l=app.kubernetes.io/name={}", self.chart.name);
-        let pods = || self.cluster.get(&["-n", NAMESPACE, "pods", &own]);
-        let is_upgraded = |pod: &serde_json::Value| text(pod, "/metadata/annotations/upgraded") == "true";
-        let pods = wait::until("the old pods to go", || {
-            Ok(Some(pods()?).filter(|pods| items(pods, "/items").iter().all(is_upgraded)))
-        })?;
-        self.next_leader(&second)?;
+        self.upgrade(&["--reuse-values", "--set-string", "podAnnotations.upgraded=true"])?;
+        self.resync(&self.leader(&second)?)?;
         show(&mut self.exec(&["plan"]), 0)?;
-        let restarts = items(&pods, "/items")
-            .iter()
-            .filter_map(|pod| pod.pointer("/status/containerStatuses/0/restartCount")?.as_u64());
-        ensure!(restarts.sum::<u64>() == 0, "a container was restarted");
-        ensure!(self.simulator.calls()?.1 == writes, "a new leader wrote to the cloud");
+        ensure!(self.simulator.writes()?.len() == writes, "a new leader wrote to the cloud");
         Ok(())
+    }
+
+    /// Returns once nothing is left to do, and the leader has had the time to do something all the same.
+    pub fn come_to_rest(&self) -> anyhow::Result<()> {
+        wait::until("nothing to be left to do", || Ok(self.exec(&["plan"]).output()?.status.success().then_some(())))?;
+        self.resync(&self.leader("")?)
     }
 
     pub fn uninstall(self) -> anyhow::Result<()> {
         say("The example is deleted, and the release is uninstalled.");
         show(&mut self.cluster.kubectl(&["delete", "-n", TENANT, "-f", EXAMPLE, TIMEOUT]), 0)?;
-        let truth = self.simulator.cloud.inspect("truth")?;
-        let mut made = fields(&truth, "").filter(|(kind, _)| *kind != "managedResources");
-        ensure!(made.all(|(_, all)| items(all, "").is_empty()), "something was left in the cloud: {truth}");
+        self.simulator.check_empty()?;
         let services =
             self.cluster.quietly(&["get", "services", "-A", "-l", "hawser.dev/node-ports-for", "-o=name"])?;
         ensure!(services.is_empty(), "these were left behind: {services}");
@@ -96,9 +105,11 @@ impl<'a> Release<'a> {
         self.cluster.quietly(&["delete", "-n", NAMESPACE, "leases", "--all"]).map(drop)
     }
 
-    fn deploy(&self, verb: &str, arguments: &[&str]) -> anyhow::Result<()> {
-        let mut helm = self.cluster.helm(&[verb, "-n", NAMESPACE, self.chart.name, "--hide-notes", "--wait", TIMEOUT]);
-        show(helm.arg(paths::repository("deploy/charts").join(self.chart.name)).args(arguments), 0).map(drop)
+    fn deploy(&self, verb: &str, build: &Build, arguments: &[&str]) -> anyhow::Result<()> {
+        let name = self.chart.name;
+        let image = format!("image.tag={}", self.cluster.load(&Image::new(name, build.binary(name)?))?);
+        let mut helm = self.cluster.helm(&[verb, "-n", NAMESPACE, name, "--hide-notes", "--wait", TIMEOUT]);
+        show(helm.arg(build.deployable("charts").join(name)).args(["--set", &image]).args(arguments), 0).map(drop)
     }
 
     fn exec(&self, arguments: &[&str]) -> Command {
@@ -108,24 +119,43 @@ impl<'a> Release<'a> {
         command
     }
 
-    /// The pod that holds the Lease, once that is a live one other than `previous` and has gone to the cloud.
-    fn next_leader(&self, previous: &str) -> anyhow::Result<String> {
-        let leader = wait::until("a leader", || {
-            let (leases, pods) =
-                (self.cluster.get(&["-n", NAMESPACE, "leases"])?, self.cluster.get(&["-n", NAMESPACE, "pods"])?);
-            let holder = text(&leases, "/items/0/spec/holderIdentity");
-            let mut names = items(&pods, "/items").iter().map(|pod| text(pod, "/metadata/name"));
-            Ok(names.find(|name| *name != previous && holder.starts_with(name)).map(str::to_owned))
-        })?;
-        let (calls, _) = self.simulator.calls()?;
-        wait::until("the leader to read the cloud", || Ok((self.simulator.calls()?.0 > calls).then_some(())))?;
-        Ok(leader)
+    fn pods(&self) -> anyhow::Result<Vec<Value>> {
+        let own = format!("-l=app.kubernetes.io/name={}", self.chart.name);
+        Ok(items(&self.cluster.get(&["-n", NAMESPACE, "pods", &own])?, "/items").to_vec())
+    }
+
+    /// The pod that holds the Lease, once that is a live one other than `previous`.
+    fn leader(&self, previous: &str) -> anyhow::Result<String> {
+        wait::until("a leader", || {
+            let (leases, pods) = (self.cluster.get(&["-n", NAMESPACE, "leases"])?, self.pods()?);
+            let leads = |name: &str| {
+                items(&leases, "/items").iter().any(|lease| text(lease, "/spec/holderIdentity").starts_with(name))
+            };
+            let mut names = pods.iter().map(|pod| text(pod, "/metadata/name"));
+            Ok(names.find(|name| *name != previous && leads(name)).map(str::to_owned))
+        })
+    }
+
+    /// Waits for three resyncs: one may have been under way, the next saw the present, and the last gave time to act.
+    fn resync(&self, leader: &str) -> anyhow::Result<()> {
+        let fewest = || {
+            let url = format!("/api/v1/namespaces/{NAMESPACE}/pods/{leader}:8080/proxy/metrics");
+            let metrics = self.cluster.quietly(&["get", "--raw", &url])?;
+            let series =
+                metrics.lines().filter(|line| line.starts_with("hawser_sweeps_total") && line.contains("success"));
+            anyhow::Ok(series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).min())
+        };
+        let start = wait::until("the leader to read the cloud", fewest)?;
+        wait::until("three resyncs", || Ok(fewest()?.filter(|count| *count >= start + 3)))?;
+        let is_unbroken = |pod: &Value| at(pod, "/status/containerStatuses/0/restartCount") == 0;
+        ensure!(self.pods()?.iter().all(is_unbroken), "a container was restarted");
+        Ok(())
     }
 }
 
 /// In the pod, an object that names no namespace would be planned in the controller's.
 fn in_tenant(manifests: &str) -> anyhow::Result<String> {
-    let mut objects: Vec<serde_json::Value> = serde_saphyr::from_multiple(manifests)?;
+    let mut objects: Vec<Value> = serde_saphyr::from_multiple(manifests)?;
     for metadata in objects.iter_mut().filter_map(|object| object.get_mut("metadata")?.as_object_mut()) {
         metadata.entry("namespace").or_insert(TENANT.into());
     }

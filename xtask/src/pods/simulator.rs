@@ -2,7 +2,12 @@
 
 use std::net::Ipv4Addr;
 
-use harness::{Cloud, Process, json::text, manifests};
+use anyhow::ensure;
+use harness::{
+    Call, Cloud, Process,
+    json::{fields, items, text},
+    manifests,
+};
 use serde_json::json;
 
 use super::{
@@ -44,10 +49,16 @@ impl Simulator {
         Ok(Self { cloud, url: format!("http://{}:{PORT}", text(&pod, "/status/hostIP")), _forward: forward })
     }
 
-    /// How many calls controllers have made, and how many of them were writes.
-    pub fn calls(&self) -> anyhow::Result<(usize, usize)> {
-        let calls = self.cloud.calls()?;
-        Ok((calls.len(), calls.iter().filter(|call| call.write).count()))
+    pub fn check_empty(&self) -> anyhow::Result<()> {
+        let truth = self.cloud.inspect("truth")?;
+        let mut made = fields(&truth, "").filter(|(kind, _)| *kind != "managedResources");
+        ensure!(made.all(|(_, all)| items(all, "").is_empty()), "something was left in the cloud: {truth}");
+        Ok(())
+    }
+
+    /// Those that controllers have made, oldest first.
+    pub fn writes(&self) -> anyhow::Result<Vec<Call>> {
+        Ok(self.cloud.calls()?.into_iter().filter(|call| call.write).collect())
     }
 }
 
