@@ -1,6 +1,5 @@
 # docker build -f deploy/Dockerfile --build-arg CONTROLLER=ram-controller -t ram-controller .
 
-# `cargo xtask image` builds on the host, and puts a folder with the same files in place of this stage.
 FROM rust:1.95-bookworm AS build
 ARG CONTROLLER
 WORKDIR /source
@@ -13,6 +12,7 @@ RUN cargo rustc --locked --release --package "${CONTROLLER:?give --build-arg CON
     && ln -s "$CONTROLLER" /out/bin/controller \
     && cp /etc/ssl/certs/ca-certificates.crt /out/
 
+# xtask/src/image.rs makes the same image without Docker, for releases. Change both together.
 FROM scratch
 ARG CONTROLLER
 ARG VERSION
