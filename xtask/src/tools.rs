@@ -57,6 +57,16 @@ pub const CARGO_DENY: Pin = Pin {
     archive: "cargo-deny-0.19.0-hb17b654_0.conda",
     sha256: "2fde7b941f0dbffabd1bbf73bd28bc7f68b122b3aa096fb8da26feca76000ce8",
 };
+pub const COSIGN: Pin = Pin {
+    program: "cosign",
+    archive: "cosign-3.0.4-ha1ccbab_0.conda",
+    sha256: "047e710de2ebe65c847d811f9f9d8cc39fec1ecca160ef2d38522bd5e825793b",
+};
+pub const CRANE: Pin = Pin {
+    program: "crane",
+    archive: "crane-0.21.6-hfc2019e_0.conda",
+    sha256: "9ea6c7b64f5599813539a0c28f8a1359efe8fc05ac32fdc30793e0d5927d6ae9",
+};
 
 /// The pinned program, unless a variable such as `HAWSER_HELM` names another.
 pub fn single(pin: &Pin) -> anyhow::Result<PathBuf> {
