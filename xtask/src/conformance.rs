@@ -30,12 +30,15 @@ pub struct Options {
     /// Run only these, such as `HTTPRouteMatching`, and write no report
     #[arg(value_name = "TEST")]
     tests: Vec<String>,
+    /// Which release of the suite and the CRDs
+    #[arg(long, value_name = "VERSION", default_value = "v1.6.3", value_parser = ["v1.6.1", "v1.6.3"])]
+    suite: String,
     #[command(flatten)]
     cluster: cluster::Options,
 }
 
 pub fn run(options: &Options) -> anyhow::Result<()> {
-    let suite = Suite::build()?;
+    let suite = Suite::build(&options.suite)?;
     suite.check_names(&options.tests)?;
     let cluster = Cluster::new(&options.cluster)?;
     crate::cargo::build()?;
@@ -53,7 +56,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         Ok(()) => say(&format!("{LOGS} has the suite's output, the pods' logs and the calls to the cloud.")),
         Err(error) => say(&format!("{LOGS} has the suite's output, but not all the rest: {error:#}")),
     }
-    outcome?.conclude(&options.tests)
+    outcome?.conclude(&options.tests, &options.suite)
 }
 
 fn install(cluster: &Cluster, suite: &Suite) -> anyhow::Result<Simulator> {

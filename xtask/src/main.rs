@@ -9,6 +9,7 @@ mod demo;
 mod generate;
 mod image;
 mod pods;
+mod release;
 mod stack;
 mod tools;
 mod transcript;
@@ -56,6 +57,9 @@ enum Task {
     },
     /// Lint the workflows, and check the dependencies' licences and TLS stack
     Audit,
+    /// Build and publish a release, or rehearse that
+    #[command(subcommand)]
+    Release(release::Step),
     /// Build an image archive in target/images
     Image {
         /// Which one, such as ram [default: all]
@@ -91,6 +95,7 @@ fn run(task: Task) -> anyhow::Result<()> {
         Task::Conformance(options) => conformance::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::GenCrds { check } => generate::all(&tools::single(&tools::HELM)?, check),
+        Task::Release(step) => release::run(&step),
         Task::Audit => audit::run(),
         Task::Image { controller } => image::build(controller),
     }

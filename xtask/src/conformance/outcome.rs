@@ -9,7 +9,6 @@ use harness::{
 };
 use serde_json::Value;
 
-const REPORT: &str = "docs/conformance/gateway-api.yaml";
 /// `suite_test.go` starts a line with this when a test ends.
 const VERDICT: &str = "verdict: ";
 /// Go puts this before every line of a message but the first.
@@ -36,14 +35,14 @@ impl Outcome {
     }
 
     /// Prints the summary and, unless tests were `named`, writes the report.
-    pub fn conclude(&self, named: &[String]) -> anyhow::Result<()> {
+    pub fn conclude(&self, named: &[String], version: &str) -> anyhow::Result<()> {
         if !self.has_succeeded && self.passed.is_empty() && self.failed.is_empty() {
             let error = self.lines.iter().skip_while(|line| !line.contains("Error:"));
             let error: Vec<_> = error.take_while(|line| line.starts_with(INDENT)).map(|line| line.trim()).collect();
             bail!("the suite ended before its first test\n{}", error.join("\n"));
         }
         if named.is_empty() {
-            self.write_report()?;
+            self.write_report(&format!("docs/conformance/gateway-api-{version}.yaml"))?;
         }
         ensure!(self.failed.is_empty(), "these tests failed: {}", self.failed.join(" "));
         ensure!(self.has_succeeded, "the suite failed outside its tests");
@@ -54,7 +53,7 @@ impl Outcome {
         Ok(())
     }
 
-    fn write_report(&self) -> anyhow::Result<()> {
+    fn write_report(&self, name: &str) -> anyhow::Result<()> {
         let report = self.report().context("the suite wrote no report")?;
         let document: Value = serde_saphyr::from_str(&report)?;
         for profile in items(&document, "/profiles") {
@@ -64,10 +63,10 @@ impl Outcome {
                 println!("{} {level}: {passed} passed, {failed} failed, {skipped} skipped", text(profile, "/name"));
             }
         }
-        let path = paths::repository(REPORT);
+        let path = paths::repository(name);
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, report)?;
-        println!("The suite's report is in {REPORT}.");
+        println!("The suite's report is in {name}.");
         Ok(())
     }
 

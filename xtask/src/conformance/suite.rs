@@ -16,7 +16,6 @@ use serde_json::Value;
 
 use crate::pods::build::cache;
 
-const VERSION: &str = "v1.6.3";
 const API_MODULE: &str = "sigs.k8s.io/gateway-api";
 const SUITE_MODULE: &str = "sigs.k8s.io/gateway-api/conformance";
 const ENTRY_POINT: &str = include_str!("suite_test.go");
@@ -26,22 +25,22 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn build() -> anyhow::Result<Self> {
-        let suite = Self { folder: cache(&format!("gateway-api-{VERSION}"))? };
+    pub fn build(version: &str) -> anyhow::Result<Self> {
+        let suite = Self { folder: cache(&format!("gateway-api-{version}"))? };
         // Written last, so a build that was cut short is made again.
         let built_from = suite.folder.join("built-from");
         if fs::read_to_string(&built_from).ok().as_deref() != Some(ENTRY_POINT) {
             eprintln!("Building Gateway API's conformance suite in {}", suite.folder.display());
-            suite.compile().context("cannot build the suite, which needs Go 1.26")?;
+            suite.compile(version).context("cannot build the suite, which needs Go 1.26")?;
             fs::write(built_from, ENTRY_POINT)?;
         }
         Ok(suite)
     }
 
-    fn compile(&self) -> anyhow::Result<()> {
+    fn compile(&self, version: &str) -> anyhow::Result<()> {
         fs::create_dir_all(self.crds())?;
         let module =
-            format!("module suite\n\ngo 1.26.0\n\nrequire {API_MODULE} {VERSION}\nrequire {SUITE_MODULE} {VERSION}\n");
+            format!("module suite\n\ngo 1.26.0\n\nrequire {API_MODULE} {version}\nrequire {SUITE_MODULE} {version}\n");
         fs::write(self.folder.join("go.mod"), module)?;
         fs::write(self.folder.join("suite_test.go"), ENTRY_POINT)?;
         self.go(&["test", "-mod=mod", "-c", "-ldflags=-s", "-o=suite", "."])?;
