@@ -23,7 +23,7 @@ admissionPolicy: {{ dig "admissionPolicy" true $given }}
 enabled: {{ dig "enabled" true $given }}
 name: {{ include "hawser.fullname" . | trunc 53 | trimSuffix "-" | printf "%s-responder" | quote }}
 replicaCount: {{ dig "replicaCount" 2 $given }}
-resources: {{ dig "resources" (dict) $given | toJson }}
+resources: {{ dig "resources" (fromYaml "{ requests: { cpu: 5m, memory: 16Mi }, limits: { memory: 96Mi } }") $given | toJson }}
 {{- end }}
 
 {{- define "hawser.own" -}}

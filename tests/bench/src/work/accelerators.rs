@@ -20,7 +20,8 @@ pub fn measure(options: &Options, figures: &mut Vec<Figure>) -> anyhow::Result<(
     let shrunk = |count: usize| (count / usize::from(options.shrink)).max(2);
     let mut calls_for_each = 0.0;
     for count in [1000, 100].map(shrunk) {
-        let (calls, _) = converge(options, count, None)?;
+        let (calls, _, peak) = converge(options, count, None)?;
+        figures.push(Figure::at_most(format!("{count} accelerators from nothing: peak"), peak, 64.0, Unit::Mebibytes));
         calls_for_each = real(calls) / real(count);
         figures.push(Figure::at_most(
             format!("{count} accelerators from nothing: calls for each"),
@@ -30,15 +31,15 @@ pub fn measure(options: &Options, figures: &mut Vec<Figure>) -> anyhow::Result<(
         ));
     }
     let count = shrunk(200);
-    let (_, time) = converge(options, count, Some(CALLS_PER_SECOND))?;
+    let (_, time, _) = converge(options, count, Some(CALLS_PER_SECOND))?;
     let allowed = Duration::from_secs_f64(calls_for_each * real(count) / f64::from(CALLS_PER_SECOND)).max(DEPLOYMENT);
     let name = format!("{count} accelerators at {CALLS_PER_SECOND} calls a second: time");
     figures.push(Figure::against_baseline(name, time, allowed, 1.5));
     Ok(())
 }
 
-/// The calls and the time that it takes until all are ready.
-fn converge(options: &Options, count: usize, limit: Option<u32>) -> anyhow::Result<(usize, Duration)> {
+/// The calls, the time and the memory that it takes until all are ready.
+fn converge(options: &Options, count: usize, limit: Option<u32>) -> anyhow::Result<(usize, Duration, f64)> {
     progress(format_args!("{count} accelerators"));
     let (test, collection) = (TestRun::new(options, &[Aga])?, fixture::collection(Aga));
     test.cloud.steer(
@@ -49,7 +50,7 @@ fn converge(options: &Options, count: usize, limit: Option<u32>) -> anyhow::Resu
     let ready = Watch::new(&test.cluster.api, collection, |object| has_condition(object, "Ready"))?;
     let mut process = test.run(Aga, &[])?;
     let time = ready.until(count, || process.check())? - process.started;
-    Ok((test.calls().news()?.len(), time))
+    Ok((test.calls().news()?.len(), time, process.peak()?))
 }
 
 fn accelerator(index: usize) -> Value {
