@@ -50,7 +50,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
 
     say("The cluster gets Gateway API's CRDs, the suite's images, an empty cloud and the controller.");
     let simulator = install(&cluster, &suite).inspect_err(|_| cluster.describe_failure())?;
-    say(&format!("The suite runs. Its output goes to {LOGS}/suite.log."));
+    say(&format!("The suite runs, for about five minutes. Its output goes to {LOGS}/suite.log."));
     let outcome = pod::run(&cluster, &suite, &options.tests, &logs.join("suite.log"));
     match keep_evidence(&cluster, &simulator, &logs) {
         Ok(()) => say(&format!("{LOGS} has the suite's output, the pods' logs and the calls to the cloud.")),

@@ -9,8 +9,8 @@ use harness::{
 };
 use serde_json::Value;
 
-/// `suite_test.go` starts a line with this when a test ends.
-const VERDICT: &str = "verdict: ";
+/// Go's own verdict on a test. The hook and the report of v1.6.1 take a parallel test to have passed before it has run.
+const VERDICT: &str = "    --- ";
 /// Go puts this before every line of a message but the first.
 const INDENT: &str = "        ";
 
@@ -23,31 +23,30 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Prints a verdict as it comes, since a run takes minutes.
     pub fn read(&mut self, line: String) {
-        match line.strip_prefix(VERDICT).and_then(|rest| rest.split_once(' ')) {
-            Some((verdict, test)) => {
-                println!("{verdict} {test}");
-                if verdict == "passed" { &mut self.passed } else { &mut self.failed }.push(test.to_owned());
-            }
-            None => self.lines.push(line),
+        let verdict = line.strip_prefix(VERDICT).and_then(|rest| rest.split_once(": TestConformance/"));
+        match verdict.and_then(|(verdict, rest)| Some((verdict, rest.split(' ').next()?.to_owned()))) {
+            Some(("PASS", test)) => self.passed.push(test),
+            Some(("FAIL", test)) => self.failed.push(test),
+            _ => self.lines.push(line),
         }
     }
 
-    /// Prints the summary and, unless tests were `named`, writes the report.
+    /// Prints the summary and, if all passed and none were `named`, writes the report.
     pub fn conclude(&self, named: &[String], version: &str) -> anyhow::Result<()> {
         if !self.has_succeeded && self.passed.is_empty() && self.failed.is_empty() {
             let error = self.lines.iter().skip_while(|line| !line.contains("Error:"));
             let error: Vec<_> = error.take_while(|line| line.starts_with(INDENT)).map(|line| line.trim()).collect();
             bail!("the suite ended before its first test\n{}", error.join("\n"));
         }
-        if named.is_empty() {
-            self.write_report(&format!("docs/conformance/gateway-api-{version}.yaml"))?;
-        }
+
         ensure!(self.failed.is_empty(), "these tests failed: {}", self.failed.join(" "));
         ensure!(self.has_succeeded, "the suite failed outside its tests");
         if let Some(test) = named.iter().find(|test| !self.passed.contains(test)) {
             bail!("{test} did not run, since it needs a feature that the GatewayClass does not list");
+        }
+        if named.is_empty() {
+            self.write_report(&format!("docs/conformance/gateway-api-{version}.yaml"))?;
         }
         println!("All {} tests that ran passed.", self.passed.len());
         Ok(())

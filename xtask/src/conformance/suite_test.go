@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/gateway-api/conformance/tests"
 	"sigs.k8s.io/gateway-api/conformance/utils/kubernetes"
 	"sigs.k8s.io/gateway-api/conformance/utils/roundtripper"
-	"sigs.k8s.io/gateway-api/conformance/utils/suite"
 )
 
 var (
@@ -40,7 +39,7 @@ func TestConformance(t *testing.T) {
 	options := conformance.DefaultOptions(t)
 	options.RoundTripper = &roundtripper.DefaultRoundTripper{TimeoutConfig: options.TimeoutConfig, CustomDialContext: dial}
 	options.WebSocketDialer = webSocketDialer{}
-	options.Hook = printVerdict
+
 	// The suite's own flag takes only one name, and ignores the class's features.
 	for _, test := range tests.ConformanceTests {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), test.ShortName) {
@@ -50,15 +49,6 @@ func TestConformance(t *testing.T) {
 	// The suite reads the class's features before it waits for the class.
 	kubernetes.GWCMustHaveAcceptedConditionTrue(t, options.Client, options.TimeoutConfig, options.GatewayClassName)
 	conformance.RunConformanceWithOptions(t, options)
-}
-
-// Go itself gives no verdict until the last test has ended.
-func printVerdict(t *testing.T, test suite.ConformanceTest, _ *suite.ConformanceTestSuite) {
-	if t.Failed() {
-		fmt.Println("verdict: FAILED", test.ShortName)
-	} else if !t.Skipped() {
-		fmt.Println("verdict: passed", test.ShortName)
-	}
 }
 
 // Stands in for the internet: it connects to the port on loopback where the listener at this address serves.
