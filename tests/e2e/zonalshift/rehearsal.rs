@@ -1,10 +1,10 @@
 //! What `plan --away-from` says of the workloads, and the command `shift`.
 
-use harness::karpenter::POOLS;
+use harness::{karpenter::POOLS, paths};
 use serde_json::{Value, json};
 
 use super::{A, CLUSTER, NLB, SHIFT, Scenario, ZONE, own_scenario, scenario};
-use crate::support::{Object, assert_mentions, until};
+use crate::support::{Object, assert_mentions, output, until};
 
 fn service(s: &Scenario, namespace: &str, name: &str, endpoints: &[(&str, bool)]) {
     let endpoint = |(node, is_ready): &(&str, bool)| json!({ "addresses": ["10.1.0.1"], "nodeName": node, "conditions": { "ready": is_ready } });
@@ -68,8 +68,7 @@ fn the_command_shows_the_plan_and_then_creates_the_object() {
     scenario(|s| {
         s.fleet();
         let policy = s.follow(json!({}));
-        let as_admin =
-            |arguments: &[&str]| crate::support::output(s.command(arguments).env("KUBECONFIG", s.cluster.kubeconfig()));
+        let as_admin = |arguments: &[&str]| output(s.command(arguments).env("KUBECONFIG", s.cluster.kubeconfig()));
         for (arguments, fault) in [
             (["shift", "--for=1h", "--yes"], "needs --away-from"),
             (["shift", "--for=1h", "--away-from=us-east-1a"], "add --yes"),
@@ -87,7 +86,19 @@ fn the_command_shows_the_plan_and_then_creates_the_object() {
         );
         assert_eq!(s.list(&s.collection(SHIFT)).len(), 0);
 
-        let made = as_admin(&["shift", "--away-from", " US-East-1a", "--for", "1H", "--target", NLB, "--yes"]);
+        // This user may create a ZonalShift and read what `plan` reads, but may not get one.
+        let reads = paths::repository("deploy/ci/rbac/zonalshift-controller.yaml");
+        for arguments in [
+            &["create", "clusterrole", "shift", "--verb=create", "--resource=zonalshifts"][..],
+            &["create", "clusterrolebinding", "shift", "--clusterrole=shift", "--group=hawser-plan"],
+            &["apply", "-f", reads.to_str().unwrap()],
+        ] {
+            assert_eq!(output(&mut s.cluster.kubectl(arguments)).code, 0);
+        }
+        let member = s.cluster.kubeconfig_in_group("hawser-plan").unwrap();
+        let as_member = |arguments: &[&str]| output(s.command(arguments).env("KUBECONFIG", &member));
+        until("the roles to be in force", || as_member(&["plan"]).code == 0);
+        let made = as_member(&["shift", "--away-from", " US-East-1a", "--for", "1H", "--target", NLB, "--yes"]);
         println!("{made:?}");
         assert_mentions(
             &made.stdout,

@@ -36,6 +36,10 @@ impl<K: Object> Cache<K> {
             written => Some(written?),
         };
         let has_landed = written.is_some();
+        // With no watch there is nothing to keep current, and the caller may lack the right to read.
+        if self.0.selections.is_empty() {
+            return Ok(has_landed);
+        }
         let live = match (written.flatten(), edit) {
             (Some(patched), Edit::Patch { .. }) => Some(patched),
             (created, _) => {
