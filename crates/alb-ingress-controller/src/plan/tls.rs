@@ -127,10 +127,12 @@ impl<'a> Tls<'a> {
         )
     }
 
-    /// A load balancer that was handed over has its last owner's certificates, and none of those can stand by.
+    /// A load balancer that was handed over has its last owner's certificates or none, so none can stand by.
     pub fn holds_back_takeover(&self) -> Option<Problem> {
         let is_foreign = |id: &String| self.input.stored().iter().all(|own| own.id != *id);
-        if !(self.live.labels.contains_key(RELEASED_LABEL) && self.live.certificate_ids().any(is_foreign)) {
+        let has_none = self.input.owner.is_gateway() && self.live.certificate_ids().next().is_none();
+        if !(self.live.labels.contains_key(RELEASED_LABEL) && (has_none || self.live.certificate_ids().any(is_foreign)))
+        {
             return None;
         }
         let failure = self.failed().next().map(|(_, failure)| &failure.problem);

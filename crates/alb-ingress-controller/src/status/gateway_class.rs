@@ -57,3 +57,22 @@ pub fn report(class: &GatewayClass, fault: Option<&Fault>, release: Release, now
     dependent.status = (status != class.status).then_some(status);
     dependent
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_sole_release_takes_a_feature_away() {
+        let status = |class: &GatewayClass, has_responder, is_shard| {
+            report(class, None, Release { has_responder, is_shard }, Timestamp::UNIX_EPOCH).status
+        };
+        let class =
+            GatewayClass { status: status(&GatewayClass::default(), true, true).unwrap(), ..Default::default() };
+        assert_eq!(status(&class, false, true), None);
+        assert_eq!(
+            status(&class, false, false).unwrap()["supportedFeatures"].as_array().unwrap().len(),
+            FEATURES.len()
+        );
+    }
+}

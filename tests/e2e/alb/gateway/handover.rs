@@ -104,3 +104,34 @@ fn nothing_is_lost_or_exposed_while_the_gateway_cannot_take_over() {
         expect(s, &edge, SHOP, "shop");
     });
 }
+
+#[test]
+fn a_second_class_blocks_it_and_node_ports_stay_while_they_are_in_use() {
+    scenario(|s| {
+        s.create(&manifests::cluster_ip("web/wiki"));
+        let first = published(&s.serve("web/wiki", &["shop.test / wiki"]));
+        let before = s.answer("http://shop.test/");
+        let other = s.class.sibling(&manifests::class("other", &["hand-over-to: infra/edge"]));
+        other.event("AlbReady");
+        s.class.annotate(HAND_OVER, EDGE);
+        s.secret("infra/tls", &s.issue("shop.test"));
+        s.fail("CreateCertificate", 500);
+        serve(s, "web/shop", EDGE, &["host shop.test", "/ shop"]);
+        let manifest = gateway::gateway(EDGE, &["web HTTP 80", "tls HTTPS 443 shop.test tls"]);
+        let edge = s.create(&manifest);
+        s.class.delete();
+        s.class.event("is also named by IngressClass other");
+
+        other.annotate(HAND_OVER, json!(null));
+        until("the Gateway to start on the load balancer", || s.calls("CreateCertificate").len() > 1);
+        edge.remove();
+        s.resync();
+        assert_eq!((s.class.find().is_some(), s.answer("http://shop.test/")), (true, before));
+        assert_eq!(items(&s.cluster, OWN_SERVICES).len(), 1);
+
+        s.heal();
+        let edge = s.create(&manifest);
+        s.class.until_gone();
+        assert_eq!((address(&edge), items(&s.cluster, OWN_SERVICES).len()), (first, 0));
+    });
+}

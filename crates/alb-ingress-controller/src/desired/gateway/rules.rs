@@ -111,7 +111,7 @@ impl Reader<'_> {
             }
             None if !rule.filters.is_empty() && !self.has_responder => {
                 return Some(format!(
-                    "{field}.filters: a redirect needs the responder; have it turned on for this Gateway"
+                    "{field}.filters: a redirect needs the responder; have the chart's responder.enabled set, or see the Gateway's Events"
                 ));
             }
             None => return None,
