@@ -20,11 +20,11 @@ jobs:
       # Give it the same settings as the controller has.
       HAWSER_CLUSTER_NAME: ${{ vars.CLUSTER_NAME }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { path: new, persist-credentials: false }
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: { path: base, persist-credentials: false, ref: "${{ github.event.pull_request.base.sha }}" }
-      - uses: aws-actions/configure-aws-credentials@v4
+      - uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
         with: { role-to-assume: "${{ vars.PLAN_ROLE_ARN }}", aws-region: "${{ vars.AWS_REGION }}" }
       - name: Install
         env: { IMAGE: "${{ vars.HAWSER_IMAGE }}" }

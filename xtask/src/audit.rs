@@ -15,6 +15,7 @@ pub fn run() -> anyhow::Result<()> {
     for workflow in fs::read_dir(paths::repository(".github/workflows"))? {
         check_pins(&workflow?.path())?;
     }
+    check_pins(&paths::repository("deploy/ci/plan.yaml"))?;
     let workflows = [".github/workflows/ci.yaml", ".github/workflows/release.yaml"];
     // Not the advisories: they change without a commit, and need the network.
     for (tool, arguments) in
