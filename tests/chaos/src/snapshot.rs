@@ -35,6 +35,13 @@ impl Snapshot {
         Self(in_cloud.chain(in_cluster).map(|(name, value)| (name, plain(value, resources))).collect())
     }
 
+    /// With no field of these names, and no condition of these types, in any status.
+    pub fn without(&self, names: &[&str]) -> Self {
+        let mut parts = self.0.clone();
+        parts.values_mut().filter_map(|part| part.get_mut("status")).for_each(|status| remove(status, names));
+        Self(parts)
+    }
+
     /// A line for each value that is not as in `clean`.
     pub fn differences(&self, clean: &Self) -> Vec<String> {
         let mut lines = Vec::new();
@@ -69,6 +76,21 @@ fn plain(value: Value, resources: &[Resource]) -> Value {
             MADE_UP.as_ref().map_or_else(|_| text.as_str().into(), |made_up| made_up.replace_all(&text, "…").into())
         }
         other => other,
+    }
+}
+
+fn remove(value: &mut Value, names: &[&str]) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|name, _| !names.contains(&name.as_str()));
+            fields.values_mut().for_each(|field| remove(field, names));
+        }
+        Value::Array(items) => {
+            items.retain(|item| !names.contains(&text(item, "/type")));
+            items.iter_mut().for_each(|item| remove(item, names));
+            items.sort_by_cached_key(Value::to_string);
+        }
+        _ => {}
     }
 }
 

@@ -44,6 +44,8 @@ pub struct TestRun<'a> {
     pub journal: Arc<Journal>,
     /// None during the clean run.
     pub clean: Option<&'a Snapshots>,
+    /// The parts of a status that need not be as in the clean run.
+    pub unreported: &'static [&'static str],
     pub phase: Phase,
     /// The paths of the objects that the scenario has applied and not deleted.
     applied: Vec<String>,
@@ -76,6 +78,7 @@ impl<'a> TestRun<'a> {
             scenario,
             journal,
             clean,
+            unreported: &[],
             phase: Phase::Delete,
             applied,
             printed,
@@ -209,7 +212,7 @@ impl<'a> TestRun<'a> {
         faults.extend(objects.iter().filter_map(|object| self.unreadiness(object)));
         let snapshot = faults.is_empty().then(|| Snapshot::new(&resources, &objects));
         if let Some((snapshot, clean)) = snapshot.as_ref().zip(self.clean.and_then(|clean| clean.get(&self.phase))) {
-            faults = snapshot.differences(clean);
+            faults = snapshot.without(self.unreported).differences(&clean.without(self.unreported));
         }
         *lack = faults.join("\n");
         Ok(snapshot.filter(|_| faults.is_empty()))

@@ -23,6 +23,7 @@ pub const REFS: ScenarioSpec = ScenarioSpec {
         environment: &[("HAWSER_RESOURCE_REF_KINDS", "ec2.services.k8s.aws/v1alpha1/ManagedPrefixList")],
         ..ram::CONTROLLER
     },
+    annotations: Vec::new,
     set_up: |clients| Ok(Arc::new(Refs::new(clients)?)),
     ..ram::SHARE
 };
