@@ -200,7 +200,9 @@ impl Planner<'_> {
             self.effective.acting.iter().filter(|(policy, _)| shifted.is_some() && !is_exempt && policy.selects(node))
         {
             marks.items.extend(Item::HOLDS.iter().filter(|_| policy.holds));
-            marks.items.extend(policy.diversions.iter().filter(|_| capacity.passes));
+            // After a restart the pods are read again, since a check may have passed before that was stored.
+            let is_kept = |item: Item| capacity.is_measuring && Item::ours_on(node).any(|ours| ours == item);
+            marks.items.extend(policy.diversions.iter().filter(|item| capacity.passes || is_kept(**item)));
         }
         (!marks.items.is_empty()).then_some(marks)
     }

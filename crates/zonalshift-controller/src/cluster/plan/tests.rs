@@ -6,7 +6,11 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 use world::World;
 
-use crate::{api::PoolState, cluster::marks, zone::ZoneMap};
+use crate::{
+    api::PoolState,
+    cluster::{RoomState, marks},
+    zone::ZoneMap,
+};
 
 const NOTHING: [&str; 0] = [];
 
@@ -132,6 +136,15 @@ fn the_safety_check_gates_only_the_taint_and_once_passed_stays_so_while_any_node
         let steps = world.pass();
         assert_eq!((steps[0].as_str(), steps.len()), (first, 3), "{unready:?} {had_passed}");
     }
+}
+
+#[test]
+fn while_the_pods_are_read_a_taint_neither_comes_nor_goes() {
+    let mut world = shifted(&json!({}));
+    world.pass();
+    world.add_node("a3", Some("general"));
+    world.room = RoomState::Measuring;
+    assert_eq!(world.pass(), ["hold node a3"]);
 }
 
 #[test]

@@ -11,7 +11,8 @@ use crate::{
     api::ShiftType,
     cloud::{ActiveShift, Resource},
     cluster::{
-        ClusterPlan, EffectivePolicy, Journal, Node, NodePool, PolicyState, ReleaseTimeouts, View, fence, marks,
+        ClusterPlan, EffectivePolicy, Journal, Node, NodePool, PolicyState, ReleaseTimeouts, RoomState, View, fence,
+        marks,
         objects::NodeClaim,
         plan,
         step::{Action, Step},
@@ -36,6 +37,7 @@ pub struct World {
     /// Each with the letters of the zones that it is shifted from, earliest first.
     pub policies: BTreeMap<String, (Value, String)>,
     pub zones: ZoneMap,
+    pub room: RoomState,
     pub journal: Journal,
     pub now: Timestamp,
 }
@@ -58,9 +60,10 @@ fn decode<K: DeserializeOwned>(object: &Value) -> K {
 impl World {
     /// Two nodes in each zone, all of the pool `general`, and one policy with this spec.
     pub fn new(spec: &Value) -> Self {
-        let (nodes, drifted, policies, journal) = Default::default();
+        let (nodes, drifted, policies, room, journal) = Default::default();
         let pools = [("general".to_owned(), pool("general", &json!([])))].into();
-        let mut world = Self { nodes, pools, drifted, policies, zones: map(), journal, now: Timestamp::UNIX_EPOCH };
+        let mut world =
+            Self { nodes, pools, drifted, policies, zones: map(), room, journal, now: Timestamp::UNIX_EPOCH };
         for name in ["a1", "a2", "b1", "b2", "c1", "c2"] {
             world.add_node(name, Some("general"));
         }
@@ -107,7 +110,7 @@ impl World {
         let claim = |name| decode(&json!({ "metadata": self.nodes[name]["metadata"], "status": drift }));
         let claims: Vec<NodeClaim> = self.drifted.iter().map(claim).collect();
         let (nodes, pools, drifted) = (nodes.iter().collect(), pools.iter().collect(), claims.iter().collect());
-        let view = View { nodes, pools, drifted, zones: self.zones.clone(), ..View::default() };
+        let view = View { nodes, pools, drifted, zones: self.zones.clone(), room: self.room, ..View::default() };
 
         let changes = plan(&EffectivePolicy::of(&states, &view, true), &view, &self.journal, PATIENCE, self.now);
         self.journal.keep_for(&changes, self.now);
