@@ -46,6 +46,7 @@ impl Binding {
                 &json!({ "arn": balancer(REGION, colour), "tags": { "colour": colour } }),
             )?;
         }
+        clients.cloud.steer("aws/load-balancers", &json!({ "arn": balancer("us-east-2", "theirs") }))?;
         let tags = json!([{ "Key": format!("hawser.dev/delegate/{REGION}"), "Value": format!("prod/{NAMESPACE}") }]);
         let made = console("CreateAccelerator", json!({ "Name": "shop", "IdempotencyToken": "1", "Tags": tags }))?;
         let accelerator = text(&made, "/Accelerator/AcceleratorArn").to_owned();
