@@ -28,7 +28,12 @@ impl Trigger {
 
     /// Enqueues every object when one in `related` comes, goes, or changes so that it is not `alike`.
     pub fn watch_all<K: Object>(&self, related: &Cache<K>, alike: fn(&K, &K) -> bool) {
-        let trigger = self.depend_on(related);
+        self.depend_on(related).watch_all_optional(related, alike);
+    }
+
+    /// The same, but this reconciler goes on while the kind cannot be listed, and must [`Cache::check_listed`].
+    pub fn watch_all_optional<K: Object>(&self, related: &Cache<K>, alike: fn(&K, &K) -> bool) {
+        let trigger = self.clone();
         related.on_change(move |changed, before| {
             let pair = changed.decoded().zip(before.and_then(Stored::decoded));
             if !pair.is_some_and(|(changed, before)| alike(changed, before)) {

@@ -38,7 +38,7 @@ pub fn wire(app: &mut App, shared: &Arc<SharedState>, shifts: &Cache<ZonalShift>
     };
     let reconciler = ShiftReconciler { shared: Arc::clone(shared), shifts: shifts.clone(), finder: Finder::new(app) };
     app.manage(reconciler, shifts, options)
-        .watch_all(&shared.policies, |now, before| now.metadata.generation == before.metadata.generation);
+        .watch_all_optional(&shared.policies, |now, before| now.metadata.generation == before.metadata.generation);
 }
 
 /// A resource is polled often while a shift that has not ended names it.
@@ -59,8 +59,8 @@ pub struct ShiftReconciler {
 pub struct Wishes {
     shift: Desired,
     targets: Vec<Wanted>,
-    /// Whether a policy will act on it.
-    is_followed: bool,
+    /// Whether a policy will act on it. None while the policies cannot be listed.
+    is_followed: Option<bool>,
 }
 
 fn record(cx: &Context<'_, ShiftReconciler>) -> Record {
@@ -128,7 +128,7 @@ impl Managed for ShiftReconciler {
         Ok(Some(Wishes {
             shift,
             targets: targets::parse(&spec.targets, &arn.region),
-            is_followed: self.is_followed(&arn),
+            is_followed: self.shared.policies.check_listed().is_ok().then(|| self.is_followed(&arn)),
         }))
     }
 
@@ -173,8 +173,9 @@ impl Managed for ShiftReconciler {
         let status = ZonalShiftStatus { targets, ..status::status(&plan.record, desired, observed) };
         plan.report.conditions.push(status::applied(&status, observed));
         plan.report.events = status::events(&status, cx.object.status.as_ref());
-        if let Some(wishes) = wishes.filter(|_| plan.record.ended.is_none()) {
-            status::tell_if_followed(&mut plan, wishes.is_followed);
+        if let Some(is_followed) = wishes.and_then(|wishes| wishes.is_followed).filter(|_| plan.record.ended.is_none())
+        {
+            status::tell_if_followed(&mut plan, is_followed);
         }
         plan.with_status(&status)
     }
