@@ -87,7 +87,9 @@ fn remove(value: &mut Value, names: &[&str]) {
         }
         Value::Array(items) => {
             items.retain(|item| !names.contains(&text(item, "/type")));
-            items.iter_mut().for_each(|item| remove(item, names));
+            for item in &mut *items {
+                remove(item, names);
+            }
             items.sort_by_cached_key(Value::to_string);
         }
         _ => {}
