@@ -239,7 +239,8 @@ impl Scenario for Class {
 
     fn samples(&self, name: &str) -> anyhow::Result<Vec<Sample>> {
         let ingress = |service: &str| manifests::ingress(&key(name), &[&format!("{name}.test / {service}")]);
-        let mut of_own_class = ingress("blog");
+        // A NodePort backend, since a second class would rightly get a second NodePort Service for any other.
+        let mut of_own_class = ingress("shop");
         scenario::set(&mut of_own_class, "/spec/ingressClassName", json!(name));
         Ok(vec![
             vec![ingress("blog")],
