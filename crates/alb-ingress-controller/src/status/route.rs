@@ -46,9 +46,11 @@ impl Finding<'_> {
 
     /// Each fault once, for the Gateway's Events and for `plan`.
     pub fn warnings(&self) -> Vec<&String> {
-        let RouteVerdict { parents, unresolved, remarks, .. } = self.verdict;
+        let RouteVerdict { parents, unresolved, remarks, is_solver, .. } = self.verdict;
         let detached = parents.iter().filter_map(|(_, fault)| Some(&fault.as_ref()?.message));
-        let others = self.left_out().chain(unresolved.iter().map(|fault| &fault.message)).chain(remarks);
+        // cert-manager ends a challenge by deleting its Service, and leaves the route to the garbage collector.
+        let unresolved = unresolved.iter().filter(|fault| !(*is_solver && fault.reason == Fault::BACKEND_NOT_FOUND));
+        let others = self.left_out().chain(unresolved.map(|fault| &fault.message)).chain(remarks);
         detached.chain(others.filter(|_| self.member.is_some())).collect()
     }
 

@@ -105,6 +105,23 @@ fn the_responder_redirects_and_answers_500_and_lets_a_challenge_through() {
 }
 
 #[test]
+fn a_solver_whose_service_goes_before_its_route_puts_no_warning_on_the_gateway() {
+    scenario(|s| {
+        let edge = s.create(&gateway::gateway(EDGE, &["web HTTP 80"]));
+        let (solver, challenge) = (s.service("web/solver"), "=/.well-known/acme-challenge/t solver");
+        let route = s.create(&gateway::route("web/cm-acme-http-solver", EDGE, &[challenge]));
+        expect(s, &edge, "http://shop.test/.well-known/acme-challenge/t", "solver");
+        solver.remove();
+        has_conditions(&route, "/parents/0", &["ResolvedRefs=False BackendNotFound"]);
+
+        s.create(&gateway::route("web/shop", EDGE, &[challenge, "/ solver"]));
+        edge.event("HTTPRoute web/shop: spec.rules[1].backendRefs[0]: there is no Service web/solver");
+        let events = edge.events();
+        assert!(!events.iter().any(|event| event.contains("HTTPRoute web/cm-acme-http-solver")), "{events:#?}");
+    });
+}
+
+#[test]
 fn a_grant_opens_a_service_and_a_secret_for_as_long_as_it_stands() {
     scenario(|s| {
         let (issued, edge) =

@@ -91,6 +91,7 @@ impl Reader<'_> {
                 action: action.clone(),
             }));
         }
+        verdict.is_solver = all.iter().all(|one| one.requests.path.is_challenge());
         all
     }
 
@@ -158,13 +159,13 @@ impl Reader<'_> {
 
     fn service_pool(&self, key: &Key, number: i32, remarks: &mut Vec<String>) -> Result<Pool, Unusable> {
         let invalid = |reason, message: String| Unusable::Invalid(Fault::new(reason, message));
-        let missing = || invalid("BackendNotFound", format!("there is no Service {key}; create it"));
+        let missing = || invalid(Fault::BACKEND_NOT_FOUND, format!("there is no Service {key}; create it"));
         let service = self.cluster.services.get(key).ok_or_else(missing)?;
         let found =
             backend::node_port(service, |port| port.number == number, &number.to_string(), self.owner, self.cluster);
         let (port, health_port) = found.map_err(|fault| match fault.refused {
             Some(_) => Unusable::NoNodePort(fault),
-            None => invalid("BackendNotFound", fault.message),
+            None => invalid(Fault::BACKEND_NOT_FOUND, fault.message),
         })?;
         let layer = Layer { place: Place::Service, meta: &service.metadata };
         remarks.extend(layer.remarks());

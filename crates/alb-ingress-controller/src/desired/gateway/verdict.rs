@@ -14,6 +14,7 @@ pub struct Fault {
 
 impl Fault {
     pub const ADDRESS_NOT_USABLE: &str = "AddressNotUsable";
+    pub const BACKEND_NOT_FOUND: &str = "BackendNotFound";
     pub const LISTENERS_NOT_VALID: &str = "ListenersNotValid";
 
     pub fn new(reason: &'static str, message: impl AsRef<str>) -> Self {
@@ -70,12 +71,14 @@ pub struct RouteVerdict {
     /// For each rule that STACKIT cannot express, why.
     pub dropped: Vec<String>,
     pub remarks: Vec<String>,
+    /// Whether it serves nothing but ACME challenges.
+    pub is_solver: bool,
 }
 
 impl RouteVerdict {
     pub(super) fn new(route: &HTTPRoute, parents: Vec<(ParentRef, Option<Fault>)>) -> Self {
-        let (uid, generation, (unresolved, dropped, remarks)) =
+        let (uid, generation, (unresolved, dropped, remarks, is_solver)) =
             (route.metadata.uid.clone(), route.metadata.generation, Default::default());
-        Self { key: Key::of(route), uid, generation, parents, unresolved, dropped, remarks }
+        Self { key: Key::of(route), uid, generation, parents, unresolved, dropped, remarks, is_solver }
     }
 }
