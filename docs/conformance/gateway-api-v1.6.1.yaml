@@ -1,5 +1,5 @@
 apiVersion: gateway.networking.k8s.io/v1
-date: "2026-12-30T08:45:07Z"
+date: "2026-12-31T04:54:17Z"
 gatewayAPIChannel: standard
 gatewayAPIVersion: v1.6.1
 implementation:

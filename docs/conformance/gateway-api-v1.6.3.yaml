@@ -1,5 +1,5 @@
 apiVersion: gateway.networking.k8s.io/v1
-date: "2026-12-30T08:41:44Z"
+date: "2026-12-31T05:02:00Z"
 gatewayAPIChannel: standard
 gatewayAPIVersion: v1.6.3
 implementation:
