@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, anyhow, ensure};
 use hawser_core::{files, resource::spelling, text};
-use reqwest::Url;
 use serde::Deserialize;
+use url::Url;
 
 use crate::{
     names::{self, Labels},

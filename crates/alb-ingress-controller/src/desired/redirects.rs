@@ -1,6 +1,6 @@
 //! The values of ingress-nginx's redirect annotations. They end up in a header, so only plain URLs pass.
 
-use reqwest::Url;
+use url::Url;
 
 use crate::routing::Redirect;
 

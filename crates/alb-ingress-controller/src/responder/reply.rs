@@ -174,7 +174,7 @@ mod tests {
             target in r"/?[!-~é]{0,12}",
         ) {
             if let Some((_, location)) = told(&host, "http", &target).as_ref().and_then(|told| told.split_once(' ')) {
-                let url = reqwest::Url::parse(location).unwrap();
+                let url = url::Url::parse(location).unwrap();
                 let host = url.host_str().unwrap();
                 prop_assert!(["shop.test", "new.test"].contains(&host) || host.ends_with(".blogs.test"), "{}", location);
                 prop_assert!(url.username().is_empty() && !location.contains(['\\', '"', '<', ' ']), "{}", location);

@@ -9,9 +9,9 @@ use anyhow::{Context, anyhow, bail, ensure};
 use hawser_core::{files, text};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use k8s_openapi::jiff::Timestamp;
-use reqwest::Url;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, error::Category, json};
+use url::Url;
 
 use crate::config::endpoint;
 
